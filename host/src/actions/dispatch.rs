@@ -1,0 +1,120 @@
+//! From a name and an input to work that the gate has allowed.
+
+use std::borrow::Cow;
+use std::panic::AssertUnwindSafe;
+
+use futures_util::FutureExt;
+
+use super::action::parse;
+use super::{Catalogue, Handler, Reply};
+use crate::error::{ErrorCode, Result, fail, size};
+use crate::gate::{Attempt, Gate, Inquire, Permit, Route, RunCode};
+use crate::limits::Limits;
+use crate::script::Script;
+use crate::workspace::Files;
+
+/// Whoever is calling an Action.
+pub(crate) struct Caller<'a> {
+    pub gate: &'a mut Gate,
+    pub files: Option<&'a Files>,
+    pub limits: &'a Limits,
+    /// The SDK method, if the caller is a guest.
+    pub method: Option<&'static str>,
+}
+
+/// A call that has been allowed, with input that has been checked. None of it has run.
+pub(crate) enum Prepared {
+    Script(Permit<RunCode>, Script),
+    /// Work on the workspace, which must happen in the order it was asked for.
+    InOrder(Reply),
+    /// Work that may overlap with other work.
+    Concurrent(Reply),
+}
+
+impl Catalogue {
+    /// Costs the caller one call, whatever comes of it. Gives the Action's own id too.
+    pub fn prepare(
+        &self,
+        caller: Caller<'_>,
+        name: &str,
+        input: &str,
+    ) -> Result<(Cow<'static, str>, Prepared)> {
+        let Caller { gate, files, limits, method } = caller;
+        let attempt = |id: Cow<'static, str>, target| match method {
+            Some(method) => Attempt { route: Route::Action, name: method.into(), target },
+            None => Attempt { route: Route::Direct, name: id, target: "" },
+        };
+        let action = match self.get(name) {
+            Ok(action) => action,
+            Err(unknown) if method.is_some() => {
+                return gate.admit::<Inquire>(attempt("".into(), name)).and(Err(unknown));
+            }
+            Err(unknown) => return Err(unknown),
+        };
+        let attempt = attempt(action.id.clone(), &action.id);
+        let limit = limits.call_bytes;
+        let input = || {
+            if input.len() > limit {
+                fail!(
+                    TooLarge,
+                    "The input is {}, and a call can carry {}. Send less.",
+                    size(input.len()),
+                    size(limit)
+                );
+            }
+            Ok(input)
+        };
+        let files = || Files::required(files).cloned();
+        let prepared = match &action.handler {
+            Handler::Script => Prepared::Script(gate.admit(attempt)?, parse(input()?)?),
+            Handler::Read(begin) => {
+                let permit = gate.admit(attempt)?;
+                Prepared::InOrder(begin((files()?, permit), input()?)?)
+            }
+            Handler::Write(begin) => {
+                let permit = gate.admit(attempt)?;
+                Prepared::InOrder(begin((files()?, permit), input()?)?)
+            }
+            Handler::Custom(effect, begin) => {
+                let work = begin(gate.admit_action(*effect, attempt)?, input()?)?;
+                Prepared::Concurrent(contained(work, limits))
+            }
+        };
+        Ok((action.id.clone(), prepared))
+    }
+}
+
+/// Turns a panic, a hang or an outsize answer in the embedder's code into the Action's failure.
+fn contained(work: Reply, &Limits { action_timeout, call_bytes, .. }: &Limits) -> Reply {
+    let contained = async move {
+        let Ok(ended) =
+            tokio::time::timeout(action_timeout, AssertUnwindSafe(work).catch_unwind()).await
+        else {
+            let time = humantime::format_duration(action_timeout);
+            fail!(
+                Timeout,
+                "The Action gave no answer in {time}, and was stopped. Check whether it took effect before trying again."
+            );
+        };
+        let output = ended.map_err(|panic| {
+            let text = panic
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or(panic.downcast_ref::<&str>().copied());
+            ErrorCode::Internal.because(format!(
+                "The Action panicked: {}. Report this to its author.",
+                text.unwrap_or("no message")
+            ))
+        })??;
+        if output.len() > call_bytes {
+            fail!(
+                TooLarge,
+                "The Action's output is {}, and a call can carry {}. Ask for less.",
+                size(output.len()),
+                size(call_bytes)
+            );
+        }
+        Ok(output)
+    };
+    contained.boxed()
+}

@@ -1,0 +1,189 @@
+//! The command line's grammar, and its help.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::{PossibleValue, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+
+use super::config::{parse_duration, parse_size};
+use crate::gate::Access;
+
+const AFTER_HELP: &str = "\
+Exit status: 0 on success, 1 if the script or tool failed, 2 for bad usage or configuration.
+State is kept in $TURNBOX_HOME and compiled code in $TURNBOX_CACHE; the defaults are the
+platform's data and cache folders.";
+
+const RUN_EXAMPLES: &str = r#"Examples:
+  turnbox run -e 'import { fs } from "@arg/sdk"; return fs.glob("**/*.md")'
+  turnbox run report.ts --input '{"top": 5}' --access read-only --json
+  turnbox run rename.js --dry-run | git apply --stat
+
+`turnbox types` prints what a script can import."#;
+
+const CALL_EXAMPLES: &str = r#"Examples:
+  turnbox call workspace_list
+  turnbox call workspace_read '{"path": "README.md", "max_lines": 20}'
+
+`turnbox tools` lists the tools."#;
+
+/// Runs what AI agents write, with exactly the authority of the agent's current turn.
+#[derive(Parser)]
+#[command(name = "turnbox", version, after_help = AFTER_HELP, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a JavaScript or TypeScript script in a fresh isolate
+    #[command(after_help = RUN_EXAMPLES)]
+    Run(RunArgs),
+    /// Call one tool, and print its result as JSON
+    #[command(after_help = CALL_EXAMPLES)]
+    Call(CallArgs),
+    /// List the tools, or search them; with --json, give their schemas
+    Tools {
+        /// Words for what you need, such as "edit file"
+        query: Vec<String>,
+        #[command(flatten)]
+        turn: TurnArgs,
+    },
+    /// Print the SDK's TypeScript declarations, with every installed Action
+    Types {
+        #[command(flatten)]
+        turn: TurnArgs,
+    },
+    /// List the changes made to the workspace, newest first
+    History {
+        /// The most changes to show
+        #[arg(long, default_value_t = 20, value_name = "N")]
+        limit: u32,
+        #[command(flatten)]
+        turn: TurnArgs,
+    },
+    /// Reverse one change
+    Undo {
+        /// An id from `turnbox history`
+        change_id: String,
+        #[command(flatten)]
+        turn: TurnArgs,
+    },
+    /// Say whether an interrupted change is blocking writes, or settle one that is
+    Recover {
+        /// Accept the files as they are
+        #[arg(long, conflicts_with = "restore")]
+        keep: bool,
+        /// Put back what was there before it, as a change that can be undone
+        #[arg(long)]
+        restore: bool,
+        #[command(flatten)]
+        turn: TurnArgs,
+    },
+    /// Show the gate's latest decisions, oldest first
+    Audit {
+        /// The most decisions to show
+        #[arg(long, default_value_t = 100, value_name = "N")]
+        limit: usize,
+        #[command(flatten)]
+        turn: TurnArgs,
+    },
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// The script, or - for standard input
+    pub file: Option<PathBuf>,
+    /// The script itself, in place of a file
+    #[arg(
+        short,
+        long = "eval",
+        value_name = "CODE",
+        conflicts_with = "file",
+        allow_hyphen_values = true
+    )]
+    pub eval: Option<String>,
+    /// The value of the script's global `input`
+    #[arg(long, value_name = "JSON", allow_hyphen_values = true)]
+    pub input: Option<String>,
+    /// Stage the script's writes, and make them one change if it succeeds
+    #[arg(long, conflicts_with = "dry_run")]
+    pub atomic: bool,
+    /// Stage the script's writes, print them as a diff, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// The script's time, not counting waits for its calls [default: 30s]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, help_heading = "Limits")]
+    pub timeout: Option<Duration>,
+    /// The script's memory [default: 256MiB]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size, help_heading = "Limits")]
+    pub memory: Option<usize>,
+    /// The script's SDK calls [default: 100]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    pub max_calls: Option<u32>,
+    #[command(flatten)]
+    pub turn: TurnArgs,
+}
+
+#[derive(Args)]
+pub struct CallArgs {
+    /// A name from `turnbox tools`
+    pub tool: String,
+    /// Its input, or - to read that from standard input
+    #[arg(value_name = "JSON", default_value = "{}")]
+    pub input: String,
+    #[command(flatten)]
+    pub turn: TurnArgs,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "The turn")]
+pub struct TurnArgs {
+    /// The folder to work in [default: the agent's, or with no --agent the current one]
+    #[arg(long, value_name = "DIR")]
+    pub workspace: Option<PathBuf>,
+    /// Make the turn chat-only, with no files
+    #[arg(long, conflicts_with = "workspace")]
+    pub no_workspace: bool,
+    /// What the turn may do [default: the agent's, or approval]
+    #[arg(long, value_name = "MODE", value_parser = access())]
+    pub access: Option<Access>,
+    /// Act as this agent, with its settings from the configuration
+    #[arg(long, value_name = "NAME")]
+    pub agent: Option<String>,
+    /// Allow no commands; scripts still run
+    #[arg(long)]
+    pub no_code: bool,
+    /// Allow no servers
+    #[arg(long)]
+    pub no_servers: bool,
+    /// Allow no web search or fetch
+    #[arg(long)]
+    pub no_web: bool,
+    /// Allow only these tools, and no SDK calls
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub tools: Option<Vec<String>>,
+    /// Make it a planning turn, which is read-only
+    #[arg(long)]
+    pub plan: bool,
+    /// The configuration [default: $TURNBOX_HOME/config.yaml, if it exists]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Print the whole result as one line of JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+fn access() -> impl TypedValueParser<Value = Access> {
+    let modes = [
+        PossibleValue::new("read-only").help("read the workspace"),
+        PossibleValue::new("approval").help("also write inside it"),
+        PossibleValue::new("full").help("also run any Action, change .git, and read outside"),
+    ];
+    clap::builder::PossibleValuesParser::new(modes).map(|name| match name.as_str() {
+        "full" => Access::Full,
+        "approval" => Access::Approval,
+        _ => Access::ReadOnly,
+    })
+}

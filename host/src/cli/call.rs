@@ -1,0 +1,31 @@
+//! `turnbox call`.
+
+use serde_json::json;
+
+use super::args::CallArgs;
+use super::setup::Setup;
+use super::{Exit, Stop, input, terminal};
+use crate::error::{ErrorCode, size};
+use crate::tools::RUN_CODE;
+
+pub async fn call(CallArgs { tool, input, turn: flags }: CallArgs) -> Exit {
+    let setup = Setup::new(&flags)?;
+    let limit = setup.limits.call_bytes;
+    let text = if input == "-" { input::text(None, limit)? } else { Some(input) };
+    let input = text.map(|text| input::json("The input", &text)).transpose()?;
+
+    let turn = setup.begin_turn()?;
+    let result = match input {
+        Some(input) => turn.call(&tool, input).await,
+        None => Err(ErrorCode::TooLarge.because(format!(
+            "The input is over the {} that a call can carry. Send less.",
+            size(limit)
+        ))),
+    };
+    turn.end().await;
+
+    let has_succeeded =
+        result.as_ref().is_ok_and(|output| tool != RUN_CODE || output["ok"] == true);
+    terminal::json(&result.unwrap_or_else(|error| json!({ "error": error })), flags.json)?;
+    if has_succeeded { Ok(()) } else { Err(Stop::Reported) }
+}

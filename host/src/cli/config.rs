@@ -1,0 +1,164 @@
+//! The configuration file. None is needed, and none is ever looked for in a workspace.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::de::{self, Deserializer, Visitor};
+
+use super::{Exit, Stop, input};
+use crate::error::did_you_mean;
+use crate::gate::Access;
+use crate::limits::Limits;
+
+const MAX_BYTES: usize = 1 << 20;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub agents: BTreeMap<String, Agent>,
+    limits: LimitsSection,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Agent {
+    /// A folder, or `none`.
+    pub workspace: Option<String>,
+    pub access: Option<Access>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct LimitsSection {
+    timeout: Option<Time>,
+    memory: Option<Size>,
+    max_calls: Option<u32>,
+    source: Option<Size>,
+    result: Option<Size>,
+    logs: Option<Size>,
+    call: Option<Size>,
+    concurrent_runs: Option<u32>,
+    total_memory: Option<Size>,
+    journal_changes: Option<u32>,
+    journal_size: Option<Size>,
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Exit<Self> {
+        let text = input::text(Some(path), MAX_BYTES)?.ok_or_else(|| {
+            Stop::Usage(format!("{} is over 1 MiB. Is it the right file?", path.display()))
+        })?;
+        let config: Option<Self> = serde_saphyr::from_str(&text)
+            .map_err(|problem| Stop::Usage(explain(path, &problem)))?;
+        Ok(config.unwrap_or_default())
+    }
+
+    pub fn limits(&self) -> Limits {
+        let (given, usual) = (&self.limits, Limits::default());
+        let size = |given: Option<Size>, usual| given.map_or(usual, |Size(bytes)| bytes);
+        Limits {
+            timeout: given.timeout.map_or(usual.timeout, |Time(time)| time),
+            memory_bytes: size(given.memory, usual.memory_bytes),
+            max_calls: given.max_calls.unwrap_or(usual.max_calls),
+            source_bytes: size(given.source, usual.source_bytes),
+            result_bytes: size(given.result, usual.result_bytes),
+            log_bytes: size(given.logs, usual.log_bytes),
+            call_bytes: size(given.call, usual.call_bytes),
+            concurrent_runs: given.concurrent_runs.unwrap_or(usual.concurrent_runs),
+            total_memory_bytes: given
+                .total_memory
+                .map_or(usual.total_memory_bytes, |Size(bytes)| bytes as u64),
+            journal_changes: given.journal_changes.unwrap_or(usual.journal_changes),
+            journal_bytes: given
+                .journal_size
+                .map_or(usual.journal_bytes, |Size(bytes)| bytes as u64),
+            ..usual
+        }
+    }
+}
+
+/// A path from the configuration at `file`: `~` is the home folder, and a relative path starts
+/// beside that file.
+pub fn expand(path: &str, file: &Path) -> PathBuf {
+    let in_home =
+        Path::new(path).strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest)));
+    in_home.unwrap_or_else(|| file.with_file_name("").join(path))
+}
+
+fn explain(path: &Path, problem: &serde_saphyr::Error) -> String {
+    use serde_saphyr::Error as Yaml;
+    let choices = |what: &str, wrong: &str, known: &[&str]| {
+        format!(
+            "unknown {what} `{wrong}`.{} The {what}s here are: {}.",
+            did_you_mean(wrong, known.iter().copied()),
+            known.join(", ")
+        )
+    };
+    let cause = match problem.without_snippet() {
+        Yaml::SerdeUnknownField { field, expected, .. } => choices("key", field, expected),
+        Yaml::SerdeUnknownVariant { variant, expected, .. } => choices("value", variant, expected),
+        other => {
+            let text = other.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+            text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause).to_owned()
+        }
+    };
+    let line = problem.location().map(|at| format!(", line {}", at.line())).unwrap_or_default();
+    format!("{}{line}: {cause}", path.display())
+}
+
+/// `300ms`, `30s`, `10m`, or a number of seconds.
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds
+        .or_else(|| humantime::parse_duration(text).ok())
+        .ok_or_else(|| format!("`{text}` is not a time such as 300ms, 30s or 2m"))
+}
+
+/// `64MiB`, `1GB`, or a number of bytes.
+pub fn parse_size(text: &str) -> Result<usize, String> {
+    let bytes = text.parse::<bytesize::ByteSize>().ok().and_then(|size| size.0.try_into().ok());
+    bytes.ok_or_else(|| format!("`{text}` is not a size such as 512KiB, 64MiB or 1GiB"))
+}
+
+#[derive(Clone, Copy)]
+struct Time(Duration);
+
+#[derive(Clone, Copy)]
+struct Size(usize);
+
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Scalar(parse_duration)).map(Self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Size {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Scalar(parse_size)).map(Self)
+    }
+}
+
+/// Reads a number or a string as a flag's value would be read.
+struct Scalar<T>(fn(&str) -> Result<T, String>);
+
+impl<T> Visitor<'_> for Scalar<T> {
+    type Value = T;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("a number with its unit")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+        self.0(text).map_err(E::custom)
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<T, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<T, E> {
+        self.visit_str(&number.to_string())
+    }
+}

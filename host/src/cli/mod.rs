@@ -1,0 +1,84 @@
+//! The `turnbox` command: it parses, calls and prints. Not part of the library's API.
+
+#![allow(clippy::disallowed_methods, reason = "these are the operator's files and turnbox's own")]
+
+mod args;
+mod audit;
+mod call;
+mod catalogue;
+mod config;
+mod history;
+mod input;
+mod run;
+mod setup;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::args::{Cli, Command};
+use crate::error::Error;
+
+/// Why a command did not succeed.
+enum Stop {
+    /// The script or the tool failed, and that has been reported.
+    Reported,
+    /// The work failed.
+    Failed(Error),
+    /// The command line or the configuration is wrong.
+    Usage(String),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl Stop {
+    fn usage(error: Error) -> Self {
+        Self::Usage(error.message)
+    }
+}
+
+type Exit<T = ()> = Result<T, Stop>;
+
+/// Runs the command line of this process.
+pub fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    let exit = match tokio::runtime::Builder::new_current_thread().enable_time().build() {
+        Ok(runtime) => {
+            let exit = runtime.block_on(dispatch(command));
+            // Every write has been awaited, so there is nothing to wait for.
+            runtime.shutdown_background();
+            exit
+        }
+        Err(cause) => Err(crate::ErrorCode::Unavailable
+            .because(format!("turnbox cannot start: {cause}."))
+            .into()),
+    };
+    match exit {
+        Ok(()) => return ExitCode::SUCCESS,
+        Err(Stop::Reported) => {}
+        Err(Stop::Failed(error)) => terminal::error(&error.to_string()),
+        Err(Stop::Usage(message)) => {
+            terminal::error(&message);
+            return ExitCode::from(2);
+        }
+    }
+    ExitCode::FAILURE
+}
+
+async fn dispatch(command: Command) -> Exit {
+    match command {
+        Command::Run(args) => run::run(args).await,
+        Command::Call(args) => call::call(args).await,
+        Command::Tools { query, turn } => catalogue::tools(&query.join(" "), &turn),
+        Command::Types { turn } => catalogue::types(&turn),
+        Command::History { limit, turn } => history::history(limit, &turn).await,
+        Command::Undo { change_id, turn } => history::undo(change_id, &turn).await,
+        Command::Recover { keep, restore, turn } => history::recover(keep, restore, &turn),
+        Command::Audit { limit, turn } => audit::show(limit, &turn),
+    }
+}

@@ -1,0 +1,110 @@
+//! `turnbox run`.
+
+use std::io::{self, IsTerminal};
+
+use serde_json::Value;
+
+use super::args::RunArgs;
+use super::setup::Setup;
+use super::{Exit, Stop, input, terminal};
+use crate::error::{ErrorCode, size};
+use crate::outcome::{Outcome, ScriptError};
+use crate::script::{Mode, Script};
+
+/// How many changed paths are listed after a run.
+const MAX_LISTED: usize = 20;
+
+pub async fn run(args: RunArgs) -> Exit {
+    let mut setup = Setup::new(&args.turn)?;
+    let limits = &mut setup.limits;
+    limits.timeout = args.timeout.unwrap_or(limits.timeout);
+    limits.memory_bytes = args.memory.unwrap_or(limits.memory_bytes);
+    limits.max_calls = args.max_calls.unwrap_or(limits.max_calls);
+    if !args.turn.json {
+        setup.log_sink = Some(|log| terminal::note(&log.text));
+    }
+
+    let file = args.file.as_deref().filter(|path| *path != "-");
+    if args.file.is_none() && args.eval.is_none() && io::stdin().is_terminal() {
+        return Err(Stop::Usage(
+            "Give a script: a file, `-e CODE`, or `-` for standard input.".to_owned(),
+        ));
+    }
+    let input = args.input.as_deref().map(|text| input::json("--input", text)).transpose()?;
+    let source = match args.eval.clone() {
+        None => input::text(file, setup.limits.source_bytes)?,
+        code => code,
+    };
+    let mode = if args.atomic {
+        Mode::Atomic
+    } else if args.dry_run {
+        Mode::DryRun
+    } else {
+        Mode::Apply
+    };
+
+    let turn = setup.begin_turn()?;
+    let outcome = match source.clone() {
+        Some(code) => turn.run_code(Script { code, input, mode }).await,
+        None => {
+            let limit = size(setup.limits.source_bytes);
+            let error = ErrorCode::TooLarge.because(format!(
+                "The script is over the limit of {limit}. Keep data in files, and read it with fs."
+            ));
+            Outcome { error: Some(error.into()), ..Outcome::default() }
+        }
+    };
+    // The process is about to end, which frees the engine faster than dropping it would.
+    std::mem::forget(turn.host.clone());
+    turn.end().await;
+
+    if args.turn.json {
+        terminal::json(&outcome, true)?;
+    } else {
+        report(
+            &outcome,
+            &file.map_or("script".into(), |path| path.to_string_lossy()),
+            &source.unwrap_or_default(),
+        )?;
+    }
+    if outcome.ok { Ok(()) } else { Err(Stop::Reported) }
+}
+
+fn report(outcome: &Outcome, name: &str, source: &str) -> Exit {
+    for change in outcome.changes.iter().take(MAX_LISTED) {
+        let id = change.change_id.as_deref().unwrap_or("dry run");
+        terminal::note(&format!("{} {} ({id})", change.kind, change.path));
+    }
+    if let Some(more @ 1..) = outcome.changes.len().checked_sub(MAX_LISTED) {
+        terminal::note(&format!("and {more} more; --json lists them all"));
+    }
+    let value = match &outcome.value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => format!("{other:#}"),
+    };
+    match (&outcome.error, &outcome.diff) {
+        (Some(error), _) => {
+            terminal::error(&describe(error, name, source));
+            Ok(())
+        }
+        // The diff has standard output to itself, so that it can be piped to `git apply`.
+        (None, Some(diff)) => {
+            if !value.is_empty() {
+                terminal::note(&value);
+            }
+            terminal::result(diff)
+        }
+        (None, None) => terminal::result(&value),
+    }
+}
+
+fn describe(error: &ScriptError, name: &str, source: &str) -> String {
+    let excerpt = error
+        .line
+        .zip(error.column)
+        .and_then(|(line, column)| terminal::excerpt(name, source, line, column));
+    // A stack of one frame says no more than the excerpt.
+    let stack = error.stack.clone().filter(|stack| stack.contains('\n'));
+    [Some(error.to_string()), excerpt, stack].into_iter().flatten().collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,92 @@
+//! From flags and the configuration to a host and a turn.
+
+use std::path::PathBuf;
+
+use super::args::TurnArgs;
+use super::config::{self, Agent, Config};
+use super::{Exit, Stop, audit};
+use crate::folders::Folders;
+use crate::gate::{Access, Grant, Switch};
+use crate::host::{Host, check_agent_name};
+use crate::limits::Limits;
+use crate::run::{Lifetime, LogSink};
+use crate::store::create_folder;
+use crate::turn::Turn;
+
+pub struct Setup<'a> {
+    flags: &'a TurnArgs,
+    pub folders: Folders,
+    config_file: PathBuf,
+    agent: Agent,
+    pub limits: Limits,
+    pub log_sink: Option<LogSink>,
+}
+
+impl<'a> Setup<'a> {
+    pub fn new(flags: &'a TurnArgs) -> Exit<Self> {
+        let folders = Folders::new(None, None).map_err(Stop::usage)?;
+        let config_file = match &flags.config {
+            Some(file) => std::path::absolute(file)
+                .map_err(|cause| Stop::Usage(format!("--config: {cause}.")))?,
+            None => folders.config(),
+        };
+        let has_file = flags.config.is_some() || config_file.symlink_metadata().is_ok();
+        let mut config = if has_file { Config::load(&config_file)? } else { Config::default() };
+        let agent =
+            config.agents.remove(flags.agent.as_deref().unwrap_or("default")).unwrap_or_default();
+        Ok(Self { flags, folders, config_file, agent, limits: config.limits(), log_sink: None })
+    }
+
+    pub fn host(&self) -> Exit<Host> {
+        let mut builder = Host::builder().limits(self.limits.clone());
+        builder.config_file = self.flags.config.is_some().then(|| self.config_file.clone());
+        builder.lifetime = Lifetime::OneRun;
+        builder.log_sink = self.log_sink;
+        builder.build().map_err(Stop::usage)
+    }
+
+    pub fn begin_turn(&self) -> Exit<Turn> {
+        audit::record_to(self.folders.audit());
+        self.host()?.begin_turn(self.grant()?).map_err(Stop::usage)
+    }
+
+    fn grant(&self) -> Exit<Grant> {
+        let flags = self.flags;
+        let mut grant =
+            Grant::new().access(flags.access.or(self.agent.access).unwrap_or(Access::Approval));
+        grant.agent = flags.agent.clone();
+        grant.workspace = self.workspace()?;
+        for (is_off, switch) in [
+            (flags.no_code, Switch::Code),
+            (flags.no_servers, Switch::Servers),
+            (flags.no_web, Switch::Web),
+        ] {
+            if is_off {
+                grant = grant.without(switch);
+            }
+        }
+        if let Some(tools) = &flags.tools {
+            grant =
+                grant.tools(tools.iter().map(|name| name.trim()).filter(|name| !name.is_empty()));
+        }
+        Ok(if flags.plan { grant.planning() } else { grant })
+    }
+
+    fn workspace(&self) -> Exit<Option<PathBuf>> {
+        let TurnArgs { workspace, no_workspace, agent, .. } = self.flags;
+        if *no_workspace || workspace.is_some() {
+            return Ok(workspace.clone());
+        }
+        let Some(name) = agent else { return Ok(Some(".".into())) };
+        match self.agent.workspace.as_deref() {
+            Some("none") => Ok(None),
+            Some(path) => Ok(Some(config::expand(path, &self.config_file))),
+            None => {
+                check_agent_name(name).map_err(Stop::usage)?;
+                let folder = self.folders.default_workspace(name);
+                create_folder(&folder)?;
+                Ok(Some(folder))
+            }
+        }
+    }
+}

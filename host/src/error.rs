@@ -1,0 +1,135 @@
+//! The one error type, and the codes that every front door reports.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why something was refused or failed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema, thiserror::Error)]
+#[error("{code}: {message}")]
+#[non_exhaustive]
+pub struct Error {
+    /// What kind of failure it is.
+    pub code: ErrorCode,
+    /// What happened, where, and what to do next.
+    pub message: String,
+}
+
+impl Error {
+    /// Makes an error, as an [`Action`](crate::Action) does to fail.
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+}
+
+/// The kinds of failure. JSON and scripts have them in snake case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorCode {
+    /// The turn's grant does not allow it.
+    PermissionDenied,
+    /// This host does not offer it.
+    UnsupportedCapability,
+    /// The run has used all its calls.
+    BudgetExceeded,
+    /// The script imports something other than the SDK.
+    ImportRefused,
+    /// The script does not parse.
+    SyntaxError,
+    /// The script threw, or can never finish.
+    ScriptError,
+    /// Time ran out.
+    Timeout,
+    /// Memory ran out.
+    MemoryExceeded,
+    /// Something is over a limit on size or depth.
+    TooLarge,
+    /// The input is wrong.
+    BadRequest,
+    /// What was named does not exist.
+    NotFound,
+    /// Something is already there.
+    AlreadyExists,
+    /// The file is not as the caller expected. Nothing was changed.
+    Conflict,
+    /// The file is not text in an encoding that can be kept.
+    BinaryFile,
+    /// The path leaves the workspace.
+    OutsideWorkspace,
+    /// A safety rule forbids it in every mode.
+    Blocked,
+    /// Too much is going on; try again.
+    Busy,
+    /// The agent is moving to another folder.
+    FolderChangePending,
+    /// An interrupted change must be settled before anything is written.
+    RecoveryRequired,
+    /// The document cannot be read.
+    InvalidDocument,
+    /// The document is encrypted.
+    PasswordRequired,
+    /// A plugin failed.
+    PluginError,
+    /// Something outside turnbox is missing, full or down.
+    Unavailable,
+    /// The work was stopped.
+    Cancelled,
+    /// A fault in turnbox or in an Action.
+    Internal,
+}
+
+impl ErrorCode {
+    pub(crate) fn because(self, message: impl Into<String>) -> Error {
+        Error::new(self, message)
+    }
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::deserialize(serde::de::value::StrDeserializer::<serde::de::value::Error>::new(name))
+            .ok()
+    }
+}
+
+impl fmt::Display for ErrorCode {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// Returns an [`Error`] with this code and a formatted message.
+macro_rules! fail {
+    ($code:ident, $($message:tt)+) => {
+        return Err($crate::error::ErrorCode::$code.because(format!($($message)+)))
+    };
+}
+pub(crate) use fail;
+
+/// Shortens text that a caller supplied, to quote it in a message.
+pub(crate) fn clipped(text: &str, bytes: usize) -> Cow<'_, str> {
+    if text.len() <= bytes {
+        return text.into();
+    }
+    format!("{}…", &text[..text.floor_char_boundary(bytes)]).into()
+}
+
+/// ` Did you mean `x`?` for the candidate that `wrong` most likely misspells, or nothing.
+pub(crate) fn did_you_mean<'a>(
+    wrong: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> String {
+    let wrong = clipped(wrong, 200).to_lowercase();
+    let likeness =
+        |name: &str| strsim::normalized_damerau_levenshtein(&wrong, &name.to_lowercase());
+    let scored = candidates.into_iter().map(|name| (likeness(name), name));
+    let best = scored.filter(|(score, _)| *score >= 0.6).max_by(|a, b| a.0.total_cmp(&b.0));
+    best.map(|(_, name)| format!(" Did you mean `{name}`?")).unwrap_or_default()
+}
+
+/// A count of bytes, as limits are written.
+pub(crate) fn size(bytes: impl TryInto<u64>) -> String {
+    bytesize::ByteSize(bytes.try_into().unwrap_or(u64::MAX)).to_string().replace(".0 ", " ")
+}

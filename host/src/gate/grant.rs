@@ -1,0 +1,108 @@
+//! What a turn is allowed.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+/// How much a turn may do without asking.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Access {
+    /// Reads the workspace, and changes nothing.
+    #[default]
+    ReadOnly,
+    /// Also writes inside the workspace. Anything with a wider effect needs a person's approval,
+    /// which a script cannot ask for.
+    Approval,
+    /// Does everything that its switches leave on.
+    Full,
+}
+
+impl fmt::Display for Access {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::ReadOnly => "read-only",
+            Self::Approval => "approval",
+            Self::Full => "full",
+        })
+    }
+}
+
+/// A kind of work that can be turned off whatever the access. Each is on until it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Switch {
+    /// Every way to run a command. Scripts still run.
+    Code,
+    /// Long-running servers.
+    Servers,
+    /// Searching and fetching the web.
+    Web,
+}
+
+/// The authority of a turn. It starts as nothing at all: read-only, with no workspace.
+///
+/// ```
+/// use turnbox::{Access, Grant, Switch};
+///
+/// let grant = Grant::new().agent("coder").workspace("./repo").access(Access::Full).without(Switch::Web);
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Grant {
+    pub(crate) agent: Option<String>,
+    pub(crate) workspace: Option<PathBuf>,
+    pub(super) access: Access,
+    pub(super) switched_off: Vec<Switch>,
+    pub(crate) tools: Option<Vec<String>>,
+    pub(super) is_planning: bool,
+}
+
+impl Grant {
+    /// A grant of nothing at all. Scripts can still compute.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Names the agent whose turn it is: up to 64 letters, digits, `-`, `_` and `.`.
+    pub fn agent(mut self, name: impl Into<String>) -> Self {
+        self.agent = Some(name.into());
+        self
+    }
+
+    /// Gives the turn a folder. Without one it is chat-only.
+    pub fn workspace(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.workspace = Some(folder.into());
+        self
+    }
+
+    /// Sets how much the turn may do without asking.
+    pub fn access(mut self, access: Access) -> Self {
+        self.access = access;
+        self
+    }
+
+    /// Turns a switch off.
+    pub fn without(mut self, switch: Switch) -> Self {
+        self.switched_off.push(switch);
+        self
+    }
+
+    /// Makes the turn a restricted subagent: it has only these tools, and no SDK.
+    pub fn tools(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.tools = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Makes it a planning turn, which is read-only whatever its access.
+    pub fn planning(mut self) -> Self {
+        self.is_planning = true;
+        self
+    }
+
+    pub(crate) fn agent_name(&self) -> &str {
+        self.agent.as_deref().unwrap_or("default")
+    }
+}

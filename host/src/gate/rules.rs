@@ -1,0 +1,151 @@
+//! Who may do what. Everything here is a pure function of the grant.
+
+use super::grant::{Access, Grant, Switch};
+
+/// What an embedder's [`Action`](crate::Action) does, which decides who may run it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Effect {
+    /// It changes nothing. Any turn may call it; a script needs more than read-only access.
+    Read,
+    /// It reads the web: as `Read`, under [`Switch::Web`].
+    Web,
+    /// It changes something, and needs full access or approval.
+    #[default]
+    Write,
+    /// It runs a command: as `Write`, under [`Switch::Code`], and only with a workspace.
+    Command,
+    /// It starts a server: as `Command`, and under [`Switch::Servers`] too.
+    Server,
+}
+
+/// Everything that can be asked of the gate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Operation {
+    /// Asks about the host: its Actions, past runs, the principal.
+    Inquire,
+    RunCode,
+    ReadFiles,
+    /// Reads at an absolute path outside the workspace.
+    ReadOutside,
+    WriteFiles,
+    /// Writes to or under a `.git`, where a hook or a setting would run as the user.
+    WriteGit,
+    Act(Effect),
+}
+
+impl Operation {
+    /// Its name in the audit record.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Inquire => "inquire",
+            Self::RunCode => "run_code",
+            Self::ReadFiles => "read_files",
+            Self::ReadOutside => "read_outside",
+            Self::WriteFiles => "write_files",
+            Self::WriteGit => "write_git",
+            Self::Act(Effect::Read) => "read_action",
+            Self::Act(Effect::Web) => "web",
+            Self::Act(Effect::Write) => "write_action",
+            Self::Act(Effect::Command) => "command",
+            Self::Act(Effect::Server) => "server",
+        }
+    }
+}
+
+/// How a request reached the gate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Route {
+    /// A tool call by the command line or Rust.
+    Direct,
+    /// A guest's call to an interface.
+    Sdk,
+    /// A guest running a tool as an Action.
+    Action,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Request<'a> {
+    pub operation: Operation,
+    pub route: Route,
+    /// The tool or the SDK method.
+    pub name: &'a str,
+    /// Whether the caller is a script whose effects must all be staged.
+    pub is_staged: bool,
+}
+
+/// Gives the rule that forbids `request`, with what would allow it.
+pub(super) fn refusal(grant: &Grant, request: Request<'_>) -> Option<String> {
+    restriction(grant, request)
+        .or_else(|| lack(grant, request))
+        .or_else(|| shortfall(grant, request))
+}
+
+fn restriction(grant: &Grant, Request { route, name, .. }: Request<'_>) -> Option<String> {
+    let tools = grant.tools.as_ref()?;
+    let list = if tools.is_empty() { "none".to_owned() } else { tools.join(", ") };
+    match route {
+        Route::Direct if tools.iter().any(|tool| tool == name) => None,
+        Route::Direct => {
+            Some(format!("this turn has only these tools: {list}. Add it to `--tools`"))
+        }
+        Route::Sdk | Route::Action => Some(format!(
+            "a turn restricted by `--tools` cannot use the SDK. Call its tools directly: {list}"
+        )),
+    }
+}
+
+/// What the operation needs besides access, and the turn does not have.
+fn lack(grant: &Grant, Request { operation, route, is_staged, .. }: Request<'_>) -> Option<String> {
+    use {Effect as E, Operation as O};
+    let (needs_workspace, switches, can_be_staged): (_, &[Switch], _) = match operation {
+        O::RunCode if route != Route::Direct => {
+            return Some("a script cannot start another. Put the code in this one".to_owned());
+        }
+        O::Inquire | O::RunCode | O::Act(E::Read) => (false, &[], true),
+        O::ReadFiles | O::ReadOutside | O::WriteFiles | O::WriteGit => (true, &[], true),
+        O::Act(E::Web) => (false, &[Switch::Web], true),
+        O::Act(E::Write) => (false, &[], false),
+        O::Act(E::Command) => (true, &[Switch::Code], false),
+        O::Act(E::Server) => (true, &[Switch::Code, Switch::Servers], false),
+    };
+    if needs_workspace && grant.workspace.is_none() {
+        return Some("this turn is chat-only. Give it a folder with `--workspace`".to_owned());
+    }
+    if let Some(switch) = switches.iter().find(|switch| grant.switched_off.contains(switch)) {
+        let name = format!("{switch:?}").to_lowercase();
+        return Some(format!("the `{name}` switch is off. Start the turn without `--no-{name}`"));
+    }
+    (is_staged && !can_be_staged).then(|| {
+        "its effect cannot be staged. Run the script without `--atomic` or `--dry-run`".to_owned()
+    })
+}
+
+/// The access that the operation needs, if the turn has less.
+fn shortfall(grant: &Grant, Request { operation, route, .. }: Request<'_>) -> Option<String> {
+    use {Effect as E, Operation as O};
+    let (needed, what) = match (operation, route) {
+        (O::Inquire | O::RunCode, _)
+        | (O::ReadFiles, Route::Direct | Route::Sdk)
+        | (O::Act(E::Read | E::Web), Route::Direct) => return None,
+        (O::ReadFiles | O::Act(E::Read | E::Web), _) => {
+            (Access::Approval, "running an Action from a script")
+        }
+        (O::WriteFiles, _) => (Access::Approval, "writing"),
+        (O::ReadOutside, _) => (Access::Full, "reading outside the workspace"),
+        (O::WriteGit, _) => (Access::Full, "changing a `.git`"),
+        (O::Act(E::Write | E::Command | E::Server), Route::Direct) => {
+            (Access::Full, "with nobody to approve it, this Action")
+        }
+        (O::Act(E::Write), _) => (Access::Full, "from a script, an Action that writes"),
+        (O::Act(E::Command | E::Server), _) => (Access::Full, "from a script, a command"),
+    };
+    if grant.is_planning {
+        return Some(format!(
+            "a planning turn is read-only, and {what} is not. Do it after `--plan`"
+        ));
+    }
+    let access = grant.access;
+    (access < needed)
+        .then(|| format!("{what} needs `--access {needed}`, and this turn has {access}"))
+}

@@ -1,0 +1,167 @@
+//! What lasts as long as the process: the engine, the Actions and the store.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::actions::{Action, Catalogue, Receipts, is_plain_name};
+use crate::error::{Result, clipped, fail};
+use crate::folders::Folders;
+use crate::gate::{Authority, Grant};
+use crate::limits::Limits;
+use crate::run::{Isolates, Lifetime, LogSink, Scope};
+use crate::store::{Retention, Store};
+use crate::turn::Turn;
+use crate::workspace::{OwnFiles, Workspace};
+use crate::{os, tools};
+
+/// Runs turns. Build one for the process, and clone it freely.
+///
+/// Its futures need a tokio runtime with time enabled. Building it is cheap: the isolate is
+/// loaded by the first script, and the journal is opened by the first write.
+#[derive(Clone)]
+pub struct Host(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub isolates: Isolates,
+    pub catalogue: Arc<Catalogue>,
+    limits: Arc<Limits>,
+    store: Arc<Store>,
+    own_files: Arc<OwnFiles>,
+    receipts: Mutex<HashMap<String, Arc<Receipts>>>,
+}
+
+/// Sets up a [`Host`].
+#[derive(Debug, Default)]
+#[must_use]
+pub struct HostBuilder {
+    actions: Vec<Action>,
+    limits: Limits,
+    home: Option<PathBuf>,
+    cache: Option<PathBuf>,
+    /// A configuration file outside the state folder, to keep file tools off it.
+    pub(crate) config_file: Option<PathBuf>,
+    pub(crate) lifetime: Lifetime,
+    pub(crate) log_sink: Option<LogSink>,
+}
+
+impl HostBuilder {
+    /// Adds an Action.
+    pub fn action(mut self, action: Action) -> Self {
+        self.actions.push(action);
+        self
+    }
+
+    /// Replaces the default limits.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+
+    /// Sets the folder for state. The default is `$TURNBOX_HOME`, or the platform's data folder.
+    pub fn home(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.home = Some(folder.into());
+        self
+    }
+
+    /// Sets the folder for compiled code. The default is `$TURNBOX_CACHE`, or the platform's
+    /// cache folder.
+    pub fn cache(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.cache = Some(folder.into());
+        self
+    }
+
+    /// Builds the host.
+    ///
+    /// # Errors
+    ///
+    /// If a limit is out of range, an Action's id is malformed or taken, or there is no home folder.
+    pub fn build(self) -> Result<Host> {
+        self.limits.check()?;
+        let folders = Folders::new(self.home, self.cache)?;
+        let limits = Arc::new(self.limits);
+        let retention = Retention { changes: limits.journal_changes, bytes: limits.journal_bytes };
+        let own_files = OwnFiles {
+            roots: folders.roots().map(PathBuf::from).into(),
+            contents: folders.contents().into_iter().chain(self.config_file).collect(),
+        };
+        Ok(Host(Arc::new(Shared {
+            isolates: Isolates::new(
+                limits.clone(),
+                folders.compiled(),
+                self.lifetime,
+                self.log_sink,
+            ),
+            catalogue: Arc::new(Catalogue::new(
+                tools::all().into_iter().chain(self.actions).collect(),
+            )?),
+            limits,
+            store: Arc::new(Store::new(folders.store(), retention)),
+            own_files: Arc::new(own_files),
+            receipts: Mutex::default(),
+        })))
+    }
+}
+
+impl Host {
+    /// Starts setting up a host.
+    pub fn builder() -> HostBuilder {
+        HostBuilder::default()
+    }
+
+    /// Begins a turn, whose authority is `grant` and never more.
+    ///
+    /// # Errors
+    ///
+    /// If the grant's workspace cannot be opened, it lists a tool that does not exist, or the
+    /// agent's name is malformed.
+    pub fn begin_turn(&self, mut grant: Grant) -> Result<Turn> {
+        let Shared { catalogue, limits, store, own_files, receipts, .. } = &*self.0;
+        for name in grant.tools.iter_mut().flatten() {
+            *name = catalogue.get(name)?.id.to_string();
+        }
+        let receipts = match &grant.agent {
+            Some(name) => {
+                check_agent_name(name)?;
+                receipts
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .entry(name.clone())
+                    .or_default()
+                    .clone()
+            }
+            // Turns that name no agent may belong to different people, so they share nothing.
+            None => Arc::default(),
+        };
+        let open =
+            |folder| Workspace::open(folder, own_files.clone(), store.clone(), limits.clone());
+        let workspace = grant.workspace.as_deref().map(open).transpose()?.map(Arc::new);
+        let authority = Arc::new(Authority { grant, turn_id: os::unique_id() });
+        let scope = Scope {
+            authority,
+            workspace,
+            catalogue: catalogue.clone(),
+            receipts,
+            limits: limits.clone(),
+        };
+        Ok(Turn { host: self.clone(), scope: Arc::new(scope) })
+    }
+}
+
+pub(crate) fn check_agent_name(name: &str) -> Result<()> {
+    if !is_plain_name(name) {
+        fail!(
+            BadRequest,
+            "`{}` cannot be an agent's name. Use 1 to 64 letters, digits, `_`, `-` and `.`.",
+            clipped(name, 80)
+        );
+    }
+    Ok(())
+}
+
+impl fmt::Debug for Host {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Host").field("limits", &self.0.limits).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,59 @@
+//! Runs what an AI agent writes with exactly the authority of the agent's current turn.
+//!
+//! A [`Host`] holds the engine and the Actions. Each [`Turn`] begun on it has a [`Grant`], and runs
+//! scripts in fresh WebAssembly isolates and calls tools under that grant.
+//!
+//! ```
+//! use turnbox::{Access, Grant, Host};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), turnbox::Error> {
+//! let host = Host::builder().build()?;
+//! let turn = host.begin_turn(Grant::new().workspace(".").access(Access::ReadOnly))?;
+//!
+//! let outcome = turn.run_code(r#"import { fs } from "@arg/sdk"; return fs.glob("*.toml")"#).await;
+//! assert_eq!(outcome.value, serde_json::json!(["Cargo.toml"]));
+//!
+//! let outcome = turn.run_code(r#"import { fs } from "@arg/sdk"; await fs.remove("src")"#).await;
+//! assert_eq!(outcome.error.unwrap().code, turnbox::ErrorCode::PermissionDenied);
+//! turn.end().await;
+//! # Ok(())
+//! # }
+//! ```
+
+// Some of what the library can do is reached only through the command line.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+mod actions;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod error;
+mod folders;
+mod gate;
+mod host;
+mod limits;
+mod os;
+mod outcome;
+mod run;
+mod script;
+mod store;
+mod tools;
+mod turn;
+mod workspace;
+
+pub use crate::actions::Action;
+pub use crate::error::{Error, ErrorCode};
+pub use crate::gate::{Access, Effect, Grant, Switch};
+pub use crate::host::{Host, HostBuilder};
+pub use crate::limits::Limits;
+pub use crate::outcome::{Call, Change, ChangeKind, Log, LogLevel, Outcome, ScriptError};
+pub use crate::script::{Mode, Script};
+pub use crate::turn::Turn;
+
+/// Property tests are seeded, so that a failure is the same on every machine.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -1,0 +1,86 @@
+//! What a host allows one run, and all runs together.
+
+use std::time::Duration;
+
+use crate::error::{Result, fail, size};
+
+const KIB: usize = 1 << 10;
+const MIB: usize = 1 << 20;
+
+/// The limits of a [`Host`](crate::Host).
+///
+/// ```
+/// let mut limits = turnbox::Limits::default();
+/// limits.timeout = std::time::Duration::from_secs(5);
+/// let host = turnbox::Host::builder().limits(limits).build()?;
+/// # Ok::<(), turnbox::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// A run's time: 30 s. Timers count; waiting for an SDK call or for a free slot does not.
+    pub timeout: Duration,
+    /// How far a run's memory may grow: 256 MiB. It also bounds the writes that a run stages.
+    pub memory_bytes: usize,
+    /// A run's SDK calls: 100.
+    pub max_calls: u32,
+    /// A script's source: 2 MiB.
+    pub source_bytes: usize,
+    /// A script's result, as JSON: 1 MiB.
+    pub result_bytes: usize,
+    /// A run's logs, which are cut there with a mark: 256 KiB.
+    pub log_bytes: usize,
+    /// What one call may carry in either direction: 64 MiB.
+    pub call_bytes: usize,
+    /// The time of one of the embedder's Actions: 2 minutes.
+    pub action_timeout: Duration,
+    /// How many runs go on at once, while others wait their turn: 1,024.
+    pub concurrent_runs: u32,
+    /// How far the memory of all runs together may grow: 4 GiB.
+    pub total_memory_bytes: u64,
+    /// How many changes the journal keeps: 10,000.
+    pub journal_changes: u32,
+    /// The journal's size, and so the most that one change may touch: 1 GiB.
+    pub journal_bytes: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            timeout: Duration::from_secs(30),
+            memory_bytes: 256 * MIB,
+            max_calls: 100,
+            source_bytes: 2 * MIB,
+            result_bytes: MIB,
+            log_bytes: 256 * KIB,
+            call_bytes: 64 * MIB,
+            action_timeout: Duration::from_secs(120),
+            concurrent_runs: 1024,
+            total_memory_bytes: 4 << 30,
+            journal_changes: 10_000,
+            journal_bytes: 1 << 30,
+        }
+    }
+}
+
+impl Limits {
+    /// A 32-bit guest has 4 GiB of addresses, and starts with some in use.
+    const MAX_MEMORY: usize = 4000 * MIB;
+
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.memory_bytes > Self::MAX_MEMORY {
+            let most = Self::MAX_MEMORY / MIB;
+            let asked = size(self.memory_bytes);
+            fail!(BadRequest, "A run's memory can be {most} MiB at most, not {asked}.");
+        }
+        let zeros = [
+            (self.timeout.is_zero(), "The timeout"),
+            (self.concurrent_runs == 0, "The number of concurrent runs"),
+            (self.journal_changes == 0, "The number of changes that the journal keeps"),
+        ];
+        match zeros.into_iter().find(|(is_zero, _)| *is_zero) {
+            Some((_, what)) => fail!(BadRequest, "{what} must be above zero."),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! The `turnbox` command.
+
+fn main() -> std::process::ExitCode {
+    turnbox::cli::main()
+}

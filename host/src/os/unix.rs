@@ -1,0 +1,150 @@
+#![allow(clippy::disallowed_methods, reason = "this module is where the system is reached")]
+
+use std::borrow::Cow;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt as _, PermissionsExt};
+use std::path::Path;
+use std::{fs, io};
+
+use cap_std::fs::{Dir, File, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
+use rustix::process::{Resource, geteuid, getrlimit};
+
+/// What to do about a folder that the system will not let us use.
+pub const PROTECTED_FOLDER_FIX: &str = if cfg!(target_os = "macos") {
+    "Ask the operator to allow it in System Settings > Privacy & Security > Files and Folders, or to change its permissions"
+} else {
+    "Ask the operator to change its owner or permissions (chown, chmod)"
+};
+
+/// A byte of a name that is not UTF-8 is shown as this private-use character plus the byte.
+const ESCAPES: u32 = 0x10_FE00;
+
+/// A file name as text, in a form that [`name_from_text`] reverses.
+pub fn name_to_text(name: &OsStr) -> String {
+    let mut text = String::with_capacity(name.len());
+    let escape = |byte: u8| char::from_u32(ESCAPES + u32::from(byte));
+    for chunk in name.as_bytes().utf8_chunks() {
+        for character in chunk.valid().chars() {
+            match unescape(character) {
+                Some(_) => {
+                    text.extend(character.encode_utf8(&mut [0; 4]).bytes().filter_map(escape))
+                }
+                None => text.push(character),
+            }
+        }
+        text.extend(chunk.invalid().iter().copied().filter_map(escape));
+    }
+    text
+}
+
+/// Only bytes outside ASCII are ever escaped, so no escape can hide a slash or a dot.
+fn unescape(character: char) -> Option<u8> {
+    u8::try_from(u32::from(character).checked_sub(ESCAPES)?).ok().filter(|byte| !byte.is_ascii())
+}
+
+pub fn name_from_text(text: &str) -> Cow<'_, OsStr> {
+    if text.chars().all(|character| unescape(character).is_none()) {
+        return OsStr::new(text).into();
+    }
+    let mut bytes = Vec::with_capacity(text.len());
+    for character in text.chars() {
+        match unescape(character) {
+            Some(byte) => bytes.push(byte),
+            None => bytes.extend(character.encode_utf8(&mut [0; 4]).bytes()),
+        }
+    }
+    OsString::from_vec(bytes).into()
+}
+
+/// An absolute path as the parts under the system's root, with slashes between them.
+pub fn under_root(path: &str) -> Option<Cow<'_, str>> {
+    path.strip_prefix('/').map(Cow::Borrowed)
+}
+
+/// The permission bits. A file that an agent rewrites does not keep set-user-ID or set-group-ID.
+pub fn mode_of(metadata: &Metadata) -> u32 {
+    metadata.mode() & if metadata.is_dir() { 0o7777 } else { 0o777 }
+}
+
+pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+    file.set_permissions(cap_std::fs::Permissions::from_std(fs::Permissions::from_mode(mode)))
+}
+
+/// Keeps a new file private until it has its mode.
+pub fn create_privately(options: &mut OpenOptions) {
+    options.mode(0o600);
+}
+
+/// Gives `file` the owner of the one it replaces, where we are allowed to.
+pub fn keep_owner(file: &File, replaced: &Metadata) {
+    let _ = std::os::unix::fs::fchown(file, Some(replaced.uid()), Some(replaced.gid()));
+}
+
+pub fn make_link(folder: &Dir, target: &OsStr, name: &OsStr) -> io::Result<()> {
+    folder.symlink_contents(target, name)
+}
+
+/// Whether an open failed because it would have had to follow a link.
+pub fn is_link_in_the_way(error: &io::Error) -> bool {
+    error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error())
+}
+
+/// Makes a folder's list of names durable.
+pub fn sync_folder(folder: &Dir) -> io::Result<()> {
+    match folder.open(".")?.sync_all() {
+        // Some network and user-space file systems have no such thing.
+        Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(()),
+        result => result,
+    }
+}
+
+/// Creates a folder and its parents, for this user alone.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Options under which a new file is for this user alone.
+pub fn private_file() -> fs::OpenOptions {
+    let mut options = fs::OpenOptions::new();
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
+
+/// Whether nobody but this user, or root, can have written a file.
+pub fn is_trusted(metadata: &fs::Metadata) -> bool {
+    [0, geteuid().as_raw()].contains(&metadata.uid()) && metadata.mode() & 0o022 == 0
+}
+
+/// Text that changes whenever a file is written or replaced.
+pub fn stamp(metadata: &fs::Metadata) -> String {
+    format!("{} {} {}.{}", metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec())
+}
+
+/// Whether the process may not reserve as many addresses as it likes (`ulimit -v`).
+pub fn is_address_space_limited() -> bool {
+    getrlimit(Resource::As).current.is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_name_survives_being_text(
+            parts in prop::collection::vec(prop_oneof![
+                any::<u8>().prop_map(|byte| vec![byte]),
+                Just("\u{10fe80}".as_bytes().to_vec()),
+                Just("é".as_bytes().to_vec()),
+            ], 0..12)
+        ) {
+            let name = OsString::from_vec(parts.concat());
+            prop_assert_eq!(name_from_text(&name_to_text(&name)).into_owned(), name);
+        }
+    }
+}

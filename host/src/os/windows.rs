@@ -1,0 +1,76 @@
+#![allow(clippy::disallowed_methods, reason = "this module is where the system is reached")]
+
+use std::borrow::Cow;
+use std::ffi::OsStr;
+use std::path::Path;
+use std::{fs, io};
+
+use cap_fs_ext::DirExt;
+use cap_std::fs::{Dir, File, Metadata, OpenOptions};
+
+pub const PROTECTED_FOLDER_FIX: &str = "Ask the operator to change its permissions, or to allow turnbox under Controlled folder access";
+
+pub fn name_to_text(name: &OsStr) -> String {
+    name.to_string_lossy().into_owned()
+}
+
+pub fn name_from_text(text: &str) -> Cow<'_, OsStr> {
+    OsStr::new(text).into()
+}
+
+pub fn under_root(path: &str) -> Option<Cow<'_, str>> {
+    let path = path.trim_start_matches(r"\\?\");
+    Path::new(path)
+        .has_root()
+        .then(|| path.replace('\\', "/").trim_start_matches('/').to_owned().into())
+}
+
+pub fn mode_of(metadata: &Metadata) -> u32 {
+    if metadata.permissions().readonly() { 0o444 } else { 0o644 }
+}
+
+pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+    let mut permissions = file.metadata()?.permissions();
+    permissions.set_readonly(mode & 0o200 == 0);
+    file.set_permissions(permissions)
+}
+
+/// A new file inherits its folder's access list.
+pub fn create_privately(_: &mut OpenOptions) {}
+
+pub fn keep_owner(_: &File, _: &Metadata) {}
+
+pub fn make_link(folder: &Dir, target: &OsStr, name: &OsStr) -> io::Result<()> {
+    DirExt::symlink(folder, target, name)
+}
+
+/// NTFS journals a folder's names itself.
+pub fn sync_folder(_: &Dir) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    fs::create_dir_all(path)
+}
+
+pub fn private_file() -> fs::OpenOptions {
+    fs::OpenOptions::new()
+}
+
+/// The user's profile is private to that user.
+pub fn is_trusted(_: &fs::Metadata) -> bool {
+    true
+}
+
+pub fn stamp(metadata: &fs::Metadata) -> String {
+    format!("{} {:?} {:?}", metadata.len(), metadata.created().ok(), metadata.modified().ok())
+}
+
+pub fn is_address_space_limited() -> bool {
+    false
+}
+
+pub fn is_link_in_the_way(error: &io::Error) -> bool {
+    const ERROR_STOPPED_ON_SYMLINK: i32 = 681;
+    error.raw_os_error() == Some(ERROR_STOPPED_ON_SYMLINK)
+}

@@ -1,0 +1,125 @@
+//! What a run gives back.
+
+use std::borrow::Cow;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::error::{Error, ErrorCode};
+
+/// How a script ended, and what it did on the way.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[non_exhaustive]
+#[must_use = "a script's failure is in its outcome"]
+pub struct Outcome {
+    /// Whether the script succeeded.
+    pub ok: bool,
+    /// Its result; null if it failed.
+    pub value: Value,
+    /// Why it failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<ScriptError>,
+    /// What it printed.
+    pub logs: Vec<Log>,
+    /// Its SDK calls, refused ones included.
+    pub calls: Vec<Call>,
+    /// What it changed in the workspace, or in a dry run would have.
+    pub changes: Vec<Change>,
+    /// In a dry run, those changes as a diff that `git apply` accepts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+    /// How long it took, in milliseconds.
+    pub duration_ms: f64,
+}
+
+/// Why a script failed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema, thiserror::Error)]
+#[error("{code}: {message}")]
+#[non_exhaustive]
+pub struct ScriptError {
+    /// What kind of failure it is.
+    pub code: ErrorCode,
+    /// What happened, and what to do next.
+    pub message: String,
+    /// The line in the submitted source, from 1.
+    pub line: Option<u32>,
+    /// The character in that line, from 1.
+    pub column: Option<u32>,
+    /// The script's own frames, innermost first.
+    pub stack: Option<String>,
+}
+
+impl From<Error> for ScriptError {
+    fn from(Error { code, message }: Error) -> Self {
+        Self { code, message, line: None, column: None, stack: None }
+    }
+}
+
+/// One thing that a script printed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Log {
+    /// The method of `console` that printed it.
+    pub level: LogLevel,
+    /// The text, which may have several lines.
+    pub text: String,
+}
+
+/// The method of `console` that printed something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum LogLevel {
+    /// `debug` and `trace`.
+    Debug,
+    /// `log`, and the methods with no level of their own.
+    Log,
+    /// `info`.
+    Info,
+    /// `warn`.
+    Warn,
+    /// `error` and `assert`.
+    Error,
+}
+
+/// One SDK call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Call {
+    /// The method, such as `fs.write`.
+    pub name: Cow<'static, str>,
+    /// False if it was refused or failed.
+    pub ok: bool,
+}
+
+/// What a change did to one path.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Change {
+    /// The journal's name for the change, which its other paths share. Null in a dry run.
+    pub change_id: Option<String>,
+    /// The path, relative to the workspace.
+    pub path: String,
+    /// What became of it. A move deletes one path and creates another.
+    pub kind: ChangeKind,
+}
+
+/// What became of a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ChangeKind {
+    /// Nothing was there before.
+    Created,
+    /// It was replaced.
+    Modified,
+    /// Nothing is there now.
+    Deleted,
+}
+
+impl std::fmt::Display for ChangeKind {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
+}

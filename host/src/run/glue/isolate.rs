@@ -1,0 +1,72 @@
+use std::time::UNIX_EPOCH;
+
+use super::bindings::turnbox::host::isolate::{Host, Level};
+use super::bindings::turnbox::host::types;
+use crate::error::{ErrorCode, clipped};
+use crate::gate::{Attempt, Effect, Inquire, Route};
+use crate::outcome::LogLevel;
+use crate::run::state::Run;
+
+const MAX_RANDOM_BYTES: u32 = 65_536;
+
+impl Run {
+    /// Counts a call that can only fail: with `error`, unless the gate refuses it first.
+    fn decline(
+        &mut self,
+        method: &str,
+        effect: Option<Effect>,
+        error: crate::Error,
+    ) -> wasmtime::Result<types::Error> {
+        let name = clipped(method, 64).into_owned();
+        let attempt = Attempt { route: Route::Sdk, name: name.clone().into(), target: "" };
+        let refusal = match effect {
+            Some(effect) => self.gate.admit_action(effect, attempt).err(),
+            None => self.gate.admit::<Inquire>(attempt).err(),
+        };
+        let Err(error) =
+            self.record::<std::convert::Infallible>(name, Err(refusal.unwrap_or(error)))?;
+        Ok(error.into())
+    }
+}
+
+impl Host for Run {
+    fn log(&mut self, level: Level, text: String) -> wasmtime::Result<bool> {
+        let level = match level {
+            Level::Debug => LogLevel::Debug,
+            Level::Log => LogLevel::Log,
+            Level::Info => LogLevel::Info,
+            Level::Warn => LogLevel::Warn,
+            Level::Error => LogLevel::Error,
+        };
+        Ok(self.logs.write(level, text))
+    }
+
+    fn wall_clock(&mut self) -> wasmtime::Result<u64> {
+        Ok(UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64)
+    }
+
+    fn elapsed(&mut self) -> wasmtime::Result<f64> {
+        // Whole microseconds, so that a script is no instrument for timing the processor.
+        Ok(self.clock.elapsed().as_micros() as f64 / 1000.0)
+    }
+
+    fn random(&mut self, count: u32) -> wasmtime::Result<Vec<u8>> {
+        let mut bytes = vec![0; count.min(MAX_RANDOM_BYTES) as usize];
+        getrandom::fill(&mut bytes).map_err(wasmtime::Error::msg)?;
+        Ok(bytes)
+    }
+
+    fn misused(&mut self, method: String, problem: String) -> wasmtime::Result<types::Error> {
+        let message = format!("{}: {}.", clipped(&method, 64), clipped(&problem, 500));
+        self.decline(&method, None, ErrorCode::BadRequest.because(message))
+    }
+
+    fn unsupported(&mut self, method: String) -> wasmtime::Result<types::Error> {
+        let message = format!(
+            "This host does not offer {}. Use fs, or see what actions.list() has.",
+            clipped(&method, 64)
+        );
+        let effect = (method == "code.run").then_some(Effect::Command);
+        self.decline(&method, effect, ErrorCode::UnsupportedCapability.because(message))
+    }
+}

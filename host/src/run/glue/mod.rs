@@ -1,0 +1,68 @@
+//! The WIT interfaces, on the host. Each function admits, calls and converts, and decides nothing.
+
+mod actions;
+mod isolate;
+mod pending;
+mod workspace;
+
+#[allow(missing_docs, unused_qualifications)]
+pub(super) mod bindings {
+    wasmtime::component::bindgen!({
+        path: "wit",
+        world: "script",
+        imports: {
+            "turnbox:host/isolate": trappable,
+            "turnbox:host/turn": trappable,
+            default: async | trappable,
+        },
+        exports: { default: async },
+        with: {
+            "turnbox:host/types.pending": super::pending::Pending,
+            "turnbox:host/workspace.watcher": super::workspace::Watching,
+        },
+    });
+}
+
+use self::bindings::turnbox::host::{turn, types};
+use super::state::Run;
+use crate::error::{Error, Result};
+use crate::gate::{Attempt, Inquire, Need, Permit, Route};
+
+/// The outer error ends the run. The inner one is the guest's to handle.
+type Answer<T> = wasmtime::Result<Result<T, types::Error>>;
+
+impl From<Error> for types::Error {
+    fn from(Error { code, message }: Error) -> Self {
+        Self { code: code.to_string(), message }
+    }
+}
+
+impl Run {
+    fn admit<N: Need>(&mut self, name: &'static str, target: &str) -> Result<Permit<N>> {
+        self.gate.admit(Attempt { route: Route::Sdk, name: name.into(), target })
+    }
+
+    fn answer<T>(&mut self, name: &'static str, result: Result<T>) -> Answer<T> {
+        Ok(self.record(name, result)?.map_err(Into::into))
+    }
+
+    /// A call that only asks about the host.
+    fn inquire<T>(
+        &mut self,
+        name: &'static str,
+        target: &str,
+        ask: impl FnOnce(&Self, &Permit<Inquire>) -> Result<T>,
+    ) -> Answer<T> {
+        let result = self.admit(name, target).and_then(|permit| ask(self, &permit));
+        self.answer(name, result)
+    }
+}
+
+impl turn::Host for Run {
+    fn principal(&mut self) -> Answer<turn::Identity> {
+        self.inquire("auth.principal", "", |_, permit| {
+            let name = permit.agent().to_owned();
+            Ok(turn::Identity { kind: "agent".to_owned(), id: name.clone(), name })
+        })
+    }
+}

@@ -1,0 +1,59 @@
+//! The tools of the journal.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::chosen;
+use crate::error::Result;
+use crate::workspace::{Reader, Recorded, Status, Writer};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct History {
+    /// Give only changes older than this one: a result's `next_before`.
+    before: Option<String>,
+    /// The most changes to give: 50 by default, 500 at most.
+    limit: Option<u32>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Changes {
+    changes: Vec<Recorded>,
+    /// The `before` of the next page, if there is one.
+    next_before: Option<String>,
+}
+
+pub(super) fn history(reader: &Reader<'_>, input: History) -> Result<Changes> {
+    let limit = chosen("limit", input.limit, 50, 500)?;
+    let mut changes =
+        reader.history(input.before.as_deref().map(str::parse).transpose()?, limit + 1)?;
+    let has_more = changes.len() > limit as usize;
+    changes.truncate(limit as usize);
+    let next_before = changes.last().filter(|_| has_more).map(|last| last.change_id.clone());
+    Ok(Changes { changes, next_before })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Undo {
+    /// The change to reverse.
+    change_id: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Undone {
+    /// The change that was reversed.
+    undone: String,
+}
+
+pub(super) fn undo(writer: &mut Writer<'_>, Undo { change_id }: Undo) -> Result<Undone> {
+    writer.undo(change_id.parse()?).map(|()| Undone { undone: change_id })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Nothing {}
+
+pub(super) fn recovery_status(reader: &Reader<'_>, _: Nothing) -> Result<Status> {
+    reader.recovery_status()
+}

@@ -1,0 +1,77 @@
+//! The tools that write and edit.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::workspace::{Precondition, Touched, Writer};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Write {
+    path: String,
+    /// The whole of the file's text.
+    content: String,
+    /// The `sha256` that reading the file gave. It is needed to replace a file.
+    expected_sha256: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Written {
+    path: String,
+    /// The file's SHA-256 now.
+    sha256: String,
+}
+
+impl From<Touched> for Written {
+    fn from(Touched { path, revision }: Touched) -> Self {
+        Self { path, sha256: revision.unwrap_or_default() }
+    }
+}
+
+/// Models often send an empty string for a field that they mean to leave out.
+fn expecting(sha256: Option<String>, otherwise: Precondition) -> Precondition {
+    sha256.filter(|sha256| !sha256.is_empty()).map_or(otherwise, Precondition::Revision)
+}
+
+fn write_or(writer: &mut Writer<'_>, input: Write, otherwise: Precondition) -> Result<Written> {
+    let expect = expecting(input.expected_sha256, otherwise);
+    writer.write_lines(&input.path, &input.content, &expect).map(Written::from)
+}
+
+pub(super) fn write(writer: &mut Writer<'_>, input: Write) -> Result<Written> {
+    write_or(writer, input, Precondition::Absent)
+}
+
+pub(super) fn overwrite(writer: &mut Writer<'_>, input: Write) -> Result<Written> {
+    write_or(writer, input, Precondition::Any)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Edit {
+    path: String,
+    /// The text to replace, exactly as it stands.
+    old_string: String,
+    /// The text to put there. Nothing in it is special.
+    new_string: String,
+    /// Replace every place that has the text.
+    replace_all: Option<bool>,
+    /// The `sha256` that reading the file gave, to be sure that it has not changed since.
+    expected_sha256: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Edited {
+    #[serde(flatten)]
+    file: Written,
+    replacements: u32,
+}
+
+pub(super) fn edit(writer: &mut Writer<'_>, input: Edit) -> Result<Edited> {
+    let Edit { path, old_string, new_string, replace_all, expected_sha256 } = input;
+    let expect = expecting(expected_sha256, Precondition::Any);
+    let (file, replacements) =
+        writer.edit(&path, &old_string, &new_string, replace_all == Some(true), &expect)?;
+    Ok(Edited { file: file.into(), replacements })
+}

@@ -1,0 +1,104 @@
+//! One turn of an agent: the scripts it runs and the tools it calls, under one grant.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::actions::{Caller, Prepared, to_json};
+use crate::error::{ErrorCode, Result};
+use crate::gate::{Attempt, Gate, Route};
+use crate::host::Host;
+use crate::outcome::Outcome;
+use crate::run::Scope;
+use crate::script::Script;
+use crate::tools::RUN_CODE;
+use crate::workspace::{Files, Staging};
+
+/// A turn, from [`Host::begin_turn`]. Any number of its scripts and calls may go on at once.
+///
+/// Dropping one of its futures cancels that work, though a change to the workspace that has begun
+/// is finished. Dropping the turn ends it.
+pub struct Turn {
+    pub(crate) host: Host,
+    pub(crate) scope: Arc<Scope>,
+}
+
+impl Turn {
+    /// Runs a script in a fresh isolate. A failure, or a refusal, is in the outcome.
+    ///
+    /// ```
+    /// use serde_json::json;
+    /// use turnbox::{Grant, Host, Script};
+    ///
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), turnbox::Error> {
+    /// let turn = Host::builder().build()?.begin_turn(Grant::new())?;
+    /// let outcome = turn.run_code(Script::new("input.n * 2").input(json!({ "n": 21 }))).await;
+    /// assert_eq!(outcome.value, 42);
+    ///
+    /// let error = turn.run_code("const a = null;\na.b").await.error.unwrap();
+    /// assert_eq!(error.line, Some(2));
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub async fn run_code(&self, script: impl Into<Script>) -> Outcome {
+        match self.gate().admit(Attempt { route: Route::Direct, name: RUN_CODE.into(), target: "" })
+        {
+            Ok(permit) => self.host.0.isolates.run(permit, &self.scope, script.into()).await,
+            Err(refusal) => Outcome { error: Some(refusal.into()), ..Outcome::default() },
+        }
+    }
+
+    /// Calls a tool or an Action by name.
+    ///
+    /// ```
+    /// use serde_json::json;
+    /// use turnbox::{Grant, Host};
+    ///
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), turnbox::Error> {
+    /// let turn = Host::builder().build()?.begin_turn(Grant::new().workspace("."))?;
+    /// let page = turn.call("workspace_read", json!({ "path": "Cargo.toml", "max_lines": 1 })).await?;
+    /// assert_eq!(page["next_start_line"], 2);
+    /// # Ok(())
+    /// # }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If it is refused, its input is wrong, or it fails. A script that `run_code` ran and that
+    /// failed is no error: the result is its outcome.
+    pub async fn call(&self, tool: &str, input: Value) -> Result<Value> {
+        let Scope { workspace, catalogue, limits, .. } = &*self.scope;
+        let files = workspace.clone().map(|workspace| Files::new(workspace, Staging::Off));
+        let caller = Caller { gate: &mut self.gate(), files: files.as_ref(), limits, method: None };
+        let output = match catalogue.prepare(caller, tool, &input.to_string())?.1 {
+            Prepared::Script(permit, script) => {
+                to_json(&self.host.0.isolates.run(permit, &self.scope, script).await)?
+            }
+            Prepared::InOrder(work) | Prepared::Concurrent(work) => work.await?,
+        };
+        serde_json::from_str(&output).map_err(|cause| {
+            ErrorCode::TooLarge.because(format!("The output cannot be read back: {cause}."))
+        })
+    }
+
+    /// Ends the turn, and waits until everything of its own has stopped.
+    pub async fn end(self) {
+        // Each of its futures borrows it, so all of them have finished or been dropped.
+    }
+
+    fn gate(&self) -> Gate {
+        Gate::direct(self.scope.authority.clone())
+    }
+}
+
+impl fmt::Debug for Turn {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Turn")
+            .field("grant", &self.scope.authority.grant)
+            .finish_non_exhaustive()
+    }
+}

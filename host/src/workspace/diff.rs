@@ -1,0 +1,5 @@
+impl super::Workspace {
+    pub(super) fn diff(&self, _: &super::draft::Draft) -> crate::error::Result<String> {
+        Ok(String::new())
+    }
+}

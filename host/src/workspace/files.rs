@@ -1,0 +1,162 @@
+//! A workspace as one run, or one direct call, uses it.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::Workspace;
+use super::commit::summarise;
+use super::draft::Draft;
+use super::read::Reader;
+use super::view::View;
+use super::write::Writer;
+use crate::error::{ErrorCode, Result};
+use crate::gate::{Permit, ReadFiles, RunCode, WriteFiles};
+use crate::outcome::Change;
+use crate::store::{ChangeId, Hash, Origin};
+
+/// When writes reach the disk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Staging {
+    /// Each at once.
+    Off,
+    /// Only by [`Files::commit`].
+    On,
+}
+
+/// The files that a staged run has read from the disk, and what they held.
+pub(super) type Reads = Mutex<BTreeMap<String, Hash>>;
+
+#[derive(Clone)]
+pub(crate) struct Files(Arc<Shared>);
+
+struct Shared {
+    workspace: Arc<Workspace>,
+    staging: Staging,
+    reads: Reads,
+    progress: Mutex<Progress>,
+}
+
+#[derive(Default)]
+struct Progress {
+    has_looked_for_interruption: bool,
+    draft: Draft,
+    changes: Vec<Change>,
+}
+
+impl Files {
+    pub fn new(workspace: Arc<Workspace>, staging: Staging) -> Self {
+        Self(Arc::new(Shared {
+            workspace,
+            staging,
+            reads: Reads::default(),
+            progress: Mutex::default(),
+        }))
+    }
+
+    /// The gate gives no permit for files to a turn that has none.
+    pub fn required(files: Option<&Self>) -> Result<&Self> {
+        files.ok_or_else(|| {
+            ErrorCode::Internal.because("A turn with no workspace was let at its files.")
+        })
+    }
+
+    /// Runs `body` off the async threads. It goes on to its end even if the future is dropped, so
+    /// that no change is left half made.
+    async fn blocking<T: Send + 'static>(
+        &self,
+        body: impl FnOnce(&Shared, &mut Progress) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let shared = self.0.clone();
+        let task = tokio::task::spawn_blocking(move || body(&shared, &mut lock(&shared.progress)));
+        task.await.map_err(|cause| {
+            ErrorCode::Internal.because(format!("A file operation failed: {cause}."))
+        })?
+    }
+
+    pub async fn read<T: Send + 'static>(
+        &self,
+        permit: Arc<Permit<ReadFiles>>,
+        body: impl FnOnce(&Reader<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.blocking(move |shared, progress| {
+            let workspace = &*shared.workspace;
+            if !std::mem::replace(&mut progress.has_looked_for_interruption, true) {
+                workspace.settle_if_interrupted();
+            }
+            let view = View { draft: &progress.draft, ..View::of(&workspace.tree) };
+            body(&Reader { workspace, view, permit: &permit, reads: shared.reads_if_staged() })
+        })
+        .await
+    }
+
+    /// Makes what `body` stages into one change. It has no id while it is only staged, or if it
+    /// changes nothing.
+    pub async fn write<T: Send + 'static>(
+        &self,
+        permit: Permit<WriteFiles>,
+        body: impl FnOnce(&mut Writer<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<(T, Option<ChangeId>)> {
+        self.blocking(move |shared, progress| {
+            let workspace = &*shared.workspace;
+            let lock = (shared.staging == Staging::Off).then(|| workspace.lock()).transpose()?;
+            let reads = shared.reads_if_staged();
+            // On a copy, so that a call which fails midway stages nothing.
+            let mut writer = Writer::new(workspace, &permit, progress.draft.clone(), reads);
+            let value = body(&mut writer)?;
+            let origin = Origin { undoes: writer.undoes, ..origin(&permit) };
+            let draft = writer.draft;
+            let Some(lock) = lock else {
+                progress.draft = draft;
+                return Ok((value, None));
+            };
+            let id = workspace.commit(&lock, &draft, &origin)?;
+            progress.changes.extend(summarise(&draft.entries(), id));
+            Ok((value, id))
+        })
+        .await
+    }
+
+    /// Makes everything staged one change, if nothing it rests on has changed meanwhile.
+    pub async fn commit(&self, permit: &Permit<RunCode>) -> Result<()> {
+        let origin = origin(permit);
+        self.blocking(move |Shared { workspace, reads, .. }, Progress { draft, changes, .. }| {
+            if draft.len() > 0 {
+                let write_lock = workspace.lock()?;
+                workspace.check_unchanged(draft, &lock(reads))?;
+                let id = workspace.commit(&write_lock, draft, &origin)?;
+                changes.extend(summarise(&draft.entries(), id));
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    /// Gives everything staged as a diff, and counts it among the changes.
+    pub async fn preview(&self) -> Result<String> {
+        self.blocking(|Shared { workspace, .. }, Progress { draft, changes, .. }| {
+            let diff = workspace.diff(draft)?;
+            changes.extend(summarise(&draft.entries(), None));
+            Ok(diff)
+        })
+        .await
+    }
+
+    /// What has been changed so far. No call may be under way.
+    pub fn take_changes(&self) -> Vec<Change> {
+        std::mem::take(&mut lock(&self.0.progress).changes)
+    }
+}
+
+impl Shared {
+    fn reads_if_staged(&self) -> Option<&Reads> {
+        (self.staging == Staging::On).then_some(&self.reads)
+    }
+}
+
+fn origin<N>(permit: &Permit<N>) -> Origin {
+    Origin { agent: permit.agent().to_owned(), source: permit.name().to_owned(), undoes: None }
+}
+
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,245 @@
+//! Reading whole files, and listing folders.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::IgnoredAny;
+
+use super::files::{Reads, lock};
+use super::resolve::{Anchor, LastLink, Resolved};
+use super::tree::{Kind, Stat};
+use super::view::View;
+use super::{Workspace, path, text};
+use crate::error::{ErrorCode, Result, fail, size};
+use crate::gate::{Permit, ReadFiles, Route};
+use crate::store::{Hash, hash};
+
+/// The most files that one call reads or changes.
+pub(super) const MAX_PATHS: usize = 100_000;
+
+/// The workspace, to a call that the gate has let read it.
+pub(crate) struct Reader<'a> {
+    pub(super) workspace: &'a Workspace,
+    pub(super) view: View<'a>,
+    pub(super) permit: &'a Arc<Permit<ReadFiles>>,
+    pub(super) reads: Option<&'a Reads>,
+}
+
+/// A resolved path, and the tree that it is in.
+#[derive(Clone)]
+pub(super) struct Place<'a> {
+    pub view: View<'a>,
+    pub real: String,
+    pub spelled: String,
+}
+
+impl Place<'_> {
+    pub fn shown(&self) -> String {
+        self.show("")
+    }
+
+    /// The path of something under this place, as the caller would spell it.
+    pub fn show(&self, relative: &str) -> String {
+        self.view.tree.show(&path::join(&self.spelled, relative))
+    }
+
+    /// What is at `relative`. A link stands for its target, if that is within reach.
+    pub fn stat_through(&self, relative: &str) -> Result<Option<Stat>> {
+        let path = path::join(&self.real, relative);
+        let own = self.view.stat(&path)?;
+        if own.is_none_or(|stat| stat.kind != Kind::Link) {
+            return Ok(own);
+        }
+        let target =
+            self.view.resolve(&path, LastLink::Follow).and_then(|to| self.view.stat(&to.real));
+        Ok(target.ok().flatten().or(own))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Form {
+    Text,
+    Bytes,
+}
+
+#[derive(Debug)]
+pub(crate) enum Content {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl Content {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Text(text) => text.len(),
+            Self::Bytes(bytes) => bytes.len(),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct ReadFile {
+    pub path: String,
+    pub content: Content,
+    pub size: u64,
+    pub revision: Hash,
+}
+
+/// A file or a folder.
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct Info {
+    pub name: String,
+    pub path: String,
+    #[serde(rename = "type")]
+    pub kind: InfoKind,
+    /// In bytes; 0 for a folder.
+    pub size: u64,
+    /// When it last changed, in RFC 3339.
+    pub modified: String,
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum InfoKind {
+    File,
+    Folder,
+}
+
+impl Info {
+    fn new(path: String, stat: Stat) -> Self {
+        let name = path::split(&path).1.to_owned();
+        let kind = if stat.kind == Kind::Folder { InfoKind::Folder } else { InfoKind::File };
+        Self { name, path, kind, size: stat.size, modified: timestamp(stat.modified) }
+    }
+}
+
+/// A file's time can be set to anything; RFC 3339 has only years of four digits.
+pub(super) fn timestamp(time: SystemTime) -> String {
+    let last = SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(253_402_300_799);
+    humantime::format_rfc3339_millis(time.clamp(SystemTime::UNIX_EPOCH, last)).to_string()
+}
+
+impl<'a> Reader<'a> {
+    /// In a tool an absolute path is the system's. In the SDK it starts at the workspace's root.
+    pub(super) fn locate(&self, given: &str) -> Result<Place<'a>> {
+        let (view, rest) = match self.view.tree.anchor(given) {
+            Anchor::System(rest) if self.permit.route() != Route::Sdk => {
+                self.permit.extend_outside(given)?;
+                (View::of(self.workspace.system()?), rest)
+            }
+            Anchor::System(rest) | Anchor::Tree(rest) => (self.view, rest),
+        };
+        let Resolved { real, spelled } = view.resolve(&rest, LastLink::Follow)?;
+        Ok(Place { view, real, spelled })
+    }
+
+    /// The permit, for a call that goes on reading later.
+    pub fn permit(&self) -> &Arc<Permit<ReadFiles>> {
+        self.permit
+    }
+
+    pub(super) fn call_bytes(&self) -> usize {
+        self.workspace.limits.call_bytes
+    }
+
+    /// Notes what a staged run saw on the disk, so that its commit can tell if that has changed.
+    pub(super) fn note_read(&self, place: &Place<'_>, revision: impl FnOnce() -> Hash) {
+        let is_from_disk =
+            !place.view.tree.is_system && place.view.draft.get(&place.real).is_none();
+        if let (Some(reads), true) = (self.reads, is_from_disk) {
+            lock(reads).entry(place.real.clone()).or_insert_with(revision);
+        }
+    }
+
+    fn load(&self, given: &str, limit: usize) -> Result<(String, Vec<u8>)> {
+        let place = self.locate(given)?;
+        let bytes = place.view.read(&place.real, limit)?;
+        self.note_read(&place, || hash(&bytes));
+        Ok((place.shown(), bytes))
+    }
+
+    pub fn bytes(&self, given: &str) -> Result<Vec<u8>> {
+        Ok(self.load(given, self.call_bytes())?.1)
+    }
+
+    pub fn text(&self, given: &str) -> Result<String> {
+        let (path, bytes) = self.load(given, self.call_bytes())?;
+        text::decode_text(&path, &bytes)
+    }
+
+    /// The text of a file that has been checked to be JSON.
+    pub fn json(&self, given: &str) -> Result<String> {
+        let text = self.text(given)?;
+        check_json(given, &text).map(|()| text)
+    }
+
+    pub fn file(&self, given: &str, form: Form) -> Result<ReadFile> {
+        let (path, bytes) = self.load(given, self.call_bytes())?;
+        let (size, revision) = (bytes.len() as u64, hash(&bytes));
+        let content = match form {
+            Form::Text => Content::Text(text::decode_text(&path, &bytes)?),
+            Form::Bytes => Content::Bytes(bytes),
+        };
+        Ok(ReadFile { path, content, size, revision })
+    }
+
+    pub fn many(&self, paths: &[String], form: Form) -> Result<Vec<Result<ReadFile>>> {
+        if paths.len() > MAX_PATHS {
+            fail!(TooLarge, "One call reads at most {MAX_PATHS} files. Split the list.");
+        }
+        let mut total = 0;
+        let read = |given: &String| {
+            let file = self.file(given, form);
+            total +=
+                file.as_ref().map_or_else(|error| error.message.len(), |file| file.content.len());
+            match file {
+                Err(error) if error.code == ErrorCode::Timeout => Err(error),
+                _ if total > self.call_bytes() => {
+                    fail!(
+                        TooLarge,
+                        "These files come to over {}. Read fewer at a time.",
+                        size(self.call_bytes())
+                    )
+                }
+                file => Ok(file),
+            }
+        };
+        paths.iter().map(read).collect()
+    }
+
+    pub fn info(&self, given: &str) -> Result<Option<Info>> {
+        let place = self.locate(given)?;
+        Ok(place.view.stat(&place.real)?.map(|stat| Info::new(place.shown(), stat)))
+    }
+
+    /// Up to `limit` of a folder's entries by name, from `offset`, and how many there are in all.
+    pub fn list(&self, given: &str, offset: usize, limit: usize) -> Result<(Vec<Info>, usize)> {
+        let place = self.locate(given)?;
+        if place.view.existing(&place.real)?.kind != Kind::Folder {
+            fail!(BadRequest, "{} is a file. Read it, or list its folder.", place.shown());
+        }
+        let children = place.view.children(&place.real)?;
+        let mut entries = Vec::new();
+        for name in children.keys().skip(offset).take(limit) {
+            entries.extend(place.stat_through(name)?.map(|stat| Info::new(place.show(name), stat)));
+        }
+        Ok((entries, children.len()))
+    }
+
+    pub fn list_all(&self, given: &str) -> Result<Vec<Info>> {
+        match self.list(given, 0, MAX_PATHS)? {
+            (entries, ..=MAX_PATHS) => Ok(entries),
+            (_, count) => fail!(
+                TooLarge,
+                "{given} has {count} entries, over the limit of {MAX_PATHS}. Use a glob, or page with `workspace_list`."
+            ),
+        }
+    }
+}
+
+pub(super) fn check_json(path: &str, text: &str) -> Result<()> {
+    let Err(problem) = serde_json::from_str::<IgnoredAny>(text) else { return Ok(()) };
+    fail!(BadRequest, "{path} is not valid JSON: {problem}. Mend it, or handle it as text.")
+}

@@ -1,0 +1,300 @@
+//! Finding lines, with ripgrep's matcher and searcher.
+
+use std::io::{self, Read};
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use cap_std::fs::Dir;
+use grep_matcher::Matcher;
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::glob::Filter;
+use super::path;
+use super::read::{Place, Reader};
+use super::tree::{Kind, open_unwaited};
+use super::view::{Deadline, Timed};
+use super::walk::{Gaps, SEARCH_TIME, Walk};
+use crate::error::{ErrorCode, Result, clipped, fail, size};
+use crate::os;
+
+const MAX_PATTERN_BYTES: usize = 64 << 10;
+/// A page of results shows this much of a long line, around the match.
+const EXCERPT_BYTES: usize = 400;
+/// Files are searched this many at a time, while the next lot is being found.
+const BATCH_FILES: usize = 1024;
+
+#[derive(Debug)]
+pub(crate) struct Query {
+    pub pattern: String,
+    pub path: String,
+    /// Globs, of which a file must match one. One that starts with `!` leaves files out.
+    pub include: Vec<String>,
+    pub is_regex: bool,
+    pub is_case_sensitive: bool,
+}
+
+/// A matching line.
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct Hit {
+    pub path: String,
+    /// From 1.
+    pub line: u64,
+    /// The line; of a long one, the part around the match.
+    pub text: String,
+}
+
+/// Some of a search's results.
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct Page {
+    pub matches: Vec<Hit>,
+    /// What was not searched. To search one of these folders, pass it as `path`.
+    pub skipped: Vec<String>,
+    /// Whether time ran out or something could not be read, so that a missing match proves nothing.
+    pub partial: bool,
+    /// The `offset` of the next page, if there is one.
+    pub next_offset: Option<usize>,
+}
+
+impl Reader<'_> {
+    /// Every matching line, or an error.
+    pub fn search_all(&self, query: &Query) -> Result<Vec<Hit>> {
+        let start = self.locate(&query.path)?;
+        let search = Search::new(&start, query, None, self.call_bytes())?;
+        let (hits, gaps) = search.run(query)?;
+        if search.is_over_budget() {
+            fail!(
+                TooLarge,
+                "The matching lines come to over {}. Narrow the query, `path` or `include`.",
+                size(self.call_bytes())
+            );
+        }
+        gaps.require_none().map(|()| hits)
+    }
+
+    pub fn search_page(&self, query: &Query, range: Range<usize>) -> Result<Page> {
+        const MAX_SKIPPED: usize = 100;
+        let start = self.locate(&query.path)?;
+        // One more than is shown tells whether there is another page.
+        let search = Search::new(&start, query, Some(range.end + 1), self.call_bytes())?;
+        let (hits, Gaps { mut skipped, unreadable, is_out_of_time }) = search.run(query)?;
+        let partial = is_out_of_time || !unreadable.is_empty();
+        skipped.extend(unreadable.into_iter().map(|(path, _)| path));
+        // With thousands of `__pycache__`, the outermost are the ones worth naming.
+        skipped.sort_by_key(|path| path.matches('/').count());
+        skipped.truncate(MAX_SKIPPED);
+        skipped.sort();
+        Ok(Page {
+            next_offset: (hits.len() > range.end).then_some(range.end),
+            matches: hits.into_iter().take(range.end).skip(range.start).collect(),
+            skipped: skipped.iter().map(|path| start.show(path)).collect(),
+            partial,
+        })
+    }
+}
+
+struct Search<'a> {
+    start: &'a Place<'a>,
+    matcher: RegexMatcher,
+    /// For a page, how many hits are wanted. Their lines are then cut to excerpts.
+    wanted: Option<usize>,
+    max_bytes: usize,
+    bytes: AtomicUsize,
+    deadline: Deadline,
+}
+
+/// What one thread keeps from file to file.
+struct Worker {
+    searcher: Searcher,
+    /// Its own copy, so that threads do not contend for the regex's scratch space.
+    matcher: RegexMatcher,
+    folder: Option<(String, Dir)>,
+    /// How many hits it has found. Its files are in order, so later ones may not be needed.
+    found: usize,
+}
+
+impl<'a> Search<'a> {
+    fn new(
+        start: &'a Place<'a>,
+        query: &Query,
+        wanted: Option<usize>,
+        max_bytes: usize,
+    ) -> Result<Self> {
+        let Query { pattern, is_regex, is_case_sensitive, .. } = query;
+        if pattern.is_empty() || pattern.len() > MAX_PATTERN_BYTES || pattern.contains(['\n', '\r'])
+        {
+            fail!(
+                BadRequest,
+                "A search looks within single lines, for 1 to {MAX_PATTERN_BYTES} bytes of text. Give part of one line."
+            );
+        }
+        let matcher = RegexMatcherBuilder::new()
+            .fixed_strings(!is_regex)
+            .case_insensitive(!is_case_sensitive)
+            .multi_line(true)
+            .crlf(true)
+            .line_terminator(Some(b'\n'))
+            .size_limit(16 << 20)
+            .dfa_size_limit(16 << 20)
+            .build(pattern)
+            .map_err(|problem| {
+                ErrorCode::BadRequest.because(format!(
+                    "{}\nThe syntax is Rust's regex, which has no look-around or back-references. Mend the pattern, or search for literal text.",
+                    clipped(&problem.to_string(), 600)
+                ))
+            })?;
+        let deadline = Deadline::after(SEARCH_TIME);
+        Ok(Self { start, matcher, wanted, max_bytes, bytes: AtomicUsize::new(0), deadline })
+    }
+
+    fn is_over_budget(&self) -> bool {
+        self.wanted.is_none() && self.bytes.load(Ordering::Relaxed) > self.max_bytes
+    }
+
+    fn run(&self, query: &Query) -> Result<(Vec<Hit>, Gaps)> {
+        let (mut hits, mut gaps) = (Vec::new(), Gaps::default());
+        let Place { view, real, spelled } = self.start;
+        if view.existing(real)?.kind != Kind::Folder {
+            view.file(real)?;
+            self.gather(self.search_batch(vec![String::new()]), &mut hits, &mut gaps);
+            return Ok((hits, gaps));
+        }
+
+        let (without, naming): (Vec<_>, Vec<_>) =
+            query.include.iter().map(String::as_str).partition(|glob| glob.starts_with('!'));
+        let (include, exclude) =
+            (Filter::new(naming.clone())?, Filter::new(without.iter().map(|glob| &glob[1..]))?);
+        let is_in = |filter: &Filter, relative: &str| {
+            !filter.is_empty() && filter.matches(relative, &path::join(spelled, relative))
+        };
+        let is_wanted =
+            |file: &str| (include.is_empty() || is_in(&include, file)) && !is_in(&exclude, file);
+
+        let mut walk =
+            Walk::new(self.start, &naming, |folder: &str| !is_in(&exclude, folder), self.deadline)?;
+        let mut next_batch = || -> Vec<String> {
+            let files = walk.by_ref().filter(|(file, kind)| *kind == Kind::File && is_wanted(file));
+            files.map(|(file, _)| file).take(BATCH_FILES).collect()
+        };
+        let mut batch = next_batch();
+        while !batch.is_empty()
+            && !self.is_over_budget()
+            && self.wanted.is_none_or(|wanted| hits.len() < wanted)
+        {
+            let found;
+            (batch, found) = rayon::join(&mut next_batch, || self.search_batch(batch));
+            self.gather(found, &mut hits, &mut gaps);
+        }
+        gaps.is_out_of_time |= walk.gaps.is_out_of_time;
+        gaps.unreadable.extend(walk.gaps.unreadable);
+        gaps.skipped = walk.gaps.skipped;
+        Ok((hits, gaps))
+    }
+
+    /// Stops at the first file that ran out of time, so that what is given has no holes.
+    fn gather(&self, files: Vec<Searched>, hits: &mut Vec<Hit>, gaps: &mut Gaps) {
+        for Searched { relative, found, failure } in files {
+            if gaps.is_out_of_time {
+                return;
+            }
+            hits.extend(found);
+            match failure {
+                Some(cause) if cause.kind() == io::ErrorKind::TimedOut => {
+                    gaps.is_out_of_time = true
+                }
+                Some(cause) if !super::tree::is_missing(&cause) => {
+                    let error = self
+                        .start
+                        .view
+                        .tree
+                        .error(&path::join(&self.start.real, &relative), &cause);
+                    gaps.unreadable.push((relative, error));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn search_batch(&self, files: Vec<String>) -> Vec<Searched> {
+        let worker = || {
+            let mut builder = SearcherBuilder::new();
+            builder
+                .binary_detection(BinaryDetection::quit(0))
+                .heap_limit(Some(self.max_bytes.max(1 << 20)));
+            Worker {
+                searcher: builder.build(),
+                matcher: self.matcher.clone(),
+                folder: None,
+                found: 0,
+            }
+        };
+        let search = |worker: &mut Worker, relative: String| {
+            let mut found = Vec::new();
+            let failure = self.search_file(worker, &relative, &mut found).err();
+            Searched { relative, found, failure }
+        };
+        files.into_par_iter().with_min_len(BATCH_FILES / 16).map_init(worker, search).collect()
+    }
+
+    fn search_file(
+        &self,
+        worker: &mut Worker,
+        relative: &str,
+        hits: &mut Vec<Hit>,
+    ) -> io::Result<()> {
+        let wants_more = |found: usize| {
+            self.wanted.is_none_or(|wanted| found < wanted) && !self.is_over_budget()
+        };
+        if !wants_more(worker.found) {
+            return Ok(());
+        }
+        let content = self.open(worker, &path::join(&self.start.real, relative))?;
+        let Worker { searcher, matcher, found, .. } = worker;
+        let sink = sinks::Bytes(|line, bytes| {
+            let text = self.line_text(matcher, bytes);
+            let hit = Hit { path: self.start.show(relative), line, text };
+            self.bytes
+                .fetch_add(size_of::<Hit>() + hit.path.len() + hit.text.len(), Ordering::Relaxed);
+            hits.push(hit);
+            *found += 1;
+            Ok(wants_more(*found))
+        });
+        searcher.search_reader(&*matcher, Timed(content, self.deadline), sink)
+    }
+
+    fn open(&self, worker: &mut Worker, real: &str) -> io::Result<Box<dyn Read + Send>> {
+        let view = &self.start.view;
+        if view.draft.get(real).is_some() {
+            return view.open(real).map_err(io::Error::other);
+        }
+        let (parent, name) = path::split(real);
+        let folder = match &mut worker.folder {
+            Some((open, folder)) if open == parent => folder,
+            other => &mut other.insert((parent.to_owned(), view.tree.folder(parent)?)).1,
+        };
+        Ok(Box::new(open_unwaited(folder, &os::name_from_text(name))?))
+    }
+
+    fn line_text(&self, matcher: &RegexMatcher, line: &[u8]) -> String {
+        let line = line.strip_suffix(b"\n").unwrap_or(line);
+        let line = line.strip_suffix(b"\r").unwrap_or(line);
+        if self.wanted.is_none() || line.len() <= EXCERPT_BYTES {
+            return String::from_utf8_lossy(line).into_owned();
+        }
+        let at = matcher.find(line).ok().flatten().map_or(0, |found| found.start());
+        let start = at.saturating_sub(EXCERPT_BYTES / 4);
+        let end = line.len().min(start + EXCERPT_BYTES);
+        let mark = |is_cut| if is_cut { "…" } else { "" };
+        let excerpt = String::from_utf8_lossy(&line[start..end]);
+        format!("{}{}{}", mark(start > 0), excerpt.trim_matches('\u{fffd}'), mark(end < line.len()))
+    }
+}
+
+struct Searched {
+    relative: String,
+    found: Vec<Hit>,
+    failure: Option<io::Error>,
+}

@@ -1,0 +1,55 @@
+//! The folders that a glob or a search passes over unless it names them.
+
+use std::collections::BTreeMap;
+
+use super::tree::Kind;
+
+/// Version control, installed dependencies, caches and virtual environments.
+const NAMES: [&str; 27] = [
+    ".bzr",
+    ".cache",
+    ".git",
+    ".gradle",
+    ".hg",
+    ".jj",
+    ".mypy_cache",
+    ".next",
+    ".nox",
+    ".nuxt",
+    ".parcel-cache",
+    ".pnpm-store",
+    ".pytest_cache",
+    ".ruff_cache",
+    ".svelte-kit",
+    ".svn",
+    ".terraform",
+    ".tox",
+    ".turbo",
+    ".venv",
+    ".zig-cache",
+    "__pycache__",
+    "__pypackages__",
+    "bower_components",
+    "jspm_packages",
+    "node_modules",
+    "venv",
+];
+
+/// A folder that holds one of these is a cache or a virtual environment, whatever its name.
+const MARKERS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "conda-meta"];
+
+/// Names that people also use for their own files, and what shows that a tool made the folder.
+const AMBIGUOUS: [(&str, &[&str]); 2] = [
+    ("target", &["debug", "release", "classes", ".rustc_info.json"]),
+    ("vendor", &["modules.txt", "autoload.php", "bundle"]),
+];
+
+pub(super) fn by_name(name: &str) -> bool {
+    NAMES.contains(&name)
+}
+
+pub(super) fn by_content(name: &str, children: &BTreeMap<String, Kind>) -> bool {
+    let signs =
+        AMBIGUOUS.iter().filter(|(ambiguous, _)| *ambiguous == name).flat_map(|(_, signs)| *signs);
+    MARKERS.iter().chain(signs).any(|marker| children.contains_key(*marker))
+}

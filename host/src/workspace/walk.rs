@@ -1,0 +1,113 @@
+//! Everything under a folder, in the order of its paths. No link is followed.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::read::Place;
+use super::tree::Kind;
+use super::view::Deadline;
+use super::{path, skip};
+use crate::error::{Error, Result, fail};
+
+/// How long a glob or a search may look.
+pub(super) const SEARCH_TIME: Duration = Duration::from_secs(20);
+
+/// What a walk left out.
+#[derive(Debug, Default)]
+pub(super) struct Gaps {
+    /// Folders passed over by rule, relative to the start.
+    pub skipped: Vec<String>,
+    /// What could not be read, and why.
+    pub unreadable: Vec<(String, Error)>,
+    pub is_out_of_time: bool,
+}
+
+impl Gaps {
+    /// For callers that give everything or nothing.
+    pub fn require_none(self) -> Result<()> {
+        if self.is_out_of_time {
+            fail!(
+                TooLarge,
+                "There is too much to look through in {} s. Start from a folder further in.",
+                SEARCH_TIME.as_secs()
+            );
+        }
+        self.unreadable.into_iter().next().map_or(Ok(()), |(_, error)| Err(error))
+    }
+}
+
+pub(super) struct Walk<'a, F> {
+    start: &'a Place<'a>,
+    /// Globs whose literal parts are folders not to skip.
+    naming: &'a [&'a str],
+    /// Whether to look inside a folder, given its path from the start.
+    enters: F,
+    deadline: Deadline,
+    /// Paths from the start that are still to be given; the next is last.
+    ahead: Vec<(String, Kind)>,
+    pub gaps: Gaps,
+}
+
+impl<'a, F: Fn(&str) -> bool> Walk<'a, F> {
+    pub fn new(
+        start: &'a Place<'a>,
+        naming: &'a [&'a str],
+        enters: F,
+        deadline: Deadline,
+    ) -> Result<Self> {
+        let mut walk =
+            Self { start, naming, enters, deadline, ahead: Vec::new(), gaps: Gaps::default() };
+        walk.queue("", start.view.children(&start.real)?);
+        Ok(walk)
+    }
+
+    fn queue(&mut self, folder: &str, children: BTreeMap<String, Kind>) {
+        let first = self.ahead.len();
+        self.ahead
+            .extend(children.into_iter().map(|(name, kind)| (path::join(folder, &name), kind)));
+        // A folder sorts as the paths inside it do, with a slash after its name.
+        let slash = |kind: Kind| (kind == Kind::Folder).then_some(b'/');
+        self.ahead[first..].sort_by(|(a, a_kind), (b, b_kind)| {
+            let (a, b) = (&a[folder.len()..], &b[folder.len()..]);
+            b.bytes().chain(slash(*b_kind)).cmp(a.bytes().chain(slash(*a_kind)))
+        });
+    }
+
+    /// Queues what is inside `folder`. False if the folder is to be skipped.
+    fn enter(&mut self, folder: &str) -> bool {
+        let name = path::split(folder).1;
+        let is_named = self
+            .naming
+            .iter()
+            .any(|glob| glob.split(['/', '{', ',', '}']).any(|part| part == name));
+        if !is_named && skip::by_name(name) {
+            return false;
+        }
+        if (self.enters)(folder) {
+            match self.start.view.children(&path::join(&self.start.real, folder)) {
+                Ok(children) if !is_named && skip::by_content(name, &children) => return false,
+                Ok(children) => self.queue(folder, children),
+                Err(error) => self.gaps.unreadable.push((folder.to_owned(), error)),
+            }
+        }
+        true
+    }
+}
+
+impl<F: Fn(&str) -> bool> Iterator for Walk<'_, F> {
+    type Item = (String, Kind);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let (relative, kind) = self.ahead.pop()?;
+            if self.deadline.check().is_err() {
+                self.gaps.is_out_of_time = true;
+                self.ahead.clear();
+            } else if kind != Kind::Folder || self.enter(&relative) {
+                return Some((relative, kind));
+            } else {
+                self.gaps.skipped.push(relative);
+            }
+        }
+    }
+}

@@ -1,0 +1,117 @@
+// Turns whatever was thrown into a code and a message.
+
+import { SdkError } from "../../../sdk-guest/js/error.js";
+import { inspect } from "./globals/inspect.js";
+import { ABSENT, importAdvice } from "./advice.js";
+
+/** @import { ErrorCode } from "@arg/sdk" */
+
+/**
+ * @typedef {object} Fault
+ * @property {ErrorCode} code
+ * @property {string} message
+ * @property {string} [stack]
+ * @property {number} [offset] Where in the source, for a failure that has no stack.
+ */
+
+/** @type {WeakMap<object, { code: ErrorCode, offset?: number }>} The errors that are genuine. */
+const issued = new WeakMap();
+// Bound now, since a script can replace the methods later.
+const remember = issued.set.bind(issued);
+const recall = issued.get.bind(issued);
+
+/** @type {{ value: unknown, offset: number } | undefined} */
+let lastPlainThrow;
+
+/**
+ * Makes an error that keeps its code when it goes uncaught.
+ *
+ * @param {ErrorCode} code
+ * @param {string} message
+ * @param {number} [offset]
+ */
+export function issue(code, message, offset) {
+  const error = new SdkError(code, message);
+  remember(error, { code, offset });
+  return error;
+}
+
+/**
+ * Notes where a value with no stack of its own is thrown.
+ *
+ * @template T
+ * @param {number} offset
+ * @param {T} value
+ */
+export function thrown(offset, value) {
+  lastPlainThrow = { value, offset };
+  return value;
+}
+
+/**
+ * Code given to `eval` is not rewritten, so it meets QuickJS's own errors.
+ *
+ * @param {Error} error
+ * @returns {Fault | undefined}
+ */
+function fromEngine({ name, message }) {
+  if (name === "InternalError" && message === "out of memory") {
+    return { code: "memory_exceeded", message: "One allocation was too large. Work on smaller pieces." };
+  }
+  if (name !== "ReferenceError") return undefined;
+  const module = /^Error resolving module '(.*)' from/.exec(message)?.[1];
+  if (module !== undefined) return { code: "import_refused", message: importAdvice(module) };
+  const missing = /^(\w+) is not defined$/.exec(message)?.[1] ?? "";
+  if (!Object.hasOwn(ABSENT, missing)) return undefined;
+  return { code: missing === "require" ? "import_refused" : "script_error", message: ABSENT[missing] };
+}
+
+/** @param {Error} error */
+function headline(error) {
+  let text = `${error.name}: ${error.message}`;
+  for (let { cause } = error, depth = 0; cause !== undefined && depth < 4; depth++) {
+    text += `\ncaused by ${cause instanceof Error ? `${cause.name}: ${cause.message}` : inspect(cause)}`;
+    cause = cause instanceof Error ? cause.cause : undefined;
+  }
+  return text;
+}
+
+/**
+ * @param {unknown} error
+ * @returns {Fault}
+ */
+function classify(error) {
+  if (!(error instanceof Error)) {
+    const offset = Object.is(lastPlainThrow?.value, error) ? lastPlainThrow?.offset : undefined;
+    return { code: "script_error", message: typeof error === "string" ? error : inspect(error), offset };
+  }
+  const stack = typeof error.stack === "string" ? error.stack.toWellFormed() : undefined;
+  const genuine = recall(error);
+  if (genuine) return { ...genuine, message: `${error.message}`, stack };
+  return { code: "script_error", message: headline(error), stack, ...fromEngine(error) };
+}
+
+/**
+ * @param {unknown} error
+ * @returns {Fault}
+ */
+export function describe(error) {
+  try {
+    const fault = classify(error);
+    return { ...fault, message: fault.message.toWellFormed() };
+  } catch {
+    return { code: "script_error", message: "The script threw a value that cannot be shown." };
+  }
+}
+
+/**
+ * QuickJS knows early errors that the first parser leaves to it, such as a name declared twice.
+ *
+ * @param {Error} error
+ * @returns {Fault}
+ */
+export function describeUncompiled({ message, stack }) {
+  return /stack size|stack overflow/.test(message)
+    ? { code: "too_large", message: "The script is nested too deeply to compile. Flatten it.", stack }
+    : { code: "syntax_error", message, stack };
+}

@@ -1,0 +1,137 @@
+// A script's result, as JSON.
+
+import { issue } from "./faults.js";
+import { bytesOf } from "./globals/bytes.js";
+
+/** Common JSON readers stop at 128 levels, and the result is wrapped in a few more. */
+const MAX_DEPTH = 120;
+
+/** @typedef {(string | Text)[]} Text JSON in pieces, with a nested list for each promise. */
+
+const { stringify } = JSON;
+
+/** @param {string} text */
+const quote = (text) => stringify(text.toWellFormed());
+
+/**
+ * Gives `value` in JSON's own types, one level deep.
+ *
+ * @param {any} value
+ */
+function plain(value) {
+  if (value instanceof Uint8Array || value instanceof ArrayBuffer || value instanceof DataView) {
+    return bytesOf(value).toBase64();
+  }
+  if (typeof value.toJSON === "function") return value.toJSON();
+  if (value instanceof Map) return Object.fromEntries(Array.from(value, ([key, item]) => [String(key), item]));
+  if (value instanceof Error) return { name: value.name, message: value.message, ...Object(value) };
+  if (value instanceof RegExp) return String(value);
+  const isBoxed = [Number, String, Boolean, BigInt].some((type) => value instanceof type);
+  return isBoxed ? value.valueOf() : value;
+}
+
+/** @param {unknown} value */
+const isList = (value) =>
+  Array.isArray(value) || value instanceof Set || value instanceof Iterator || ArrayBuffer.isView(value);
+
+/**
+ * @param {unknown} result
+ * @param {number} limit
+ * @param {(json: string) => void} succeed
+ * @param {(error: unknown) => void} fail
+ */
+export function serialize(result, limit, succeed, fail) {
+  /** @type {Text} */
+  const whole = [];
+  let size = 0;
+  let unfinished = 0;
+
+  /**
+   * @param {Text} text
+   * @param {string} piece
+   */
+  function put(text, piece) {
+    size += piece.length;
+    if (size > limit) {
+      throw issue("too_large", `The result is over ${limit} bytes of JSON. Return a summary, or write it to a file.`);
+    }
+    text.push(piece);
+  }
+
+  /**
+   * @param {Text} text
+   * @param {any} value
+   * @param {unknown[]} ancestors
+   */
+  function write(text, value, ancestors) {
+    if (typeof value === "string" || typeof value === "bigint") return put(text, quote(String(value)));
+    if (typeof value !== "object" || value === null) {
+      return put(text, typeof value === "function" ? "null" : (stringify(value) ?? "null"));
+    }
+    if (ancestors.includes(value)) return put(text, '"[Circular]"');
+    if (ancestors.length >= MAX_DEPTH) {
+      throw issue("too_large", `The result is nested over ${MAX_DEPTH} levels deep. Flatten it.`);
+    }
+    if (typeof value.then === "function") return writeLater(text, value, [...ancestors]);
+
+    const isSimple = Array.isArray(value) || (Object.getPrototypeOf(value) === Object.prototype && !value.toJSON);
+    const simple = isSimple ? value : plain(value);
+    if (typeof simple !== "object" || simple === null) return write(text, simple, ancestors);
+    ancestors.push(value);
+    if (Array.isArray(simple) || (!isSimple && isList(simple))) writeList(text, simple, ancestors);
+    else writeObject(text, simple, ancestors);
+    ancestors.pop();
+  }
+
+  /** @type {typeof write} */
+  function writeList(text, items, ancestors) {
+    let before = "[";
+    for (const item of items) {
+      put(text, before);
+      write(text, item, ancestors);
+      before = ",";
+    }
+    put(text, before === "[" ? "[]" : "]");
+  }
+
+  /** @type {typeof write} */
+  function writeObject(text, object, ancestors) {
+    let before = "{";
+    for (const [key, item] of Object.entries(object)) {
+      if (typeof item === "function" || typeof item === "symbol") continue;
+      put(text, `${before}${quote(key)}:`);
+      write(text, item, ancestors);
+      before = ",";
+    }
+    put(text, before === "{" ? "{}" : "}");
+  }
+
+  /** @type {typeof write} */
+  function writeLater(text, promise, ancestors) {
+    /** @type {Text} */
+    const gap = [];
+    text.push(gap);
+    unfinished++;
+    Promise.resolve(promise).then((value) => fill(gap, value, ancestors), fail);
+  }
+
+  /** @type {typeof write} */
+  function fill(text, value, ancestors) {
+    try {
+      write(text, value, ancestors);
+      if (unfinished-- === 0) succeed(joined(whole));
+    } catch (error) {
+      fail(error);
+    }
+  }
+
+  fill(whole, result, []);
+}
+
+/**
+ * @param {Text} text
+ * @returns {string}
+ */
+function joined(text) {
+  return text.map((piece) => (typeof piece === "string" ? piece : joined(piece))).join("");
+}

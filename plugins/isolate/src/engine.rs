@@ -1,0 +1,128 @@
+//! The one QuickJS context of this instance, and the modules evaluated in it.
+
+use std::cell::{Cell, OnceCell};
+use std::collections::BTreeMap;
+
+use rquickjs::loader::{BuiltinResolver, ImportAttributes, Loader};
+use rquickjs::{CatchResultExt, Context, Ctx, Function, JsLifetime, Module, Value};
+
+use crate::native::{self, Native};
+
+/// How much of the linear stack QuickJS may use before it throws a `RangeError`. It must be below
+/// the linker's stack size, or QuickJS silently checks nothing.
+const STACK_BYTES: usize = 3 << 20;
+
+/// Free heap in the snapshot, so that most runs never ask the host for memory.
+const SPARE_HEAP_BYTES: usize = 1 << 20;
+
+/// A collection visits every object, and so dirties every page of the snapshot. Runs that
+/// allocate less than this never pay for one.
+const FIRST_COLLECTION_BYTES: usize = 2 << 20;
+
+thread_local! {
+    static CONTEXT: OnceCell<Context> = const { OnceCell::new() };
+    static IS_SNAPSHOT: Cell<bool> = const { Cell::new(false) };
+}
+
+/// What `main.js` exports.
+#[derive(Clone)]
+pub struct Runtime<'js> {
+    pub start: Function<'js>,
+    pub step: Function<'js>,
+    pub fail: Function<'js>,
+    pub uncompiled: Function<'js>,
+    pub issue: Function<'js>,
+    rejected: Function<'js>,
+}
+
+#[allow(unsafe_code)]
+// SAFETY: `Changed` is this same type with only its `'js` lifetime replaced.
+unsafe impl<'js> JsLifetime<'js> for Runtime<'js> {
+    type Changed<'to> = Runtime<'to>;
+}
+
+impl<'js> Runtime<'js> {
+    pub fn of(ctx: &Ctx<'js>) -> Self {
+        ctx.userdata::<Self>().expect("`prepare` stored the runtime").clone()
+    }
+}
+
+struct Sources(BTreeMap<String, String>);
+
+impl Loader for Sources {
+    fn load<'js>(
+        &mut self,
+        ctx: &Ctx<'js>,
+        name: &str,
+        _: Option<ImportAttributes<'js>>,
+    ) -> rquickjs::Result<Module<'js>> {
+        if name == native::NAME {
+            return Module::declare_def::<Native, _>(ctx.clone(), name);
+        }
+        let source = self.0.remove(name).ok_or_else(|| rquickjs::Error::new_loading(name))?;
+        Module::declare(ctx.clone(), name, source)
+    }
+}
+
+/// Creates the context and evaluates the first of `modules`.
+pub fn start(modules: Vec<(String, String)>) -> Result<(), String> {
+    let main = modules.first().ok_or("no modules were given")?.0.clone();
+    let names = modules.iter().map(|(name, _)| name.as_str()).chain([native::NAME]);
+    let resolver = names.fold(BuiltinResolver::default(), BuiltinResolver::with_module);
+
+    let engine = rquickjs::Runtime::new().map_err(|error| error.to_string())?;
+    engine.set_max_stack_size(STACK_BYTES);
+    engine.set_loader(resolver, Sources(modules.into_iter().collect()));
+    let context = Context::full(&engine).map_err(|error| error.to_string())?;
+    context.with(|ctx| evaluate(&ctx, &main).catch(&ctx).map_err(|error| error.to_string()))?;
+
+    // From here on no module resolves, so `eval` cannot import the runtime's own.
+    engine.set_loader(BuiltinResolver::default(), Sources(BTreeMap::new()));
+    engine.set_host_promise_rejection_tracker(Some(Box::new(track_rejection)));
+    CONTEXT.with(|slot| slot.set(context)).map_err(|_| "`prepare` has already run".to_owned())
+}
+
+fn evaluate(ctx: &Ctx<'_>, main: &str) -> rquickjs::Result<()> {
+    let exports: rquickjs::Object = Module::import(ctx, main)?.finish()?;
+    let runtime = Runtime {
+        start: exports.get("start")?,
+        step: exports.get("step")?,
+        fail: exports.get("fail")?,
+        uncompiled: exports.get("uncompiled")?,
+        issue: exports.get("issue")?,
+        rejected: exports.get("rejected")?,
+    };
+    ctx.store_userdata(runtime).map_err(|_| rquickjs::Error::Unknown)?;
+    Ok(())
+}
+
+fn track_rejection<'js>(ctx: Ctx<'js>, promise: Value<'js>, reason: Value<'js>, handled: bool) {
+    // This fails only at the stack's limit, where the script is about to hear of it anyway.
+    if Runtime::of(&ctx).rejected.call::<_, ()>((promise, reason, handled)).is_err() {
+        ctx.catch();
+    }
+}
+
+/// Leaves the heap as every run should find it.
+pub fn settle() {
+    CONTEXT.with(|slot| {
+        let engine = slot.get().expect("`start` has run").runtime();
+        engine.run_gc();
+        let used = engine.memory_usage().malloc_size as usize;
+        engine.set_gc_threshold(used + FIRST_COLLECTION_BYTES);
+    });
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(SPARE_HEAP_BYTES)));
+    IS_SNAPSHOT.set(true);
+}
+
+/// Whether a host is there to call. While the snapshot is being made, none is.
+pub fn has_host() -> bool {
+    IS_SNAPSHOT.get()
+}
+
+pub fn with<T>(body: impl for<'js> FnOnce(Ctx<'js>, Runtime<'js>) -> T) -> T {
+    CONTEXT.with(|slot| {
+        let context = slot.get().expect("`prepare` has run");
+        context.with(|ctx| body(ctx.clone(), Runtime::of(&ctx)))
+    })
+}

@@ -1,0 +1,142 @@
+//! Decides what a script gives when it does not say, and marks where it throws.
+
+use oxc_ast::ast::*;
+use oxc_ast_visit::{Visit, walk};
+use oxc_span::{GetSpan, Span};
+use oxc_syntax::scope::ScopeFlags;
+
+use crate::edits::Edits;
+
+/// Returns the default export, a lone function's result or the last expression, unless the
+/// script has a `return` of its own.
+pub fn provide(program: &Program<'_>, default_export: Option<&str>, edits: &mut Edits<'_>) {
+    let mut exits = Exits { edits, depth: 0, returns: false };
+    exits.visit_program(program);
+    let Exits { edits, returns, .. } = exits;
+
+    if let Some(name) = default_export.or_else(|| lone_function(&program.body)) {
+        let end = edits.source().len() as u32;
+        edits.insert(end, format!("\n;return $turnbox.main({name})"));
+    } else if let Some(function) = only(&program.body).and_then(function_expression) {
+        give(function, "return $turnbox.main(", edits);
+    } else if returns {
+    } else if let Some(last) = last_effective(&program.body) {
+        give_last(last, edits);
+    } else if let Some(text) = program.directives.last() {
+        // A string that stands first is parsed as a directive.
+        give(text.expression.span, "return(", edits);
+    }
+}
+
+/// Whether a statement only declares what is hoisted or erased.
+fn is_inert(statement: &Statement<'_>) -> bool {
+    match statement {
+        Statement::EmptyStatement(_)
+        | Statement::ImportDeclaration(_)
+        | Statement::ExportNamedDeclaration(_)
+        | Statement::TSInterfaceDeclaration(_)
+        | Statement::TSTypeAliasDeclaration(_) => true,
+        _ => declaration(statement).is_some_and(|declared| {
+            declared.is_type()
+                || declared.declare()
+                || matches!(declared, Declaration::FunctionDeclaration(f) if f.body.is_none())
+        }),
+    }
+}
+
+fn declaration<'b, 'a>(statement: &'b Statement<'a>) -> Option<&'b Declaration<'a>> {
+    match statement {
+        Statement::ExportDeclaration(export) => Some(&export.declaration),
+        _ => statement.as_declaration(),
+    }
+}
+
+fn only<'b, 'a>(body: &'b [Statement<'a>]) -> Option<&'b Statement<'a>> {
+    let mut statements = body.iter().filter(|statement| !is_inert(statement));
+    statements.next().filter(|_| statements.next().is_none())
+}
+
+fn lone_function<'a>(body: &[Statement<'a>]) -> Option<&'a str> {
+    match declaration(only(body)?)? {
+        Declaration::FunctionDeclaration(function) => Some(function.id.as_ref()?.name.as_str()),
+        _ => None,
+    }
+}
+
+fn function_expression(statement: &Statement<'_>) -> Option<Span> {
+    let Statement::ExpressionStatement(statement) = statement else { return None };
+    statement.expression.get_inner_expression().is_function().then(|| statement.expression.span())
+}
+
+/// The last statement that does anything when it is reached.
+fn last_effective<'b, 'a>(body: &'b [Statement<'a>]) -> Option<&'b Statement<'a>> {
+    body.iter().rev().find(|statement| {
+        !is_inert(statement)
+            && !matches!(declaration(statement), Some(Declaration::FunctionDeclaration(_)))
+    })
+}
+
+/// Returns the expression that ends `statement`, on each of its branches.
+fn give_last(statement: &Statement<'_>, edits: &mut Edits<'_>) {
+    let branches = match statement {
+        Statement::ExpressionStatement(last) => {
+            return give(last.expression.span(), "return(", edits);
+        }
+        Statement::BlockStatement(block) => [last_effective(&block.body), None],
+        Statement::IfStatement(choice) => [Some(&choice.consequent), choice.alternate.as_ref()],
+        Statement::TryStatement(attempt) => [
+            last_effective(&attempt.block.body),
+            attempt.handler.as_ref().and_then(|handler| last_effective(&handler.body.body)),
+        ],
+        _ => return,
+    };
+    for branch in branches.into_iter().flatten() {
+        give_last(branch, edits);
+    }
+}
+
+fn give(expression: Span, opening: &str, edits: &mut Edits<'_>) {
+    edits.wrap(expression, format!(" {opening}"), ")");
+}
+
+/// Finds a `return` outside every function, and marks each `throw` of a value with no stack.
+struct Exits<'e, 's> {
+    edits: &'e mut Edits<'s>,
+    depth: u32,
+    returns: bool,
+}
+
+impl<'a> Visit<'a> for Exits<'_, '_> {
+    fn visit_function(&mut self, function: &Function<'a>, flags: ScopeFlags) {
+        self.depth += 1;
+        walk::walk_function(self, function, flags);
+        self.depth -= 1;
+    }
+
+    fn visit_arrow_function_expression(&mut self, arrow: &ArrowFunctionExpression<'a>) {
+        self.depth += 1;
+        walk::walk_arrow_function_expression(self, arrow);
+        self.depth -= 1;
+    }
+
+    fn visit_return_statement(&mut self, statement: &ReturnStatement<'a>) {
+        self.returns |= self.depth == 0;
+        walk::walk_return_statement(self, statement);
+    }
+
+    fn visit_throw_statement(&mut self, statement: &ThrowStatement<'a>) {
+        let value = statement.argument.get_inner_expression();
+        let is_plain = value.is_literal()
+            || matches!(
+                value,
+                Expression::TemplateLiteral(_)
+                    | Expression::ObjectExpression(_)
+                    | Expression::BinaryExpression(_)
+            );
+        if is_plain {
+            let opening = format!(" $turnbox.thrown({},", statement.span.start);
+            self.edits.wrap(statement.argument.span(), opening, ")");
+        }
+        walk::walk_throw_statement(self, statement);
+    }
+}

@@ -1,0 +1,246 @@
+/** The JSON value given with `--input`, or undefined. */
+declare var input: any;
+
+/**
+ * What a script can reach. Each method of `fs`, `actions`, `auth` and `code` is one call of the
+ * run's budget, and rejects with an `SdkError`.
+ */
+declare module "@arg/sdk" {
+  export type ErrorCode =
+    | "permission_denied"
+    | "unsupported_capability"
+    | "budget_exceeded"
+    | "import_refused"
+    | "syntax_error"
+    | "script_error"
+    | "timeout"
+    | "memory_exceeded"
+    | "too_large"
+    | "bad_request"
+    | "not_found"
+    | "already_exists"
+    | "conflict"
+    | "binary_file"
+    | "outside_workspace"
+    | "blocked"
+    | "busy"
+    | "folder_change_pending"
+    | "recovery_required"
+    | "invalid_document"
+    | "password_required"
+    | "plugin_error"
+    | "unavailable"
+    | "cancelled"
+    | "internal";
+
+  /** Why a call was rejected. Left uncaught, one from the host gives the run its code. */
+  export class SdkError extends Error {
+    constructor(code: ErrorCode, message: string);
+    code: ErrorCode;
+  }
+
+  /** An error as data, where one failure does not reject the call. */
+  export interface Failure {
+    code: ErrorCode;
+    message: string;
+  }
+
+  export type Encoding = "utf-8" | "base64" | "bytes";
+  export type Content<E extends Encoding> = E extends "bytes" ? Uint8Array : string;
+  export type Data = string | ArrayBuffer | ArrayBufferView;
+
+  export interface File<C = string> {
+    path: string;
+    content: C;
+    /** The SHA-256 of the file's bytes. */
+    revision: string;
+    error?: undefined;
+  }
+
+  export interface Unreadable {
+    path: string;
+    error: Failure;
+    content?: undefined;
+  }
+
+  export interface Entry {
+    name: string;
+    path: string;
+    type: "file" | "folder";
+    size: number;
+    /** An ISO 8601 time. */
+    modified: string;
+  }
+
+  export interface WriteOptions {
+    /** Write only if the file has this revision; otherwise `conflict`. */
+    baseRevision?: string;
+    /** Write only if nothing is there; otherwise `already_exists`. */
+    createOnly?: boolean;
+    /** `base64` decodes a string before it is written. */
+    encoding?: Encoding;
+  }
+
+  export interface Update extends WriteOptions {
+    path: string;
+    /** Null removes the file. */
+    content: Data | null;
+  }
+
+  export interface Touched {
+    path: string;
+    /** Null for a folder or a removed file. */
+    revision: string | null;
+  }
+
+  export interface Changed {
+    /** The journal's name for the change. Null if it is only staged, or if nothing changed. */
+    change_id: string | null;
+  }
+
+  export interface SearchOptions {
+    /** The file or folder to search. */
+    path?: string;
+    /** Search only the files that match one of these globs. */
+    include?: string | string[];
+    regex?: boolean;
+    caseSensitive?: boolean;
+  }
+
+  export interface Hit {
+    path: string;
+    /** From 1. */
+    line: number;
+    text: string;
+  }
+
+  export interface WatchEvent {
+    type: "initial" | "created" | "modified" | "deleted";
+    path: string;
+  }
+
+  /** Stops a watch. Await it first to hear of a refusal where the watch starts. */
+  export type StopWatching = (() => void) & PromiseLike<() => void>;
+
+  /** The workspace's files. Paths are relative to its root, and writes create their folders. */
+  export const fs: {
+    read<E extends Encoding = "utf-8">(path: string, options?: { encoding?: E }): Promise<Content<E>>;
+    readJSON<T = any>(path: string): Promise<T>;
+    readBytes(path: string): Promise<Uint8Array>;
+    readFile<E extends Encoding = "utf-8">(
+      path: string,
+      options?: { encoding?: E },
+    ): Promise<File<Content<E>> & { size: number }>;
+    /** Reads any number of files in one call. */
+    readMany<E extends Encoding = "utf-8">(
+      paths: readonly string[],
+      options?: { encoding?: E },
+    ): Promise<(File<Content<E>> | Unreadable)[]>;
+    write(path: string, content: Data, options?: WriteOptions): Promise<Touched & Changed>;
+    /** Indents by two, and ends with a newline. */
+    writeJSON(path: string, value: unknown, options?: WriteOptions): Promise<Touched & Changed>;
+    /** Writes and removes any number of files in one call: all of them or none. */
+    writeMany(updates: readonly Update[]): Promise<Changed & { files: Touched[] }>;
+    /** Replaces literal text, which must stand in one place unless `replaceAll` is set. */
+    edit(
+      path: string,
+      oldText: string,
+      newText: string,
+      options?: { replaceAll?: boolean; baseRevision?: string },
+    ): Promise<Touched & Changed & { replacements: number }>;
+    list(path?: string): Promise<Entry[]>;
+    info(path: string): Promise<Entry | null>;
+    exists(path: string): Promise<boolean>;
+    /** Files, sorted; folders if the pattern ends with `/`. */
+    glob(pattern: string, options?: { cwd?: string; exclude?: string | string[] }): Promise<string[]>;
+    /** Literal and any-case by default. A RegExp brings its own case rule. */
+    search(query: string | RegExp, options?: SearchOptions): Promise<Hit[]>;
+    mkdir(path: string): Promise<Touched & Changed>;
+    move(from: string, to: string, options?: { overwrite?: boolean }): Promise<Touched & Changed>;
+    copy(from: string, to: string, options?: { overwrite?: boolean }): Promise<Touched & Changed>;
+    remove(path: string, options?: { recursive?: boolean }): Promise<Touched & Changed>;
+    /** The same as `remove`. */
+    delete(path: string, options?: { recursive?: boolean }): Promise<Touched & Changed>;
+    /** Polls a file or a folder while the script runs: every 250 ms by default. */
+    watch(
+      path: string,
+      callback: (event: WatchEvent) => unknown,
+      options?: { intervalMs?: number; emitInitial?: boolean },
+    ): StopWatching;
+    /** Rejects with `unsupported_capability`. */
+    open(...args: unknown[]): Promise<never>;
+  };
+
+  /** The input and output of each installed Action, by id. */
+  export interface Actions {}
+
+  export type ActionId = keyof Actions | (string & {});
+  export type InputOf<Id> = Id extends keyof Actions
+    ? Actions[Id] extends { input: infer Input }
+      ? Input
+      : never
+    : unknown;
+  export type OutputOf<Id> = Id extends keyof Actions
+    ? Actions[Id] extends { output: infer Output }
+      ? Output
+      : never
+    : any;
+
+  export type Receipt<Output = any> = { runId: string; actionId: string } & (
+    | { status: "succeeded"; output: Output; error: null }
+    | { status: "failed"; output: null; error: Failure }
+  );
+
+  export interface ActionSummary {
+    id: string;
+    description: string;
+    scope: "read" | "write";
+  }
+
+  export type JsonSchema = Record<string, any>;
+
+  /** Every tool, as an Action. A refusal rejects; an Action that ran and failed gives a receipt. */
+  export const actions: {
+    list(options?: { query?: string }): Promise<ActionSummary[]>;
+    /** The JSON Schema of the Action's input. */
+    schema(id: ActionId): Promise<JsonSchema>;
+    describe(id: ActionId): Promise<ActionSummary & { inputSchema: JsonSchema; outputSchema: JsonSchema }>;
+    run<Id extends ActionId>(id: Id, input?: InputOf<Id>): Promise<Receipt<OutputOf<Id>>>;
+    /** Runs 1 to 50 Actions, for one call each. If any is refused, none runs. */
+    runBatch(items: readonly { actionId: ActionId; input?: unknown }[]): Promise<{ results: Receipt[] }>;
+    getRun(runId: string): Promise<Receipt>;
+    /** This agent's recent runs, newest first. */
+    listRuns(): Promise<Receipt[]>;
+  };
+
+  /** POSIX paths. These are pure, and cost no call. */
+  export const path: {
+    join(...parts: string[]): string;
+    dirname(path: string): string;
+    basename(path: string, suffix?: string): string;
+    extname(path: string): string;
+    relative(from: string, to: string): string;
+    normalize(path: string): string;
+  };
+
+  export const auth: {
+    /** Whose turn this is. */
+    principal(): Promise<{ kind: string; id: string; name: string }>;
+  };
+
+  export const code: {
+    /** Needs full access. This version has no shell, and then gives `unsupported_capability`. */
+    run(command: string): Promise<never>;
+  };
+
+  /** A namespace whose every method rejects with `unsupported_capability`. */
+  export interface Unsupported {
+    (...args: unknown[]): Promise<never>;
+    readonly [member: string]: Unsupported;
+  }
+
+  export const host: Unsupported;
+  export const db: Unsupported;
+  export const ui: Unsupported;
+  export const integrations: Unsupported;
+}

@@ -1,0 +1,138 @@
+// Checks the types of a method's arguments. Whether their values make sense is the host's to say.
+
+/** @import { Bridge } from "./bridge.js" */
+
+/** A wrong argument, on its way to becoming a `bad_request`. */
+export class Misuse extends TypeError {}
+
+/**
+ * Makes SDK methods of functions that may throw `Misuse`: each gives a promise, and a wrong
+ * argument is a call like any other.
+ *
+ * @template {Record<string, (...args: any[]) => unknown>} T
+ * @param {Bridge} bridge
+ * @param {string} namespace
+ * @param {T} bodies
+ * @returns {{ [Name in keyof T]: (...args: Parameters<T[Name]>) => Promise<Awaited<ReturnType<T[Name]>>> }}
+ */
+export function methods(bridge, namespace, bodies) {
+  /** @type {any} */
+  const wrapped = {};
+  for (const [name, body] of Object.entries(bodies)) {
+    wrapped[name] = async (/** @type {unknown[]} */ ...args) => {
+      try {
+        return await body(...args);
+      } catch (error) {
+        if (!(error instanceof Misuse)) throw error;
+        const report = async () => bridge.misused(`${namespace}.${name}`, error.message);
+        // Only the first error was made while the script's own frames were on the stack.
+        throw await report().catch((refusal) => Object.assign(refusal, { stack: error.stack }));
+      }
+    };
+  }
+  return wrapped;
+}
+
+/**
+ * @param {string} name
+ * @param {string} wanted
+ * @param {unknown} value
+ */
+export function wrongType(name, wanted, value) {
+  const kind = Array.isArray(value) ? "an array" : typeof value === "object" ? "an object" : `a ${typeof value}`;
+  const got = value instanceof Promise ? "a promise (await it first)" : value == null ? value : kind;
+  return new Misuse(`\`${name}\` must be ${wanted}, not ${got}`);
+}
+
+/**
+ * @param {unknown} value
+ * @param {string} name
+ */
+export function string(value, name) {
+  if (typeof value !== "string") throw wrongType(name, "a string", value);
+  return value.toWellFormed();
+}
+
+/**
+ * @param {unknown} value
+ * @param {string} name
+ */
+export function optionalString(value, name) {
+  return value == null ? undefined : string(value, name);
+}
+
+/**
+ * One string, several, or none.
+ *
+ * @param {unknown} value
+ * @param {string} name
+ */
+export function strings(value, name) {
+  return [value ?? []].flat().map((item) => string(item, name));
+}
+
+/**
+ * @param {unknown} value
+ * @param {string} name
+ */
+export function flag(value, name) {
+  if (value != null && typeof value !== "boolean") throw wrongType(name, "true or false", value);
+  return value === true;
+}
+
+/**
+ * @param {unknown} value
+ * @param {string} name
+ * @returns {unknown[]}
+ */
+export function array(value, name) {
+  if (!Array.isArray(value) && !(value instanceof Set)) throw wrongType(name, "an array", value);
+  return Array.from(value);
+}
+
+/**
+ * @param {unknown} value
+ * @param {string} name
+ * @returns {Record<string, unknown>}
+ */
+export function object(value, name) {
+  const isObject = typeof value === "object" && value !== null && !Array.isArray(value);
+  if (!isObject || value instanceof Promise) throw wrongType(name, "an object", value);
+  return /** @type {Record<string, unknown>} */ (value);
+}
+
+/**
+ * An unknown option is refused: ignoring `{ flag: "a" }` would replace a file meant to grow.
+ *
+ * @template {string} Name
+ * @param {unknown} value
+ * @param {Name[]} known
+ * @returns {Partial<Record<Name, unknown>>}
+ */
+export function options(value, ...known) {
+  // A number is the index from `paths.map(fs.read)`.
+  if (value == null || typeof value === "number") return {};
+  const given = object(value, "options");
+  const unknown = Object.keys(given).find((key) => !known.some((name) => name === key));
+  if (unknown !== undefined) {
+    throw new Misuse(`there is no option \`${unknown}\` (options: ${known.join(", ") || "none"})`);
+  }
+  return /** @type {Partial<Record<Name, unknown>>} */ (given);
+}
+
+/**
+ * @param {unknown} value
+ * @param {string} name
+ * @param {number} [indent]
+ */
+export function json(value, name, indent) {
+  if (value instanceof Promise) throw wrongType(name, "a JSON value", value);
+  let text;
+  try {
+    text = JSON.stringify(value, undefined, indent);
+  } catch (error) {
+    throw error instanceof TypeError ? new Misuse(`\`${name}\` is not JSON: ${error.message}`) : error;
+  }
+  if (text === undefined) throw wrongType(name, "a JSON value", value);
+  return text;
+}

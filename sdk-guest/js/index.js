@@ -1,0 +1,46 @@
+import { createActions } from "./actions.js";
+import { SdkError } from "./error.js";
+import { createFs } from "./fs.js";
+import { path } from "./path.js";
+
+/** @import { Unsupported } from "@arg/sdk" */
+/** @import { Bridge } from "./bridge.js" */
+
+/**
+ * A namespace in which every call, however deep, is one that the host does not offer.
+ *
+ * @param {Bridge} bridge
+ * @param {string} name
+ * @returns {Unsupported}
+ */
+function unsupported(bridge, name) {
+  const call = /** @type {Unsupported} */ (async () => bridge.unsupported(name));
+  return new Proxy(call, {
+    // With a `then`, awaiting the namespace itself would never end.
+    get: (target, member) =>
+      typeof member === "symbol" || ["then", "toJSON", "toString"].includes(member)
+        ? Reflect.get(target, member)
+        : unsupported(bridge, `${name}.${member}`),
+  });
+}
+
+/**
+ * Builds the module `@arg/sdk` on a connection to the host.
+ *
+ * @param {Bridge} bridge
+ * @returns {typeof import("@arg/sdk")}
+ */
+export function createSdk(bridge) {
+  return {
+    SdkError,
+    actions: createActions(bridge),
+    auth: { principal: async () => bridge.turn.principal() },
+    code: { run: async () => bridge.unsupported("code.run") },
+    db: unsupported(bridge, "db"),
+    fs: createFs(bridge),
+    host: unsupported(bridge, "host"),
+    integrations: unsupported(bridge, "integrations"),
+    path,
+    ui: unsupported(bridge, "ui"),
+  };
+}

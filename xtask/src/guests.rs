@@ -1,0 +1,116 @@
+//! Builds the guests that are committed in `host/guests`.
+//!
+//! They are committed so that turnbox builds on a stock toolchain. Every tool is pinned and every
+//! path remapped, so the same source gives the same bytes on any machine.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use sha2::{Digest, Sha256};
+use xshell::{Shell, cmd};
+
+use crate::{notices, tools};
+
+pub const TARGET: &str = "wasm32-unknown-unknown";
+
+const TOOLCHAIN: [&str; 5] = [
+    "rust=1.96.0",
+    "rust-std-wasm32-unknown-unknown=1.96.0",
+    "clang-22=22.1.0",
+    "llvm-tools=22.1.2",
+    "binaryen=121",
+];
+
+/// The linker's stack. QuickJS's own limit, in the isolate's `engine.rs`, must stay below it.
+const STACK_BYTES: u32 = 4 << 20;
+
+const MAIN_MODULE: &str = "plugins/isolate/js/main.js";
+
+pub fn rebuild(shell: &Shell) -> Result<()> {
+    for (name, bytes) in build(shell)? {
+        let path = format!("host/guests/{name}");
+        // An untouched file does not make Cargo rebuild the host.
+        if shell.read_binary_file(&path).ok().as_ref() != Some(&bytes) {
+            shell.write_file(path, bytes)?;
+        }
+    }
+    Ok(())
+}
+
+pub fn check(shell: &Shell) -> Result<()> {
+    for (name, bytes) in build(shell)? {
+        let is_current = shell.read_binary_file(format!("host/guests/{name}"))? == bytes;
+        ensure!(is_current, "host/guests/{name} differs from its source; run `cargo xtask guests`");
+    }
+    Ok(())
+}
+
+/// A shell in `plugins/` whose `cargo` builds for Wasm.
+pub fn toolchain(shell: &Shell) -> Result<Shell> {
+    let root = shell.current_dir();
+    let guest = tools::conda(shell, "guests", &TOOLCHAIN)?;
+    let home = std::env::home_dir().context("no home folder")?;
+    let cargo_home = shell.var_os("CARGO_HOME").map_or(home.join(".cargo"), PathBuf::from);
+    let _inside = guest.push_dir("plugins");
+    cmd!(guest, "cargo fetch --quiet --locked").quiet().run()?;
+
+    let mut flags = vec![
+        format!("-Clink-arg=-zstack-size={STACK_BYTES}"),
+        format!("--remap-path-prefix={}=.", root.display()),
+    ];
+    for registry in shell.read_dir(cargo_home.join("registry/src"))? {
+        flags.push(format!("--remap-path-prefix={}=crates", registry.display()));
+    }
+    guest.set_var("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
+    guest.set_var("CARGO_TARGET_DIR", root.join("target/guests"));
+    guest.set_var("CC_wasm32_unknown_unknown", "clang-22");
+    guest.set_var("AR_wasm32_unknown_unknown", "llvm-ar");
+    Ok(guest.clone())
+}
+
+/// Gives each file of `host/guests`.
+fn build(shell: &Shell) -> Result<[(&'static str, Vec<u8>); 3]> {
+    let guest = toolchain(shell)?;
+    cmd!(guest, "cargo build --locked --release --package isolate --target {TARGET}").run()?;
+
+    let folder = shell.current_dir().join("target/guests");
+    let linked = folder.join(TARGET).join("release/isolate.wasm");
+    let optimised = folder.join(format!("{}.wasm", sha256(&shell.read_binary_file(&linked)?)));
+    if !optimised.exists() {
+        let partial = folder.join("partial.wasm");
+        cmd!(guest, "wasm-opt -O3 --strip-producers {linked} -o {partial}").run()?;
+        std::fs::rename(partial, &optimised)?;
+    }
+
+    let mut modules = vec![PathBuf::from(MAIN_MODULE)];
+    for sources in ["plugins/isolate/js", "sdk-guest/js"] {
+        find_modules(shell, Path::new(sources), &mut modules)?;
+    }
+    let snapshot = folder.join("isolate.wasm");
+    // Resolving features as the tests do lets both use one build of wasmtime.
+    cmd!(shell, "cargo build --locked --workspace --bin snapshot").run()?;
+    cmd!(shell, "target/debug/snapshot {optimised} {snapshot} {modules...}").quiet().run()?;
+
+    let isolate = shell.read_binary_file(snapshot)?;
+    Ok([
+        ("isolate.sha256", sha256(&isolate).into_bytes()),
+        ("isolate.wasm", isolate),
+        ("NOTICES.md", notices::of(&guest)?.into_bytes()),
+    ])
+}
+
+fn find_modules(shell: &Shell, folder: &Path, modules: &mut Vec<PathBuf>) -> Result<()> {
+    for entry in shell.read_dir(folder)? {
+        let path = entry.strip_prefix(shell.current_dir())?;
+        if entry.is_dir() {
+            find_modules(shell, path, modules)?;
+        } else if path.extension().is_some_and(|ending| ending == "js") && path != MAIN_MODULE {
+            modules.push(path.to_owned());
+        }
+    }
+    Ok(())
+}
+
+fn sha256(bytes: &[u8]) -> String {
+    format!("{:x}", Sha256::digest(bytes))
+}

@@ -1,0 +1,33 @@
+//! The project's chores. Each installs the tools it needs under `target/tools`.
+
+mod bench;
+mod checks;
+mod guests;
+mod notices;
+mod tools;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use xshell::Shell;
+
+const USAGE: &str = "\
+cargo xtask test             run every linter and every test, as CI does
+cargo xtask lint             run only the formatters, linters and type checker
+cargo xtask guests           rebuild the Wasm guests in host/guests
+cargo xtask guests --check   fail if they differ from their source
+cargo xtask bench [GROUP...] measure turnbox and its peers";
+
+fn main() -> Result<()> {
+    let shell = Shell::new()?;
+    shell.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("no repository")?);
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
+        ["test"] => checks::all(&shell),
+        ["lint"] => checks::lint(&shell),
+        ["guests"] => guests::rebuild(&shell),
+        ["guests", "--check"] => guests::check(&shell),
+        ["bench", groups @ ..] => bench::run(&shell, groups),
+        _ => bail!("usage:\n{USAGE}"),
+    }
+}

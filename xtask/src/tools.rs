@@ -1,0 +1,68 @@
+//! Installs outside programs under `target/tools`, once for each list of versions.
+
+use std::env;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use xshell::{Shell, cmd};
+
+/// Runs `install` unless it has already succeeded in `folder` for this same `recipe`.
+fn once(
+    shell: &Shell,
+    folder: &str,
+    recipe: &str,
+    install: impl FnOnce(&PathBuf) -> Result<()>,
+) -> Result<PathBuf> {
+    let folder = shell.current_dir().join(folder);
+    let stamp = folder.join(".installed");
+    if shell.read_file(&stamp).ok().as_deref() != Some(recipe) {
+        shell.remove_path(&folder)?;
+        install(&folder)?;
+        shell.write_file(stamp, recipe)?;
+    }
+    Ok(folder)
+}
+
+/// Installs conda-forge packages, and gives a shell that finds their programs first.
+pub fn conda(shell: &Shell, name: &str, packages: &[&str]) -> Result<Shell> {
+    let prefix = once(shell, &format!("target/tools/{name}"), &packages.join(" "), |prefix| {
+        let works = |program: &&str| cmd!(shell, "{program} --version").quiet().output().is_ok();
+        match ["micromamba", "mamba", "conda"].into_iter().find(works) {
+            Some(manager) => {
+                let channel = ["--override-channels", "--channel", "conda-forge"];
+                cmd!(shell, "{manager} create -q -y -p {prefix} {channel...} {packages...}")
+                    .run()?;
+            }
+            None => {
+                let python = python(shell, "rattler", &["py-rattler==0.22.0"])
+                    .context("the tools need micromamba, or Python 3 with venv; install either")?;
+                cmd!(shell, "{python} xtask/install_conda.py {prefix} {packages...}").run()?;
+            }
+        }
+        Ok(())
+    })?;
+    let inherited = shell.var_os("PATH").unwrap_or_default();
+    let path = [prefix.join("bin")].into_iter().chain(env::split_paths(&inherited));
+    let shell = shell.clone();
+    shell.set_var("PATH", env::join_paths(path)?);
+    Ok(shell)
+}
+
+/// Installs PyPI packages in a virtual environment, and gives its interpreter.
+pub fn python(shell: &Shell, name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let folder = once(shell, &format!("target/tools/{name}"), &packages.join(" "), |folder| {
+        cmd!(shell, "python3 -m venv {folder}").run()?;
+        Ok(cmd!(shell, "{folder}/bin/python -m pip install --quiet {packages...}").run()?)
+    })?;
+    Ok(folder.join("bin/python"))
+}
+
+/// Installs the npm packages that `project` locks.
+pub fn npm(shell: &Shell, project: &str) -> Result<()> {
+    let lock = shell.read_file(format!("{project}/package-lock.json"))?;
+    once(shell, &format!("{project}/node_modules"), &lock, |_| {
+        let _inside = shell.push_dir(project);
+        Ok(cmd!(shell, "npm ci --no-audit --no-fund").run()?)
+    })
+    .map(drop)
+}
