@@ -14,7 +14,7 @@
 //! let outcome = turn.run_code(r#"import { fs } from "@arg/sdk"; return fs.glob("*.toml")"#).await;
 //! assert_eq!(outcome.value, serde_json::json!(["Cargo.toml"]));
 //!
-//! let outcome = turn.run_code(r#"import { fs } from "@arg/sdk"; await fs.remove("src")"#).await;
+//! let outcome = turn.run_code(r#"import { fs } from "@arg/sdk"; await fs.mkdir("new")"#).await;
 //! assert_eq!(outcome.error.unwrap().code, turnbox::ErrorCode::PermissionDenied);
 //! turn.end().await;
 //! # Ok(())

@@ -1,4 +1,4 @@
-import { array, json, methods, object, options, optionalString, string } from "./arguments.js";
+import { after, array, json, methods, object, options, optionalString, string } from "./arguments.js";
 
 /** @import { Receipt } from "@arg/sdk" */
 /** @import { Bridge, Receipt as HostReceipt } from "./bridge.js" */
@@ -23,25 +23,25 @@ const inputText = (input) => (input === undefined ? "{}" : json(input, "input"))
 export function createActions(bridge) {
   const { actions } = bridge;
 
-  /** @type {typeof import("@arg/sdk").actions} */
-  const bodies = {
-    list: async (given) => actions.list(optionalString(options(given, "query").query, "query")),
-    schema: async (id) => JSON.parse(await actions.schema(string(id, "id"))),
-    async describe(id) {
-      const { summary, inputSchema, outputSchema } = await actions.describe(string(id, "id"));
-      return { ...summary, inputSchema: JSON.parse(inputSchema), outputSchema: JSON.parse(outputSchema) };
-    },
-    run: (id, input) => actions.run(string(id, "id"), inputText(input)).then(present),
-    async runBatch(items) {
+  return methods(bridge, "actions", {
+    list: (given) => actions.list(optionalString(options(given, "query").query, "query")),
+    schema: (id) => after(actions.schema(string(id, "id")), JSON.parse),
+    describe: (id) =>
+      after(actions.describe(string(id, "id")), ({ summary, inputSchema, outputSchema }) => ({
+        ...summary,
+        inputSchema: JSON.parse(inputSchema),
+        outputSchema: JSON.parse(outputSchema),
+      })),
+    run: (id, input) => after(actions.run(string(id, "id"), inputText(input)), present),
+    runBatch(items) {
       const requests = array(items, "items").map((item) => object(item, "each item"));
-      const receipts = await actions.runBatch(
+      const started = actions.runBatch(
         requests.map(({ actionId }) => string(actionId, "actionId")),
         requests.map(({ input }) => inputText(input)),
       );
-      return { results: receipts.map(present) };
+      return after(started, (receipts) => ({ results: receipts.map(present) }));
     },
-    getRun: async (runId) => present(await actions.getRun(string(runId, "runId"))),
-    listRuns: async () => (await actions.listRuns()).map(present),
-  };
-  return /** @type {typeof bodies} */ (methods(bridge, "actions", bodies));
+    getRun: (runId) => after(actions.getRun(string(runId, "runId")), present),
+    listRuns: () => after(actions.listRuns(), (receipts) => receipts.map(present)),
+  });
 }

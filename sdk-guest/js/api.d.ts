@@ -187,8 +187,7 @@ declare module "@arg/sdk" {
     : any;
 
   export type Receipt<Output = any> = { runId: string; actionId: string } & (
-    | { status: "succeeded"; output: Output; error: null }
-    | { status: "failed"; output: null; error: Failure }
+    { status: "succeeded"; output: Output; error: null } | { status: "failed"; output: null; error: Failure }
   );
 
   export interface ActionSummary {

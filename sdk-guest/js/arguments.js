@@ -6,14 +6,34 @@
 export class Misuse extends TypeError {}
 
 /**
+ * Goes on from the bridge's answer, at once if it is no promise. The isolate's answers rarely are,
+ * and every promise costs it more than a call to the host does.
+ *
+ * @template T, U
+ * @param {T | Promise<T>} answer
+ * @param {(value: T) => U} next
+ * @returns {U | Promise<U>}
+ */
+export function after(answer, next) {
+  return answer instanceof Promise ? answer.then(next) : next(answer);
+}
+
+/**
+ * @template Method
+ * @typedef {Method extends (...args: infer Args) => Promise<infer Result>
+ *   ? (...args: Args) => Result | Promise<Result>
+ *   : never} Body
+ */
+
+/**
  * Makes SDK methods of functions that may throw `Misuse`: each gives a promise, and a wrong
  * argument is a call like any other.
  *
- * @template {Record<string, (...args: any[]) => unknown>} T
+ * @template T
  * @param {Bridge} bridge
  * @param {string} namespace
- * @param {T} bodies
- * @returns {{ [Name in keyof T]: (...args: Parameters<T[Name]>) => Promise<Awaited<ReturnType<T[Name]>>> }}
+ * @param {NoInfer<{ [Name in keyof T]: Body<T[Name]> }>} bodies
+ * @returns {T}
  */
 export function methods(bridge, namespace, bodies) {
   /** @type {any} */
@@ -21,14 +41,14 @@ export function methods(bridge, namespace, bodies) {
   for (const [name, body] of Object.entries(bodies)) {
     wrapped[name] = async (/** @type {unknown[]} */ ...args) => {
       try {
-        return await body(...args);
+        return body.apply(undefined, args);
       } catch (error) {
-        if (!(error instanceof Misuse)) throw error;
-        const report = async () => bridge.misused(`${namespace}.${name}`, error.message);
-        // Only the first error was made while the script's own frames were on the stack.
-        throw await report().catch((refusal) => Object.assign(refusal, { stack: error.stack }));
+        if (error instanceof Misuse) return bridge.misused(`${namespace}.${name}`, error.message);
+        throw error;
       }
     };
+    // Errors are placed in the script by the name of the method that was called.
+    Object.defineProperty(wrapped[name], "name", { value: name });
   }
   return wrapped;
 }

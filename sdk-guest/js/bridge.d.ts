@@ -62,8 +62,8 @@ export interface Actions {
   list(query: string | undefined): Answer<ActionSummary[]>;
   schema(id: string): Answer<string>;
   describe(id: string): Answer<{ summary: ActionSummary; inputSchema: string; outputSchema: string }>;
-  run(id: string, input: string): Promise<Receipt>;
-  runBatch(ids: string[], inputs: string[]): Promise<Receipt[]>;
+  run(id: string, input: string): Answer<Receipt>;
+  runBatch(ids: string[], inputs: string[]): Answer<Receipt[]>;
   getRun(runId: string): Answer<Receipt>;
   listRuns(): Answer<Receipt[]>;
 }

@@ -1,4 +1,4 @@
-import { array, flag, json, methods, object, options, optionalString, string, strings } from "./arguments.js";
+import { after, array, flag, json, methods, object, options, optionalString, string, strings } from "./arguments.js";
 import { precondition, reading, withEncoding, writable } from "./content.js";
 import { createWatch } from "./watch.js";
 
@@ -28,6 +28,9 @@ const NODE_NAMES = {
 /** @param {Change} change */
 const receipt = ({ id, paths: [touched] }) => ({ ...touched, change_id: id });
 
+/** @param {Change} change */
+const receipts = ({ id, paths }) => ({ change_id: id, files: paths });
+
 /** @param {unknown} given */
 const writeOptions = (given) => options(withEncoding(given), "baseRevision", "createOnly", "encoding");
 
@@ -52,63 +55,63 @@ export function createFs(bridge) {
   const { workspace } = bridge;
 
   /** @type {Omit<typeof import("@arg/sdk").fs, "watch" | "delete">} */
-  const bodies = {
-    async read(path, given) {
+  const fs = methods(bridge, "fs", {
+    read(path, given) {
       const { form, present } = reading(given);
-      return present(await (form === "text" ? workspace.read : workspace.readBytes)(string(path, "path")));
+      return after((form === "text" ? workspace.read : workspace.readBytes)(string(path, "path")), present);
     },
-    readJSON: async (path) => JSON.parse(await workspace.readJson(string(path, "path"))),
-    readBytes: async (path) => workspace.readBytes(string(path, "path")),
-    async readFile(path, given) {
+    readJSON: (path) => after(workspace.readJson(string(path, "path")), JSON.parse),
+    readBytes: (path) => workspace.readBytes(string(path, "path")),
+    readFile(path, given) {
       const { form, present } = reading(given);
-      const file = await workspace.readFile(string(path, "path"), form);
-      return { ...file, content: present(file.content) };
+      return after(workspace.readFile(string(path, "path"), form), (file) => ({
+        ...file,
+        content: present(file.content),
+      }));
     },
-    async readMany(paths, given) {
+    readMany(paths, given) {
       const { form, present } = reading(given);
       const wanted = array(paths, "paths").map((path) => string(path, "each path"));
-      const files = await workspace.readMany(wanted, form);
-      return files.map((file, index) =>
-        file.error
-          ? { path: wanted[index], error: file.error }
-          : { path: file.path, content: present(file.content), revision: file.revision },
+      return after(workspace.readMany(wanted, form), (files) =>
+        files.map((file, index) =>
+          file.error
+            ? { path: wanted[index], error: file.error }
+            : { path: file.path, content: present(file.content), revision: file.revision },
+        ),
       );
     },
-    async write(path, content, given) {
+    write(path, content, given) {
       const chosen = writeOptions(given);
       const data = writable(content, chosen.encoding);
-      return receipt(await workspace.write(string(path, "path"), data, precondition(chosen)));
+      return after(workspace.write(string(path, "path"), data, precondition(chosen)), receipt);
     },
-    async writeJSON(path, value, given) {
+    writeJSON(path, value, given) {
       const text = `${json(value, "value", 2)}\n`;
-      return receipt(await workspace.writeJson(string(path, "path"), text, precondition(writeOptions(given))));
+      return after(workspace.writeJson(string(path, "path"), text, precondition(writeOptions(given))), receipt);
     },
-    async writeMany(updates) {
-      const { id, paths } = await workspace.writeMany(array(updates, "updates").map(update));
-      return { change_id: id, files: paths };
-    },
-    async edit(path, oldText, newText, given) {
+    writeMany: (updates) => after(workspace.writeMany(array(updates, "updates").map(update)), receipts),
+    edit(path, oldText, newText, given) {
       const { replaceAll, baseRevision } = options(given, "replaceAll", "baseRevision");
-      const { change, replacements } = await workspace.edit(
+      const edited = workspace.edit(
         string(path, "path"),
         string(oldText, "oldText"),
         string(newText, "newText"),
         flag(replaceAll, "replaceAll"),
         optionalString(baseRevision, "baseRevision"),
       );
-      return { ...receipt(change), replacements };
+      return after(edited, ({ change, replacements }) => ({ ...receipt(change), replacements }));
     },
-    async list(path = ".", /** @type {unknown} */ given = undefined) {
+    list(path = ".", /** @type {unknown} */ given = undefined) {
       options(given);
       return workspace.list(string(path, "path"));
     },
-    info: async (path) => workspace.info(string(path, "path")),
-    exists: async (path) => workspace.exists(string(path, "path")),
-    async glob(pattern, given) {
+    info: (path) => workspace.info(string(path, "path")),
+    exists: (path) => workspace.exists(string(path, "path")),
+    glob(pattern, given) {
       const { cwd, exclude } = options(given, "cwd", "exclude");
       return workspace.glob(string(pattern, "pattern"), optionalString(cwd, "cwd"), strings(exclude, "exclude"));
     },
-    async search(query, given) {
+    search(query, given) {
       const chosen = options(given, "path", "include", "regex", "caseSensitive");
       const isRegExp = query instanceof RegExp;
       return workspace.search(
@@ -119,19 +122,16 @@ export function createFs(bridge) {
         flag(chosen.caseSensitive ?? (isRegExp && !query.ignoreCase), "caseSensitive"),
       );
     },
-    mkdir: async (path) => receipt(await workspace.mkdir(string(path, "path"))),
-    move: async (from, to, given) =>
-      receipt(await workspace.move(string(from, "from"), string(to, "to"), overwrite(given))),
-    copy: async (from, to, given) =>
-      receipt(await workspace.copy(string(from, "from"), string(to, "to"), overwrite(given))),
-    async remove(path, given) {
+    mkdir: (path) => after(workspace.mkdir(string(path, "path")), receipt),
+    move: (from, to, given) => after(workspace.move(string(from, "from"), string(to, "to"), overwrite(given)), receipt),
+    copy: (from, to, given) => after(workspace.copy(string(from, "from"), string(to, "to"), overwrite(given)), receipt),
+    remove(path, given) {
       const recursive = flag(options(given, "recursive").recursive, "recursive");
-      return receipt(await workspace.remove(string(path, "path"), recursive));
+      return after(workspace.remove(string(path, "path"), recursive), receipt);
     },
-    open: async () => bridge.unsupported("fs.open"),
-  };
+    open: () => bridge.unsupported("fs.open"),
+  });
 
-  const fs = /** @type {typeof bodies} */ (methods(bridge, "fs", bodies));
   const whole = { ...fs, delete: fs.remove, watch: createWatch(bridge) };
   for (const [name, ours] of Object.entries(NODE_NAMES)) {
     const value = () => {

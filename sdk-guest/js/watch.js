@@ -1,4 +1,4 @@
-import { flag, methods, options, string, wrongType } from "./arguments.js";
+import { after, flag, methods, options, string, wrongType } from "./arguments.js";
 
 /** @import { StopWatching, WatchEvent } from "@arg/sdk" */
 /** @import { Bridge } from "./bridge.js" */
@@ -10,18 +10,14 @@ const DEFAULT_INTERVAL_MS = 250;
  * @returns {typeof import("@arg/sdk").fs.watch}
  */
 export function createWatch(bridge) {
-  const { watch: begin } = methods(bridge, "fs", {
-    /**
-     * @param {unknown} path
-     * @param {unknown} callback
-     * @param {unknown} given
-     */
-    async watch(path, callback, given) {
+  /** @type {{ watch(...args: unknown[]): Promise<{ watcher: number, intervalMs: number, wantsInitial: boolean }> }} */
+  const starter = methods(bridge, "fs", {
+    watch(path, callback, given) {
       const { intervalMs = DEFAULT_INTERVAL_MS, emitInitial } = options(given, "intervalMs", "emitInitial");
       if (typeof callback !== "function") throw wrongType("callback", "a function", callback);
       if (typeof intervalMs !== "number") throw wrongType("intervalMs", "a number", intervalMs);
       const wantsInitial = flag(emitInitial, "emitInitial");
-      return { watcher: await bridge.workspace.watch(string(path, "path")), intervalMs, wantsInitial };
+      return after(bridge.workspace.watch(string(path, "path")), (watcher) => ({ watcher, intervalMs, wantsInitial }));
     },
   });
 
@@ -34,7 +30,7 @@ export function createWatch(bridge) {
       clearTimeout(timer);
     };
 
-    const started = begin(path, callback, given).then(({ watcher, intervalMs, wantsInitial }) => {
+    const started = starter.watch(path, callback, given).then(({ watcher, intervalMs, wantsInitial }) => {
       /** @param {WatchEvent} event */
       const isWanted = (event) => !isStopped && (wantsInitial || event.type !== "initial");
       async function poll() {

@@ -1,3 +1,31 @@
-pub fn run(_: &xshell::Shell, _: &[&str]) -> anyhow::Result<()> {
-    Ok(())
+//! Installs the peers, and runs the benchmark.
+
+use anyhow::Result;
+use xshell::{Shell, cmd};
+
+use crate::tools;
+
+const PROGRAMS: [&str; 4] = [tools::NODE, "deno=2.8.0", "ripgrep=15.2.0", "time"];
+pub const MONTY: &str = "pydantic-monty==1.7.0";
+
+pub fn run(shell: &Shell, groups: &[&str]) -> Result<()> {
+    cmd!(shell, "cargo build --locked --release --package turnbox --package bench").run()?;
+    let python = tools::python(shell, "monty", &[MONTY])?;
+    let shell = tools::conda(shell, "peers", &PROGRAMS)?;
+    tools::npm(&shell, "bench/peers")?;
+    if !shell.path_exists("bench/peers/node_modules/isolated-vm/out/isolated_vm.node") {
+        // It is compiled against the headers and libraries that came with Node.
+        let prefix = shell.current_dir().join("target/tools/peers");
+        cmd!(shell, "npm rebuild --prefix bench/peers isolated-vm")
+            .env("npm_config_nodedir", &prefix)
+            .env("CPLUS_INCLUDE_PATH", prefix.join("include"))
+            .env("LIBRARY_PATH", prefix.join("lib"))
+            .run()?;
+    }
+
+    let state = shell.create_temp_dir()?;
+    shell.set_var("TURNBOX_HOME", state.path().join("home"));
+    shell.set_var("TURNBOX_CACHE", state.path().join("cache"));
+    shell.set_var("BENCH_PYTHON", python);
+    Ok(cmd!(shell, "target/release/bench {groups...}").run()?)
 }

@@ -22,7 +22,8 @@ const TOOLCHAIN: [&str; 5] = [
 ];
 
 /// The linker's stack. QuickJS's own limit, in the isolate's `engine.rs`, must stay below it.
-const STACK_BYTES: u32 = 4 << 20;
+/// Its top, where runs use it, shares a page table with the data, which makes a reset quicker.
+const STACK_BYTES: u32 = (4 << 20) + (64 << 10);
 
 const MAIN_MODULE: &str = "plugins/isolate/js/main.js";
 

@@ -1,17 +1,20 @@
 //! Installs outside programs under `target/tools`, once for each list of versions.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
+
+pub const NODE: &str = "nodejs=22.22.3";
+pub const RATTLER: &str = "py-rattler==0.30.0";
 
 /// Runs `install` unless it has already succeeded in `folder` for this same `recipe`.
 fn once(
     shell: &Shell,
     folder: &str,
     recipe: &str,
-    install: impl FnOnce(&PathBuf) -> Result<()>,
+    install: impl FnOnce(&Path) -> Result<()>,
 ) -> Result<PathBuf> {
     let folder = shell.current_dir().join(folder);
     let stamp = folder.join(".installed");
@@ -34,7 +37,7 @@ pub fn conda(shell: &Shell, name: &str, packages: &[&str]) -> Result<Shell> {
                     .run()?;
             }
             None => {
-                let python = python(shell, "rattler", &["py-rattler==0.22.0"])
+                let python = python(shell, "rattler", &[RATTLER])
                     .context("the tools need micromamba, or Python 3 with venv; install either")?;
                 cmd!(shell, "{python} xtask/install_conda.py {prefix} {packages...}").run()?;
             }
@@ -57,12 +60,12 @@ pub fn python(shell: &Shell, name: &str, packages: &[&str]) -> Result<PathBuf> {
     Ok(folder.join("bin/python"))
 }
 
-/// Installs the npm packages that `project` locks.
+/// Installs the npm packages that `project` locks, without running their install scripts.
 pub fn npm(shell: &Shell, project: &str) -> Result<()> {
     let lock = shell.read_file(format!("{project}/package-lock.json"))?;
     once(shell, &format!("{project}/node_modules"), &lock, |_| {
         let _inside = shell.push_dir(project);
-        Ok(cmd!(shell, "npm ci --no-audit --no-fund").run()?)
+        Ok(cmd!(shell, "npm ci --no-audit --no-fund --ignore-scripts").run()?)
     })
     .map(drop)
 }

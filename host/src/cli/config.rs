@@ -14,11 +14,12 @@ use crate::limits::Limits;
 
 const MAX_BYTES: usize = 1 << 20;
 
+/// A section may be left empty, as when all its lines are commented out.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    pub agents: BTreeMap<String, Agent>,
-    limits: LimitsSection,
+    agents: Option<BTreeMap<String, Option<Agent>>>,
+    limits: Option<LimitsSection>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -29,8 +30,8 @@ pub struct Agent {
     pub access: Option<Access>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct LimitsSection {
     timeout: Option<Time>,
     memory: Option<Size>,
@@ -55,8 +56,13 @@ impl Config {
         Ok(config.unwrap_or_default())
     }
 
+    pub fn agent(&self, name: &str) -> Agent {
+        self.agents.as_ref().and_then(|agents| agents.get(name)?.clone()).unwrap_or_default()
+    }
+
     pub fn limits(&self) -> Limits {
-        let (given, usual) = (&self.limits, Limits::default());
+        let usual = Limits::default();
+        let Some(given) = &self.limits else { return usual };
         let size = |given: Option<Size>, usual| given.map_or(usual, |Size(bytes)| bytes);
         Limits {
             timeout: given.timeout.map_or(usual.timeout, |Time(time)| time),

@@ -31,9 +31,8 @@ impl<'a> Setup<'a> {
             None => folders.config(),
         };
         let has_file = flags.config.is_some() || config_file.symlink_metadata().is_ok();
-        let mut config = if has_file { Config::load(&config_file)? } else { Config::default() };
-        let agent =
-            config.agents.remove(flags.agent.as_deref().unwrap_or("default")).unwrap_or_default();
+        let config = if has_file { Config::load(&config_file)? } else { Config::default() };
+        let agent = config.agent(flags.agent.as_deref().unwrap_or("default"));
         Ok(Self { flags, folders, config_file, agent, limits: config.limits(), log_sink: None })
     }
 

@@ -36,6 +36,26 @@ export function issue(code, message, offset) {
   return error;
 }
 
+/** @type {Map<Promise<unknown>, unknown>} */
+const unhandled = new Map();
+
+/**
+ * QuickJS calls this when a promise is rejected with no handler, and again if it then gets one.
+ *
+ * @param {Promise<unknown>} promise
+ * @param {unknown} reason
+ * @param {boolean} isHandled
+ */
+export function rejected(promise, reason, isHandled) {
+  if (isHandled) unhandled.delete(promise);
+  else unhandled.set(promise, reason);
+}
+
+/** Throws the first rejection that still has no handler. */
+export function checkHandled() {
+  for (const reason of unhandled.values()) throw reason;
+}
+
 /**
  * Notes where a value with no stack of its own is thrown.
  *
@@ -49,7 +69,8 @@ export function thrown(offset, value) {
 }
 
 /**
- * Code given to `eval` is not rewritten, so it meets QuickJS's own errors.
+ * QuickJS's own errors that have a code or advice. Code given to `eval` is not rewritten, and so
+ * meets them.
  *
  * @param {Error} error
  * @returns {Fault | undefined}

@@ -55,10 +55,6 @@ export function whenEnded(call, callback) {
   calls.set(call, callback);
 }
 
-export function hasCalls() {
-  return calls.size > 0;
-}
-
 /** Waits for the next event and runs its callback. False if there is nothing to wait for. */
 export function turn() {
   while (queue.length > 0 && !live.has(queue[queue.length - 1].id)) queue.pop();

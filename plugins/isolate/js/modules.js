@@ -12,7 +12,6 @@ import { whenEnded } from "./loop.js";
  * @typedef {object} Import
  * @property {string} specifier
  * @property {string} [name] The export; none for the whole module.
- * @property {boolean} [binds] Whether the script names it.
  * @property {number} [offset] Where it stands in the source.
  */
 
@@ -27,7 +26,10 @@ const sdk = createSdk({
   turn,
   actions: {
     ...actions,
-    run: (id, input) => receiptOf(actions.start(id, input)),
+    run(id, input) {
+      const call = actions.start(id, input);
+      return actions.finishIfEnded(call) ?? receiptOf(call);
+    },
     runBatch: (ids, inputs) => Promise.all(actions.startBatch(ids, inputs).map(receiptOf)),
   },
   misused: system.misused,
@@ -40,7 +42,10 @@ for (const [name, namespace] of Object.entries(sdk)) {
   if (namespace === sdk.SdkError) continue;
   const exports = { ...namespace, [name]: namespace, SdkError: sdk.SdkError, default: namespace };
   // A namespace that is a proxy has whatever member is asked of it.
-  MODULES.set(`@arg/sdk/${name}`, typeof namespace === "function" ? Object.setPrototypeOf(exports, namespace) : exports);
+  MODULES.set(
+    `@arg/sdk/${name}`,
+    typeof namespace === "function" ? Object.setPrototypeOf(exports, namespace) : exports,
+  );
 }
 
 /** @param {Import} wanted */

@@ -10,6 +10,7 @@ declare module "turnbox:native" {
     start(id: string, input: string): number;
     startBatch(ids: string[], inputs: string[]): number[];
     finish(call: number): Receipt;
+    finishIfEnded(call: number): Receipt | undefined;
   };
 
   export const system: Pick<Bridge, "misused" | "unsupported"> & {

@@ -37,10 +37,18 @@ const isList = (value) =>
 /**
  * @param {unknown} result
  * @param {number} limit
+ * @returns {Promise<string>}
+ */
+export const serialize = (result, limit) =>
+  new Promise((resolve, reject) => serializeTo(result, limit, resolve, reject));
+
+/**
+ * @param {unknown} result
+ * @param {number} limit
  * @param {(json: string) => void} succeed
  * @param {(error: unknown) => void} fail
  */
-export function serialize(result, limit, succeed, fail) {
+function serializeTo(result, limit, succeed, fail) {
   /** @type {Text} */
   const whole = [];
   let size = 0;
@@ -62,6 +70,7 @@ export function serialize(result, limit, succeed, fail) {
    * @param {Text} text
    * @param {any} value
    * @param {unknown[]} ancestors
+   * @returns {void}
    */
   function write(text, value, ancestors) {
     if (typeof value === "string" || typeof value === "bigint") return put(text, quote(String(value)));

@@ -12,26 +12,26 @@ use crate::native::{self, Native};
 /// the linker's stack size, or QuickJS silently checks nothing.
 const STACK_BYTES: usize = 3 << 20;
 
-/// Free heap in the snapshot, so that most runs never ask the host for memory.
-const SPARE_HEAP_BYTES: usize = 1 << 20;
-
 /// A collection visits every object, and so dirties every page of the snapshot. Runs that
 /// allocate less than this never pay for one.
 const FIRST_COLLECTION_BYTES: usize = 2 << 20;
 
 thread_local! {
     static CONTEXT: OnceCell<Context> = const { OnceCell::new() };
+    static HAS_SEEN_REJECTION: Cell<bool> = const { Cell::new(false) };
     static IS_SNAPSHOT: Cell<bool> = const { Cell::new(false) };
 }
 
 /// What `main.js` exports.
 #[derive(Clone)]
 pub struct Runtime<'js> {
-    pub start: Function<'js>,
-    pub step: Function<'js>,
-    pub fail: Function<'js>,
+    pub turn: Function<'js>,
+    pub resolve_import: Function<'js>,
+    pub serialize: Function<'js>,
+    pub describe: Function<'js>,
     pub uncompiled: Function<'js>,
     pub issue: Function<'js>,
+    pub check_handled: Function<'js>,
     rejected: Function<'js>,
 }
 
@@ -85,10 +85,12 @@ pub fn start(modules: Vec<(String, String)>) -> Result<(), String> {
 fn evaluate(ctx: &Ctx<'_>, main: &str) -> rquickjs::Result<()> {
     let exports: rquickjs::Object = Module::import(ctx, main)?.finish()?;
     let runtime = Runtime {
-        start: exports.get("start")?,
-        step: exports.get("step")?,
-        fail: exports.get("fail")?,
-        uncompiled: exports.get("uncompiled")?,
+        turn: exports.get("turn")?,
+        resolve_import: exports.get("resolveImport")?,
+        serialize: exports.get("serialize")?,
+        describe: exports.get("describe")?,
+        check_handled: exports.get("checkHandled")?,
+        uncompiled: exports.get("describeUncompiled")?,
         issue: exports.get("issue")?,
         rejected: exports.get("rejected")?,
     };
@@ -97,6 +99,7 @@ fn evaluate(ctx: &Ctx<'_>, main: &str) -> rquickjs::Result<()> {
 }
 
 fn track_rejection<'js>(ctx: Ctx<'js>, promise: Value<'js>, reason: Value<'js>, handled: bool) {
+    HAS_SEEN_REJECTION.set(true);
     // This fails only at the stack's limit, where the script is about to hear of it anyway.
     if Runtime::of(&ctx).rejected.call::<_, ()>((promise, reason, handled)).is_err() {
         ctx.catch();
@@ -106,13 +109,18 @@ fn track_rejection<'js>(ctx: Ctx<'js>, promise: Value<'js>, reason: Value<'js>, 
 /// Leaves the heap as every run should find it.
 pub fn settle() {
     CONTEXT.with(|slot| {
-        let engine = slot.get().expect("`start` has run").runtime();
-        engine.run_gc();
-        let used = engine.memory_usage().malloc_size as usize;
-        engine.set_gc_threshold(used + FIRST_COLLECTION_BYTES);
+        let context = slot.get().expect("`start` has run");
+        context.runtime().run_gc();
+        context.with(|ctx| crate::heap::tidy(&ctx));
+        let used = context.runtime().memory_usage().malloc_size as usize;
+        context.runtime().set_gc_threshold(used + FIRST_COLLECTION_BYTES);
     });
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(SPARE_HEAP_BYTES)));
     IS_SNAPSHOT.set(true);
+}
+
+/// Whether any promise has been rejected with no handler, even one that has had one since.
+pub fn has_seen_rejection() -> bool {
+    HAS_SEEN_REJECTION.get()
 }
 
 /// Whether a host is there to call. While the snapshot is being made, none is.
@@ -120,9 +128,6 @@ pub fn has_host() -> bool {
     IS_SNAPSHOT.get()
 }
 
-pub fn with<T>(body: impl for<'js> FnOnce(Ctx<'js>, Runtime<'js>) -> T) -> T {
-    CONTEXT.with(|slot| {
-        let context = slot.get().expect("`prepare` has run");
-        context.with(|ctx| body(ctx.clone(), Runtime::of(&ctx)))
-    })
+pub fn with<T>(body: impl FnOnce(Ctx<'_>) -> T) -> T {
+    CONTEXT.with(|slot| slot.get().expect("`prepare` has run").with(body))
 }

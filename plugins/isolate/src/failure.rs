@@ -8,6 +8,11 @@ use crate::bindings::{self, Error, Failure};
 /// What stacks call the script.
 pub const FILE_NAME: &str = "script";
 
+const MAX_FRAMES: usize = 16;
+
+/// QuickJS does not say what.
+const NOT_A_FUNCTION: &str = "TypeError: not a function";
+
 /// A failure as the JavaScript runtime describes it.
 pub struct Fault {
     code: String,
@@ -49,35 +54,55 @@ pub fn internal(ctx: &Ctx<'_>, error: rquickjs::Error) -> Failure {
 
 pub fn thrown(source: &str, script: &Script<'_>, fault: Fault) -> Failure {
     let Fault { code, mut message, stack, offset } = fault;
-    let frames: Vec<_> = stack.iter().flat_map(|stack| stack.lines()).filter_map(frame).collect();
-    let offsets = frames.iter().map(|frame| script.source_offset(frame.line, frame.column));
-    let offset = offset.or(offsets.clone().next());
-
-    let is_own = stack.as_ref().and_then(|stack| frame(stack.lines().next()?)).is_some();
-    if let ("TypeError: not a function", true, Some(offset)) = (message.as_str(), is_own, offset)
-        && let Some(callee) = script.callee_at(offset).filter(|text| text.len() <= 80)
-    {
-        message = format!("TypeError: {callee} is not a function");
+    let mut frames = own_frames(stack.as_deref().unwrap_or_default(), script);
+    let calls = script.calls_at(&frames.iter().map(|frame| frame.offset).collect::<Vec<_>>());
+    for (frame, calls) in frames.iter_mut().zip(&calls) {
+        let called = match frame.calling {
+            Some(function) => calls.iter().find(|call| call.name == function).or(only(calls)),
+            None if message == NOT_A_FUNCTION => {
+                let names: Vec<_> = calls.iter().map(|call| call.callee).filter(|name| name.len() < 80).collect();
+                if !names.is_empty() && names.len() == calls.len() {
+                    message = format!("TypeError: {} is not a function", names.join(" or "));
+                }
+                only(calls)
+            }
+            // The frame of an error's constructor is left out of its stack.
+            None => calls.iter().rfind(|call| call.name.ends_with("Error") && message.starts_with(call.name)),
+        };
+        frame.offset = called.map_or(frame.offset, |call| call.offset);
     }
 
-    let lines = frames.iter().zip(offsets).map(|(frame, offset)| {
-        let Position { line, column } = Position::of(source, offset);
+    let lines = frames.iter().map(|frame| {
+        let Position { line, column } = Position::of(source, frame.offset);
         format!("    at {} ({FILE_NAME}:{line}:{column})", frame.function)
     });
     let stack = (!frames.is_empty()).then(|| lines.collect::<Vec<_>>().join("\n"));
+    let offset = offset.or(frames.first().map(|frame| frame.offset));
     failure(&code, message, offset.map(|offset| Position::of(source, offset)), stack)
+}
+
+fn only<T>(items: &[T]) -> Option<&T> {
+    items.first().filter(|_| items.len() == 1)
 }
 
 struct Frame<'s> {
     function: &'s str,
-    line: u32,
-    column: u32,
+    /// The function in the frame above.
+    calling: Option<&'s str>,
+    /// In the source.
+    offset: usize,
 }
 
-/// Reads `at f (script:1:2)` or `at script:1:2`. The runtime's own frames give none.
-fn frame(text: &str) -> Option<Frame<'_>> {
-    let text = text.trim_start().strip_prefix("at ")?.trim_end_matches(')');
-    let (function, place) = text.rsplit_once(" (").unwrap_or(("<anonymous>", text));
-    let (line, column) = place.strip_prefix(FILE_NAME)?.strip_prefix(':')?.split_once(':')?;
-    Some(Frame { function, line: line.parse().ok()?, column: column.parse().ok()? })
+/// Reads lines such as `at f (script:1:2)` and `at script:1:2`, leaving out the runtime's own.
+fn own_frames<'s>(stack: &'s str, script: &Script<'_>) -> Vec<Frame<'s>> {
+    let mut above = None;
+    let frame = |text: &'s str| {
+        let text = text.trim_start().strip_prefix("at ")?.trim_end_matches(')');
+        let (function, place) = text.rsplit_once(" (").unwrap_or(("<anonymous>", text));
+        let calling = above.replace(function);
+        let (line, column) = place.strip_prefix(FILE_NAME)?.strip_prefix(':')?.split_once(':')?;
+        let offset = script.source_offset(line.parse().ok()?, column.parse().ok()?);
+        Some(Frame { function, calling, offset })
+    };
+    stack.lines().filter_map(frame).take(MAX_FRAMES).collect()
 }

@@ -6,7 +6,9 @@
 
 mod engine;
 mod failure;
+mod heap;
 mod native;
+mod run;
 
 #[allow(unsafe_code, missing_docs, clippy::undocumented_unsafe_blocks)]
 mod bindings {
@@ -16,11 +18,10 @@ mod bindings {
     export!(Isolate);
 }
 
-use rquickjs::{Ctx, Object, Value, context::EvalOptions};
 use script_syntax::Script;
 
 use crate::bindings::{Failure, Guest};
-use crate::engine::Runtime;
+use crate::run::Run;
 
 struct Isolate;
 
@@ -36,58 +37,10 @@ impl Guest for Isolate {
 
     fn run(source: String, input: Option<String>, result_bytes: u32) -> Result<String, Failure> {
         let script = Script::new(&source).map_err(|error| failure::unparsed(&source, error))?;
-        engine::with(|ctx, runtime| {
-            let ending = drive(&ctx, &runtime, &script, input, result_bytes);
-            let explain = |thrown| failure::thrown(&source, &script, thrown);
-            match ending.map_err(|error| failure::internal(&ctx, error))? {
-                Ending::Json(json) => Ok(json),
-                Ending::Fault(fault) => Err(explain(fault)),
-            }
+        engine::with(|ctx| {
+            let ending = Run { ctx: &ctx, result_bytes }.to_end(&script, input);
+            let ending = ending.map_err(|error| failure::internal(&ctx, error))?;
+            ending.map_err(|fault| failure::thrown(&source, &script, fault))
         })
-    }
-}
-
-enum Ending {
-    Json(String),
-    Fault(failure::Fault),
-}
-
-/// Starts the script, then alternates QuickJS's jobs with turns of the event loop.
-fn drive<'js>(
-    ctx: &Ctx<'js>,
-    runtime: &Runtime<'js>,
-    script: &Script<'_>,
-    input: Option<String>,
-    result_bytes: u32,
-) -> rquickjs::Result<Ending> {
-    let mut options = EvalOptions::default();
-    options.strict = false;
-    options.backtrace_barrier = true;
-    options.filename = Some(failure::FILE_NAME.to_owned());
-    match ctx.eval_with_options::<Value, _>(script.code.as_str(), options) {
-        Ok(factory) => {
-            let imports = script.imports.iter().map(|import| {
-                let object = Object::new(ctx.clone())?;
-                object.set("specifier", import.specifier.as_str())?;
-                object.set("name", import.name.as_deref())?;
-                object.set("binds", import.local.is_some())?;
-                object.set("offset", import.offset)?;
-                Ok(object)
-            });
-            let imports = imports.collect::<rquickjs::Result<Vec<_>>>()?;
-            runtime.start.call::<_, ()>((factory, imports, input, f64::from(result_bytes)))?;
-        }
-        Err(_) => return runtime.uncompiled.call((ctx.catch(),)).map(Ending::Fault),
-    }
-    loop {
-        while ctx.drain_jobs().is_err() {
-            runtime.fail.call::<_, ()>((ctx.catch(),))?;
-        }
-        let ending: Value = runtime.step.call(())?;
-        if let Some(json) = ending.as_string() {
-            return json.to_string().map(Ending::Json);
-        } else if ending.is_object() {
-            return ending.get().map(Ending::Fault);
-        }
     }
 }

@@ -4,6 +4,8 @@
 //! writes a component that starts in that state. It is apart from `xtask` so that the other tasks
 //! need not wait for wasmtime to build.
 
+mod merge;
+
 use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -28,7 +30,8 @@ fn main() -> Result<()> {
     let (context, instrumented) = wizer.instrument_component(&component)?;
     let mut started = Started::new(&instrumented, modules)?;
     let snapshot = wizer.snapshot_component(&context, &mut started).now_or_never();
-    Ok(fs::write(output, snapshot.context("taking the snapshot should not wait")??)?)
+    let snapshot = snapshot.context("taking the snapshot should not wait")??;
+    Ok(fs::write(output, merge::data_segments(&snapshot)?)?)
 }
 
 /// An instance whose `prepare` has run.

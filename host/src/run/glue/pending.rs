@@ -104,6 +104,9 @@ impl Host for Run {
                 Poll::Ready(Ok(ended))
             }
         });
+        if timeout.is_zero() {
+            return any_ended.await;
+        }
         self.clock
             .excusing(tokio::time::timeout(timeout, any_ended))
             .await

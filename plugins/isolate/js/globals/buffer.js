@@ -7,7 +7,11 @@ import { bytesOf, fromCodeUnits, fromUtf16 } from "./bytes.js";
 
 /** @param {string} input As in Node, either alphabet will do, and stray characters are skipped. */
 function fromBase64(input) {
-  const digits = input.split("=", 1)[0].replaceAll("-", "+").replaceAll("_", "/").replace(/[^A-Za-z0-9+/]/g, "");
+  const digits = input
+    .split("=", 1)[0]
+    .replaceAll("-", "+")
+    .replaceAll("_", "/")
+    .replace(/[^A-Za-z0-9+/]/g, "");
   return Uint8Array.fromBase64(digits.length % 4 === 1 ? digits.slice(0, -1) : digits);
 }
 
@@ -74,9 +78,10 @@ function scan(bytes, needle, start, step) {
 }
 
 /** Buffer changes the meaning of several methods, so the type checker is not told its parent. */
-const Bytes = /** @type {new (...args: any[]) => Omit<Uint8Array, "slice" | "fill" | "indexOf" | "lastIndexOf" | "includes" | "toString">} */ (
-  Uint8Array
-);
+const Bytes =
+  /** @type {new (...args: any[]) => Omit<Uint8Array, "slice" | "fill" | "indexOf" | "lastIndexOf" | "includes" | "toString">} */ (
+    Uint8Array
+  );
 
 export class Buffer extends Bytes {
   /**
@@ -87,7 +92,8 @@ export class Buffer extends Bytes {
   static from(value, encodingOrOffset, length) {
     if (typeof value === "string") return new Buffer(toBytes(value, encodingOrOffset));
     if (value instanceof ArrayBuffer) return new Buffer(value, encodingOrOffset, length);
-    if (typeof value !== "object" || value === null) throw new TypeError("Buffer.from takes a string, an array or bytes.");
+    if (typeof value !== "object" || value === null)
+      throw new TypeError("Buffer.from takes a string, an array or bytes.");
     return new Buffer(value.type === "Buffer" ? value.data : value);
   }
 

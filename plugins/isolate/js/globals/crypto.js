@@ -9,7 +9,7 @@ export const crypto = {
    * @param {T} array
    */
   getRandomValues(array) {
-    if (!ArrayBuffer.isView(array) || !/Int|Uint/.test(Reflect.get(array, Symbol.toStringTag))) {
+    if (!ArrayBuffer.isView(array) || !/Int|Uint/.test(Object.prototype.toString.call(array))) {
       throw new DOMException("getRandomValues takes a typed array of integers.", "TypeMismatchError");
     }
     if (array.byteLength > MAX_RANDOM_BYTES) {

@@ -80,11 +80,12 @@ export class TextDecoder {
   #held = new Uint8Array();
   #isAtStart = true;
 
-  /** @param {{ fatal?: boolean, ignoreBOM?: boolean }} options */
   constructor(label = "utf-8", { fatal = false, ignoreBOM = false } = {}) {
     const codec = CODECS.find(({ labels }) => labels.includes(String(label).trim().toLowerCase()));
     if (!codec) {
-      throw new RangeError(`The encoding "${label}" is not supported. Use ${CODECS.map((c) => c.labels[0]).join(", ")}.`);
+      throw new RangeError(
+        `The encoding "${label}" is not supported. Use ${CODECS.map((c) => c.labels[0]).join(", ")}.`,
+      );
     }
     this.#codec = codec;
     this.encoding = codec.labels[0];

@@ -57,7 +57,7 @@ function layOut(opening, parts, closing, depth) {
   if (parts.length === 0) return opening + closing;
   const line = `${opening} ${parts.join(", ")} ${closing}`;
   if (line.length + depth * 2 <= LINE_WIDTH && !line.includes("\n")) return line;
-  const areShort = closing === "]" && parts.every((part) => part.length <= 16);
+  const areShort = closing === "]" && parts.every((part) => part.length <= 16 || part.startsWith("... "));
   const lines = [parts[0]];
   for (const part of parts.slice(1)) {
     const last = lines.length - 1;
@@ -86,11 +86,16 @@ export function inspect(root, maxDepth = MAX_DEPTH) {
 
     ancestors.push(value);
     const isList = Array.isArray(value) || (ArrayBuffer.isView(value) && !(value instanceof DataView));
-    const size = isList ? Reflect.get(value, "length") : value instanceof Map || value instanceof Set ? value.size : undefined;
+    const size = isList
+      ? Reflect.get(value, "length")
+      : value instanceof Map || value instanceof Set
+        ? value.size
+        : undefined;
     const parts = size === undefined ? properties(value) : items(value, size);
     ancestors.pop();
 
-    const label = value instanceof Error ? `${value.name}: ${value.message}` : size === undefined ? type : `${type}(${size})`;
+    const label =
+      value instanceof Error ? `${value.name}: ${value.message}` : size === undefined ? type : `${type}(${size})`;
     if (value instanceof Error && parts.length === 0) return label;
     const prefix = type === "Object" || type === "Array" ? "" : `${label} `;
     return layOut(prefix + (isList ? "[" : "{"), parts, isList ? "]" : "}", ancestors.length);
@@ -102,7 +107,9 @@ export function inspect(root, maxDepth = MAX_DEPTH) {
    */
   function items(collection, size) {
     const first = Iterator.from(collection).take(MAX_ITEMS).toArray();
-    const parts = first.map((item) => (collection instanceof Map ? `${show(item[0])} => ${show(item[1])}` : show(item)));
+    const parts = first.map((item) =>
+      collection instanceof Map ? `${show(item[0])} => ${show(item[1])}` : show(item),
+    );
     const more = size - first.length;
     return more > 0 ? [...parts, `... ${more} more item${more > 1 ? "s" : ""}`] : parts;
   }

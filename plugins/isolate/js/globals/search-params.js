@@ -94,7 +94,9 @@ export class URLSearchParams {
    */
   delete(name, value) {
     const wanted = wellFormed(name);
-    this.#replace(this.#pairs.filter(([key, item]) => key !== wanted || (value !== undefined && item !== wellFormed(value))));
+    this.#replace(
+      this.#pairs.filter(([key, item]) => key !== wanted || (value !== undefined && item !== wellFormed(value))),
+    );
   }
 
   sort() {

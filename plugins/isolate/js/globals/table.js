@@ -24,7 +24,7 @@ export function table(data, only) {
   const heading = ["(index)", ...columns.map(String), ...(hasValues ? ["Values"] : [])];
   const rows = entries.map(([index, row]) => [
     String(index),
-    ...columns.map((column) => (isObject(row) && Object.hasOwn(row, column) ? cell(row[column]) : "")),
+    ...columns.map((column) => (isObject(row) && Object.hasOwn(row, column) ? cell(Reflect.get(row, column)) : "")),
     ...(hasValues ? [isObject(row) ? "" : cell(row)] : []),
   ]);
   const widths = heading.map((title, at) => rows.reduce((most, row) => Math.max(most, width(row[at])), width(title)));

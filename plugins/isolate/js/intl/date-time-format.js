@@ -78,7 +78,9 @@ const chosen = (fields, group) => Object.keys(group).filter((name) => fields[nam
  * @returns {Fields}
  */
 function fieldsOf(options, method) {
-  const fields = Object.fromEntries(Object.entries(FIELDS).map(([name, values]) => [name, options.choice(name, values)]));
+  const fields = Object.fromEntries(
+    Object.entries(FIELDS).map(([name, values]) => [name, options.choice(name, values)]),
+  );
   const dateStyle = options.choice("dateStyle", Object.keys(DATE_STYLES));
   const timeStyle = options.choice("timeStyle", Object.keys(TIME_STYLES));
   if (dateStyle || timeStyle) {
@@ -132,7 +134,9 @@ const WRITERS = {
   // There is no year 0: the year before 1 is 1 BC.
   year: (date, { year }) => digits(Math.max(date.getUTCFullYear(), 1 - date.getUTCFullYear()), year === "2-digit"),
   month: (date, { month = "" }) =>
-    NAMED.includes(month) ? named(MONTHS[date.getUTCMonth()], month) : digits(date.getUTCMonth() + 1, month === "2-digit"),
+    NAMED.includes(month)
+      ? named(MONTHS[date.getUTCMonth()], month)
+      : digits(date.getUTCMonth() + 1, month === "2-digit"),
   day: (date, { day }) => digits(date.getUTCDate(), day === "2-digit"),
   hour(date, { hour }, hourCycle) {
     const hours = date.getUTCHours();

@@ -59,7 +59,9 @@ function define(prototype, name, body) {
 
 export function installLocaleMethods() {
   const collator = keepingLast((locales, given) => new Collator(locales, given));
-  define(String.prototype, "localeCompare", (self, other, locales, given) => collator(locales, given).compare(self, other));
+  define(String.prototype, "localeCompare", (self, other, locales, given) =>
+    collator(locales, given).compare(self, other),
+  );
   for (const name of /** @type {const} */ (["LowerCase", "UpperCase"])) {
     define(String.prototype, `toLocale${name}`, (self, locales) => {
       new Options(`toLocale${name}`, locales, undefined, []);
@@ -72,7 +74,11 @@ export function installLocaleMethods() {
     define(prototype, "toLocaleString", (self, locales, given) => numberFormat(locales, given).format(self.valueOf()));
   }
 
-  const dateMethods = /** @type {const} */ ({ toLocaleString: "all", toLocaleDateString: "date", toLocaleTimeString: "time" });
+  const dateMethods = /** @type {const} */ ({
+    toLocaleString: "all",
+    toLocaleDateString: "date",
+    toLocaleTimeString: "time",
+  });
   for (const [name, method] of Object.entries(dateMethods)) {
     const dateFormat = keepingLast((locales, given) => new DateTimeFormat(locales, given, method));
     define(Date.prototype, name, (self, locales, given) =>

@@ -35,7 +35,8 @@ function settingsOf(options) {
     throw new TypeError(`The style "${style}" needs the option \`${style}\`.`);
   }
   const currency = style === "currency" ? String(options.get("currency")).toUpperCase() : undefined;
-  if (currency !== undefined && !/^[A-Z]{3}$/.test(currency)) throw new RangeError(`Invalid currency code: ${currency}`);
+  if (currency !== undefined && !/^[A-Z]{3}$/.test(currency))
+    throw new RangeError(`Invalid currency code: ${currency}`);
 
   const cents = currency === undefined ? undefined : currencyDigits(currency);
   const fraction = digitRange(options, "Fraction", [0, 100], [cents ?? 0, cents ?? (style === "percent" ? 0 : 3)]);

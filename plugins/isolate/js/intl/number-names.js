@@ -12,7 +12,8 @@ const WITHOUT_CENTS =
 const WITH_MILS = "BHD JOD KWD LYD OMR TND";
 
 /** @param {string} currency Three capital letters. */
-export const currencyDigits = (currency) => (WITHOUT_CENTS.includes(currency) ? 0 : WITH_MILS.includes(currency) ? 3 : 2);
+export const currencyDigits = (currency) =>
+  WITHOUT_CENTS.includes(currency) ? 0 : WITH_MILS.includes(currency) ? 3 : 2;
 
 /** @type {Record<string, [narrow: string, short: string, shortPlural?: string]>} */
 const UNITS = {

@@ -25,6 +25,7 @@ pub fn object<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
             Reply(started.map(|calls| calls.into_iter().map(keep).collect::<Vec<_>>()))
         },
         "finish" => |handle| take(handle).map(host::finish),
+        "finishIfEnded" => |handle| has_ended(handle).then(|| take(handle)).flatten().map(host::finish),
         "getRun" => |id: String| Reply(host::get_run(&id)),
         "listRuns" => || Reply(host::list_runs()),
     })
@@ -34,6 +35,15 @@ fn keep(call: Pending) -> u32 {
     let handle = call.handle();
     UNDER_WAY.with_borrow_mut(|calls| calls.push(call));
     handle
+}
+
+pub fn has_calls() -> bool {
+    UNDER_WAY.with_borrow(|calls| !calls.is_empty())
+}
+
+fn has_ended(handle: u32) -> bool {
+    let is_it = |call: &Pending| call.handle() == handle && !wait_any(&[call], Some(0)).is_empty();
+    UNDER_WAY.with_borrow(|calls| calls.iter().any(is_it))
 }
 
 fn take(handle: u32) -> Option<Pending> {

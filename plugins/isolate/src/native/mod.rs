@@ -34,6 +34,8 @@ mod workspace;
 use rquickjs::module::{Declarations, Exports, ModuleDef};
 use rquickjs::{Ctx, Object, Result};
 
+pub use self::actions::has_calls;
+
 pub const NAME: &str = "turnbox:native";
 
 type Build = for<'js> fn(&Ctx<'js>) -> Result<Object<'js>>;

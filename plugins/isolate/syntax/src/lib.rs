@@ -6,7 +6,7 @@
 //! The output calls a few functions of the global `$turnbox`, which the isolate provides.
 
 mod absent;
-mod callee;
+mod calls;
 mod edits;
 mod fence;
 mod lowering;
@@ -22,6 +22,7 @@ use oxc_ast::ast::Program;
 use oxc_parser::{ParseOptions, Parser};
 use oxc_span::SourceType;
 
+pub use crate::calls::Call;
 use crate::edits::{Edits, SourceMap};
 pub use crate::modules::Import;
 pub use crate::position::Position;
@@ -30,8 +31,8 @@ use crate::typescript::Dialect;
 /// A script that is ready to evaluate.
 #[derive(Debug)]
 pub struct Script<'s> {
-    /// An expression for a function that takes the value of each import that has a local name,
-    /// in order, and gives the script as an async function.
+    /// An expression for the script as an async function. If any import has a local name, it is
+    /// for a function that takes their values, in order, and gives that one.
     pub code: String,
     /// Every static import, from wherever it stood.
     pub imports: Vec<Import>,
@@ -59,9 +60,9 @@ impl<'s> Script<'s> {
         result::provide(&program, found.default_export, &mut edits);
 
         let locals: Vec<_> = found.imports.iter().filter_map(|i| i.local.as_deref()).collect();
-        let prologue = format!("({})=>async function(){{", locals.join(","));
-        let (mut code, map) = edits.apply(prologue);
-        code.push_str("\n}");
+        let scope = if locals.is_empty() { String::new() } else { format!("({})=>", locals.join(",")) };
+        let (mut code, map) = edits.apply(scope + "(async function(){");
+        code.push_str("\n})");
         Ok(Self { code, imports: found.imports, source, map })
     }
 
@@ -71,12 +72,13 @@ impl<'s> Script<'s> {
         self.map.source_offset(offset).min(self.source.len())
     }
 
-    /// The text of what is being called at `offset` in the source, such as `fs.writeFile`.
-    pub fn callee_at(&self, offset: usize) -> Option<&'s str> {
+    /// For each of these offsets in the source, the calls that QuickJS could mean by it,
+    /// innermost first. This parses the source again, which only a failed run pays for.
+    pub fn calls_at(&self, offsets: &[usize]) -> Vec<Vec<Call<'s>>> {
         let text = fence::unwrap(self.source);
         let allocator = Allocator::default();
-        let (program, _) = parse_either(&allocator, &text).ok()?;
-        callee::at(&program, offset).map(|span| span.source_text(self.source))
+        let Ok((program, _)) = parse_either(&allocator, &text) else { return Vec::new() };
+        offsets.iter().map(|&offset| calls::reported_at(&program, self.source, offset)).collect()
     }
 }
 

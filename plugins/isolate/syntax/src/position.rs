@@ -1,5 +1,7 @@
 //! Lines and columns.
 
+use oxc_syntax::identifier::is_identifier_start;
+
 /// A place in a text, as an editor shows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Position {
@@ -20,13 +22,15 @@ impl Position {
     }
 }
 
-/// The byte offset in `code` of a line and column from QuickJS, which counts columns in bytes:
-/// from 0 on the first line and from 1 on the others.
+/// The byte offset in `code` of a line and column from QuickJS, which counts columns in bytes.
 pub fn quickjs_offset(code: &str, line: u32, column: u32) -> usize {
-    let start = line_starts(code).nth(line.saturating_sub(1) as usize);
-    start.map_or(code.len(), |start| {
-        start.saturating_add(column.saturating_sub(u32::from(line > 1)) as usize)
-    })
+    let Some(start) = line_starts(code).nth(line.saturating_sub(1) as usize) else {
+        return code.len();
+    };
+    let offset = start.saturating_add(column.saturating_sub(1) as usize);
+    // On the first line it is one short, except at the name of a variable.
+    let is_at_name = code.get(offset..).is_some_and(|rest| rest.starts_with(is_identifier_start));
+    offset + usize::from(line == 1 && !is_at_name)
 }
 
 fn line_starts(text: &str) -> impl Iterator<Item = usize> {

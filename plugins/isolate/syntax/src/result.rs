@@ -21,7 +21,10 @@ pub fn provide(program: &Program<'_>, default_export: Option<&str>, edits: &mut 
         give(function, "return $turnbox.main(", edits);
     } else if returns {
     } else if let Some(last) = last_effective(&program.body) {
-        give_last(last, edits);
+        match last {
+            Statement::BlockStatement(block) if reads_as_object(block) => give(block.span, "return(", edits),
+            _ => give_last(last, edits),
+        }
     } else if let Some(text) = program.directives.last() {
         // A string that stands first is parsed as a directive.
         give(text.expression.span, "return(", edits);
@@ -93,6 +96,24 @@ fn give_last(statement: &Statement<'_>, edits: &mut Edits<'_>) {
     for branch in branches.into_iter().flatten() {
         give_last(branch, edits);
     }
+}
+
+/// `{ a, b }` and `{ a: 1 }` are blocks to the parser, but objects to whoever ends a script so.
+fn reads_as_object(block: &BlockStatement<'_>) -> bool {
+    let (statement, is_labelled) = match block.body.as_slice() {
+        [Statement::LabeledStatement(labelled)] => (&labelled.body, true),
+        [statement] => (statement, false),
+        _ => return false,
+    };
+    let Statement::ExpressionStatement(statement) = statement else { return false };
+    let has_semicolon = statement.span.end > statement.expression.span().end;
+    !has_semicolon
+        && match &statement.expression {
+            Expression::SequenceExpression(list) => {
+                list.expressions.iter().skip(usize::from(is_labelled)).all(Expression::is_identifier_reference)
+            }
+            one => is_labelled || one.is_identifier_reference(),
+        }
 }
 
 fn give(expression: Span, opening: &str, edits: &mut Edits<'_>) {

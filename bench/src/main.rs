@@ -1,0 +1,31 @@
+//! Measures turnbox and its peers in one run, and prints a Markdown table of the ratios.
+//!
+//! `cargo xtask bench` installs the peers, and starts this from the repository's root.
+
+mod measure;
+mod process;
+mod scripts;
+
+use anyhow::{Result, ensure};
+
+use crate::measure::Table;
+
+type Group = fn(&mut Table) -> Result<()>;
+
+const GROUPS: [(&str, Group); 3] =
+    [("fresh", scripts::fresh), ("calls", scripts::calls), ("process", process::whole)];
+
+fn main() -> Result<()> {
+    let wanted: Vec<String> = std::env::args().skip(1).collect();
+    let names = GROUPS.map(|(name, _)| name);
+    ensure!(wanted.iter().all(|name| names.contains(&name.as_str())), "the groups are {names:?}");
+
+    let mut table = Table::start();
+    for (name, group) in GROUPS {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            group(&mut table)?;
+        }
+    }
+    ensure!(table.misses == 0, "{} targets were missed", table.misses);
+    Ok(())
+}

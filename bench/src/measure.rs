@@ -1,0 +1,98 @@
+//! Timing, and the table.
+
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+
+/// Contenders take turns this many times, so that a slow spell of the machine falls on them all.
+const ROUNDS: usize = 5;
+
+fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
+}
+
+/// The median time of `count` calls, after a tenth as many to warm up. Each is given its number.
+pub fn typical(count: usize, mut body: impl FnMut(usize) -> Result<()>) -> Result<Duration> {
+    let mut times = Vec::new();
+    for index in 0..count + count.div_ceil(10) {
+        let started = Instant::now();
+        body(index)?;
+        times.push(started.elapsed());
+    }
+    Ok(median(times.split_off(count.div_ceil(10))))
+}
+
+pub type Contender<'a> = &'a mut dyn FnMut() -> Result<Duration>;
+
+/// Each contender's median over the rounds.
+pub fn in_turns<const N: usize>(mut contenders: [Contender<'_>; N]) -> Result<[Duration; N]> {
+    let mut times = [const { Vec::new() }; N];
+    for _ in 0..ROUNDS {
+        for (contender, times) in contenders.iter_mut().zip(&mut times) {
+            times.push(contender()?);
+        }
+    }
+    Ok(times.map(median))
+}
+
+/// Runs a program to success, and gives what it printed.
+pub fn output(command: &mut Command) -> Result<String> {
+    let output = command.stdin(Stdio::null()).output()?;
+    ensure!(
+        output.status.success(),
+        "{command:?} failed: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+/// What a ratio must be.
+#[derive(Clone, Copy)]
+pub enum Target {
+    /// The peer takes at least this many times as long.
+    Faster(f64),
+}
+
+pub struct Table {
+    pub misses: usize,
+}
+
+impl Table {
+    pub fn start() -> Self {
+        println!(
+            "| Measure | turnbox | Against | Its figure | Ratio | Target |\n|---|---|---|---|---|---|"
+        );
+        Self { misses: 0 }
+    }
+
+    pub fn compare(
+        &mut self,
+        what: &str,
+        ours: Duration,
+        peer: &str,
+        theirs: Duration,
+        target: Target,
+    ) {
+        let share = ours.div_duration_f64(theirs);
+        let (ratio, wanted, is_met) = match target {
+            Target::Faster(least) => {
+                (format!("{:.1}x faster", 1.0 / share), format!("{least}x"), 1.0 / share >= least)
+            }
+        };
+        self.row([what, &shown(ours), peer, &shown(theirs), &ratio, &wanted], is_met);
+    }
+
+    pub fn row(&mut self, cells: [&str; 6], is_met: bool) {
+        self.misses += usize::from(!is_met);
+        println!("| {}{} |", cells.join(" | "), if is_met { "" } else { ", missed" });
+    }
+}
+
+fn shown(time: Duration) -> String {
+    match time.as_secs_f64() * 1e6 {
+        micros if micros < 1000.0 => format!("{micros:.0} µs"),
+        micros => format!("{:.2} ms", micros / 1000.0),
+    }
+}

@@ -1,0 +1,16 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [
+  { ignores: ["target", "host/sdk"] },
+  js.configs.recommended,
+  { files: ["bench/**", "tests/**"], languageOptions: { globals: globals.node } },
+  {
+    files: ["examples/**", "plugins/**", "sdk-guest/**", "tests/**"],
+    languageOptions: {
+      globals: { ...globals["shared-node-browser"], Buffer: "readonly", input: "readonly" },
+    },
+    // The isolate's runtime is where these globals are defined.
+    rules: { "no-redeclare": ["error", { builtinGlobals: false }] },
+  },
+];

@@ -1,0 +1,102 @@
+//! The same code gives the same results in the isolate as in Node.
+//!
+//! Each file in `like_node/` default-exports a function that gives a list of `[case, result]`.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use turnbox::Script;
+
+use crate::sandbox::{Printed, Sandbox, repository, value_of};
+
+/// `preamble` is what the file needs before it: in the isolate, and in Node.
+#[track_caller]
+fn assert_like_node(file: &str, preamble: [&str; 2], input: &Value) {
+    let source = fs::read_to_string(repository().join("tests/like_node").join(file)).unwrap();
+    let sandbox = Sandbox::limited(|limits| limits.result_bytes = 64 << 20).with([
+        ("cases.mjs", format!("{}\n{source}", preamble[1])),
+        ("input.json", input.to_string()),
+    ]);
+    let main =
+        "import cases from './cases.mjs'; import input from './input.json' with { type: 'json' };
+                console.log(JSON.stringify(await cases(input)))";
+    let node = sandbox
+        .program("node")
+        .args(["--input-type=module", "-e", main])
+        .env("TZ", "UTC")
+        .env("LC_ALL", "en_US.UTF-8")
+        .output();
+    let theirs = Printed::from(node.expect("Node is installed")).json();
+    let ours = value_of(
+        sandbox.run_exactly(Script::new(format!("{}\n{source}", preamble[0])).input(input.clone())),
+    );
+
+    let (ours, theirs) = (ours.as_array().unwrap(), theirs.as_array().unwrap());
+    assert!(!ours.is_empty() && ours.len() == theirs.len());
+    let different: Vec<_> = ours
+        .iter()
+        .zip(theirs)
+        .filter(|(a, b)| a != b)
+        .map(|(a, b)| format!("{a}\n  Node: {}", b[1]))
+        .collect();
+    assert!(
+        different.is_empty(),
+        "{} of {} differ:\n{}",
+        different.len(),
+        ours.len(),
+        different[..different.len().min(25)].join("\n")
+    );
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn intl_formats_and_sorts_as_node_does() {
+    assert_like_node("intl.js", ["", ""], &json!(null));
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn the_web_globals_buffer_and_path_behave_as_nodes_do() {
+    let preamble =
+        ["import { path } from '@arg/sdk';", "import { posix as path } from 'node:path';"];
+    assert_like_node("globals.js", preamble, &json!(null));
+}
+
+#[test]
+#[ignore = "needs Node and npm packages"]
+fn published_bundles_give_nodes_results() {
+    let read = |path: &str| fs::read_to_string(repository().join(path)).unwrap();
+    let input = json!({ "markdown": read("node_modules/marked/README.md") + &read("node_modules/js-yaml/README.md"), "json": read("package-lock.json") });
+    for lodash in ["lodash.js", "lodash.min.js"] {
+        let bundles = [
+            &format!("lodash/{lodash}"),
+            "marked/lib/marked.umd.js",
+            "js-yaml/dist/browser/js-yaml.umd.min.js",
+        ];
+        let bundles = bundles.map(|path| read(&format!("node_modules/{path}")));
+        // Here they are part of the script, and so go through its parser. Node evaluates them.
+        let in_node = format!("(0, eval)({});", json!(bundles.join("\n;")));
+        assert_like_node("bundles.js", [&bundles.join("\n;"), &in_node], &input);
+    }
+}
+
+#[test]
+fn an_unsupported_locale_or_option_throws() {
+    let sandbox = Sandbox::new();
+    for call in [
+        "(1).toLocaleString('de-DE')",
+        "'a'.localeCompare('b', 'sv')",
+        "'I'.toLocaleLowerCase('tr')",
+        "new Date().toLocaleString('en-US', { timeZone: 'Asia/Tokyo' })",
+        "new Intl.DateTimeFormat('en-GB')",
+        "new Intl.DateTimeFormat('en', { era: 'long' })",
+        "new Intl.NumberFormat('en', { style: 'unit', unit: 'acre' })",
+        "new Intl.Collator('en', { collation: 'emoji' })",
+    ] {
+        let error = sandbox.error(call);
+        assert!(
+            error.message.starts_with("RangeError") && error.message.contains("It supports"),
+            "{call}: {error}"
+        );
+    }
+}
