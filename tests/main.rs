@@ -21,4 +21,5 @@ mod limits;
 mod reading;
 mod results;
 mod sandbox;
+mod tool_reference;
 mod writing;

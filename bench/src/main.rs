@@ -2,6 +2,7 @@
 //!
 //! `cargo xtask bench` installs the peers, and starts this from the repository's root.
 
+mod files;
 mod measure;
 mod process;
 mod scripts;
@@ -12,8 +13,8 @@ use crate::measure::Table;
 
 type Group = fn(&mut Table) -> Result<()>;
 
-const GROUPS: [(&str, Group); 3] =
-    [("fresh", scripts::fresh), ("calls", scripts::calls), ("process", process::whole)];
+const GROUPS: [(&str, Group); 6] =
+    [("fresh", scripts::fresh), ("calls", scripts::calls), ("process", process::whole), ("search", files::search), ("write", files::write), ("checkpoint", files::checkpoint)];
 
 fn main() -> Result<()> {
     let wanted: Vec<String> = std::env::args().skip(1).collect();

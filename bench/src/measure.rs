@@ -37,6 +37,10 @@ pub fn in_turns<const N: usize>(mut contenders: [Contender<'_>; N]) -> Result<[D
     Ok(times.map(median))
 }
 
+pub fn runtime() -> Result<tokio::runtime::Runtime> {
+    Ok(tokio::runtime::Builder::new_current_thread().enable_time().build()?)
+}
+
 /// Runs a program to success, and gives what it printed.
 pub fn output(command: &mut Command) -> Result<String> {
     let output = command.stdin(Stdio::null()).output()?;
@@ -53,6 +57,8 @@ pub fn output(command: &mut Command) -> Result<String> {
 pub enum Target {
     /// The peer takes at least this many times as long.
     Faster(f64),
+    /// turnbox takes at most this many times as long.
+    Within(f64),
 }
 
 pub struct Table {
@@ -77,6 +83,7 @@ impl Table {
     ) {
         let share = ours.div_duration_f64(theirs);
         let (ratio, wanted, is_met) = match target {
+            Target::Within(most) => (format!("{share:.2}x the time"), format!("{most}x at most"), share <= most),
             Target::Faster(least) => {
                 (format!("{:.1}x faster", 1.0 / share), format!("{least}x"), 1.0 / share >= least)
             }

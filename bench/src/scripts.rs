@@ -9,14 +9,14 @@ use serde_json::Value;
 use turnbox::{Access, Action, Effect, Grant, Host};
 
 use crate::measure::Target::Faster;
-use crate::measure::{Table, in_turns, output, typical};
+use crate::measure::{Table, in_turns, output, runtime, typical};
 
 /// Times runs of the source that `script` gives for each number, and checks each result.
 fn runs(
     count: usize,
     script: fn(usize) -> (String, usize),
 ) -> Result<impl FnMut() -> Result<Duration>> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    let runtime = runtime()?;
     let nothing = Action::new("noop", "Does nothing.", |_: Value| async { Ok(()) });
     let host = Host::builder().action(nothing.effect(Effect::Read)).build()?;
     let mut number = 0;

@@ -13,8 +13,10 @@ use crate::limits::Limits;
 use crate::run::{Isolates, Lifetime, LogSink, Scope};
 use crate::store::{Retention, Store};
 use crate::turn::Turn;
-use crate::workspace::{OwnFiles, Workspace};
+use crate::workspace::{Checkpoints, OwnFiles, Workspace};
 use crate::{os, tools};
+
+const DEFAULT_CHECKPOINT_MAX_BYTES: u64 = 200 << 20;
 
 /// Runs turns. Build one for the process, and clone it freely.
 ///
@@ -81,7 +83,7 @@ impl HostBuilder {
         self.limits.check()?;
         let folders = Folders::new(self.home, self.cache)?;
         let limits = Arc::new(self.limits);
-        let retention = Retention { changes: limits.journal_changes, bytes: limits.journal_bytes };
+        let retention = Retention { changes: limits.journal_changes, journal_bytes: limits.journal_bytes, checkpoint_bytes: limits.checkpoint_bytes };
         let own_files = OwnFiles {
             roots: folders.roots().map(PathBuf::from).into(),
             contents: folders.contents().into_iter().chain(self.config_file).collect(),
@@ -97,7 +99,7 @@ impl HostBuilder {
                 tools::all().into_iter().chain(self.actions).collect(),
             )?),
             limits,
-            store: Arc::new(Store::new(folders.store(), retention)),
+            store: Arc::new(Store::new(folders.store(), folders.checkpoints(), retention)),
             own_files: Arc::new(own_files),
             receipts: Mutex::default(),
         })))
@@ -115,7 +117,7 @@ impl Host {
     /// # Errors
     ///
     /// If the grant's workspace cannot be opened, it lists a tool that does not exist, or the
-    /// agent's name is malformed.
+    /// agent's name is malformed; or, as `busy`, while the workspace is being rolled back.
     pub fn begin_turn(&self, mut grant: Grant) -> Result<Turn> {
         let Shared { catalogue, limits, store, own_files, receipts, .. } = &*self.0;
         for name in grant.tools.iter_mut().flatten() {
@@ -134,8 +136,8 @@ impl Host {
             // Turns that name no agent may belong to different people, so they share nothing.
             None => Arc::default(),
         };
-        let open =
-            |folder| Workspace::open(folder, own_files.clone(), store.clone(), limits.clone());
+        let checkpoints = Checkpoints::new(!grant.skips_checkpoints, grant.checkpoint_max_bytes.unwrap_or(DEFAULT_CHECKPOINT_MAX_BYTES));
+let open = |folder| Workspace::open(folder, checkpoints, own_files.clone(), store.clone(), limits.clone());
         let workspace = grant.workspace.as_deref().map(open).transpose()?.map(Arc::new);
         let authority = Arc::new(Authority { grant, turn_id: os::unique_id() });
         let scope = Scope {

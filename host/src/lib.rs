@@ -31,6 +31,7 @@ pub mod cli;
 mod error;
 mod folders;
 mod gate;
+mod git;
 mod host;
 mod limits;
 mod os;

@@ -42,6 +42,8 @@ pub struct Limits {
     pub journal_changes: u32,
     /// The journal's size, and so the most that one change may touch: 1 GiB.
     pub journal_bytes: u64,
+    /// The size of the checkpoints of all workspaces together: 2 GiB.
+    pub checkpoint_bytes: u64,
 }
 
 impl Default for Limits {
@@ -59,6 +61,7 @@ impl Default for Limits {
             total_memory_bytes: 4 << 30,
             journal_changes: 10_000,
             journal_bytes: 1 << 30,
+            checkpoint_bytes: 2 << 30,
         }
     }
 }

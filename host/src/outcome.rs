@@ -29,6 +29,9 @@ pub struct Outcome {
     /// In a dry run, those changes as a diff that `git apply` accepts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+    /// What went less than well without failing the run, such as a skipped checkpoint.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// How long it took, in milliseconds.
     pub duration_ms: f64,
 }

@@ -79,6 +79,9 @@ impl Turn {
             }
             Prepared::InOrder(work) | Prepared::Concurrent(work) => work.await?,
         };
+        for warning in files.iter().flat_map(Files::take_warnings) {
+            tracing::warn!("{warning}");
+        }
         serde_json::from_str(&output).map_err(|cause| {
             ErrorCode::TooLarge.because(format!("The output cannot be read back: {cause}."))
         })

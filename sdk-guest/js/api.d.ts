@@ -148,6 +148,8 @@ declare module "@arg/sdk" {
       newText: string,
       options?: { replaceAll?: boolean; baseRevision?: string },
     ): Promise<Touched & Changed & { replacements: number }>;
+    /** Applies a unified diff, a git diff or a `*** Begin Patch` patch: all of it or none. */
+    applyPatch(patch: string): Promise<Changed & { files: Touched[] }>;
     list(path?: string): Promise<Entry[]>;
     info(path: string): Promise<Entry | null>;
     exists(path: string): Promise<boolean>;

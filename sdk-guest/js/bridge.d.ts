@@ -43,6 +43,7 @@ export interface Workspace {
     replaceAll: boolean,
     revision: string | undefined,
   ): Answer<{ change: Change; replacements: number }>;
+  applyPatch(patch: string): Answer<Change>;
   mkdir(path: string): Answer<Change>;
   move(from: string, to: string, overwrite: boolean): Answer<Change>;
   copy(from: string, to: string, overwrite: boolean): Answer<Change>;

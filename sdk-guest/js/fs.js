@@ -101,6 +101,7 @@ export function createFs(bridge) {
       );
       return after(edited, ({ change, replacements }) => ({ ...receipt(change), replacements }));
     },
+    applyPatch: (patch) => after(workspace.applyPatch(string(patch, "patch")), receipts),
     list(path = ".", /** @type {unknown} */ given = undefined) {
       options(given);
       return workspace.list(string(path, "path"));

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, ErrorCode, Result, clipped};
-use crate::gate::{Effect, Permit, ReadFiles, WriteFiles};
+use crate::gate::{Effect, Permit, ReadFiles, Route, WriteFiles};
 use crate::store::ChangeId;
 use crate::workspace::{Files, Reader, Writer};
 
@@ -156,11 +156,13 @@ impl Action {
         I: DeserializeOwned + JsonSchema + Send + 'static,
         O: Serialize + JsonSchema + Send + 'static,
     {
-        let begin = move |(files, permit): (Files, _), input: &str| {
-            let input = parse::<I>(input)?;
+        let begin = move |(files, permit): (Files, Permit<_>), input: &str| {
+            let (input, is_direct) = (parse::<I>(input)?, permit.route() == Route::Direct);
             let work = async move {
                 let (result, id) = files.write(permit, move |writer| run(writer, input)).await?;
-                to_json(&Changed { change_id: id.as_ref().map(ChangeId::to_string), result })
+                // In a script, a warning is left for the outcome.
+let warning = is_direct.then(|| files.take_warnings().pop()).flatten();
+to_json(&Changed { change_id: id.as_ref().map(ChangeId::to_string), result, warning })
             };
             Ok(work.boxed())
         };
@@ -202,6 +204,9 @@ struct Changed<O> {
     change_id: Option<String>,
     #[serde(flatten)]
     result: O,
+    /// What went less than well, such as a skipped checkpoint.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<String>,
 }
 
 /// Schemas have no references where they can do without, since some model providers refuse them.

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::panic::AssertUnwindSafe;
 
-use futures_util::FutureExt;
+use futures_util::{FutureExt, TryFutureExt};
 
 use super::action::parse;
 use super::{Catalogue, Handler, Reply};
 use crate::error::{ErrorCode, Result, fail, size};
-use crate::gate::{Attempt, Gate, Inquire, Permit, Route, RunCode};
+use crate::gate::{Attempt, Effect, Gate, Inquire, Permit, Route, RunCode};
 use crate::limits::Limits;
 use crate::script::Script;
 use crate::workspace::Files;
@@ -76,8 +76,14 @@ impl Catalogue {
                 Prepared::InOrder(begin((files()?, permit), input()?)?)
             }
             Handler::Custom(effect, begin) => {
-                let work = begin(gate.admit_action(*effect, attempt)?, input()?)?;
-                Prepared::Concurrent(contained(work, limits))
+                let permit = gate.admit_action(*effect, attempt)?;
+                let runs_a_command = matches!(effect, Effect::Command | Effect::Server);
+                let checkpoint = runs_a_command.then(files).transpose()?.map(|files| files.before_command(&permit));
+                let work = contained(begin(permit, input()?)?, limits);
+                Prepared::Concurrent(match checkpoint {
+                    Some(checkpoint) => checkpoint.and_then(|()| work).boxed(),
+                    None => work,
+                })
             }
         };
         Ok((action.id.clone(), prepared))

@@ -63,10 +63,30 @@ pub enum Command {
         #[command(flatten)]
         turn: TurnArgs,
     },
-    /// Reverse one change
+    /// Reverse one change; or with no id, go back to before the latest turn that changed something
     Undo {
-        /// An id from `turnbox history`
-        change_id: String,
+        /// An id from `turnbox history`. Without one, each use goes one turn further back
+        change_id: Option<String>,
+        /// Do not ask first
+        #[arg(short, long)]
+        yes: bool,
+        #[command(flatten)]
+        turn: TurnArgs,
+    },
+    /// List the snapshots taken before turns changed the workspace, newest first
+    Checkpoints {
+        #[command(flatten)]
+        turn: TurnArgs,
+    },
+    /// Restore the workspace, or one path, to a checkpoint, after showing what would change
+    Rollback {
+        /// An id from `turnbox checkpoints`
+        id: String,
+        /// The file or folder to restore [default: the whole workspace]
+        path: Option<String>,
+        /// Do not ask first
+        #[arg(short, long)]
+        yes: bool,
         #[command(flatten)]
         turn: TurnArgs,
     },
@@ -89,6 +109,23 @@ pub enum Command {
         #[command(flatten)]
         turn: TurnArgs,
     },
+}
+
+impl Command {
+    pub fn turn(&self) -> &TurnArgs {
+        match self {
+            Self::Run(RunArgs { turn, .. })
+            | Self::Call(CallArgs { turn, .. })
+            | Self::Tools { turn, .. }
+            | Self::Types { turn }
+            | Self::History { turn, .. }
+            | Self::Undo { turn, .. }
+            | Self::Checkpoints { turn }
+            | Self::Rollback { turn, .. }
+            | Self::Recover { turn, .. }
+            | Self::Audit { turn, .. } => turn,
+        }
+    }
 }
 
 #[derive(Args)]

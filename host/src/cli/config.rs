@@ -28,6 +28,8 @@ pub struct Agent {
     /// A folder, or `none`.
     pub workspace: Option<String>,
     pub access: Option<Access>,
+    pub checkpoints: Option<bool>,
+    pub checkpoint_max_mb: Option<f64>,
 }
 
 #[derive(Deserialize)]
@@ -44,6 +46,7 @@ struct LimitsSection {
     total_memory: Option<Size>,
     journal_changes: Option<u32>,
     journal_size: Option<Size>,
+    checkpoints_size: Option<Size>,
 }
 
 impl Config {
@@ -80,6 +83,7 @@ impl Config {
             journal_bytes: given
                 .journal_size
                 .map_or(usual.journal_bytes, |Size(bytes)| bytes as u64),
+            checkpoint_bytes: given.checkpoints_size.map_or(usual.checkpoint_bytes, |Size(bytes)| bytes as u64),
             ..usual
         }
     }

@@ -6,6 +6,7 @@ mod args;
 mod audit;
 mod call;
 mod catalogue;
+mod checkpoints;
 mod config;
 mod history;
 mod input;
@@ -19,6 +20,7 @@ use clap::Parser;
 
 use self::args::{Cli, Command};
 use crate::error::Error;
+use crate::workspace::Goal;
 
 /// Why a command did not succeed.
 enum Stop {
@@ -47,6 +49,7 @@ type Exit<T = ()> = Result<T, Stop>;
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
+    let wants_json = command.turn().json;
     let exit = match tokio::runtime::Builder::new_current_thread().enable_time().build() {
         Ok(runtime) => {
             let exit = runtime.block_on(dispatch(command));
@@ -61,6 +64,7 @@ pub fn main() -> ExitCode {
     match exit {
         Ok(()) => return ExitCode::SUCCESS,
         Err(Stop::Reported) => {}
+        Err(Stop::Failed(error)) if wants_json => drop(terminal::json(&serde_json::json!({ "error": error }), true)),
         Err(Stop::Failed(error)) => terminal::error(&error.to_string()),
         Err(Stop::Usage(message)) => {
             terminal::error(&message);
@@ -77,7 +81,10 @@ async fn dispatch(command: Command) -> Exit {
         Command::Tools { query, turn } => catalogue::tools(&query.join(" "), &turn),
         Command::Types { turn } => catalogue::types(&turn),
         Command::History { limit, turn } => history::history(limit, &turn).await,
-        Command::Undo { change_id, turn } => history::undo(change_id, &turn).await,
+        Command::Undo { change_id: Some(id), turn, .. } => history::undo(id, &turn).await,
+        Command::Undo { change_id: None, yes, turn } => checkpoints::roll_back(&Goal::BeforeLastTurn, yes, &turn),
+        Command::Checkpoints { turn } => checkpoints::list(&turn).await,
+        Command::Rollback { id, path, yes, turn } => checkpoints::roll_back(&Goal::Checkpoint { id, path }, yes, &turn),
         Command::Recover { keep, restore, turn } => history::recover(keep, restore, &turn),
         Command::Audit { limit, turn } => audit::show(limit, &turn),
     }

@@ -71,6 +71,9 @@ pub async fn run(args: RunArgs) -> Exit {
 }
 
 fn report(outcome: &Outcome, name: &str, source: &str) -> Exit {
+    for warning in &outcome.warnings {
+        terminal::note(&format!("turnbox: {warning}"));
+    }
     for change in outcome.changes.iter().take(MAX_LISTED) {
         let id = change.change_id.as_deref().unwrap_or("dry run");
         terminal::note(&format!("{} {} ({id})", change.kind, change.path));

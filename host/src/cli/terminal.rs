@@ -43,6 +43,16 @@ pub fn note(text: &str) {
     labelled("", Style::new(), text);
 }
 
+/// Asks the operator. No answer is a no.
+pub fn confirm(question: &str) -> bool {
+    let _ = write!(io::stderr(), "{question} [y/N] ");
+    let mut answer = String::new();
+    if io::stdin().read_line(&mut answer).is_err() || !io::stdin().is_terminal() {
+        note("");
+    }
+    ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+}
+
 pub fn error(text: &str) {
     labelled("error: ", AnsiColor::Red.on_default().bold(), text);
 }

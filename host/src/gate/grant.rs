@@ -58,6 +58,8 @@ pub struct Grant {
     pub(super) switched_off: Vec<Switch>,
     pub(crate) tools: Option<Vec<String>>,
     pub(super) is_planning: bool,
+    pub(crate) skips_checkpoints: bool,
+    pub(crate) checkpoint_max_bytes: Option<u64>,
 }
 
 impl Grant {
@@ -99,6 +101,19 @@ impl Grant {
     /// Makes it a planning turn, which is read-only whatever its access.
     pub fn planning(mut self) -> Self {
         self.is_planning = true;
+        self
+    }
+
+    /// Sets whether the workspace is snapshotted before the turn first changes it, as it is by
+    /// default. Snapshots need `git` on the `PATH`.
+    pub fn checkpoints(mut self, are_on: bool) -> Self {
+        self.skips_checkpoints = !are_on;
+        self
+    }
+
+    /// Skips a snapshot whose new and changed files come to more than this: 200 MiB by default.
+    pub fn checkpoint_max_bytes(mut self, bytes: u64) -> Self {
+        self.checkpoint_max_bytes = Some(bytes);
         self
     }
 

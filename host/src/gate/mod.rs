@@ -110,7 +110,7 @@ macro_rules! needs {
         }
     )*};
 }
-needs!(Inquire, RunCode, ReadFiles, WriteFiles);
+needs!(Inquire, RunCode, ReadFiles, WriteFiles, Rollback);
 
 /// A permit for one of the embedder's Actions.
 pub(crate) enum Act {}
@@ -170,6 +170,14 @@ impl Permit<ReadFiles> {
     /// Asks again, now that the path is known to lie outside the workspace.
     pub fn extend_outside(&self, path: &str) -> Result<()> {
         self.extend(Operation::ReadOutside, path)
+    }
+}
+
+impl Permit<Rollback> {
+    /// A rollback writes under the same rules on paths as any other change.
+    pub fn to_write(&self) -> Permit<WriteFiles> {
+        let Self { authority, route, name, is_staged, .. } = self;
+        Permit { authority: authority.clone(), route: *route, name: name.clone(), is_staged: *is_staged, need: PhantomData }
     }
 }
 

@@ -31,6 +31,8 @@ pub(crate) enum Operation {
     WriteFiles,
     /// Writes to or under a `.git`, where a hook or a setting would run as the user.
     WriteGit,
+    /// Restores a checkpoint. Only the command line asks for this, and the operator approves it there.
+    Rollback,
     Act(Effect),
 }
 
@@ -44,6 +46,7 @@ impl Operation {
             Self::ReadOutside => "read_outside",
             Self::WriteFiles => "write_files",
             Self::WriteGit => "write_git",
+            Self::Rollback => "rollback",
             Self::Act(Effect::Read) => "read_action",
             Self::Act(Effect::Web) => "web",
             Self::Act(Effect::Write) => "write_action",
@@ -104,6 +107,7 @@ fn lack(grant: &Grant, Request { operation, route, is_staged, .. }: Request<'_>)
         }
         O::Inquire | O::RunCode | O::Act(E::Read) => (false, &[], true),
         O::ReadFiles | O::ReadOutside | O::WriteFiles | O::WriteGit => (true, &[], true),
+        O::Rollback => (true, &[], false),
         O::Act(E::Web) => (false, &[Switch::Web], true),
         O::Act(E::Write) => (false, &[], false),
         O::Act(E::Command) => (true, &[Switch::Code], false),
@@ -132,6 +136,8 @@ fn shortfall(grant: &Grant, Request { operation, route, .. }: Request<'_>) -> Op
             (Access::Approval, "running an Action from a script")
         }
         (O::WriteFiles, _) => (Access::Approval, "writing"),
+        (O::Rollback, Route::Direct) => (Access::Approval, "rolling back"),
+        (O::Rollback, _) => (Access::Full, "from a script, rolling back"),
         (O::ReadOutside, _) => (Access::Full, "reading outside the workspace"),
         (O::WriteGit, _) => (Access::Full, "changing a `.git`"),
         (O::Act(E::Write | E::Command | E::Server), Route::Direct) => {

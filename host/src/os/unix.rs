@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt as _, PermissionsExt};
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use cap_std::fs::{Dir, File, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
@@ -36,6 +37,11 @@ pub fn name_to_text(name: &OsStr) -> String {
         text.extend(chunk.invalid().iter().copied().filter_map(escape));
     }
     text
+}
+
+/// A name as git or a link holds it.
+pub fn bytes_to_text(name: &[u8]) -> String {
+    name_to_text(OsStr::from_bytes(name))
 }
 
 /// Only bytes outside ASCII are ever escaped, so no escape can hide a slash or a dot.
@@ -119,6 +125,13 @@ pub fn is_trusted(metadata: &fs::Metadata) -> bool {
 /// Text that changes whenever a file is written or replaced.
 pub fn stamp(metadata: &fs::Metadata) -> String {
     format!("{} {} {}.{}", metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec())
+}
+
+/// A number that changes whenever a file or its mode does, and when that last happened.
+pub fn file_stamp(metadata: &Metadata) -> (u64, SystemTime) {
+    let (seconds, nanos) = (metadata.ctime().unsigned_abs(), metadata.ctime_nsec().unsigned_abs());
+    let fields = [metadata.ino(), metadata.len(), metadata.mode().into(), seconds, nanos, metadata.mtime_nsec().unsigned_abs()];
+    (super::mixed(fields), SystemTime::UNIX_EPOCH + Duration::new(seconds, nanos as u32))
 }
 
 /// Whether the process may not reserve as many addresses as it likes (`ulimit -v`).

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::path::Path;
+use std::time::SystemTime;
 use std::{fs, io};
 
 use cap_fs_ext::DirExt;
@@ -12,6 +13,10 @@ pub const PROTECTED_FOLDER_FIX: &str = "Ask the operator to change its permissio
 
 pub fn name_to_text(name: &OsStr) -> String {
     name.to_string_lossy().into_owned()
+}
+
+pub fn bytes_to_text(name: &[u8]) -> String {
+    String::from_utf8_lossy(name).into_owned()
 }
 
 pub fn name_from_text(text: &str) -> Cow<'_, OsStr> {
@@ -64,6 +69,12 @@ pub fn is_trusted(_: &fs::Metadata) -> bool {
 
 pub fn stamp(metadata: &fs::Metadata) -> String {
     format!("{} {:?} {:?}", metadata.len(), metadata.created().ok(), metadata.modified().ok())
+}
+
+pub fn file_stamp(metadata: &Metadata) -> (u64, SystemTime) {
+    let changed = metadata.modified().map_or_else(|_| SystemTime::now(), |time| time.into_std());
+    let nanos = changed.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
+    (super::mixed([metadata.len(), mode_of(metadata).into(), nanos]), changed)
 }
 
 pub fn is_address_space_limited() -> bool {

@@ -138,7 +138,9 @@ impl Isolates {
         }
         .await;
 
-        outcome.changes = files.map(|files| files.take_changes()).unwrap_or_default();
+        if let Some(files) = files {
+            (outcome.changes, outcome.warnings) = (files.take_changes(), files.take_warnings());
+        }
         outcome.duration_ms = started.elapsed().as_micros() as f64 / 1000.0;
         match result {
             Ok(value) => Outcome { ok: true, value, ..outcome },

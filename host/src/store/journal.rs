@@ -5,19 +5,12 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rusqlite::{Connection, OptionalExtension, Row, Transaction, TransactionBehavior, params};
 
-use super::{ChangeId, Entry, Failure, Hashing, Header, Origin, State};
+use super::{ChangeId, Entry, Failure, Hashing, Header, Origin, Retention, State};
 use crate::error::ErrorCode;
 
 type Result<T> = std::result::Result<T, Failure>;
 
 const PART_BYTES: u64 = 1 << 20;
-
-/// How much the journal keeps, across all workspaces. The oldest changes go first.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Retention {
-    pub changes: u32,
-    pub bytes: u64,
-}
 
 /// One workspace's part of the journal.
 pub(crate) struct Journal<'a> {
@@ -116,7 +109,7 @@ impl Journal<'_> {
             while let Some(oldest) =
                 query.query_row([id.0], |row| row.get::<_, i64>(0)).optional()?
             {
-                let is_too_large = self.used_bytes()? > self.retention.bytes;
+                let is_too_large = self.used_bytes()? > self.retention.journal_bytes;
                 if !is_too_large && id.0 - oldest < i64::from(self.retention.changes) {
                     break;
                 }

@@ -23,7 +23,7 @@ pub(crate) struct WriteLock {
 impl Store {
     /// Waits for the right to change the workspace whose real path is `workspace`.
     pub fn lock(&self, workspace: &Path) -> Result<WriteLock> {
-        let name = lock_name(workspace);
+        let name = name_for(workspace);
         let file = exclusive(&self.folder, &name)?;
         // The folders themselves exclude a turnbox with another state folder, and one whose
         // workspace is inside or around this one. Not every system can lock a folder.
@@ -40,7 +40,7 @@ impl Store {
 
     /// Whether a change is under way or was interrupted. Finding out opens no database.
     pub fn may_be_unsettled(&self, workspace: &Path) -> bool {
-        let path = lock_path(&self.folder, &lock_name(workspace));
+        let path = lock_path(&self.folder, &name_for(workspace));
         std::fs::read(path).is_ok_and(|content| content == UNSETTLED)
     }
 }
@@ -53,7 +53,7 @@ impl WriteLock {
     }
 }
 
-fn lock_name(workspace: &Path) -> String {
+pub(super) fn name_for(workspace: &Path) -> String {
     hash(workspace.as_os_str().as_encoded_bytes())
 }
 
@@ -61,18 +61,56 @@ fn lock_path(store: &Path, name: &str) -> PathBuf {
     store.join("locks").join(name)
 }
 
-pub(super) fn exclusive(store: &Path, name: &str) -> Result<File> {
+fn open(store: &Path, name: &str) -> Result<File> {
     let path = lock_path(store, name);
-    let open = || File::options().write(true).create(true).truncate(false).open(&path);
-    let file = match open() {
-        Ok(file) => file,
-        Err(_) => {
-            create_folder(&store.join("locks"))?;
-            open().map_err(|cause| unusable(&path, &cause))?
-        }
-    };
+    let open = || File::options().read(true).write(true).create(true).truncate(false).open(&path);
+    open().or_else(|_| {
+        create_folder(&store.join("locks"))?;
+        open().map_err(|cause| unusable(&path, &cause))
+    })
+}
+
+pub(super) fn exclusive(store: &Path, name: &str) -> Result<File> {
+    let (file, path) = (open(store, name)?, lock_path(store, name));
     patiently(&path, || file.try_lock())?.map_err(|cause| unusable(&path, &cause))?;
     Ok(file)
+}
+
+pub(super) fn exclusive_if_free(store: &Path, name: &str) -> Option<File> {
+    open(store, name).ok().filter(|file| file.try_lock().is_ok())
+}
+
+/// Shows, while it lives, that a turn is running in a workspace.
+pub(crate) struct Presence(Option<File>);
+
+/// Keeps other turns from beginning, while it lives.
+pub(crate) struct Alone<'a>(&'a File);
+
+impl Store {
+    /// A turn that cannot write to the state folder can still read, so that is no error.
+    pub fn presence(&self, workspace: &Path) -> Result<Presence> {
+        let file = open(&self.folder, &format!("{}.turns", name_for(workspace))).ok();
+        if let Some(Err(TryLockError::WouldBlock)) = file.as_ref().map(File::try_lock_shared) {
+            fail!(Busy, "{} is being rolled back. Try again when that is done.", workspace.display());
+        }
+        Ok(Presence(file))
+    }
+}
+
+impl Presence {
+    pub fn alone(&self) -> Result<Option<Alone<'_>>> {
+        let Some(alone) = self.0.as_ref().map(Alone) else { return Ok(None) };
+        if alone.0.unlock().is_err() || alone.0.try_lock().is_err() {
+            fail!(Busy, "A turn is running in this workspace. Roll back when it has ended.");
+        }
+        Ok(Some(alone))
+    }
+}
+
+impl Drop for Alone<'_> {
+    fn drop(&mut self) {
+        let _ = self.0.unlock().map(|()| self.0.try_lock_shared());
+    }
 }
 
 /// Tries until the lock is free. The inner error is a lock that cannot be taken at all.

@@ -6,6 +6,7 @@ mod blob;
 mod journal;
 mod lock;
 mod record;
+mod shadow;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -13,9 +14,10 @@ use std::time::Duration;
 
 use rusqlite::Connection;
 
-pub(crate) use self::journal::{Journal, Retention};
-pub(crate) use self::lock::WriteLock;
+pub(crate) use self::journal::Journal;
+pub(crate) use self::lock::{Presence, WriteLock};
 pub(crate) use self::record::{ChangeId, Entry, Hash, Hashing, Header, Origin, State, hash};
+pub(crate) use self::shadow::{Checkpoint, Extras, Import, Object, Occasion, Shadow, Tree};
 use crate::error::{Error, ErrorCode, Result, fail};
 use crate::os;
 
@@ -24,15 +26,24 @@ const SCHEMA_VERSION: u32 = 1;
 /// How long to wait for another process to finish writing.
 const PATIENCE: Duration = Duration::from_secs(60);
 
+/// How much the store keeps, across all workspaces. The oldest goes first.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Retention {
+    pub changes: u32,
+    pub journal_bytes: u64,
+    pub checkpoint_bytes: u64,
+}
+
 pub(crate) struct Store {
     folder: PathBuf,
+    checkpoints: PathBuf,
     retention: Retention,
     connection: Mutex<Option<Connection>>,
 }
 
 impl Store {
-    pub fn new(folder: PathBuf, retention: Retention) -> Self {
-        Self { folder, retention, connection: Mutex::default() }
+    pub fn new(folder: PathBuf, checkpoints: PathBuf, retention: Retention) -> Self {
+        Self { folder, checkpoints, retention, connection: Mutex::default() }
     }
 
     /// Uses the journal of the workspace whose real path is `workspace`.

@@ -55,6 +55,10 @@ pub(crate) enum State {
 }
 
 impl State {
+    pub fn of_file(content: &[u8], mode: Option<u32>) -> Self {
+        Self::File { sha256: hash(content), size: content.len() as u64, mode }
+    }
+
     pub fn sha256(&self) -> Option<&Hash> {
         match self {
             Self::File { sha256, .. } => Some(sha256),

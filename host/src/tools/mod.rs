@@ -55,6 +55,12 @@ pub(crate) fn all() -> Vec<Action> {
             write::edit,
         )
         .also_called(&["edit_file"]),
+        Action::writing(
+            "apply_patch",
+            "Changes, adds, deletes and moves many files at once, all or none, from a unified diff, \
+             a git diff or the `*** Begin Patch` format.",
+            write::apply_patch,
+        ),
         Action::reading("workspace_history", "Lists the changes made to the workspace, newest first.", history::history),
         Action::writing(
             "workspace_undo",

@@ -75,3 +75,27 @@ pub(super) fn edit(writer: &mut Writer<'_>, input: Edit) -> Result<Edited> {
         writer.edit(&path, &old_string, &new_string, replace_all == Some(true), &expect)?;
     Ok(Edited { file: file.into(), replacements })
 }
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Patch {
+    /// The patch. Each hunk needs enough context, or the right line number, to fit in one place.
+    patch: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Patched {
+    /// A file that was deleted or moved away has a null `sha256`.
+    files: Vec<PatchedFile>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct PatchedFile {
+    path: String,
+    sha256: Option<String>,
+}
+
+pub(super) fn apply_patch(writer: &mut Writer<'_>, Patch { patch }: Patch) -> Result<Patched> {
+    let touched = writer.apply_patch(&patch)?.into_iter();
+    Ok(Patched { files: touched.map(|Touched { path, revision }| PatchedFile { path, sha256: revision }).collect() })
+}

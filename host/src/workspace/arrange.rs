@@ -42,7 +42,7 @@ impl Writer<'_> {
         let kind = self.view().existing(&target.real)?.kind;
         if kind == Kind::Folder
             && !is_recursive
-            && !self.view().all_children(&target.real)?.is_empty()
+            && !self.view().is_empty(&target.real)?
         {
             fail!(
                 BadRequest,
@@ -56,6 +56,16 @@ impl Writer<'_> {
             self.stage(&real, self.state(&real)?, State::Absent, None)?;
         }
         Ok(Touched { path: target.spelled, revision: None })
+    }
+
+    /// Gives whether it did.
+    pub(super) fn remove_if_empty(&mut self, folder: &str) -> Result<bool> {
+        let view = self.view();
+        let is_empty = view.kind(folder)? == Some(Kind::Folder) && view.is_empty(folder)?;
+        if is_empty {
+            self.stage(folder, self.state(folder)?, State::Absent, None)?;
+        }
+        Ok(is_empty)
     }
 
     pub fn rename(&mut self, from: &str, to: &str, overwrite: bool) -> Result<Touched> {

@@ -10,9 +10,9 @@ use super::read::Reader;
 use super::view::View;
 use super::write::Writer;
 use crate::error::{ErrorCode, Result};
-use crate::gate::{Permit, ReadFiles, RunCode, WriteFiles};
+use crate::gate::{Act, Permit, ReadFiles, RunCode, WriteFiles};
 use crate::outcome::Change;
-use crate::store::{ChangeId, Hash, Origin};
+use crate::store::{ChangeId, Hash, Occasion, Origin, WriteLock};
 
 /// When writes reach the disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +41,7 @@ struct Progress {
     has_looked_for_interruption: bool,
     draft: Draft,
     changes: Vec<Change>,
+    warnings: Vec<String>,
 }
 
 impl Files {
@@ -109,9 +110,7 @@ impl Files {
                 progress.draft = draft;
                 return Ok((value, None));
             };
-            let id = workspace.commit(&lock, &draft, &origin)?;
-            progress.changes.extend(summarise(&draft.entries(), id));
-            Ok((value, id))
+            Ok((value, progress.commit(workspace, &lock, &draft, &origin)?))
         })
         .await
     }
@@ -119,16 +118,31 @@ impl Files {
     /// Makes everything staged one change, if nothing it rests on has changed meanwhile.
     pub async fn commit(&self, permit: &Permit<RunCode>) -> Result<()> {
         let origin = origin(permit);
-        self.blocking(move |Shared { workspace, reads, .. }, Progress { draft, changes, .. }| {
+        self.blocking(move |Shared { workspace, reads, .. }, progress| {
+            let draft = std::mem::take(&mut progress.draft);
             if draft.len() > 0 {
                 let write_lock = workspace.lock()?;
-                workspace.check_unchanged(draft, &lock(reads))?;
-                let id = workspace.commit(&write_lock, draft, &origin)?;
-                changes.extend(summarise(&draft.entries(), id));
+                workspace.check_unchanged(&draft, &lock(reads))?;
+                progress.commit(workspace, &write_lock, &draft, &origin)?;
             }
             Ok(())
         })
         .await
+    }
+
+    /// Takes the turn's checkpoint before a command, which may change the workspace by itself.
+    pub fn before_command(&self, permit: &Permit<Act>) -> impl Future<Output = Result<()>> + use<> {
+        let (files, origin) = (self.clone(), origin(permit));
+        async move {
+            if !files.0.workspace.checkpoints.is_due() {
+                return Ok(());
+            }
+            let take = move |Shared { workspace, .. }: &Shared, progress: &mut Progress| {
+                progress.warnings.extend(workspace.checkpoint(&workspace.lock()?, Occasion::Command, &origin));
+                Ok(())
+            };
+            files.blocking(take).await
+        }
     }
 
     /// Gives everything staged as a diff, and counts it among the changes.
@@ -145,6 +159,22 @@ impl Files {
     pub fn take_changes(&self) -> Vec<Change> {
         std::mem::take(&mut lock(&self.0.progress).changes)
     }
+
+    /// What the caller should be told, though nothing failed. No call may be under way.
+    pub fn take_warnings(&self) -> Vec<String> {
+        std::mem::take(&mut lock(&self.0.progress).warnings)
+    }
+}
+
+impl Progress {
+    fn commit(&mut self, workspace: &Workspace, lock: &WriteLock, draft: &Draft, origin: &Origin) -> Result<Option<ChangeId>> {
+        if draft.len() > 0 {
+            self.warnings.extend(workspace.checkpoint(lock, Occasion::Write, origin));
+        }
+        let id = workspace.commit(lock, draft, origin)?;
+        self.changes.extend(summarise(&draft.entries(), id));
+        Ok(id)
+    }
 }
 
 impl Shared {
@@ -153,7 +183,7 @@ impl Shared {
     }
 }
 
-fn origin<N>(permit: &Permit<N>) -> Origin {
+pub(super) fn origin<N>(permit: &Permit<N>) -> Origin {
     Origin { agent: permit.agent().to_owned(), source: permit.name().to_owned(), undoes: None }
 }
 

@@ -5,12 +5,14 @@
 
 mod apply;
 mod arrange;
+mod checkpoint;
 mod commit;
 mod diff;
 mod draft;
 mod edit;
 mod files;
 mod glob;
+mod patch;
 mod path;
 mod read;
 mod recover;
@@ -30,6 +32,7 @@ mod write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use self::checkpoint::{Checkpoints, Goal, Preview};
 pub(crate) use self::files::{Files, Staging};
 pub(crate) use self::read::{Content, Form, Info, InfoKind, ReadFile, Reader};
 pub(crate) use self::recover::{Condition, Remedy, Status};
@@ -45,8 +48,9 @@ pub(crate) use self::write::{Precondition, Touched, Writer};
 use crate::error::{ErrorCode, Result};
 use crate::limits::Limits;
 use crate::os;
-use crate::store::Store;
+use crate::store::{Presence, Store};
 
+/// A folder, as one turn has it open.
 pub(crate) struct Workspace {
     tree: Tree,
     /// The whole system, for a turn that may read outside.
@@ -57,11 +61,14 @@ pub(crate) struct Workspace {
     own_files: Arc<OwnFiles>,
     store: Arc<Store>,
     limits: Arc<Limits>,
+    checkpoints: Checkpoints,
+    presence: Presence,
 }
 
 impl Workspace {
     pub fn open(
         folder: &Path,
+        checkpoints: Checkpoints,
         own_files: Arc<OwnFiles>,
         store: Arc<Store>,
         limits: Arc<Limits>,
@@ -84,7 +91,8 @@ impl Workspace {
         let reserved = Reserved::within(&real_path, &own_files)?;
         let tree = Tree::open(&real_path, locations, reserved).map_err(unusable)?;
         let key = os::name_to_text(real_path.as_os_str());
-        Ok(Self { tree, system: OnceLock::new(), real_path, key, own_files, store, limits })
+        let presence = store.presence(&real_path)?;
+        Ok(Self { tree, system: OnceLock::new(), real_path, key, own_files, store, limits, checkpoints, presence })
     }
 
     fn system(&self) -> Result<&Tree> {

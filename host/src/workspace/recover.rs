@@ -144,7 +144,7 @@ impl Workspace {
             let view = View { draft: &draft, ..disk };
             let holds_other_work = now.is_folder()
                 && entry.before.is_absent()
-                && !view.all_children(&entry.path)?.is_empty();
+                && !view.is_empty(&entry.path)?;
             if !holds_other_work {
                 let source = entry
                     .before

@@ -1,8 +1,4 @@
-//! The folders that a glob or a search passes over unless it names them.
-
-use std::collections::BTreeMap;
-
-use super::tree::Kind;
+//! The folders that a glob or a search passes over unless it names them, and a checkpoint always.
 
 /// Version control, installed dependencies, caches and virtual environments.
 const NAMES: [&str; 27] = [
@@ -48,8 +44,8 @@ pub(super) fn by_name(name: &str) -> bool {
     NAMES.contains(&name)
 }
 
-pub(super) fn by_content(name: &str, children: &BTreeMap<String, Kind>) -> bool {
+pub(super) fn by_content(name: &str, has: impl Fn(&str) -> bool) -> bool {
     let signs =
         AMBIGUOUS.iter().filter(|(ambiguous, _)| *ambiguous == name).flat_map(|(_, signs)| *signs);
-    MARKERS.iter().chain(signs).any(|marker| children.contains_key(*marker))
+    MARKERS.iter().chain(signs).any(|marker| has(marker))
 }

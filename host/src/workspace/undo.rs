@@ -104,7 +104,7 @@ impl Writer<'_> {
             .filter(|(entry, _)| entry.before.is_absent() || entry.swaps_kind())
         {
             let path = &entry.path;
-            if !now.is_folder() || self.view().all_children(path)?.is_empty() {
+            if !now.is_folder() || self.view().is_empty(path)? {
                 self.stage(path, now.clone(), State::Absent, None)?;
             } else if entry.swaps_kind() {
                 fail!(

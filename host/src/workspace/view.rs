@@ -151,6 +151,10 @@ impl<'a> View<'a> {
         Ok(children)
     }
 
+    pub fn is_empty(&self, folder: &str) -> Result<bool> {
+        Ok(self.all_children(folder)?.is_empty())
+    }
+
     pub fn all_children(&self, folder: &str) -> Result<BTreeMap<String, Kind>> {
         let mut children = BTreeMap::from_iter(self.tree.children(folder)?);
         for (name, staged) in self.draft.inside(folder) {

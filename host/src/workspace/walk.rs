@@ -85,7 +85,7 @@ impl<'a, F: Fn(&str) -> bool> Walk<'a, F> {
         }
         if (self.enters)(folder) {
             match self.start.view.children(&path::join(&self.start.real, folder)) {
-                Ok(children) if !is_named && skip::by_content(name, &children) => return false,
+                Ok(children) if !is_named && skip::by_content(name, |child| children.contains_key(child)) => return false,
                 Ok(children) => self.queue(folder, children),
                 Err(error) => self.gaps.unreadable.push((folder.to_owned(), error)),
             }

@@ -12,7 +12,7 @@ use super::view::{Deadline, View};
 use super::{Workspace, path};
 use crate::error::{Result, clipped, fail, size};
 use crate::gate::{Permit, Route, WriteFiles};
-use crate::store::{ChangeId, Entry, Hash, State, hash};
+use crate::store::{ChangeId, Entry, Hash, State};
 
 /// What must hold of a file for a write to go ahead.
 #[derive(Clone, Debug)]
@@ -40,6 +40,7 @@ pub(crate) struct Writer<'a> {
     git_target: Option<Option<String>>,
     may_touch_git: bool,
     pub(super) undoes: Option<ChangeId>,
+    pub(super) max_bytes_in_memory: usize,
 }
 
 impl<'a> Writer<'a> {
@@ -59,6 +60,7 @@ impl<'a> Writer<'a> {
             git_target: None,
             may_touch_git: false,
             undoes: None,
+            max_bytes_in_memory: workspace.limits.memory_bytes.max(workspace.limits.call_bytes),
         }
     }
 
@@ -154,14 +156,13 @@ impl<'a> Writer<'a> {
         }
         let before = self.draft.get(real).map_or(current, |staged| staged.entry.before.clone());
         self.draft.set(Entry { path: real.to_owned(), before, after }, source);
+        self.check_memory(self.draft.bytes_in_memory())
+    }
 
-        let limit = self.workspace.limits.memory_bytes.max(self.workspace.limits.call_bytes);
-        if self.draft.len() > MAX_PATHS || self.draft.bytes_in_memory() > limit {
-            fail!(
-                TooLarge,
-                "One change can hold {MAX_PATHS} paths and {} of new content. Do it in parts.",
-                size(limit)
-            );
+    pub(super) fn check_memory(&self, new_bytes: usize) -> Result<()> {
+        if self.draft.len() > MAX_PATHS || new_bytes > self.max_bytes_in_memory {
+            let limit = size(self.max_bytes_in_memory);
+            fail!(TooLarge, "One change can hold {MAX_PATHS} paths and {limit} of new content. Do it in parts.");
         }
         Ok(())
     }
@@ -256,10 +257,10 @@ impl<'a> Writer<'a> {
         mode: Option<u32>,
     ) -> Result<Touched> {
         self.make_parents(&target.real)?;
-        let sha256 = hash(&bytes);
-        let after = State::File { sha256: sha256.clone(), size: bytes.len() as u64, mode };
+        let after = State::of_file(&bytes, mode);
+        let revision = after.sha256().cloned();
         self.stage(&target.real, current, after, Some(Source::Memory(bytes.into())))?;
-        Ok(Touched { path: target.spelled, revision: Some(sha256) })
+        Ok(Touched { path: target.spelled, revision })
     }
 
     /// Bytes are written as they are. Text takes the encoding and mark of the file it replaces.

@@ -16,20 +16,20 @@ import { whenEnded } from "./loop.js";
  */
 
 /**
- * @param {number} call
- * @returns {Promise<Receipt>}
+ * @param {Receipt | number} started The receipt of an Action that has ended, or the call to wait for.
+ * @returns {Receipt | Promise<Receipt>}
  */
-const receiptOf = (call) => new Promise((resolve) => whenEnded(call, () => resolve(actions.finish(call))));
+function receiptOf(started) {
+  if (typeof started !== "number") return started;
+  return new Promise((resolve) => whenEnded(started, (call) => resolve(actions.finish(call))));
+}
 
 const sdk = createSdk({
   workspace,
   turn,
   actions: {
     ...actions,
-    run(id, input) {
-      const call = actions.start(id, input);
-      return actions.finishIfEnded(call) ?? receiptOf(call);
-    },
+    run: (id, input) => receiptOf(actions.start(id, input)),
     runBatch: (ids, inputs) => Promise.all(actions.startBatch(ids, inputs).map(receiptOf)),
   },
   misused: system.misused,

@@ -7,10 +7,9 @@ declare module "turnbox:native" {
   export const turn: Bridge["turn"];
 
   export const actions: Omit<Bridge["actions"], "run" | "runBatch"> & {
-    start(id: string, input: string): number;
-    startBatch(ids: string[], inputs: string[]): number[];
+    start(id: string, input: string): Receipt | number;
+    startBatch(ids: string[], inputs: string[]): (Receipt | number)[];
     finish(call: number): Receipt;
-    finishIfEnded(call: number): Receipt | undefined;
   };
 
   export const system: Pick<Bridge, "misused" | "unsupported"> & {

@@ -60,14 +60,17 @@ pub fn thrown(source: &str, script: &Script<'_>, fault: Fault) -> Failure {
         let called = match frame.calling {
             Some(function) => calls.iter().find(|call| call.name == function).or(only(calls)),
             None if message == NOT_A_FUNCTION => {
-                let names: Vec<_> = calls.iter().map(|call| call.callee).filter(|name| name.len() < 80).collect();
+                let names: Vec<_> =
+                    calls.iter().map(|call| call.callee).filter(|name| name.len() < 80).collect();
                 if !names.is_empty() && names.len() == calls.len() {
                     message = format!("TypeError: {} is not a function", names.join(" or "));
                 }
                 only(calls)
             }
             // The frame of an error's constructor is left out of its stack.
-            None => calls.iter().rfind(|call| call.name.ends_with("Error") && message.starts_with(call.name)),
+            None => calls
+                .iter()
+                .rfind(|call| call.name.ends_with("Error") && message.starts_with(call.name)),
         };
         frame.offset = called.map_or(frame.offset, |call| call.offset);
     }

@@ -55,7 +55,12 @@ impl<'js> Run<'_, 'js> {
         Runtime::of(self.ctx)
     }
 
-    fn result(&self, code: Function<'js>, imports: &[Import], input: Option<String>) -> Thrown<'js, String> {
+    fn result(
+        &self,
+        code: Function<'js>,
+        imports: &[Import],
+        input: Option<String>,
+    ) -> Thrown<'js, String> {
         let value = self.settle(self.start(code, imports, input).catch(self.ctx)?)?;
         let json = if value.is_number() || value.is_bool() || value.is_undefined() {
             self.ctx.json_stringify(value).catch(self.ctx)?
@@ -66,7 +71,12 @@ impl<'js> Run<'_, 'js> {
         json.map_or(Ok("null".to_owned()), |json| json.to_string().catch(self.ctx))
     }
 
-    fn start(&self, mut code: Function<'js>, imports: &[Import], input: Option<String>) -> Result<MaybePromise<'js>> {
+    fn start(
+        &self,
+        mut code: Function<'js>,
+        imports: &[Import],
+        input: Option<String>,
+    ) -> Result<MaybePromise<'js>> {
         let mut values = Vec::new();
         for import in imports {
             let wanted = Object::new(self.ctx.clone())?;
@@ -95,14 +105,21 @@ impl<'js> Run<'_, 'js> {
             if !self.turn()? {
                 let message = "The script awaits a promise that nothing can settle: no call or timer \
                                is pending. Resolve or reject it on every path.";
-                let stuck = || self.runtime().issue.call(("script_error", message)).map_or_else(CaughtError::Error, CaughtError::Value);
+                let stuck = || {
+                    self.runtime()
+                        .issue
+                        .call(("script_error", message))
+                        .map_or_else(CaughtError::Error, CaughtError::Value)
+                };
                 return Err(self.unhandled().unwrap_or_else(stuck));
             }
         }
     }
 
     fn run_jobs(&self) -> Thrown<'js, ()> {
-        self.ctx.drain_jobs().map_err(|job| job.exception(self.ctx).map_or_else(CaughtError::Error, CaughtError::Value))
+        self.ctx.drain_jobs().map_err(|job| {
+            job.into_value(self.ctx).map_or_else(CaughtError::Error, CaughtError::Value)
+        })
     }
 
     /// Waits for one timer or call, and runs what follows from it. False if there is none.
@@ -112,6 +129,8 @@ impl<'js> Run<'_, 'js> {
     }
 
     fn unhandled(&self) -> Option<CaughtError<'js>> {
-        engine::has_seen_rejection().then(|| self.runtime().check_handled.call::<_, ()>(()).catch(self.ctx).err()).flatten()
+        engine::has_seen_rejection()
+            .then(|| self.runtime().check_handled.call::<_, ()>(()).catch(self.ctx).err())
+            .flatten()
     }
 }

@@ -4,7 +4,7 @@ use futures_util::FutureExt;
 use wasmtime::component::Resource;
 
 use super::Answer;
-use super::bindings::turnbox::host::actions::{self as wit, Details, Host, Request, Summary};
+use super::bindings::turnbox::host::actions::{self as wit, Details, Host, Progress, Request, Summary};
 use super::pending::Pending;
 use crate::actions::{Action, Caller, Prepared, Receipt};
 use crate::error::{ErrorCode, Result, fail};
@@ -54,22 +54,28 @@ impl Run {
         &mut self,
         Admitted { id, work, call }: Admitted,
         may_refuse: bool,
-    ) -> Answer<Resource<Pending>> {
-        let receipts = self.scope.receipts.clone();
-        let pending = match work {
-            Prepared::Concurrent(work) => {
-                Pending::start(call, work.map(move |output| receipts.record(id, output)).boxed())
-            }
+    ) -> Answer<Progress> {
+        let output = match work {
+            // Work that ends at once needs no task.
+            Prepared::Concurrent(mut work) => match (&mut work).now_or_never() {
+                Some(output) => output,
+                None => {
+                    let receipts = self.scope.receipts.clone();
+                    let task = tokio::spawn(work.map(move |output| receipts.record(id, output)));
+                    return Ok(Ok(Progress::UnderWay(self.resources.push(Pending::new(call, task))?)));
+                }
+            },
             Prepared::InOrder(work) => match self.clock.excusing(work).await {
                 Err(error) if may_refuse && is_refusal(error.code) => {
                     self.calls[call].ok = false;
                     return Ok(self.issue(Err(error)).map_err(Into::into));
                 }
-                output => Pending::ended(call, receipts.record(id, output)),
+                output => output,
             },
             Prepared::Script(..) => wasmtime::bail!("the gate let a guest call `run_code`"),
         };
-        Ok(Ok(self.resources.push(pending)?))
+        self.calls[call].ok = output.is_ok();
+        Ok(Ok(Progress::Ended(self.scope.receipts.record(id, output).into())))
     }
 }
 
@@ -105,14 +111,14 @@ impl Host for Run {
         })
     }
 
-    async fn start(&mut self, id: String, input: String) -> Answer<Resource<Pending>> {
+    async fn start(&mut self, id: String, input: String) -> Answer<Progress> {
         match self.prepare("actions.run", &id, &input)? {
             Ok(admitted) => self.launch(admitted, true).await,
             Err(refusal) => Ok(Err(refusal.into())),
         }
     }
 
-    async fn start_batch(&mut self, requests: Vec<Request>) -> Answer<Vec<Resource<Pending>>> {
+    async fn start_batch(&mut self, requests: Vec<Request>) -> Answer<Vec<Progress>> {
         const METHOD: &str = "actions.runBatch";
         if !(1..=MAX_BATCH).contains(&requests.len()) {
             return self.inquire(METHOD, "", |_, _| {

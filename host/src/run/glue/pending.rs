@@ -1,69 +1,52 @@
 //! Calls that have been started, and waiting for them.
 
 use std::future::poll_fn;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
-use tokio::task::JoinHandle;
+use tokio::task::{JoinError, JoinHandle};
 use wasmtime::component::Resource;
 
 use super::bindings::turnbox::host::types::{Host, HostPending};
 use crate::actions::Receipt;
+use crate::error::ErrorCode;
 use crate::run::state::Run;
 
 pub struct Pending {
     /// Its place in the run's list of calls.
     pub(super) call: usize,
-    progress: Progress,
-}
-
-enum Progress {
-    Running(JoinHandle<Receipt>),
-    /// None if its task was lost, as when the runtime shuts down.
-    Ended(Option<Receipt>),
+    task: JoinHandle<Receipt>,
+    /// Set once the task has been seen to end.
+    ending: Option<Result<Receipt, JoinError>>,
 }
 
 impl Pending {
-    pub(super) fn ended(call: usize, receipt: Receipt) -> Self {
-        Self { call, progress: Progress::Ended(Some(receipt)) }
+    pub(super) fn new(call: usize, task: JoinHandle<Receipt>) -> Self {
+        Self { call, task, ending: None }
     }
 
-    /// Work that ends at once needs no task. Other work goes on while the guest does.
-    pub(super) fn start(call: usize, mut work: BoxFuture<'static, Receipt>) -> Self {
-        match work.poll_unpin(&mut Context::from_waker(Waker::noop())) {
-            Poll::Ready(receipt) => Self::ended(call, receipt),
-            Poll::Pending => Self { call, progress: Progress::Running(tokio::spawn(work)) },
+    fn has_ended(&mut self, context: &mut Context<'_>) -> bool {
+        if self.ending.is_none()
+            && let Poll::Ready(ending) = self.task.poll_unpin(context)
+        {
+            self.ending = Some(ending);
         }
+        self.ending.is_some()
     }
 
-    fn poll_ended(&mut self, context: &mut Context<'_>) -> Poll<()> {
-        if let Progress::Running(task) = &mut self.progress {
-            self.progress = Progress::Ended(std::task::ready!(task.poll_unpin(context)).ok());
-        }
-        Poll::Ready(())
-    }
-
-    pub(super) async fn finish(mut self) -> wasmtime::Result<Receipt> {
-        poll_fn(|context| self.poll_ended(context)).await;
-        match &mut self.progress {
-            Progress::Ended(receipt) => receipt.take(),
-            Progress::Running(_) => None,
-        }
-        .ok_or_else(|| {
-            crate::ErrorCode::Cancelled
-                .because("An Action was stopped, as the host is shutting down.")
-                .into()
-        })
+    pub(super) async fn finish(mut self) -> crate::error::Result<Receipt> {
+        let ending = match self.ending.take() {
+            Some(ending) => ending,
+            None => (&mut self.task).await,
+        };
+        ending.map_err(|_| ErrorCode::Cancelled.because("An Action was stopped, as the host is shutting down."))
     }
 }
 
 impl Drop for Pending {
     fn drop(&mut self) {
-        if let Progress::Running(task) = &self.progress {
-            task.abort();
-        }
+        self.task.abort();
     }
 }
 
@@ -94,7 +77,7 @@ impl Host for Run {
         let any_ended = poll_fn(|context| {
             let mut ended = Vec::new();
             for (index, call) in (0..).zip(&calls) {
-                if resources.get_mut(call)?.poll_ended(context).is_ready() {
+                if resources.get_mut(call)?.has_ended(context) {
                     ended.push(index);
                 }
             }

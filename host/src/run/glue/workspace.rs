@@ -214,6 +214,11 @@ impl Host for Run {
         }))
     }
 
+    async fn apply_patch(&mut self, patch: String) -> Answer<wit::Change> {
+        let applied = self.writing("fs.applyPatch", (String::new(), patch.len()), move |writer, _| writer.apply_patch(&patch));
+        Ok(applied.await?.map(|(touched, id)| change(touched, id)))
+    }
+
     async fn mkdir(&mut self, path: String) -> Answer<wit::Change> {
         self.changing("fs.mkdir", (path, 0), |writer, path| writer.mkdir(path)).await
     }

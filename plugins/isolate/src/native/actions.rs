@@ -2,10 +2,12 @@
 
 use std::cell::RefCell;
 
-use rquickjs::{Ctx, Object, Result};
+use rquickjs::{Ctx, IntoJs, Object, Result, Value};
 
 use super::convert::Reply;
-use crate::bindings::turnbox::host::actions::{self as host, Details, Receipt, Request, Summary};
+use crate::bindings::turnbox::host::actions::{
+    self as host, Details, Progress, Receipt, Request, Summary,
+};
 use crate::bindings::turnbox::host::types::{Pending, wait_any};
 
 thread_local! {
@@ -18,32 +20,33 @@ pub fn object<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
         "list" => |query: Option<String>| Reply(host::list(query.as_deref())),
         "schema" => |id: String| Reply(host::schema(&id)),
         "describe" => |id: String| Reply(host::describe(&id)),
-        "start" => |id: String, input: String| Reply(host::start(&id, &input).map(keep)),
+        "start" => |id: String, input: String| Reply(host::start(&id, &input)),
         "startBatch" => |ids: Vec<String>, inputs: Vec<String>| {
             let requests = ids.into_iter().zip(inputs).map(|(id, input)| Request { id, input });
-            let started = host::start_batch(&requests.collect::<Vec<_>>());
-            Reply(started.map(|calls| calls.into_iter().map(keep).collect::<Vec<_>>()))
+            Reply(host::start_batch(&requests.collect::<Vec<_>>()))
         },
         "finish" => |handle| take(handle).map(host::finish),
-        "finishIfEnded" => |handle| has_ended(handle).then(|| take(handle)).flatten().map(host::finish),
         "getRun" => |id: String| Reply(host::get_run(&id)),
         "listRuns" => || Reply(host::list_runs()),
     })
 }
 
-fn keep(call: Pending) -> u32 {
-    let handle = call.handle();
-    UNDER_WAY.with_borrow_mut(|calls| calls.push(call));
-    handle
+/// The receipt, or the number by which to finish the call.
+impl<'js> IntoJs<'js> for Progress {
+    fn into_js(self, ctx: &Ctx<'js>) -> Result<Value<'js>> {
+        match self {
+            Self::Ended(receipt) => receipt.into_js(ctx),
+            Self::UnderWay(call) => {
+                let handle = call.handle();
+                UNDER_WAY.with_borrow_mut(|calls| calls.push(call));
+                handle.into_js(ctx)
+            }
+        }
+    }
 }
 
 pub fn has_calls() -> bool {
     UNDER_WAY.with_borrow(|calls| !calls.is_empty())
-}
-
-fn has_ended(handle: u32) -> bool {
-    let is_it = |call: &Pending| call.handle() == handle && !wait_any(&[call], Some(0)).is_empty();
-    UNDER_WAY.with_borrow(|calls| calls.iter().any(is_it))
 }
 
 fn take(handle: u32) -> Option<Pending> {

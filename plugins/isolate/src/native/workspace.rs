@@ -39,6 +39,7 @@ pub fn object<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
         "edit" => |path: String, old: String, new: String, all, revision: Option<String>| {
             Reply(host::edit(&path, &old, &new, all, revision.as_deref()))
         },
+        "applyPatch" => |patch: String| Reply(host::apply_patch(&patch)),
         "mkdir" => |path: String| Reply(host::mkdir(&path)),
         "move" => |from: String, to: String, overwrite| Reply(host::move_(&from, &to, overwrite)),
         "copy" => |from: String, to: String, overwrite| Reply(host::copy(&from, &to, overwrite)),

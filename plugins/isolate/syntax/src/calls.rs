@@ -21,7 +21,8 @@ pub struct Call<'s> {
 
 /// The calls that QuickJS could report at `offset`, innermost first.
 pub fn reported_at<'s>(program: &Program<'_>, source: &'s str, offset: usize) -> Vec<Call<'s>> {
-    let mut finder = Finder { source, offset: offset as u32, last_name: 0, calls: Vec::new(), is_done: false };
+    let mut finder =
+        Finder { source, offset: offset as u32, last_name: 0, calls: Vec::new(), is_done: false };
     finder.visit_program(program);
     finder.calls
 }
@@ -46,7 +47,11 @@ impl Finder<'_> {
         self.last_name = self.last_name.max(name.start);
         if !self.is_done && (self.last_name..call.end).contains(&self.offset) {
             let [callee, text] = [callee.span(), name].map(|span| span.source_text(self.source));
-            self.calls.push(Call { callee, name: text, offset: keyword.unwrap_or(name.start) as usize });
+            self.calls.push(Call {
+                callee,
+                name: text,
+                offset: keyword.unwrap_or(name.start) as usize,
+            });
         }
     }
 

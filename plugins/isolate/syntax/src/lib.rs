@@ -60,7 +60,8 @@ impl<'s> Script<'s> {
         result::provide(&program, found.default_export, &mut edits);
 
         let locals: Vec<_> = found.imports.iter().filter_map(|i| i.local.as_deref()).collect();
-        let scope = if locals.is_empty() { String::new() } else { format!("({})=>", locals.join(",")) };
+        let scope =
+            if locals.is_empty() { String::new() } else { format!("({})=>", locals.join(",")) };
         let (mut code, map) = edits.apply(scope + "(async function(){");
         code.push_str("\n})");
         Ok(Self { code, imports: found.imports, source, map })

@@ -22,7 +22,9 @@ pub fn provide(program: &Program<'_>, default_export: Option<&str>, edits: &mut 
     } else if returns {
     } else if let Some(last) = last_effective(&program.body) {
         match last {
-            Statement::BlockStatement(block) if reads_as_object(block) => give(block.span, "return(", edits),
+            Statement::BlockStatement(block) if reads_as_object(block) => {
+                give(block.span, "return(", edits)
+            }
             _ => give_last(last, edits),
         }
     } else if let Some(text) = program.directives.last() {
@@ -109,9 +111,11 @@ fn reads_as_object(block: &BlockStatement<'_>) -> bool {
     let has_semicolon = statement.span.end > statement.expression.span().end;
     !has_semicolon
         && match &statement.expression {
-            Expression::SequenceExpression(list) => {
-                list.expressions.iter().skip(usize::from(is_labelled)).all(Expression::is_identifier_reference)
-            }
+            Expression::SequenceExpression(list) => list
+                .expressions
+                .iter()
+                .skip(usize::from(is_labelled))
+                .all(Expression::is_identifier_reference),
             one => is_labelled || one.is_identifier_reference(),
         }
 }

@@ -25,14 +25,21 @@ fn comparisons_in_minified_code_are_not_type_arguments() {
 fn imports_are_found_wherever_they_stand() {
     let source = "function f() { if (1) { import a, { b as c, type D } from 'x'; } }\nimport 'y';\nimport type E from 'z';";
     let imports = Script::new(source).unwrap().imports;
-    let found: Vec<_> = imports.iter().map(|i| (&*i.specifier, i.name.as_deref(), i.local.as_deref())).collect();
-    assert_eq!(found, [("x", Some("default"), Some("a")), ("x", Some("b"), Some("c")), ("y", None, None)]);
+    let found: Vec<_> =
+        imports.iter().map(|i| (&*i.specifier, i.name.as_deref(), i.local.as_deref())).collect();
+    assert_eq!(
+        found,
+        [("x", Some("default"), Some("a")), ("x", Some("b"), Some("c")), ("y", None, None)]
+    );
     assert_eq!(Position::of(source, imports[2].offset), Position { line: 2, column: 1 });
 }
 
 #[test]
 fn one_name_cannot_be_two_imports() {
-    assert_eq!(Script::new("{ import { a } from 'x' } { import { a } from 'x' }").unwrap().imports.len(), 1);
+    assert_eq!(
+        Script::new("{ import { a } from 'x' } { import { a } from 'x' }").unwrap().imports.len(),
+        1
+    );
     let error = Script::new("{ import { a } from 'x' } { import { a } from 'y' }").unwrap_err();
     assert!(error.message.contains("two different imports"));
 }
@@ -48,7 +55,8 @@ fn every_name_that_is_kept_maps_back_to_itself() {
     let script = Script::new(source).unwrap();
     for name in ["one", "two", "three", "four"] {
         let before = &script.code[..script.code.find(name).unwrap()];
-        let (line, column) = (before.split('\n').count(), before.rsplit('\n').next().unwrap().len() + 1);
+        let (line, column) =
+            (before.split('\n').count(), before.rsplit('\n').next().unwrap().len() + 1);
         assert_eq!(script.source_offset(line as u32, column as u32), source.find(name).unwrap());
     }
 }
@@ -64,8 +72,10 @@ fn positions_count_characters_and_every_kind_of_line_ending() {
 fn a_call_is_found_from_the_last_name_in_its_arguments() {
     let source = "outer(first, a.inner(last, 1), () => within)";
     let script = Script::new(source).unwrap();
-    let calls = script.calls_at(&["first", "last", "within"].map(|name| source.find(name).unwrap()));
-    let callees: Vec<Vec<_>> = calls.iter().map(|calls| calls.iter().map(|call| call.callee).collect()).collect();
+    let calls =
+        script.calls_at(&["first", "last", "within"].map(|name| source.find(name).unwrap()));
+    let callees: Vec<Vec<_>> =
+        calls.iter().map(|calls| calls.iter().map(|call| call.callee).collect()).collect();
     assert_eq!(callees, [vec![], vec!["a.inner", "outer"], vec![]]);
 }
 

@@ -1,0 +1,82 @@
+//! Applies a patch: a unified or git diff, or the `*** Begin Patch` format.
+//!
+//! Every file's new content is worked out in memory first, and then staged as one change.
+
+pub(super) mod binary;
+mod envelope;
+mod hunk;
+mod place;
+mod plan;
+mod unified;
+
+use self::binary::Binary;
+use self::hunk::Hunk;
+use crate::error::{Error, ErrorCode, Result, clipped, fail};
+
+/// What a patch does to one file.
+#[derive(Debug, Default)]
+struct FilePatch {
+    /// None for a new file.
+    old: Option<String>,
+    /// None for a deleted file.
+    new: Option<String>,
+    style: Style,
+    is_copy: bool,
+    /// git's mode for the file afterwards, if the patch gives one.
+    mode: Option<u32>,
+    /// The start of git's hash of the file that the diff was made from.
+    old_hash: Option<String>,
+    hunks: Vec<Hunk>,
+    binary: Option<Binary>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Style {
+    #[default]
+    Unified,
+    /// All its files are compared with the tree as it was, so one may take another's place.
+    Git,
+    Envelope,
+}
+
+fn parse(patch: &str) -> Result<Vec<FilePatch>> {
+    let patch = patch.trim_start_matches('\u{feff}');
+    let mut lines: Vec<_> = patch.strip_suffix('\n').unwrap_or(patch).split('\n').collect();
+    let starts = |at: usize| envelope::starts(lines[at]) || unified::starts(&lines[at..]);
+    let Some(first) = (0..lines.len()).find(|&at| starts(at)) else {
+        fail!(BadRequest, "The patch names no file. Give a unified diff (`--- a/path`, `+++ b/path`, `@@`), or `*** Begin Patch` with `*** Update File: path`.");
+    };
+    // A diff of a CRLF file has carriage returns only in its hunks. One saved on Windows has them all over.
+    if lines[first].ends_with('\r') {
+        lines.iter_mut().for_each(|line| *line = line.strip_suffix('\r').unwrap_or(line));
+    }
+    let cursor = Cursor { lines: &lines, at: first };
+    if envelope::starts(lines[first]) { envelope::parse(cursor) } else { unified::parse(cursor) }
+}
+
+/// A place in the lines of a patch.
+struct Cursor<'p> {
+    lines: &'p [&'p str],
+    at: usize,
+}
+
+impl<'p> Cursor<'p> {
+    fn rest(&self) -> &'p [&'p str] {
+        &self.lines[self.at.min(self.lines.len())..]
+    }
+
+    fn peek(&self) -> Option<&'p str> {
+        self.rest().first().copied()
+    }
+
+    /// Takes the next line if it starts with `prefix`, and gives the rest of it.
+    fn take(&mut self, prefix: &str) -> Option<&'p str> {
+        self.peek()?.strip_prefix(prefix).inspect(|_| self.at += 1)
+    }
+
+    fn malformed(&self, problem: &str) -> Error {
+        let line = self.peek().map(|line| format!(" (`{}`)", clipped(line, 80))).unwrap_or_default();
+        ErrorCode::BadRequest.because(format!("Line {} of the patch{line}: {problem}. Nothing was changed.", self.at + 1))
+    }
+}
+

@@ -1,0 +1,67 @@
+//! docs/tools.md is generated from the tool table. `UPDATE_DOCS=1 cargo test` writes it.
+
+use std::fmt::Write;
+use std::fs;
+
+use serde_json::Value;
+
+use crate::sandbox::{Sandbox, repository};
+
+const HEADING: &str = "# Tools
+
+Call a tool with `turnbox call`, with `Turn::call`, or from a script with `actions.run`. A field
+marked `?` may be left out. `turnbox tools --json` gives the full schemas, from which this page is
+generated.
+
+These names can be called too, and are not listed: `read_file` and `file_read` for `workspace_read`,
+`list_dir` for `workspace_list`, `edit_file` for `workspace_edit`, and `write_file`, which is
+`workspace_write` with no need of a hash.
+";
+
+fn fields(page: &mut String, title: &str, schema: &Value, marks_optional: bool) {
+    let Some(properties) = schema["properties"].as_object() else { return };
+    writeln!(page, "\n| {title} | Meaning |\n|---|---|").unwrap();
+    for (name, property) in properties {
+        let is_required = schema["required"]
+            .as_array()
+            .is_some_and(|names| names.contains(&name.as_str().into()));
+        let mark = if marks_optional && !is_required { "?" } else { "" };
+        let inner = property["items"]["properties"]
+            .as_object()
+            .map(|item| item.keys().cloned().collect::<Vec<_>>().join(", "));
+        let meaning = [
+            property["description"].as_str().map(|text| text.replace('\n', " ")),
+            inner.map(|names| format!("Each is `{{{names}}}`.")),
+        ];
+        writeln!(
+            page,
+            "| `{name}`{mark} | {} |",
+            meaning.into_iter().flatten().collect::<Vec<_>>().join(" ")
+        )
+        .unwrap();
+    }
+}
+
+#[test]
+fn the_tool_reference_matches_the_table() {
+    let mut page = HEADING.to_owned();
+    for tool in Sandbox::new().turnbox(&["tools", "--json"]).json()["tools"].as_array().unwrap() {
+        writeln!(
+            page,
+            "\n## `{}`\n\n{}",
+            tool["name"].as_str().unwrap(),
+            tool["description"].as_str().unwrap()
+        )
+        .unwrap();
+        fields(&mut page, "Input", &tool["input_schema"], true);
+        fields(&mut page, "Result", &tool["output_schema"], false);
+    }
+    let path = repository().join("docs/tools.md");
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(&path, &page).unwrap();
+    }
+    assert!(
+        fs::read_to_string(path).unwrap() == page,
+        "docs/tools.md is stale; run `UPDATE_DOCS=1 cargo test`"
+    );
+}
