@@ -150,3 +150,13 @@ fn a_long_line_is_cut_around_its_match_in_a_tool_and_whole_in_the_sdk() {
     );
     assert_eq!(sandbox.value("(await fs.search('needle'))[0].text.length"), 10_006);
 }
+
+#[test]
+fn a_search_that_runs_out_of_time_says_so() {
+    let sandbox = Sandbox::limited(|limits| limits.search_timeout = std::time::Duration::ZERO)
+        .with([("d/a", "x")]);
+    assert_eq!(sandbox.call("workspace_search", json!({ "query": "x" })).unwrap()["partial"], true);
+    for call in ["fs.search('x')", "fs.glob('**')"] {
+        assert_eq!(sandbox.error(call).code, ErrorCode::TooLarge);
+    }
+}

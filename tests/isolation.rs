@@ -48,8 +48,8 @@ fn the_same_source_has_only_the_authority_of_its_turn() {
 }
 
 #[test]
-fn a_run_that_only_reads_creates_no_state() {
+fn a_run_that_only_reads_opens_no_database() {
     let sandbox = Sandbox::new().with([("a", "1")]);
     assert_eq!(sandbox.value("await fs.search('1'); fs.read((await fs.glob('*'))[0])"), "1");
-    assert!(!sandbox.has("../home"));
+    assert!(!sandbox.has("../home/store/journal.db") && !sandbox.has("../home/checkpoints"));
 }

@@ -7,19 +7,25 @@
 
 mod actions;
 mod cache;
+mod checkpoints;
 mod command_line;
 mod configuration;
 mod confinement;
+mod crashes;
 mod errors;
 mod examples;
 mod finding;
 mod forms;
 mod gate;
+mod generated;
 mod isolation;
+mod journal;
 mod like_node;
 mod limits;
+mod patches;
 mod reading;
 mod results;
 mod sandbox;
 mod tool_reference;
+mod transactions;
 mod writing;

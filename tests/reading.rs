@@ -162,3 +162,20 @@ fn a_watch_reports_changes_until_it_is_stopped() {
     );
     assert_eq!(value, json!(["initial d/old", "created d/new", "modified d/new", "deleted d/old"]));
 }
+
+#[test]
+fn a_gigabyte_is_read_in_a_process_that_cannot_hold_it() {
+    use std::os::unix::fs::FileExt;
+    let sandbox = Sandbox::new();
+    let (file, lines) = (
+        std::fs::File::create(sandbox.path("log")).unwrap(),
+        format!("{:1023}\n", "").repeat(1024),
+    );
+    (0..1024).for_each(|part| file.write_all_at(lines.as_bytes(), part << 20).unwrap());
+    file.write_all_at(b"last\n", 1 << 30).unwrap();
+    let read =
+        r#"ulimit -d 100000 && "$0" call workspace_read '{"path": "log", "start_line": 1048577}'"#;
+    let output = sandbox.program("sh").args(["-c", read, crate::sandbox::BINARY]).output().unwrap();
+    let page = crate::sandbox::Printed::from(output).json();
+    assert_eq!((&page["text"], &page["total_lines"]), (&json!("last\n"), &json!(1_048_577)));
+}

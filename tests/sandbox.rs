@@ -104,8 +104,9 @@ impl Sandbox {
         tree(&self.path(""))
     }
 
+    /// With no checkpoints, which cost several processes.
     pub fn grant(&self, access: Access) -> Grant {
-        Grant::new().workspace(self.path("")).access(access)
+        Grant::new().workspace(self.path("")).access(access).checkpoints(false)
     }
 
     pub fn turn(&self, access: Access) -> Turn {

@@ -88,7 +88,7 @@ fn a_folder_moves_and_copies_with_its_modes_and_links() {
     );
 }
 
-fn utf16(text: &str) -> Vec<u8> {
+pub fn utf16(text: &str) -> Vec<u8> {
     text.encode_utf16().flat_map(u16::to_le_bytes).collect()
 }
 

@@ -24,9 +24,14 @@ fn tree(files: usize) -> Result<TempDir> {
     for number in 0..files {
         let folder = root.path().join(format!("package{}/module{}", number / 1000, number / 50));
         fs::create_dir_all(&folder)?;
-        let line = |line| format!("    let value_{line} = compute(input, {number}) + offset_{};\n", number % 97);
+        let line = |line| {
+            format!("    let value_{line} = compute(input, {number}) + offset_{};\n", number % 97)
+        };
         let needle = if number % (files / NEEDLES) == 0 { "// a Needle in it\n" } else { "" };
-        fs::write(folder.join(format!("file{number}.rs")), (0..36).map(line).collect::<String>() + needle)?;
+        fs::write(
+            folder.join(format!("file{number}.rs")),
+            (0..36).map(line).collect::<String>() + needle,
+        )?;
     }
     output(&mut Command::new("sync"))?;
     Ok(root)
@@ -36,16 +41,29 @@ pub fn search(table: &mut Table) -> Result<()> {
     let (small, large) = (tree(FILES)?, tree(FILES * 10)?);
     let time = |count, command: &mut Command| {
         typical(count, |_| {
-            ensure!(output(command)?.matches("a Needle").count() == NEEDLES, "{command:?} missed some");
+            ensure!(
+                output(command)?.matches("a Needle").count() == NEEDLES,
+                "{command:?} missed some"
+            );
             Ok(())
         })
     };
     let ours = |count, root: &TempDir| {
-        time(count, Command::new(turnbox()?).args(["call", "workspace_search", r#"{"query": "needle"}"#]).current_dir(root))
+        time(
+            count,
+            Command::new(turnbox()?)
+                .args(["call", "workspace_search", r#"{"query": "needle"}"#])
+                .current_dir(root),
+        )
     };
     let [ours, ripgrep, tenfold] = in_turns([
         &mut || ours(9, &small),
-        &mut || time(9, Command::new("rg").args(["--no-config", "-inF", "needle", "."]).current_dir(&small)),
+        &mut || {
+            time(
+                9,
+                Command::new("rg").args(["--no-config", "-inF", "needle", "."]).current_dir(&small),
+            )
+        },
         &mut || ours(1, &large),
     ])?;
     table.compare("Search of 20,000 files", ours, "ripgrep", ripgrep, Within(1.25));
@@ -58,11 +76,14 @@ pub fn write(table: &mut Table) -> Result<()> {
     let grant = Grant::new().workspace(root.path()).access(Access::Approval).checkpoints(false);
     let turn = Host::builder().build()?.begin_turn(grant)?;
     let version = std::cell::Cell::new(0);
-    let content = |bytes: usize| format!("{:16}", version.replace(version.get() + 1)).repeat(bytes / 16);
+    let content =
+        |bytes: usize| format!("{:16}", version.replace(version.get() + 1)).repeat(bytes / 16);
 
     let journaled = |bytes| {
         typical(200, |_| {
-            let written = runtime.block_on(turn.call("write_file", json!({ "path": "ours", "content": content(bytes) })))?;
+            let written = runtime.block_on(
+                turn.call("write_file", json!({ "path": "ours", "content": content(bytes) })),
+            )?;
             ensure!(written["change_id"].is_string(), "{written}");
             Ok(())
         })
@@ -73,7 +94,8 @@ pub fn write(table: &mut Table) -> Result<()> {
         file.sync_all()?;
         Ok(fs::rename(root.path().join("new"), root.path().join("bare"))?)
     };
-    let [ours, theirs, tenfold] = in_turns([&mut || journaled(4096), &mut || typical(200, bare), &mut || journaled(40_960)])?;
+    let [ours, theirs, tenfold] =
+        in_turns([&mut || journaled(4096), &mut || typical(200, bare), &mut || journaled(40_960)])?;
     table.compare("Journaled write of 4 KiB", ours, "write, fsync and rename", theirs, Within(3.0));
     table.compare("Journaled write of 40 KiB", tenfold, "ten of 4 KiB", ours * 10, Within(1.0));
     Ok(())
@@ -86,7 +108,8 @@ pub fn checkpoint(table: &mut Table) -> Result<()> {
     let host = Host::builder().action(command).build()?;
     let ours = |count, root: &Path| -> Result<Duration> {
         let time = typical(count, |_| {
-            let grant = Grant::new().workspace(root).access(Access::Full).checkpoint_max_bytes(u64::MAX);
+            let grant =
+                Grant::new().workspace(root).access(Access::Full).checkpoint_max_bytes(u64::MAX);
             Ok(runtime.block_on(host.begin_turn(grant)?.call("command", json!({}))).map(drop)?)
         })?;
         let listed = output(Command::new(turnbox()?).arg("checkpoints").current_dir(root))?;
@@ -94,8 +117,14 @@ pub fn checkpoint(table: &mut Table) -> Result<()> {
         Ok(time)
     };
 
-    let git = |arguments: &str| output(Command::new("git").args(arguments.split(' ')).current_dir(&small));
-    for arguments in ["init -q", "add .", "-c user.name=bench -c user.email=bench@example.com -c gc.auto=0 commit -qm tree"] {
+    let git = |arguments: &str| {
+        output(Command::new("git").args(arguments.split(' ')).current_dir(&small))
+    };
+    for arguments in [
+        "init -q",
+        "add .",
+        "-c user.name=bench -c user.email=bench@example.com -c gc.auto=0 commit -qm tree",
+    ] {
         git(arguments)?;
     }
     let [ours, status, tenfold] = in_turns([
@@ -103,7 +132,19 @@ pub fn checkpoint(table: &mut Table) -> Result<()> {
         &mut || typical(9, |_| git("status --porcelain").map(drop)),
         &mut || ours(3, large.path()),
     ])?;
-    table.compare("Checkpoint of 20,000 unchanged files", ours, "`git status`", status, Within(2.0));
-    table.compare("Checkpoint of 200,000 unchanged files", tenfold, "ten of 20,000", ours * 10, Within(1.0));
+    table.compare(
+        "Checkpoint of 20,000 unchanged files",
+        ours,
+        "`git status`",
+        status,
+        Within(2.0),
+    );
+    table.compare(
+        "Checkpoint of 200,000 unchanged files",
+        tenfold,
+        "ten of 20,000",
+        ours * 10,
+        Within(1.0),
+    );
     Ok(())
 }

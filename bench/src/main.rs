@@ -13,8 +13,14 @@ use crate::measure::Table;
 
 type Group = fn(&mut Table) -> Result<()>;
 
-const GROUPS: [(&str, Group); 6] =
-    [("fresh", scripts::fresh), ("calls", scripts::calls), ("process", process::whole), ("search", files::search), ("write", files::write), ("checkpoint", files::checkpoint)];
+const GROUPS: [(&str, Group); 6] = [
+    ("fresh", scripts::fresh),
+    ("calls", scripts::calls),
+    ("process", process::whole),
+    ("search", files::search),
+    ("write", files::write),
+    ("checkpoint", files::checkpoint),
+];
 
 fn main() -> Result<()> {
     let wanted: Vec<String> = std::env::args().skip(1).collect();

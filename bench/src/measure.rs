@@ -83,7 +83,9 @@ impl Table {
     ) {
         let share = ours.div_duration_f64(theirs);
         let (ratio, wanted, is_met) = match target {
-            Target::Within(most) => (format!("{share:.2}x the time"), format!("{most}x at most"), share <= most),
+            Target::Within(most) => {
+                (format!("{share:.2}x the time"), format!("{most}x at most"), share <= most)
+            }
             Target::Faster(least) => {
                 (format!("{:.1}x faster", 1.0 / share), format!("{least}x"), 1.0 / share >= least)
             }

@@ -33,7 +33,11 @@ pub(crate) fn quote(path: &str) -> String {
     }
     let mut quoted = String::from('"');
     for byte in os::name_from_text(path).as_encoded_bytes() {
-        let _ = if is_plain(byte) { quoted.write_char(char::from(*byte)) } else { write!(quoted, "\\{byte:03o}") };
+        let _ = if is_plain(byte) {
+            quoted.write_char(char::from(*byte))
+        } else {
+            write!(quoted, "\\{byte:03o}")
+        };
     }
     quoted + "\""
 }
@@ -45,10 +49,15 @@ pub(crate) fn unquote(text: &str) -> (String, &str) {
         loop {
             bytes.push(match *rest.split_off_first()? {
                 b'"' => return Some((os::bytes_to_text(&bytes), &text[text.len() - rest.len()..])),
-                b'\\' if rest.first()?.is_ascii_digit() => u8::from_str_radix(str::from_utf8(rest.split_off(..3)?).ok()?, 8).ok()?,
+                b'\\' if rest.first()?.is_ascii_digit() => {
+                    u8::from_str_radix(str::from_utf8(rest.split_off(..3)?).ok()?, 8).ok()?
+                }
                 b'\\' => {
                     let letter = *rest.split_off_first()?;
-                    b"abtnvfr".iter().position(|&known| known == letter).map_or(letter, |index| 7 + index as u8)
+                    b"abtnvfr"
+                        .iter()
+                        .position(|&known| known == letter)
+                        .map_or(letter, |index| 7 + index as u8)
                 }
                 byte => byte,
             });

@@ -83,7 +83,11 @@ impl HostBuilder {
         self.limits.check()?;
         let folders = Folders::new(self.home, self.cache)?;
         let limits = Arc::new(self.limits);
-        let retention = Retention { changes: limits.journal_changes, journal_bytes: limits.journal_bytes, checkpoint_bytes: limits.checkpoint_bytes };
+        let retention = Retention {
+            changes: limits.journal_changes,
+            journal_bytes: limits.journal_bytes,
+            checkpoint_bytes: limits.checkpoint_bytes,
+        };
         let own_files = OwnFiles {
             roots: folders.roots().map(PathBuf::from).into(),
             contents: folders.contents().into_iter().chain(self.config_file).collect(),
@@ -136,8 +140,13 @@ impl Host {
             // Turns that name no agent may belong to different people, so they share nothing.
             None => Arc::default(),
         };
-        let checkpoints = Checkpoints::new(!grant.skips_checkpoints, grant.checkpoint_max_bytes.unwrap_or(DEFAULT_CHECKPOINT_MAX_BYTES));
-let open = |folder| Workspace::open(folder, checkpoints, own_files.clone(), store.clone(), limits.clone());
+        let checkpoints = Checkpoints::new(
+            !grant.skips_checkpoints,
+            grant.checkpoint_max_bytes.unwrap_or(DEFAULT_CHECKPOINT_MAX_BYTES),
+        );
+        let open = |folder| {
+            Workspace::open(folder, checkpoints, own_files.clone(), store.clone(), limits.clone())
+        };
         let workspace = grant.workspace.as_deref().map(open).transpose()?.map(Arc::new);
         let authority = Arc::new(Authority { grant, turn_id: os::unique_id() });
         let scope = Scope {

@@ -34,6 +34,8 @@ pub struct Limits {
     pub call_bytes: usize,
     /// The time of one of the embedder's Actions: 2 minutes.
     pub action_timeout: Duration,
+    /// How long a search or a glob may look: 20 s.
+    pub search_timeout: Duration,
     /// How many runs go on at once, while others wait their turn: 1,024.
     pub concurrent_runs: u32,
     /// How far the memory of all runs together may grow: 4 GiB.
@@ -57,6 +59,7 @@ impl Default for Limits {
             log_bytes: 256 * KIB,
             call_bytes: 64 * MIB,
             action_timeout: Duration::from_secs(120),
+            search_timeout: Duration::from_secs(20),
             concurrent_runs: 1024,
             total_memory_bytes: 4 << 30,
             journal_changes: 10_000,

@@ -161,8 +161,12 @@ impl Action {
             let work = async move {
                 let (result, id) = files.write(permit, move |writer| run(writer, input)).await?;
                 // In a script, a warning is left for the outcome.
-let warning = is_direct.then(|| files.take_warnings().pop()).flatten();
-to_json(&Changed { change_id: id.as_ref().map(ChangeId::to_string), result, warning })
+                let warning = is_direct.then(|| files.take_warnings().pop()).flatten();
+                to_json(&Changed {
+                    change_id: id.as_ref().map(ChangeId::to_string),
+                    result,
+                    warning,
+                })
             };
             Ok(work.boxed())
         };

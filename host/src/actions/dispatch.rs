@@ -78,7 +78,10 @@ impl Catalogue {
             Handler::Custom(effect, begin) => {
                 let permit = gate.admit_action(*effect, attempt)?;
                 let runs_a_command = matches!(effect, Effect::Command | Effect::Server);
-                let checkpoint = runs_a_command.then(files).transpose()?.map(|files| files.before_command(&permit));
+                let checkpoint = runs_a_command
+                    .then(files)
+                    .transpose()?
+                    .map(|files| files.before_command(&permit));
                 let work = contained(begin(permit, input()?)?, limits);
                 Prepared::Concurrent(match checkpoint {
                     Some(checkpoint) => checkpoint.and_then(|()| work).boxed(),

@@ -42,6 +42,7 @@ struct LimitsSection {
     result: Option<Size>,
     logs: Option<Size>,
     call: Option<Size>,
+    search_timeout: Option<Time>,
     concurrent_runs: Option<u32>,
     total_memory: Option<Size>,
     journal_changes: Option<u32>,
@@ -75,6 +76,7 @@ impl Config {
             result_bytes: size(given.result, usual.result_bytes),
             log_bytes: size(given.logs, usual.log_bytes),
             call_bytes: size(given.call, usual.call_bytes),
+            search_timeout: given.search_timeout.map_or(usual.search_timeout, |Time(time)| time),
             concurrent_runs: given.concurrent_runs.unwrap_or(usual.concurrent_runs),
             total_memory_bytes: given
                 .total_memory
@@ -83,7 +85,9 @@ impl Config {
             journal_bytes: given
                 .journal_size
                 .map_or(usual.journal_bytes, |Size(bytes)| bytes as u64),
-            checkpoint_bytes: given.checkpoints_size.map_or(usual.checkpoint_bytes, |Size(bytes)| bytes as u64),
+            checkpoint_bytes: given
+                .checkpoints_size
+                .map_or(usual.checkpoint_bytes, |Size(bytes)| bytes as u64),
             ..usual
         }
     }

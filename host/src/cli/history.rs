@@ -42,7 +42,9 @@ fn entry(change: &Value) -> String {
 
 pub async fn undo(change_id: String, flags: &TurnArgs) -> Exit {
     if change_id.starts_with('k') {
-        return Err(Stop::Usage(format!("{change_id} is a checkpoint. Use `turnbox rollback {change_id}`.")));
+        return Err(Stop::Usage(format!(
+            "{change_id} is a checkpoint. Use `turnbox rollback {change_id}`."
+        )));
     }
     let undone = Setup::new(flags)?
         .begin_turn()?

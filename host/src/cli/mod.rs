@@ -64,7 +64,9 @@ pub fn main() -> ExitCode {
     match exit {
         Ok(()) => return ExitCode::SUCCESS,
         Err(Stop::Reported) => {}
-        Err(Stop::Failed(error)) if wants_json => drop(terminal::json(&serde_json::json!({ "error": error }), true)),
+        Err(Stop::Failed(error)) if wants_json => {
+            drop(terminal::json(&serde_json::json!({ "error": error }), true))
+        }
         Err(Stop::Failed(error)) => terminal::error(&error.to_string()),
         Err(Stop::Usage(message)) => {
             terminal::error(&message);
@@ -82,9 +84,13 @@ async fn dispatch(command: Command) -> Exit {
         Command::Types { turn } => catalogue::types(&turn),
         Command::History { limit, turn } => history::history(limit, &turn).await,
         Command::Undo { change_id: Some(id), turn, .. } => history::undo(id, &turn).await,
-        Command::Undo { change_id: None, yes, turn } => checkpoints::roll_back(&Goal::BeforeLastTurn, yes, &turn),
+        Command::Undo { change_id: None, yes, turn } => {
+            checkpoints::roll_back(&Goal::BeforeLastTurn, yes, &turn)
+        }
         Command::Checkpoints { turn } => checkpoints::list(&turn).await,
-        Command::Rollback { id, path, yes, turn } => checkpoints::roll_back(&Goal::Checkpoint { id, path }, yes, &turn),
+        Command::Rollback { id, path, yes, turn } => {
+            checkpoints::roll_back(&Goal::Checkpoint { id, path }, yes, &turn)
+        }
         Command::Recover { keep, restore, turn } => history::recover(keep, restore, &turn),
         Command::Audit { limit, turn } => audit::show(limit, &turn),
     }

@@ -47,7 +47,9 @@ impl<'a> Setup<'a> {
     pub fn begin_turn(&self) -> Exit<Turn> {
         audit::record_to(self.folders.audit());
         let begun = self.host()?.begin_turn(self.grant()?);
-        begun.map_err(|error| if error.code == crate::ErrorCode::Busy { error.into() } else { Stop::usage(error) })
+        begun.map_err(|error| {
+            if error.code == crate::ErrorCode::Busy { error.into() } else { Stop::usage(error) }
+        })
     }
 
     fn grant(&self) -> Exit<Grant> {
@@ -57,7 +59,8 @@ impl<'a> Setup<'a> {
         grant.agent = flags.agent.clone();
         grant.workspace = self.workspace()?;
         grant.skips_checkpoints = self.agent.checkpoints == Some(false);
-        grant.checkpoint_max_bytes = self.agent.checkpoint_max_mb.map(|mebibytes| (mebibytes * 1_048_576.0) as u64);
+        grant.checkpoint_max_bytes =
+            self.agent.checkpoint_max_mb.map(|mebibytes| (mebibytes * 1_048_576.0) as u64);
         for (is_off, switch) in [
             (flags.no_code, Switch::Code),
             (flags.no_servers, Switch::Servers),

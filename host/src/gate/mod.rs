@@ -177,7 +177,13 @@ impl Permit<Rollback> {
     /// A rollback writes under the same rules on paths as any other change.
     pub fn to_write(&self) -> Permit<WriteFiles> {
         let Self { authority, route, name, is_staged, .. } = self;
-        Permit { authority: authority.clone(), route: *route, name: name.clone(), is_staged: *is_staged, need: PhantomData }
+        Permit {
+            authority: authority.clone(),
+            route: *route,
+            name: name.clone(),
+            is_staged: *is_staged,
+            need: PhantomData,
+        }
     }
 }
 

@@ -14,5 +14,7 @@ pub(crate) fn unique_id() -> String {
 
 /// A hash that stays the same from one build to the next, since stamps are stored.
 fn mixed<const N: usize>(fields: [u64; N]) -> u64 {
-    fields.into_iter().fold(0, |hash: u64, field| (hash.rotate_left(29) ^ field).wrapping_mul(0x9E37_79B9_7F4A_7C15))
+    fields.into_iter().fold(0, |hash: u64, field| {
+        (hash.rotate_left(29) ^ field).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+    })
 }

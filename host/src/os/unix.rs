@@ -130,7 +130,14 @@ pub fn stamp(metadata: &fs::Metadata) -> String {
 /// A number that changes whenever a file or its mode does, and when that last happened.
 pub fn file_stamp(metadata: &Metadata) -> (u64, SystemTime) {
     let (seconds, nanos) = (metadata.ctime().unsigned_abs(), metadata.ctime_nsec().unsigned_abs());
-    let fields = [metadata.ino(), metadata.len(), metadata.mode().into(), seconds, nanos, metadata.mtime_nsec().unsigned_abs()];
+    let fields = [
+        metadata.ino(),
+        metadata.len(),
+        metadata.mode().into(),
+        seconds,
+        nanos,
+        metadata.mtime_nsec().unsigned_abs(),
+    ];
     (super::mixed(fields), SystemTime::UNIX_EPOCH + Duration::new(seconds, nanos as u32))
 }
 

@@ -73,7 +73,8 @@ pub fn stamp(metadata: &fs::Metadata) -> String {
 
 pub fn file_stamp(metadata: &Metadata) -> (u64, SystemTime) {
     let changed = metadata.modified().map_or_else(|_| SystemTime::now(), |time| time.into_std());
-    let nanos = changed.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
+    let nanos =
+        changed.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
     (super::mixed([metadata.len(), mode_of(metadata).into(), nanos]), changed)
 }
 

@@ -91,7 +91,11 @@ impl Store {
     pub fn presence(&self, workspace: &Path) -> Result<Presence> {
         let file = open(&self.folder, &format!("{}.turns", name_for(workspace))).ok();
         if let Some(Err(TryLockError::WouldBlock)) = file.as_ref().map(File::try_lock_shared) {
-            fail!(Busy, "{} is being rolled back. Try again when that is done.", workspace.display());
+            fail!(
+                Busy,
+                "{} is being rolled back. Try again when that is done.",
+                workspace.display()
+            );
         }
         Ok(Presence(file))
     }

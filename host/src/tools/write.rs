@@ -97,5 +97,9 @@ struct PatchedFile {
 
 pub(super) fn apply_patch(writer: &mut Writer<'_>, Patch { patch }: Patch) -> Result<Patched> {
     let touched = writer.apply_patch(&patch)?.into_iter();
-    Ok(Patched { files: touched.map(|Touched { path, revision }| PatchedFile { path, sha256: revision }).collect() })
+    Ok(Patched {
+        files: touched
+            .map(|Touched { path, revision }| PatchedFile { path, sha256: revision })
+            .collect(),
+    })
 }

@@ -40,10 +40,7 @@ impl Writer<'_> {
     ) -> Result<Touched> {
         let target = self.target(given, LastLink::Keep)?;
         let kind = self.view().existing(&target.real)?.kind;
-        if kind == Kind::Folder
-            && !is_recursive
-            && !self.view().is_empty(&target.real)?
-        {
+        if kind == Kind::Folder && !is_recursive && !self.view().is_empty(&target.real)? {
             fail!(
                 BadRequest,
                 "{given} is a folder with things in it. To remove them too, use fs.remove with `recursive: true`."

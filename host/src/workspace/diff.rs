@@ -29,8 +29,13 @@ impl Workspace {
         let disk = View::of(&self.tree);
         let side = |view: View<'_>, path, state: &State| {
             Ok(match state {
-                State::File { mode, .. } => Some(Side { mode: git::file_mode(mode.unwrap_or(0)), content: view.read(path, limit)? }),
-                State::Link { target } => Some(Side { mode: git::LINK, content: target.clone().into_bytes() }),
+                State::File { mode, .. } => Some(Side {
+                    mode: git::file_mode(mode.unwrap_or(0)),
+                    content: view.read(path, limit)?,
+                }),
+                State::Link { target } => {
+                    Some(Side { mode: git::LINK, content: target.clone().into_bytes() })
+                }
                 State::Absent | State::Folder { .. } => None,
             })
         };
@@ -39,12 +44,21 @@ impl Workspace {
         let renamed: HashSet<_> = renames.values().collect();
 
         let mut diff = String::new();
-        for Entry { path, before, after } in entries.iter().filter(|entry| !renamed.contains(&entry.path.as_str())) {
+        for Entry { path, before, after } in
+            entries.iter().filter(|entry| !renamed.contains(&entry.path.as_str()))
+        {
             if let Some(old) = renames.get(path.as_str()) {
-                let _ = write!(diff, "{}similarity index 100%\nrename from {}\nrename to {}\n", heading(old, path), quote(old), quote(path));
+                let _ = write!(
+                    diff,
+                    "{}similarity index 100%\nrename from {}\nrename to {}\n",
+                    heading(old, path),
+                    quote(old),
+                    quote(path)
+                );
                 continue;
             }
-            let sides: Result<_> = (|| Ok((side(disk, path, before)?, side(View { draft, ..disk }, path, after)?)))();
+            let sides: Result<_> =
+                (|| Ok((side(disk, path, before)?, side(View { draft, ..disk }, path, after)?)))();
             match sides? {
                 (Some(old), Some(new)) if (old.mode == git::LINK) != (new.mode == git::LINK) => {
                     diff += &(file(path, Some(old), None) + &file(path, None, Some(new)));
@@ -67,8 +81,11 @@ fn renames(entries: &[Entry]) -> HashMap<&str, &str> {
     for entry in entries.iter().rev().filter(|entry| entry.after.is_absent()) {
         gone.entry(key(&entry.before)).or_default().push(&entry.path);
     }
-    let created = entries.iter().filter(|entry| entry.before.is_absent() && entry.after.sha256().is_some());
-    created.filter_map(|entry| Some((entry.path.as_str(), gone.get_mut(&key(&entry.after))?.pop()?))).collect()
+    let created =
+        entries.iter().filter(|entry| entry.before.is_absent() && entry.after.sha256().is_some());
+    created
+        .filter_map(|entry| Some((entry.path.as_str(), gone.get_mut(&key(&entry.after))?.pop()?)))
+        .collect()
 }
 
 fn heading(old: &str, new: &str) -> String {
@@ -81,45 +98,76 @@ fn file(path: &str, old: Option<Side>, new: Option<Side>) -> String {
     let _ = match (&old, &new) {
         (None, Some(new)) => writeln!(diff, "new file mode {:o}", new.mode),
         (Some(old), None) => writeln!(diff, "deleted file mode {:o}", old.mode),
-        (Some(old), Some(new)) if old.mode != new.mode => writeln!(diff, "old mode {:o}\nnew mode {:o}", old.mode, new.mode),
-        (Some(old), Some(new)) if old.content != new.content => write!(same_mode, " {:o}", old.mode),
+        (Some(old), Some(new)) if old.mode != new.mode => {
+            writeln!(diff, "old mode {:o}\nnew mode {:o}", old.mode, new.mode)
+        }
+        (Some(old), Some(new)) if old.content != new.content => {
+            write!(same_mode, " {:o}", old.mode)
+        }
         // Only permissions that git does not record have changed.
         _ => return String::new(),
     };
-    let [before, after] = [&old, &new].map(|side| side.as_ref().map_or(&[][..], |side| &side.content));
+    let [before, after] =
+        [&old, &new].map(|side| side.as_ref().map_or(&[][..], |side| &side.content));
     if before == after {
         return diff;
     }
 
-    let hashes = [&old, &new].map(|side| side.as_ref().map_or("0".repeat(40), |side| git::hash(&side.content)));
-    let [as_text, to_text] = [before, after].map(|bytes| str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')));
+    let hashes = [&old, &new]
+        .map(|side| side.as_ref().map_or("0".repeat(40), |side| git::hash(&side.content)));
+    let [as_text, to_text] =
+        [before, after].map(|bytes| str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')));
     let (Some(before), Some(after)) = (as_text, to_text) else {
-        return format!("{diff}index {}..{}{same_mode}\nGIT binary patch\n{}", hashes[0], hashes[1], binary::literal(after));
+        return format!(
+            "{diff}index {}..{}{same_mode}\nGIT binary patch\n{}",
+            hashes[0],
+            hashes[1],
+            binary::literal(after)
+        );
     };
     let name = |side: &Option<Side>, prefix| match side {
         // The tab tells `patch` where a name with spaces ends.
         Some(_) => quote(&format!("{prefix}/{path}")) + if path.contains(' ') { "\t" } else { "" },
         None => "/dev/null".to_owned(),
     };
-    let _ = writeln!(diff, "index {:.7}..{:.7}{same_mode}\n--- {}\n+++ {}", hashes[0], hashes[1], name(&old, "a"), name(&new, "b"));
+    let _ = writeln!(
+        diff,
+        "index {:.7}..{:.7}{same_mode}\n--- {}\n+++ {}",
+        hashes[0],
+        hashes[1],
+        name(&old, "a"),
+        name(&new, "b")
+    );
     diff + &hunks(before, after)
 }
 
 /// Lines end only at a line feed, as they do for git.
 fn hunks(before: &str, after: &str) -> String {
-    let [before, after] = [before, after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let [before, after] =
+        [before, after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     let compared = TextDiff::configure().timeout(TIME_PER_FILE).diff_slices(&before, &after);
     let (mut text, mut shift) = (String::new(), 0);
     for group in compared.grouped_ops(3) {
-        let changes: Vec<_> = group.iter().flat_map(|operation| compared.iter_changes(operation)).collect();
-        let count = |other: ChangeTag| changes.iter().filter(|change| change.tag() != other).count();
+        let changes: Vec<_> =
+            group.iter().flat_map(|operation| compared.iter_changes(operation)).collect();
+        let count =
+            |other: ChangeTag| changes.iter().filter(|change| change.tag() != other).count();
         let (old, new) = (count(ChangeTag::Insert), count(ChangeTag::Delete));
         let start = changes.iter().find_map(|change| change.old_index()).unwrap_or(0);
         let range = |start: usize, count| format!("{},{count}", start + usize::from(count > 0));
-        let _ = writeln!(text, "@@ -{} +{} @@", range(start, old), range(start.saturating_add_signed(shift), new));
+        let _ = writeln!(
+            text,
+            "@@ -{} +{} @@",
+            range(start, old),
+            range(start.saturating_add_signed(shift), new)
+        );
         shift += new as isize - old as isize;
         for change in changes {
-            let ending = if change.value().ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
+            let ending = if change.value().ends_with('\n') {
+                ""
+            } else {
+                "\n\\ No newline at end of file\n"
+            };
             let _ = write!(text, "{}{}{ending}", change.tag(), change.value());
         }
     }

@@ -138,7 +138,11 @@ impl Files {
                 return Ok(());
             }
             let take = move |Shared { workspace, .. }: &Shared, progress: &mut Progress| {
-                progress.warnings.extend(workspace.checkpoint(&workspace.lock()?, Occasion::Command, &origin));
+                progress.warnings.extend(workspace.checkpoint(
+                    &workspace.lock()?,
+                    Occasion::Command,
+                    &origin,
+                ));
                 Ok(())
             };
             files.blocking(take).await
@@ -167,7 +171,13 @@ impl Files {
 }
 
 impl Progress {
-    fn commit(&mut self, workspace: &Workspace, lock: &WriteLock, draft: &Draft, origin: &Origin) -> Result<Option<ChangeId>> {
+    fn commit(
+        &mut self,
+        workspace: &Workspace,
+        lock: &WriteLock,
+        draft: &Draft,
+        origin: &Origin,
+    ) -> Result<Option<ChangeId>> {
         if draft.len() > 0 {
             self.warnings.extend(workspace.checkpoint(lock, Occasion::Write, origin));
         }

@@ -5,8 +5,7 @@ use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 use super::path;
 use super::read::Reader;
 use super::tree::Kind;
-use super::view::Deadline;
-use super::walk::{SEARCH_TIME, Walk};
+use super::walk::Walk;
 use crate::error::{Error, ErrorCode, Result, clipped, fail, size};
 
 const MAX_GLOB_BYTES: usize = 64 << 10;
@@ -108,7 +107,7 @@ impl Reader<'_> {
         let enters = |folder: &str| folder.matches('/').count() < depth && !is_excluded(folder);
 
         let naming = [rest];
-        let mut walk = Walk::new(&start, &naming, enters, Deadline::after(SEARCH_TIME))?;
+        let mut walk = Walk::new(&start, &naming, enters, self.search_deadline())?;
         let (mut paths, mut total) = (Vec::new(), 0);
         for (relative, kind) in &mut walk {
             if !matcher.is_match(&relative) || is_excluded(&relative) {

@@ -92,7 +92,17 @@ impl Workspace {
         let tree = Tree::open(&real_path, locations, reserved).map_err(unusable)?;
         let key = os::name_to_text(real_path.as_os_str());
         let presence = store.presence(&real_path)?;
-        Ok(Self { tree, system: OnceLock::new(), real_path, key, own_files, store, limits, checkpoints, presence })
+        Ok(Self {
+            tree,
+            system: OnceLock::new(),
+            real_path,
+            key,
+            own_files,
+            store,
+            limits,
+            checkpoints,
+            presence,
+        })
     }
 
     fn system(&self) -> Result<&Tree> {

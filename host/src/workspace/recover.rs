@@ -142,9 +142,8 @@ impl Workspace {
         for (entry, now) in entries.iter().zip(&now).rev().filter(|(entry, now)| wanted(entry, now))
         {
             let view = View { draft: &draft, ..disk };
-            let holds_other_work = now.is_folder()
-                && entry.before.is_absent()
-                && !view.is_empty(&entry.path)?;
+            let holds_other_work =
+                now.is_folder() && entry.before.is_absent() && !view.is_empty(&entry.path)?;
             if !holds_other_work {
                 let source = entry
                     .before

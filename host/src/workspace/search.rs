@@ -17,7 +17,7 @@ use super::path;
 use super::read::{Place, Reader};
 use super::tree::{Kind, open_unwaited};
 use super::view::{Deadline, Timed};
-use super::walk::{Gaps, SEARCH_TIME, Walk};
+use super::walk::{Gaps, Walk};
 use crate::error::{ErrorCode, Result, clipped, fail, size};
 use crate::os;
 
@@ -60,10 +60,14 @@ pub(crate) struct Page {
 }
 
 impl Reader<'_> {
+    pub(super) fn search_deadline(&self) -> Deadline {
+        Deadline::after(self.workspace.limits.search_timeout)
+    }
+
     /// Every matching line, or an error.
     pub fn search_all(&self, query: &Query) -> Result<Vec<Hit>> {
         let start = self.locate(&query.path)?;
-        let search = Search::new(&start, query, None, self.call_bytes())?;
+        let search = Search::new(&start, query, None, self)?;
         let (hits, gaps) = search.run(query)?;
         if search.is_over_budget() {
             fail!(
@@ -79,7 +83,7 @@ impl Reader<'_> {
         const MAX_SKIPPED: usize = 100;
         let start = self.locate(&query.path)?;
         // One more than is shown tells whether there is another page.
-        let search = Search::new(&start, query, Some(range.end + 1), self.call_bytes())?;
+        let search = Search::new(&start, query, Some(range.end + 1), self)?;
         let (hits, Gaps { mut skipped, unreadable, is_out_of_time }) = search.run(query)?;
         let partial = is_out_of_time || !unreadable.is_empty();
         skipped.extend(unreadable.into_iter().map(|(path, _)| path));
@@ -121,8 +125,9 @@ impl<'a> Search<'a> {
         start: &'a Place<'a>,
         query: &Query,
         wanted: Option<usize>,
-        max_bytes: usize,
+        reader: &Reader<'_>,
     ) -> Result<Self> {
+        let (max_bytes, deadline) = (reader.call_bytes(), reader.search_deadline());
         let Query { pattern, is_regex, is_case_sensitive, .. } = query;
         if pattern.is_empty() || pattern.len() > MAX_PATTERN_BYTES || pattern.contains(['\n', '\r'])
         {
@@ -146,7 +151,6 @@ impl<'a> Search<'a> {
                     clipped(&problem.to_string(), 600)
                 ))
             })?;
-        let deadline = Deadline::after(SEARCH_TIME);
         Ok(Self { start, matcher, wanted, max_bytes, bytes: AtomicUsize::new(0), deadline })
     }
 

@@ -1,16 +1,11 @@
 //! Everything under a folder, in the order of its paths. No link is followed.
 
-use std::collections::BTreeMap;
-use std::time::Duration;
-
 use super::read::Place;
 use super::tree::Kind;
 use super::view::Deadline;
 use super::{path, skip};
 use crate::error::{Error, Result, fail};
-
-/// How long a glob or a search may look.
-pub(super) const SEARCH_TIME: Duration = Duration::from_secs(20);
+use std::collections::BTreeMap;
 
 /// What a walk left out.
 #[derive(Debug, Default)]
@@ -28,8 +23,7 @@ impl Gaps {
         if self.is_out_of_time {
             fail!(
                 TooLarge,
-                "There is too much to look through in {} s. Start from a folder further in.",
-                SEARCH_TIME.as_secs()
+                "There is too much to look through in the time that a search has. Start from a folder further in."
             );
         }
         self.unreadable.into_iter().next().map_or(Ok(()), |(_, error)| Err(error))
@@ -85,7 +79,12 @@ impl<'a, F: Fn(&str) -> bool> Walk<'a, F> {
         }
         if (self.enters)(folder) {
             match self.start.view.children(&path::join(&self.start.real, folder)) {
-                Ok(children) if !is_named && skip::by_content(name, |child| children.contains_key(child)) => return false,
+                Ok(children)
+                    if !is_named
+                        && skip::by_content(name, |child| children.contains_key(child)) =>
+                {
+                    return false;
+                }
                 Ok(children) => self.queue(folder, children),
                 Err(error) => self.gaps.unreadable.push((folder.to_owned(), error)),
             }

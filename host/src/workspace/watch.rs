@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use super::read::Reader;
 use super::tree::{Kind, Stat};
-use super::view::Deadline;
-use super::walk::{SEARCH_TIME, Walk};
+use super::walk::Walk;
 use crate::error::{Result, fail};
 
 const MAX_WATCHED: usize = 10_000;
@@ -53,7 +52,7 @@ impl Reader<'_> {
             file => return Ok(file.map(|stat| (start.shown(), stat)).into_iter().collect()),
         }
         let mut snapshot = Snapshot::new();
-        let mut walk = Walk::new(&start, &[], |_: &str| true, Deadline::after(SEARCH_TIME))?;
+        let mut walk = Walk::new(&start, &[], |_: &str| true, self.search_deadline())?;
         for (relative, _) in walk.by_ref().filter(|(_, kind)| *kind != Kind::Folder) {
             if snapshot.len() == MAX_WATCHED {
                 fail!(TooLarge, "{given} has over {MAX_WATCHED} files. Watch a folder further in.");

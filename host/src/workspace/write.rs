@@ -162,7 +162,10 @@ impl<'a> Writer<'a> {
     pub(super) fn check_memory(&self, new_bytes: usize) -> Result<()> {
         if self.draft.len() > MAX_PATHS || new_bytes > self.max_bytes_in_memory {
             let limit = size(self.max_bytes_in_memory);
-            fail!(TooLarge, "One change can hold {MAX_PATHS} paths and {limit} of new content. Do it in parts.");
+            fail!(
+                TooLarge,
+                "One change can hold {MAX_PATHS} paths and {limit} of new content. Do it in parts."
+            );
         }
         Ok(())
     }

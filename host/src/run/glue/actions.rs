@@ -4,7 +4,9 @@ use futures_util::FutureExt;
 use wasmtime::component::Resource;
 
 use super::Answer;
-use super::bindings::turnbox::host::actions::{self as wit, Details, Host, Progress, Request, Summary};
+use super::bindings::turnbox::host::actions::{
+    self as wit, Details, Host, Progress, Request, Summary,
+};
 use super::pending::Pending;
 use crate::actions::{Action, Caller, Prepared, Receipt};
 use crate::error::{ErrorCode, Result, fail};
@@ -62,7 +64,9 @@ impl Run {
                 None => {
                     let receipts = self.scope.receipts.clone();
                     let task = tokio::spawn(work.map(move |output| receipts.record(id, output)));
-                    return Ok(Ok(Progress::UnderWay(self.resources.push(Pending::new(call, task))?)));
+                    return Ok(Ok(Progress::UnderWay(
+                        self.resources.push(Pending::new(call, task))?,
+                    )));
                 }
             },
             Prepared::InOrder(work) => match self.clock.excusing(work).await {

@@ -40,7 +40,9 @@ impl Pending {
             Some(ending) => ending,
             None => (&mut self.task).await,
         };
-        ending.map_err(|_| ErrorCode::Cancelled.because("An Action was stopped, as the host is shutting down."))
+        ending.map_err(|_| {
+            ErrorCode::Cancelled.because("An Action was stopped, as the host is shutting down.")
+        })
     }
 }
 

@@ -215,7 +215,10 @@ impl Host for Run {
     }
 
     async fn apply_patch(&mut self, patch: String) -> Answer<wit::Change> {
-        let applied = self.writing("fs.applyPatch", (String::new(), patch.len()), move |writer, _| writer.apply_patch(&patch));
+        let applied =
+            self.writing("fs.applyPatch", (String::new(), patch.len()), move |writer, _| {
+                writer.apply_patch(&patch)
+            });
         Ok(applied.await?.map(|(touched, id)| change(touched, id)))
     }
 

@@ -64,14 +64,24 @@ impl Catalogue {
         }
         let path = repository.join(FILE);
         let json = match std::fs::read(&path) {
-            Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(Self::default()),
+            Err(cause)
+                if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                return Ok(Self::default());
+            }
             read => read.map_err(|cause| unusable(&path, &cause))?,
         };
         let damaged = |cause| {
             let (path, repository) = (path.display(), repository.display());
-            ErrorCode::Unavailable.because(format!("{path} is damaged: {cause}. Remove {repository} to start new checkpoints."))
+            ErrorCode::Unavailable.because(format!(
+                "{path} is damaged: {cause}. Remove {repository} to start new checkpoints."
+            ))
         };
-        refuse_newer(&path, serde_json::from_slice::<Versioned>(&json).map_err(damaged)?.format, FORMAT)?;
+        refuse_newer(
+            &path,
+            serde_json::from_slice::<Versioned>(&json).map_err(damaged)?.format,
+            FORMAT,
+        )?;
         serde_json::from_slice(&json).map_err(damaged)
     }
 }
@@ -99,12 +109,16 @@ impl Shadow<'_> {
     }
 
     pub fn mark_undone_from(&mut self, number: u64) -> Result<()> {
-        self.catalogue.checkpoints.iter_mut().for_each(|later| later.is_undone |= later.number >= number);
+        self.catalogue
+            .checkpoints
+            .iter_mut()
+            .for_each(|later| later.is_undone |= later.number >= number);
         self.save()
     }
 
     pub(super) fn save(&mut self) -> Result<()> {
-        (self.catalogue.format, self.catalogue.workspace) = (FORMAT, self.workspace.display().to_string());
+        (self.catalogue.format, self.catalogue.workspace) =
+            (FORMAT, self.workspace.display().to_string());
         self.replace(FILE, &serde_json::to_vec(&self.catalogue).expect("a catalogue is plain data"))
     }
 }

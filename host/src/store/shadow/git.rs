@@ -68,11 +68,23 @@ impl Shadow<'_> {
             folder.is_absolute() && folder.canonicalize().is_ok_and(is_outside)
         };
         let program = format!("git{}", env::consts::EXE_SUFFIX);
-        let Some(folder) = env::split_paths(&path).filter(|folder| folder.join(&program).is_file()).find(is_ours) else {
-            fail!(Unavailable, "git is not on PATH, outside the workspace. Install it, or set `checkpoints: false`.");
+        let Some(folder) =
+            env::split_paths(&path).filter(|folder| folder.join(&program).is_file()).find(is_ours)
+        else {
+            fail!(
+                Unavailable,
+                "git is not on PATH, outside the workspace. Install it, or set `checkpoints: false`."
+            );
         };
         Command::new(folder.join(program))
-            .args(["-c", "core.fsync=committed", "-c", "fastimport.unpackLimit=0", "-c", "core.compression=1"])
+            .args([
+                "-c",
+                "core.fsync=committed",
+                "-c",
+                "fastimport.unpackLimit=0",
+                "-c",
+                "core.compression=1",
+            ])
             .args(arguments)
             .current_dir(&self.folder)
             .env_clear()
@@ -92,7 +104,11 @@ impl Shadow<'_> {
 
     pub(super) fn output(&self, child: Child) -> Result<Vec<u8>> {
         let output = child.wait_with_output().map_err(|cause| self.failure(&cause.to_string()))?;
-        if output.status.success() { Ok(output.stdout) } else { Err(self.failure(&String::from_utf8_lossy(&output.stderr))) }
+        if output.status.success() {
+            Ok(output.stdout)
+        } else {
+            Err(self.failure(&String::from_utf8_lossy(&output.stderr)))
+        }
     }
 
     pub(super) fn run(&self, arguments: &[&str], input: &str) -> Result<Vec<u8>> {
@@ -100,7 +116,9 @@ impl Shadow<'_> {
         let stdin = child.stdin.take();
         std::thread::scope(|scope| {
             // If git stops reading, its own error says why.
-            scope.spawn(|| -> io::Result<()> { stdin.map_or(Ok(()), |mut stdin| stdin.write_all(input.as_bytes())) });
+            scope.spawn(|| -> io::Result<()> {
+                stdin.map_or(Ok(()), |mut stdin| stdin.write_all(input.as_bytes()))
+            });
             self.output(child)
         })
     }
@@ -110,7 +128,8 @@ impl Shadow<'_> {
         let commit = self.run(&["cat-file", "commit", &name], "")?;
         let json = commit.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
         let unreadable = |cause: serde_json::Error| self.failure(&cause.to_string());
-        let Message { format, extras } = serde_json::from_slice::<Message<serde_json::Value>>(json).map_err(unreadable)?;
+        let Message { format, extras } =
+            serde_json::from_slice::<Message<serde_json::Value>>(json).map_err(unreadable)?;
         refuse_newer(&self.folder, format, FORMAT)?;
         let extras: Extras = serde_json::from_value(extras).map_err(unreadable)?;
 
@@ -125,18 +144,30 @@ impl Shadow<'_> {
             Some((path.to_owned(), Object { hash, mode }))
         };
         let listing = self.run(&["ls-tree", "-r", "-z", &name], "")?;
-        let objects = listing.split(|&byte| byte == 0).filter(|line| !line.is_empty()).map(entry).collect::<Option<_>>();
-        Ok(Tree { objects: objects.ok_or_else(|| self.failure("its listing cannot be read"))?, extras })
+        let objects = listing
+            .split(|&byte| byte == 0)
+            .filter(|line| !line.is_empty())
+            .map(entry)
+            .collect::<Option<_>>();
+        Ok(Tree {
+            objects: objects.ok_or_else(|| self.failure("its listing cannot be read"))?,
+            extras,
+        })
     }
 
     /// The content of each object, if together they are no more than `limit` bytes.
     pub fn contents(&self, objects: &[&Object], limit: u64) -> Result<Vec<Vec<u8>>> {
         let names: String = objects.iter().map(|object| hex::encode(object.hash) + "\n").collect();
         let sizes = self.run(&["cat-file", "--batch-check=%(objectsize)"], &names)?;
-        let sizes: Result<Vec<usize>, _> = String::from_utf8_lossy(&sizes).lines().map(str::parse).collect();
+        let sizes: Result<Vec<usize>, _> =
+            String::from_utf8_lossy(&sizes).lines().map(str::parse).collect();
         let sizes = sizes.map_err(|_| self.failure("content is missing"))?;
         if sizes.iter().sum::<usize>() as u64 > limit {
-            fail!(TooLarge, "That would restore over {}. Roll back one folder at a time.", crate::error::size(limit));
+            fail!(
+                TooLarge,
+                "That would restore over {}. Roll back one folder at a time.",
+                crate::error::size(limit)
+            );
         }
         // With an empty format, each content has just a line feed before and after it.
         let all = self.run(&["cat-file", "--batch="], &names)?;

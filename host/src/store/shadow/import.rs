@@ -24,9 +24,21 @@ impl Shadow<'_> {
             self.run(&["init", "--quiet", "--bare", "--template="], "")?;
         }
         // With `--done`, a stream that a kill cut short makes no snapshot.
-        let mut child = self.spawn(&["fast-import", "--quiet", "--force", "--done", "--depth=0", "--big-file-threshold=8m"])?;
+        let mut child = self.spawn(&[
+            "fast-import",
+            "--quiet",
+            "--force",
+            "--done",
+            "--depth=0",
+            "--big-file-threshold=8m",
+        ])?;
         let input = child.stdin.take().ok_or_else(|| self.failure("it has no input"))?;
-        Ok(Import { shadow: self, child, input: BufWriter::with_capacity(256 << 10, input), outcome: Ok(()) })
+        Ok(Import {
+            shadow: self,
+            child,
+            input: BufWriter::with_capacity(256 << 10, input),
+            outcome: Ok(()),
+        })
     }
 }
 
@@ -54,13 +66,27 @@ impl Import<'_> {
     }
 
     /// Each snapshot has no parent, so that any of them can be dropped.
-    pub fn commit<'o>(mut self, snapshot: u64, objects: impl Iterator<Item = (&'o str, Object)>, extras: &Extras) -> Result<()> {
-        let message = serde_json::to_string(&Message { format: FORMAT, extras }).expect("extras are plain data");
+    pub fn commit<'o>(
+        mut self,
+        snapshot: u64,
+        objects: impl Iterator<Item = (&'o str, Object)>,
+        extras: &Extras,
+    ) -> Result<()> {
+        let message = serde_json::to_string(&Message { format: FORMAT, extras })
+            .expect("extras are plain data");
         let seconds = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         let length = message.len();
         self.send(format!("commit {REFS}/{snapshot}\ncommitter turnbox <> {seconds} +0000\ndata {length}\n{message}\n").as_bytes());
         for (path, object) in objects {
-            self.send(format!("M {:o} {} {}\n", object.git_mode(), hex::encode(object.hash), git::quote(path)).as_bytes());
+            self.send(
+                format!(
+                    "M {:o} {} {}\n",
+                    object.git_mode(),
+                    hex::encode(object.hash),
+                    git::quote(path)
+                )
+                .as_bytes(),
+            );
         }
         self.send(b"done\n");
         let Self { shadow, child, mut input, outcome } = self;

@@ -12,10 +12,10 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use self::catalogue::Catalogue;
 pub(crate) use self::catalogue::{Checkpoint, Occasion};
 pub(crate) use self::git::{Extras, Object, Tree};
 pub(crate) use self::import::Import;
-use self::catalogue::Catalogue;
 use super::{Store, create_folder, lock, unusable};
 use crate::error::Result;
 use crate::os;
@@ -48,7 +48,10 @@ impl Shadow<'_> {
         let mut saved = fs::read(self.folder.join(STATS)).ok()?;
         let snapshot = u64::from_le_bytes(*saved.last_chunk()?);
         saved.truncate(saved.len() - size_of::<u64>());
-        self.checkpoints().iter().any(|known| known.snapshot == Some(snapshot)).then_some((snapshot, saved))
+        self.checkpoints()
+            .iter()
+            .any(|known| known.snapshot == Some(snapshot))
+            .then_some((snapshot, saved))
     }
 
     pub fn save_stats(&self, snapshot: u64, mut stats: Vec<u8>) -> Result<()> {
@@ -65,7 +68,8 @@ impl Shadow<'_> {
         create_folder(&self.folder)?;
         let (path, temporary) = (self.folder.join(name), self.folder.join("turnbox-new"));
         let write = || {
-            let mut file = os::private_file().write(true).create(true).truncate(true).open(&temporary)?;
+            let mut file =
+                os::private_file().write(true).create(true).truncate(true).open(&temporary)?;
             file.write_all(content)?;
             file.sync_all()?;
             fs::rename(&temporary, &path)

@@ -17,9 +17,16 @@ const MAX_PACKS: usize = 128;
 
 /// The number of packs in a repository, and their size, which is nearly all of its own.
 fn packs(repository: &Path) -> (usize, u64) {
-    let files: Vec<_> = fs::read_dir(repository.join("objects/pack")).into_iter().flatten().flatten().collect();
-    let count = files.iter().filter(|file| file.path().extension().is_some_and(|ending| ending == "pack")).count();
-    (count, files.iter().filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum())
+    let files: Vec<_> =
+        fs::read_dir(repository.join("objects/pack")).into_iter().flatten().flatten().collect();
+    let count = files
+        .iter()
+        .filter(|file| file.path().extension().is_some_and(|ending| ending == "pack"))
+        .count();
+    (
+        count,
+        files.iter().filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum(),
+    )
 }
 
 impl Shadow<'_> {
@@ -46,19 +53,30 @@ impl Shadow<'_> {
 
     /// Removes the snapshots that no checkpoint names, and the content that only they had.
     fn collect(&self) -> Result<()> {
-        let kept: BTreeSet<_> = self.checkpoints().iter().filter_map(|kept| Some(format!("{REFS}/{}", kept.snapshot?))).collect();
+        let kept: BTreeSet<_> = self
+            .checkpoints()
+            .iter()
+            .filter_map(|kept| Some(format!("{REFS}/{}", kept.snapshot?)))
+            .collect();
         let refs = self.run(&["for-each-ref", "--format=%(refname)", REFS], "")?;
         let refs = String::from_utf8_lossy(&refs);
-        let deletions: String = refs.lines().filter(|name| !kept.contains(*name)).map(|name| format!("delete {name}\n")).collect();
+        let deletions: String = refs
+            .lines()
+            .filter(|name| !kept.contains(*name))
+            .map(|name| format!("delete {name}\n"))
+            .collect();
         self.run(&["update-ref", "--stdin"], &deletions)?;
-        self.run(&["repack", "-a", "-d", "-q", "-n", "--window=0", "--no-write-bitmap-index"], "").map(drop)
+        self.run(&["repack", "-a", "-d", "-q", "-n", "--window=0", "--no-write-bitmap-index"], "")
+            .map(drop)
     }
 
     /// Removes the repositories of other workspaces, least recently used first, until they fit.
     fn evict_others(&self, room: u64) {
         let entries = fs::read_dir(&self.store.checkpoints).into_iter().flatten().flatten();
         let others = entries.filter(|entry| entry.path() != self.folder);
-        let mut others: Vec<_> = others.filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry))).collect();
+        let mut others: Vec<_> = others
+            .filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry)))
+            .collect();
         others.sort_by_key(|(used, _)| std::cmp::Reverse(*used));
         let mut total = 0;
         for (_, entry) in others {
@@ -67,10 +85,14 @@ impl Shadow<'_> {
             // One that is in use now is left for another time.
             if total > room
                 && size > 0
-                && let Some(_lock) = lock::exclusive_if_free(&self.store.folder, &entry.file_name().to_string_lossy())
+                && let Some(_lock) = lock::exclusive_if_free(
+                    &self.store.folder,
+                    &entry.file_name().to_string_lossy(),
+                )
             {
                 // Its list goes first, so that a half-removed repository offers no checkpoints.
-                let _ = fs::remove_file(entry.path().join(super::catalogue::FILE)).and_then(|()| fs::remove_dir_all(entry.path()));
+                let _ = fs::remove_file(entry.path().join(super::catalogue::FILE))
+                    .and_then(|()| fs::remove_dir_all(entry.path()));
             }
         }
     }

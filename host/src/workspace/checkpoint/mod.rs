@@ -36,20 +36,35 @@ impl Checkpoints {
 impl Workspace {
     /// Takes the turn's checkpoint, unless it has one. Work goes on without it, so a failure is
     /// only a warning, which this gives.
-    pub(super) fn checkpoint(&self, _: &WriteLock, occasion: Occasion, origin: &Origin) -> Option<String> {
+    pub(super) fn checkpoint(
+        &self,
+        _: &WriteLock,
+        occasion: Occasion,
+        origin: &Origin,
+    ) -> Option<String> {
         if !self.checkpoints.is_due.swap(false, Ordering::Relaxed) {
             return None;
         }
-        let taken = self.store.shadow(&self.real_path).and_then(|mut shadow| self.record(&mut shadow, occasion, origin));
-        taken.err().map(|error| format!("No checkpoint was taken before this turn. {}", error.message))
+        let taken = self
+            .store
+            .shadow(&self.real_path)
+            .and_then(|mut shadow| self.record(&mut shadow, occasion, origin));
+        taken
+            .err()
+            .map(|error| format!("No checkpoint was taken before this turn. {}", error.message))
     }
 
     /// A turn's skipped checkpoint is listed too, so that `turnbox undo` cannot walk past it unawares.
     fn record(&self, shadow: &mut Shadow<'_>, occasion: Occasion, origin: &Origin) -> Result<u64> {
-        let excess = if occasion == Occasion::Rollback { Excess::LeaveOutLargest } else { Excess::Skip };
+        let excess =
+            if occasion == Occasion::Rollback { Excess::LeaveOutLargest } else { Excess::Skip };
         let snapshot = self.snapshot(shadow, excess);
-        let is_repeat = |last: &Checkpoint| last.occasion == Occasion::Rollback && last.snapshot.as_ref() == snapshot.as_ref().ok();
-        if occasion == Occasion::Rollback && (snapshot.is_err() || shadow.checkpoints().last().is_some_and(is_repeat)) {
+        let is_repeat = |last: &Checkpoint| {
+            last.occasion == Occasion::Rollback && last.snapshot.as_ref() == snapshot.as_ref().ok()
+        };
+        if occasion == Occasion::Rollback
+            && (snapshot.is_err() || shadow.checkpoints().last().is_some_and(is_repeat))
+        {
             return snapshot;
         }
         let added = shadow.add(Checkpoint {

@@ -50,31 +50,57 @@ fn is_uncaptured(tree: &Tree, path: &str) -> bool {
 }
 
 fn folders(tree: &Tree) -> BTreeSet<&str> {
-    let leaves = tree.objects.keys().chain(&tree.extras.uncaptured).chain(&tree.extras.empty_folders);
-    leaves.flat_map(|leaf| path::ancestors(leaf)).chain(tree.extras.empty_folders.iter().map(String::as_str)).collect()
+    let leaves =
+        tree.objects.keys().chain(&tree.extras.uncaptured).chain(&tree.extras.empty_folders);
+    leaves
+        .flat_map(|leaf| path::ancestors(leaf))
+        .chain(tree.extras.empty_folders.iter().map(String::as_str))
+        .collect()
 }
 
 impl Steps {
     /// Only what `now` has captured is ever removed, and nothing that `then` left out is touched.
     fn between(now: &Tree, then: &Tree, within: &str) -> Self {
-        let is_wanted = |path: &str| path::under(path, within).is_some() && !is_uncaptured(then, path);
+        let is_wanted =
+            |path: &str| path::under(path, within).is_some() && !is_uncaptured(then, path);
         let is_new = |path: &&String| is_wanted(path) && !then.objects.contains_key(*path);
-        let different = then.objects.iter().filter(|(path, object)| is_wanted(path) && now.objects.get(*path) != Some(object));
-        let kind = |path| if now.objects.contains_key(path) || now.extras.uncaptured.contains(path) { ChangeKind::Modified } else { ChangeKind::Created };
+        let different = then
+            .objects
+            .iter()
+            .filter(|(path, object)| is_wanted(path) && now.objects.get(*path) != Some(object));
+        let kind = |path| {
+            if now.objects.contains_key(path) || now.extras.uncaptured.contains(path) {
+                ChangeKind::Modified
+            } else {
+                ChangeKind::Created
+            }
+        };
         let (folders_now, folders_then) = (folders(now), folders(then));
         let owned = |path: &&str| (*path).to_owned();
-        let is_missing = |folder: &&String| is_wanted(folder) && !folders_now.contains(folder.as_str()) && !is_uncaptured(now, folder);
+        let is_missing = |folder: &&String| {
+            is_wanted(folder)
+                && !folders_now.contains(folder.as_str())
+                && !is_uncaptured(now, folder)
+        };
         Self {
             remove: now.objects.keys().filter(is_new).cloned().collect(),
-            write: different.map(|(path, object)| (path.clone(), object.clone(), kind(path))).collect(),
+            write: different
+                .map(|(path, object)| (path.clone(), object.clone(), kind(path)))
+                .collect(),
             make_folders: then.extras.empty_folders.iter().filter(is_missing).cloned().collect(),
-            remove_folders: folders_now.difference(&folders_then).filter(|folder| is_wanted(folder)).map(owned).collect(),
+            remove_folders: folders_now
+                .difference(&folders_then)
+                .filter(|folder| is_wanted(folder))
+                .map(owned)
+                .collect(),
         }
     }
 
     fn changes(&self, now: &Tree) -> Vec<(String, ChangeKind)> {
-        let emptied = self.remove_folders.iter().filter(|folder| now.extras.empty_folders.contains(*folder));
-        let removed = self.remove.iter().chain(emptied).map(|path| (path.clone(), ChangeKind::Deleted));
+        let emptied =
+            self.remove_folders.iter().filter(|folder| now.extras.empty_folders.contains(*folder));
+        let removed =
+            self.remove.iter().chain(emptied).map(|path| (path.clone(), ChangeKind::Deleted));
         let made = self.make_folders.iter().map(|path| (path.clone(), ChangeKind::Created));
         let written = self.write.iter().map(|(path, _, kind)| (path.clone(), *kind));
         let mut changes: Vec<_> = removed.chain(made).chain(written).collect();
@@ -86,7 +112,12 @@ impl Steps {
 impl Workspace {
     /// Snapshots the workspace, and then restores it; or without `is_confirmed`, says what that
     /// would do. No other turn may be running.
-    pub fn roll_back_to(&self, permit: &Permit<Rollback>, goal: &Goal, is_confirmed: bool) -> Result<Preview> {
+    pub fn roll_back_to(
+        &self,
+        permit: &Permit<Rollback>,
+        goal: &Goal,
+        is_confirmed: bool,
+    ) -> Result<Preview> {
         let _alone = self.presence.alone()?;
         let lock = self.lock()?;
         let mut shadow = self.store.shadow(&self.real_path)?;
@@ -102,22 +133,43 @@ impl Workspace {
         };
 
         let now = self.record(&mut shadow, Occasion::Rollback, &origin)?;
-        let (now, saved_as) = (shadow.tree(now)?, shadow.checkpoints().last().map(Checkpoint::id).unwrap_or_default());
+        let (now, saved_as) = (
+            shadow.tree(now)?,
+            shadow.checkpoints().last().map(Checkpoint::id).unwrap_or_default(),
+        );
         for to in candidates {
             let Some(snapshot) = to.snapshot else {
-                fail!(Unavailable, "Checkpoint {} was skipped. {} `turnbox history` lists single changes that can be undone.", to.id(), to.skipped.unwrap_or_default());
+                fail!(
+                    Unavailable,
+                    "Checkpoint {} was skipped. {} `turnbox history` lists single changes that can be undone.",
+                    to.id(),
+                    to.skipped.unwrap_or_default()
+                );
             };
             let then = shadow.tree(snapshot)?;
             let steps = Steps::between(&now, &then, &within);
             let changes = steps.changes(&now);
-            if changes.is_empty() && to.occasion == Occasion::Command && matches!(goal, Goal::BeforeLastTurn) {
+            if changes.is_empty()
+                && to.occasion == Occasion::Command
+                && matches!(goal, Goal::BeforeLastTurn)
+            {
                 continue;
             }
-            let is_known = |tree: &Tree| tree.objects.contains_key(&within) || folders(tree).contains(within.as_str());
+            let is_known = |tree: &Tree| {
+                tree.objects.contains_key(&within) || folders(tree).contains(within.as_str())
+            };
             if !within.is_empty() && !is_known(&now) && !is_known(&then) {
-                fail!(NotFound, "Neither {} nor the workspace now has {within} among its captured files. Check the path.", to.id());
+                fail!(
+                    NotFound,
+                    "Neither {} nor the workspace now has {within} among its captured files. Check the path.",
+                    to.id()
+                );
             }
-            let left_alone = self.changed_since(&to, |path| path::under(path, &within).is_some() && !then.objects.contains_key(path) && (is_uncaptured(&then, path) || is_uncaptured(&now, path)))?;
+            let left_alone = self.changed_since(&to, |path| {
+                path::under(path, &within).is_some()
+                    && !then.objects.contains_key(path)
+                    && (is_uncaptured(&then, path) || is_uncaptured(&now, path))
+            })?;
             let mut change_id = None;
             if is_confirmed {
                 writer.restore(&shadow, steps)?;
@@ -128,17 +180,29 @@ impl Workspace {
             }
             return Ok(Preview { to, saved_as, changes, left_alone, change_id });
         }
-        fail!(NotFound, "No turn that has a checkpoint has changed anything. `turnbox history` lists single changes.")
+        fail!(
+            NotFound,
+            "No turn that has a checkpoint has changed anything. `turnbox history` lists single changes."
+        )
     }
 
     /// The first few paths that `is_wanted` picks among the journal's changes since a checkpoint.
-    fn changed_since(&self, checkpoint: &Checkpoint, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, ChangeId)>> {
+    fn changed_since(
+        &self,
+        checkpoint: &Checkpoint,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<(String, ChangeId)>> {
         const MOST: usize = 20;
         let since = humantime::parse_rfc3339(&checkpoint.time).unwrap_or(std::time::UNIX_EPOCH);
         self.journal(|journal| {
             let mut found = Vec::new();
-            for header in journal.history(None, 1000)?.into_iter().take_while(|header| header.time >= since) {
-                let files = journal.entries(header.id)?.into_iter().filter(|entry| !entry.after.is_folder() && is_wanted(&entry.path));
+            for header in
+                journal.history(None, 1000)?.into_iter().take_while(|header| header.time >= since)
+            {
+                let files = journal
+                    .entries(header.id)?
+                    .into_iter()
+                    .filter(|entry| !entry.after.is_folder() && is_wanted(&entry.path));
                 found.extend(files.map(|entry| (entry.path, header.id)).take(MOST - found.len()));
             }
             Ok(found)
@@ -155,8 +219,15 @@ fn candidates(all: &[Checkpoint], goal: &Goal) -> Result<Vec<Checkpoint>> {
     let found: Vec<_> = all.iter().rev().filter(is_meant).cloned().collect();
     match goal {
         _ if !found.is_empty() => Ok(found),
-        Goal::Checkpoint { id, .. } => fail!(NotFound, "This workspace has no checkpoint `{}`. `turnbox checkpoints` lists them.", clipped(id, 80)),
-        Goal::BeforeLastTurn => fail!(NotFound, "There is no turn left to undo. `turnbox checkpoints` and `turnbox history` list what can be restored."),
+        Goal::Checkpoint { id, .. } => fail!(
+            NotFound,
+            "This workspace has no checkpoint `{}`. `turnbox checkpoints` lists them.",
+            clipped(id, 80)
+        ),
+        Goal::BeforeLastTurn => fail!(
+            NotFound,
+            "There is no turn left to undo. `turnbox checkpoints` and `turnbox history` list what can be restored."
+        ),
     }
 }
 
@@ -175,11 +246,24 @@ impl Writer<'_> {
             self.make_parents(path)?;
             let current = self.state(path)?;
             if current.is_folder() {
-                fail!(Conflict, "{path} is now a folder with things in it that no checkpoint has. Move it, and roll back again.");
+                fail!(
+                    Conflict,
+                    "{path} is now a folder with things in it that no checkpoint has. Move it, and roll back again."
+                );
             }
             match mode {
-                Some(_) => self.stage(path, current, State::of_file(&content, *mode), Some(Source::Memory(content.into())))?,
-                None => self.stage(path, current, State::Link { target: os::bytes_to_text(&content) }, None)?,
+                Some(_) => self.stage(
+                    path,
+                    current,
+                    State::of_file(&content, *mode),
+                    Some(Source::Memory(content.into())),
+                )?,
+                None => self.stage(
+                    path,
+                    current,
+                    State::Link { target: os::bytes_to_text(&content) },
+                    None,
+                )?,
             }
         }
         for folder in &steps.make_folders {

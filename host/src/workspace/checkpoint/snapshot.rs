@@ -43,13 +43,18 @@ impl<'b> Stats<'b> {
     fn encode(extras: u64, files: &[(Seen, [u8; 20])]) -> Vec<u8> {
         let mut bytes = [&[STATS_FORMAT][..], &extras.to_le_bytes()].concat();
         for (Seen { path, stamp, .. }, hash) in files {
-            bytes.extend([&stamp.unwrap_or(0).to_le_bytes()[..], hash, path.as_bytes(), b"\0"].concat());
+            bytes.extend(
+                [&stamp.unwrap_or(0).to_le_bytes()[..], hash, path.as_bytes(), b"\0"].concat(),
+            );
         }
         bytes
     }
 
     fn hash_of(&self, file: &Seen) -> Option<[u8; 20]> {
-        self.files.get(file.path.as_bytes()).filter(|(stamp, _)| Some(*stamp) == file.stamp).map(|(_, hash)| *hash)
+        self.files
+            .get(file.path.as_bytes())
+            .filter(|(stamp, _)| Some(*stamp) == file.stamp)
+            .map(|(_, hash)| *hash)
     }
 }
 
@@ -64,9 +69,13 @@ impl Workspace {
     pub(super) fn snapshot(&self, shadow: &Shadow<'_>, excess: Excess) -> Result<u64> {
         let saved = shadow.stats();
         let parse = || saved.as_ref().and_then(|(_, bytes)| Stats::parse(bytes));
-        let (scanned, stats) = rayon::join(|| scan(&self.tree), parse);
+        let (scanned, stats) = rayon::join(|| scan(&self.tree, self.limits.search_timeout), parse);
         let Scan { files, uncaptured, empty_folders } = scanned?;
-        let mut extras = Extras { uncaptured: uncaptured.into_iter().collect(), empty_folders: empty_folders.into_iter().collect(), ..Extras::default() };
+        let mut extras = Extras {
+            uncaptured: uncaptured.into_iter().collect(),
+            empty_folders: empty_folders.into_iter().collect(),
+            ..Extras::default()
+        };
 
         let (mut known, mut changed) = (Vec::with_capacity(files.len()), Vec::new());
         for file in files {
@@ -75,7 +84,11 @@ impl Workspace {
                 None => changed.push(file),
             }
         }
-        let is_same = |stats: &Stats<'_>| changed.is_empty() && known.len() == stats.files.len() && digest(&extras) == stats.extras;
+        let is_same = |stats: &Stats<'_>| {
+            changed.is_empty()
+                && known.len() == stats.files.len()
+                && digest(&extras) == stats.extras
+        };
         if let (Some((last, _)), true) = (&saved, stats.as_ref().is_some_and(is_same)) {
             return Ok(*last);
         }
@@ -88,11 +101,17 @@ impl Workspace {
                 None => drop(extras.uncaptured.insert(file.path)),
             }
         }
-        let unusual = |(file, _): &(Seen, _)| file.mode.filter(|mode| git::file_mode(*mode) & 0o777 != *mode).map(|mode| (file.path.clone(), mode));
+        let unusual = |(file, _): &(Seen, _)| {
+            file.mode
+                .filter(|mode| git::file_mode(*mode) & 0o777 != *mode)
+                .map(|mode| (file.path.clone(), mode))
+        };
         extras.modes = known.iter().filter_map(unusual).collect();
 
         let number = shadow.next_number();
-        let objects = known.iter().map(|(file, hash)| (file.path.as_str(), Object { hash: *hash, mode: file.mode }));
+        let objects = known
+            .iter()
+            .map(|(file, hash)| (file.path.as_str(), Object { hash: *hash, mode: file.mode }));
         import.commit(number, objects, &extras).inspect_err(|_| shadow.forget_stats())?;
         shadow.save_stats(number, Stats::encode(digest(&extras), &known))?;
         Ok(number)
@@ -105,7 +124,12 @@ impl Workspace {
         let mut left_out = Vec::new();
         if total > limit {
             if excess == Excess::Skip {
-                fail!(TooLarge, "Its new and changed files come to {}, over the limit of {}. Name large ones in .gitignore, or raise `checkpoint_max_mb`.", size(total), size(limit));
+                fail!(
+                    TooLarge,
+                    "Its new and changed files come to {}, over the limit of {}. Name large ones in .gitignore, or raise `checkpoint_max_mb`.",
+                    size(total),
+                    size(limit)
+                );
             }
             changed.sort_by_key(|file| file.size);
             while let Some(largest) = changed.pop_if(|_| total > limit) {

@@ -3,7 +3,8 @@
 use super::Cursor;
 use crate::error::{ErrorCode, Result, fail, size};
 
-const DIGITS: &[u8; 85] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
+const DIGITS: &[u8; 85] =
+    b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
 /// A line starts with one of these, for how many bytes it holds.
 const LENGTHS: &[u8; 52] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
@@ -22,20 +23,32 @@ impl Binary {
         }
         let mut deflated = Vec::new();
         while let Some(line) = cursor.peek().filter(|line| !line.is_empty()) {
-            deflated.extend(decode_line(line.as_bytes()).ok_or_else(|| cursor.malformed("this is not git's base 85"))?);
+            deflated.extend(
+                decode_line(line.as_bytes())
+                    .ok_or_else(|| cursor.malformed("this is not git's base 85"))?,
+            );
             cursor.at += 1;
         }
         Ok(Self { is_delta, deflated })
     }
 
     pub(super) fn apply(&self, old: &[u8], limit: usize) -> Result<Vec<u8>> {
-        let Ok(data) = miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(&self.deflated, limit) else {
-            fail!(BadRequest, "A binary patch is damaged, or makes a file of over {}. Make the patch again.", size(limit));
+        let Ok(data) =
+            miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(&self.deflated, limit)
+        else {
+            fail!(
+                BadRequest,
+                "A binary patch is damaged, or makes a file of over {}. Make the patch again.",
+                size(limit)
+            );
         };
         if !self.is_delta {
             return Ok(data);
         }
-        follow_delta(old, &data, limit).ok_or_else(|| ErrorCode::BadRequest.because("A binary patch's delta is damaged or too large. Make the patch again."))
+        follow_delta(old, &data, limit).ok_or_else(|| {
+            ErrorCode::BadRequest
+                .because("A binary patch's delta is damaged or too large. Make the patch again.")
+        })
     }
 }
 
@@ -43,7 +56,11 @@ fn decode_line(line: &[u8]) -> Option<Vec<u8>> {
     let (length, groups) = line.split_first()?;
     let mut bytes = Vec::new();
     for group in groups.chunks(5) {
-        let add = |value: u32, digit| value.checked_mul(85)?.checked_add(DIGITS.iter().position(|known| known == digit)? as u32);
+        let add = |value: u32, digit| {
+            value
+                .checked_mul(85)?
+                .checked_add(DIGITS.iter().position(|known| known == digit)? as u32)
+        };
         bytes.extend(group.iter().try_fold(0, add)?.to_be_bytes());
     }
     bytes.get(..=LENGTHS.iter().position(|known| known == length)?).map(<[u8]>::to_vec)
@@ -55,8 +72,13 @@ pub(in crate::workspace) fn literal(content: &[u8]) -> String {
     for line in miniz_oxide::deflate::compress_to_vec_zlib(content, 6).chunks(LENGTHS.len()) {
         text.push(LENGTHS[line.len() - 1].into());
         for group in line.chunks(4) {
-            let value = (0..4).fold(0, |value, index| value << 8 | u32::from(*group.get(index).unwrap_or(&0)));
-            text.extend((0..5).rev().map(|place| char::from(DIGITS[(value / 85u32.pow(place) % 85) as usize])));
+            let value = (0..4)
+                .fold(0, |value, index| value << 8 | u32::from(*group.get(index).unwrap_or(&0)));
+            text.extend(
+                (0..5)
+                    .rev()
+                    .map(|place| char::from(DIGITS[(value / 85u32.pow(place) % 85) as usize])),
+            );
         }
         text.push('\n');
     }
@@ -67,9 +89,13 @@ pub(in crate::workspace) fn literal(content: &[u8]) -> String {
 fn follow_delta(old: &[u8], mut delta: &[u8], limit: usize) -> Option<Vec<u8>> {
     let mut size = || {
         let digits = delta.split_off(..=delta.iter().position(|byte| byte & 0x80 == 0)?)?;
-        digits.iter().rev().try_fold(0usize, |size, byte| Some(size.checked_mul(128)? | usize::from(byte & 0x7f)))
+        digits
+            .iter()
+            .rev()
+            .try_fold(0usize, |size, byte| Some(size.checked_mul(128)? | usize::from(byte & 0x7f)))
     };
-    let (_, new_size) = (size().filter(|&size| size == old.len())?, size().filter(|&size| size <= limit)?);
+    let (_, new_size) =
+        (size().filter(|&size| size == old.len())?, size().filter(|&size| size <= limit)?);
     let mut new = Vec::new();
     while let Some(&instruction) = delta.split_off_first() {
         if instruction & 0x80 == 0 {
@@ -78,7 +104,9 @@ fn follow_delta(old: &[u8], mut delta: &[u8], limit: usize) -> Option<Vec<u8>> {
             // Each of these bits says whether the next byte of the number is given.
             let mut number = |bits: std::ops::Range<u8>| {
                 let mut given = (0..).zip(bits).filter(|(_, bit)| instruction >> bit & 1 == 1);
-                given.try_fold(0, |number, (place, _)| Some(number | usize::from(*delta.split_off_first()?) << (8 * place)))
+                given.try_fold(0, |number, (place, _)| {
+                    Some(number | usize::from(*delta.split_off_first()?) << (8 * place))
+                })
             };
             let (offset, length) = (number(0..4)?, number(4..7)?);
             new.extend(old.get(offset..)?.get(..if length == 0 { 0x10000 } else { length })?);

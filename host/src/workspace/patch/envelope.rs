@@ -13,11 +13,14 @@ const MOVE: &str = "*** Move to:";
 const END_OF_FILE: &str = "*** End of File";
 
 pub(super) fn starts(line: &str) -> bool {
-    line.trim_start().starts_with(BEGIN) || [ADD, DELETE, UPDATE].iter().any(|marker| line.starts_with(marker))
+    line.trim_start().starts_with(BEGIN)
+        || [ADD, DELETE, UPDATE].iter().any(|marker| line.starts_with(marker))
 }
 
 fn is_marker(line: &str) -> bool {
-    [BEGIN, END, ADD, DELETE, UPDATE, MOVE, END_OF_FILE].iter().any(|marker| line.starts_with(marker))
+    [BEGIN, END, ADD, DELETE, UPDATE, MOVE, END_OF_FILE]
+        .iter()
+        .any(|marker| line.starts_with(marker))
 }
 
 pub(super) fn parse(mut cursor: Cursor<'_>) -> Result<Vec<FilePatch>> {
@@ -30,12 +33,16 @@ pub(super) fn parse(mut cursor: Cursor<'_>) -> Result<Vec<FilePatch>> {
         if line.trim_start().starts_with(BEGIN) || line.starts_with(END) {
             is_open = !line.starts_with(END);
         } else if is_open && !line.trim().is_empty() {
-            return Err(cursor.malformed(&format!("expected `{UPDATE}`, `{ADD}`, `{DELETE}` or `{END}`")));
+            return Err(
+                cursor.malformed(&format!("expected `{UPDATE}`, `{ADD}`, `{DELETE}` or `{END}`"))
+            );
         }
         cursor.at += 1;
     }
     if is_open {
-        return Err(cursor.malformed(&format!("`{END}` is missing, so the patch may have been cut short")));
+        return Err(
+            cursor.malformed(&format!("`{END}` is missing, so the patch may have been cut short"))
+        );
     }
     if files.is_empty() {
         return Err(cursor.malformed("the patch names no file"));
@@ -59,7 +66,9 @@ fn file(cursor: &mut Cursor<'_>) -> Result<Option<FilePatch>> {
         let _ = cursor.take("@@");
         let start = cursor.at;
         let lines = body(cursor);
-        if let Some(stray) = lines.iter().position(|line| !line.is_empty() && !line.starts_with(['+', '\\'])) {
+        if let Some(stray) =
+            lines.iter().position(|line| !line.is_empty() && !line.starts_with(['+', '\\']))
+        {
             cursor.at = start + stray;
             return Err(cursor.malformed("each line of a new file must start with `+`"));
         }
@@ -79,7 +88,9 @@ fn file(cursor: &mut Cursor<'_>) -> Result<Option<FilePatch>> {
             file.hunks.extend(hunk(cursor));
         }
         if file.hunks.is_empty() && file.old == file.new {
-            return Err(cursor.malformed(&format!("the update of {} before it has no lines", path.trim())));
+            return Err(
+                cursor.malformed(&format!("the update of {} before it has no lines", path.trim()))
+            );
         }
     } else {
         return Ok(None);

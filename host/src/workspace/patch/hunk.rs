@@ -86,7 +86,8 @@ pub(super) fn apply_exactly(old: &[u8], hunks: &[Hunk]) -> Option<Vec<u8>> {
         new.extend(lines.get(done..start)?.concat());
         done = start;
         for line in &hunk.lines {
-            let whole = [line.text.as_bytes(), if line.lacks_newline { b"" } else { b"\n" }].concat();
+            let whole =
+                [line.text.as_bytes(), if line.lacks_newline { b"" } else { b"\n" }].concat();
             if line.role != Role::Added {
                 lines.get(done).filter(|found| ***found == *whole)?;
                 done += 1;
@@ -98,7 +99,8 @@ pub(super) fn apply_exactly(old: &[u8], hunks: &[Hunk]) -> Option<Vec<u8>> {
             }
         }
     }
-    (done == lines.len() || new.last().is_none_or(|&byte| byte == b'\n')).then(|| [new, lines[done..].concat()].concat())
+    (done == lines.len() || new.last().is_none_or(|&byte| byte == b'\n'))
+        .then(|| [new, lines[done..].concat()].concat())
 }
 
 /// Applies hunks wherever their text is. Context stays as the file has it.
@@ -108,14 +110,18 @@ pub(super) fn apply(name: &str, old: &str, hunks: &[Hunk], deadline: Deadline) -
     let mut placed: Vec<(Range<usize>, &Hunk, usize)> = Vec::new();
     for (number, hunk) in (1..).zip(hunks) {
         if deadline.check().is_err() {
-            fail!(Timeout, "Finding the hunks in {name} took too long. Give them their line numbers, or send fewer.");
+            fail!(
+                Timeout,
+                "Finding the hunks in {name} took too long. Give them their line numbers, or send fewer."
+            );
         }
         let start = haystack.place(hunk, number)?;
         placed.push((start..start + hunk.old_lines().count(), hunk, number));
     }
     placed.sort_by_key(|(range, ..)| range.start);
 
-    let has_carriage_returns = hunks.iter().flat_map(|hunk| &hunk.lines).any(|line| line.text.ends_with('\r'));
+    let has_carriage_returns =
+        hunks.iter().flat_map(|hunk| &hunk.lines).any(|line| line.text.ends_with('\r'));
     // A patch that knows about carriage returns is taken at its word, if the file has any.
     let is_literal = has_carriage_returns && old.contains("\r\n");
     let usual_ending = if text::prefers_crlf(old) { "\r\n" } else { "\n" };
@@ -126,13 +132,21 @@ pub(super) fn apply(name: &str, old: &str, hunks: &[Hunk], deadline: Deadline) -
         // Neighbours may share context, but not a line that either changes.
         let shared = done.saturating_sub(range.start);
         let is_context = |line: &Line| line.role == Role::Context;
-        if shared > 0 && !(hunk.lines.iter().take(shared).all(is_context) && shared <= range.len()) {
-            fail!(Conflict, "Hunk {number} of {name} overlaps another at line {}. Join the two. Nothing was changed.", range.start + 1);
+        if shared > 0 && !(hunk.lines.iter().take(shared).all(is_context) && shared <= range.len())
+        {
+            fail!(
+                Conflict,
+                "Hunk {number} of {name} overlaps another at line {}. Join the two. Nothing was changed.",
+                range.start + 1
+            );
         }
         lines[done.min(range.start)..range.start].iter().for_each(|line| new.push(line));
         done = done.max(range.start);
 
-        let ending = lines.get(range.start).filter(|line| line.ends_with('\n')).map_or(usual_ending, |line| if line.ends_with("\r\n") { "\r\n" } else { "\n" });
+        let ending = lines
+            .get(range.start)
+            .filter(|line| line.ends_with('\n'))
+            .map_or(usual_ending, |line| if line.ends_with("\r\n") { "\r\n" } else { "\n" });
         for line in &hunk.lines[shared..] {
             match line.role {
                 Role::Context => new.push(lines[done]),
@@ -143,7 +157,8 @@ pub(super) fn apply(name: &str, old: &str, hunks: &[Hunk], deadline: Deadline) -
             done += usize::from(line.role != Role::Added);
         }
         if done == lines.len() && hunk.lines.iter().any(|line| line.lacks_newline) {
-            ends_with_newline = !hunk.lines.iter().any(|line| line.lacks_newline && line.role != Role::Removed);
+            ends_with_newline =
+                !hunk.lines.iter().any(|line| line.lacks_newline && line.role != Role::Removed);
         }
     }
     lines[done..].iter().for_each(|line| new.push(line));
@@ -166,7 +181,8 @@ impl Lines {
 
     fn finish(mut self, ends_with_newline: bool) -> String {
         if !ends_with_newline {
-            let ending = if self.text.ends_with(self.usual_ending) { self.usual_ending } else { "\n" };
+            let ending =
+                if self.text.ends_with(self.usual_ending) { self.usual_ending } else { "\n" };
             self.text.truncate(self.text.len().saturating_sub(ending.len()));
         }
         self.text

@@ -44,7 +44,10 @@ fn parse(patch: &str) -> Result<Vec<FilePatch>> {
     let mut lines: Vec<_> = patch.strip_suffix('\n').unwrap_or(patch).split('\n').collect();
     let starts = |at: usize| envelope::starts(lines[at]) || unified::starts(&lines[at..]);
     let Some(first) = (0..lines.len()).find(|&at| starts(at)) else {
-        fail!(BadRequest, "The patch names no file. Give a unified diff (`--- a/path`, `+++ b/path`, `@@`), or `*** Begin Patch` with `*** Update File: path`.");
+        fail!(
+            BadRequest,
+            "The patch names no file. Give a unified diff (`--- a/path`, `+++ b/path`, `@@`), or `*** Begin Patch` with `*** Update File: path`."
+        );
     };
     // A diff of a CRLF file has carriage returns only in its hunks. One saved on Windows has them all over.
     if lines[first].ends_with('\r') {
@@ -75,8 +78,11 @@ impl<'p> Cursor<'p> {
     }
 
     fn malformed(&self, problem: &str) -> Error {
-        let line = self.peek().map(|line| format!(" (`{}`)", clipped(line, 80))).unwrap_or_default();
-        ErrorCode::BadRequest.because(format!("Line {} of the patch{line}: {problem}. Nothing was changed.", self.at + 1))
+        let line =
+            self.peek().map(|line| format!(" (`{}`)", clipped(line, 80))).unwrap_or_default();
+        ErrorCode::BadRequest.because(format!(
+            "Line {} of the patch{line}: {problem}. Nothing was changed.",
+            self.at + 1
+        ))
     }
 }
-

@@ -87,18 +87,30 @@ impl<'a> Haystack<'a> {
         };
         match places[..] {
             [only] => {
-                self.drift = hunk.stated_index().map_or(0, |stated| only.wrapping_sub(stated) as isize);
+                self.drift =
+                    hunk.stated_index().map_or(0, |stated| only.wrapping_sub(stated) as isize);
                 self.previous = Some(only);
                 Ok(only)
             }
             [] => {
-                let wanted = hunk.old_lines().map(|line| line.text.as_str()).collect::<Vec<_>>().join("\n");
+                let wanted =
+                    hunk.old_lines().map(|line| line.text.as_str()).collect::<Vec<_>>().join("\n");
                 let near = nearest(self.text, &wanted);
-                fail!(Conflict, "Hunk {number} does not match {name}.{near} Read the file again, and redo the hunk with its exact lines. Nothing was changed.")
+                fail!(
+                    Conflict,
+                    "Hunk {number} does not match {name}.{near} Read the file again, and redo the hunk with its exact lines. Nothing was changed."
+                )
             }
             _ => {
-                let lines = places.iter().map(|place| (place + 1).to_string()).collect::<Vec<_>>().join(", ");
-                fail!(Conflict, "Hunk {number} fits {name} in several places (lines {lines}). Add context lines, its right line number, or an `@@` anchor. Nothing was changed.")
+                let lines = places
+                    .iter()
+                    .map(|place| (place + 1).to_string())
+                    .collect::<Vec<_>>()
+                    .join(", ");
+                fail!(
+                    Conflict,
+                    "Hunk {number} fits {name} in several places (lines {lines}). Add context lines, its right line number, or an `@@` anchor. Nothing was changed."
+                )
             }
         }
     }
@@ -106,7 +118,11 @@ impl<'a> Haystack<'a> {
     /// Where the header says, and where it says allowing for how far off the last hunk was.
     fn stated(&self, hunk: &Hunk) -> Vec<usize> {
         let stated = hunk.stated_index();
-        let mut both: Vec<_> = [stated, stated.and_then(|line| line.checked_add_signed(self.drift))].into_iter().flatten().collect();
+        let mut both: Vec<_> =
+            [stated, stated.and_then(|line| line.checked_add_signed(self.drift))]
+                .into_iter()
+                .flatten()
+                .collect();
         both.dedup();
         both
     }
@@ -123,15 +139,23 @@ impl<'a> Haystack<'a> {
 
     fn places(&self, hunk: &Hunk, height: usize, scopes: &[Range<usize>]) -> Vec<usize> {
         let under = |lenience: usize| {
-            let file = self.joined[lenience].get_or_init(|| Joined::new(self.lines.iter().copied(), lenience));
+            let file = self.joined[lenience]
+                .get_or_init(|| Joined::new(self.lines.iter().copied(), lenience));
             (file, Joined::new(hunk.old_lines().map(|line| line.text.as_str()), lenience))
         };
         let first_found = |find: &dyn Fn(&Joined, &Joined) -> Vec<usize>| {
-            let mut each = (0..LENIENCES.len()).map(under).map(|(file, wanted)| find(file, &wanted));
+            let mut each =
+                (0..LENIENCES.len()).map(under).map(|(file, wanted)| find(file, &wanted));
             each.find(|places| !places.is_empty())
         };
-        let among = |lines: Vec<usize>| first_found(&|file, wanted| lines.iter().copied().filter(|&line| file.has_at(wanted, line)).collect());
-        let from = |line: usize| first_found(&|file, wanted| file.find(wanted, line).take(MAX_PLACES).collect());
+        let among = |lines: Vec<usize>| {
+            first_found(&|file, wanted| {
+                lines.iter().copied().filter(|&line| file.has_at(wanted, line)).collect()
+            })
+        };
+        let from = |line: usize| {
+            first_found(&|file, wanted| file.find(wanted, line).take(MAX_PLACES).collect())
+        };
 
         let at_end = Vec::from_iter(self.lines.len().checked_sub(height));
         if hunk.is_at_end {
@@ -141,10 +165,14 @@ impl<'a> Haystack<'a> {
             // Inside the anchor's block it must be alone. Past that, as in prose, the first is meant.
             let after = |file: &Joined, wanted: &Joined, scope: &Range<usize>| {
                 let found = file.find(wanted, scope.start).take(MAX_PLACES).enumerate();
-                found.filter(|(index, line)| *index == 0 || scope.contains(line)).map(|(_, line)| line).collect::<Vec<_>>()
+                found
+                    .filter(|(index, line)| *index == 0 || scope.contains(line))
+                    .map(|(_, line)| line)
+                    .collect::<Vec<_>>()
             };
             let each = |file: &Joined, wanted: &Joined| {
-                let mut places: Vec<_> = scopes.iter().flat_map(|scope| after(file, wanted, scope)).collect();
+                let mut places: Vec<_> =
+                    scopes.iter().flat_map(|scope| after(file, wanted, scope)).collect();
                 places.sort_unstable();
                 places.dedup();
                 places
@@ -164,15 +192,29 @@ impl<'a> Haystack<'a> {
             let found = self.lines_like(anchor);
             let next = match heads {
                 None => {
-                    let is_ahead = |line: &usize| self.previous.is_none_or(|previous| self.block(*line).end > previous);
-                    let ahead: Vec<_> = found.iter().copied().filter(is_ahead).take(MAX_PLACES).collect();
-                    if ahead.is_empty() { found.into_iter().take(MAX_PLACES).collect() } else { ahead }
+                    let is_ahead = |line: &usize| {
+                        self.previous.is_none_or(|previous| self.block(*line).end > previous)
+                    };
+                    let ahead: Vec<_> =
+                        found.iter().copied().filter(is_ahead).take(MAX_PLACES).collect();
+                    if ahead.is_empty() {
+                        found.into_iter().take(MAX_PLACES).collect()
+                    } else {
+                        ahead
+                    }
                 }
-                Some(outer) => outer.iter().filter_map(|head| found.iter().copied().find(|line| line > head)).collect(),
+                Some(outer) => outer
+                    .iter()
+                    .filter_map(|head| found.iter().copied().find(|line| line > head))
+                    .collect(),
             };
             if next.is_empty() {
                 let (name, near) = (self.name, nearest(self.text, anchor));
-                fail!(Conflict, "The anchor of hunk {number}, `{}`, is not in {name}.{near} Copy a line of the file after `@@`. Nothing was changed.", clipped(anchor, 100));
+                fail!(
+                    Conflict,
+                    "The anchor of hunk {number}, `{}`, is not in {name}.{near} Copy a line of the file after `@@`. Nothing was changed.",
+                    clipped(anchor, 100)
+                );
             }
             heads = Some(next);
         }
@@ -183,15 +225,18 @@ impl<'a> Haystack<'a> {
     fn lines_like(&self, anchor: &str) -> Vec<usize> {
         let loosest = LENIENCES[LENIENCES.len() - 1];
         let anchor = loosest(anchor.trim());
-        let having = (0..self.lines.len()).filter(|&line| loosest(self.lines[line]).contains(&*anchor));
-        let (same, containing): (Vec<_>, Vec<_>) = having.partition(|&line| loosest(self.lines[line].trim()) == anchor);
+        let having =
+            (0..self.lines.len()).filter(|&line| loosest(self.lines[line]).contains(&*anchor));
+        let (same, containing): (Vec<_>, Vec<_>) =
+            having.partition(|&line| loosest(self.lines[line].trim()) == anchor);
         if same.is_empty() { containing } else { same }
     }
 
     /// A line, and those after it that are indented further.
     fn block(&self, head: usize) -> Range<usize> {
         let indent = |line: &str| line.len() - line.trim_start().len();
-        let is_inside = |line: &&&str| line.trim().is_empty() || indent(line) > indent(self.lines[head]);
+        let is_inside =
+            |line: &&&str| line.trim().is_empty() || indent(line) > indent(self.lines[head]);
         head..head + 1 + self.lines[head + 1..].iter().take_while(is_inside).count()
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{FilePatch, Style, hunk, parse};
-use crate::git::{self, EXECUTABLE, LINK};
 use crate::error::{Result, fail};
+use crate::git::{self, EXECUTABLE, LINK};
 use crate::store::State;
 use crate::workspace::draft::Source;
 use crate::workspace::resolve::{LastLink, Resolved};
@@ -32,8 +32,10 @@ struct Plan {
 impl Writer<'_> {
     pub fn apply_patch(&mut self, patch: &str) -> Result<Vec<Touched>> {
         let files = parse(patch)?;
-        let is_vacated = |file: &&FilePatch| file.style == Style::Git && !file.is_copy && file.old != file.new;
-        let vacated: BTreeSet<_> = files.iter().filter(is_vacated).filter_map(|file| file.old.as_deref()).collect();
+        let is_vacated =
+            |file: &&FilePatch| file.style == Style::Git && !file.is_copy && file.old != file.new;
+        let vacated: BTreeSet<_> =
+            files.iter().filter(is_vacated).filter_map(|file| file.old.as_deref()).collect();
         let mut plan = Plan::default();
         for file in &files {
             self.plan_file(file, &vacated, &mut plan)?;
@@ -41,14 +43,24 @@ impl Writer<'_> {
         self.carry_out(plan)
     }
 
-    fn plan_file(&mut self, file: &FilePatch, vacated: &BTreeSet<&str>, plan: &mut Plan) -> Result<()> {
+    fn plan_file(
+        &mut self,
+        file: &FilePatch,
+        vacated: &BTreeSet<&str>,
+        plan: &mut Plan,
+    ) -> Result<()> {
         let (old, new) = self.names(file, plan)?;
         let stays = old == new;
         let mut version = Version::File(Vec::new(), None);
         let mut source = None;
         if let Some(old) = old {
-            let last_link = if stays && file.mode != Some(LINK) { LastLink::Follow } else { LastLink::Keep };
-            let from = if file.is_copy { self.resolve(old, last_link)? } else { self.target(old, last_link)? };
+            let last_link =
+                if stays && file.mode != Some(LINK) { LastLink::Follow } else { LastLink::Keep };
+            let from = if file.is_copy {
+                self.resolve(old, last_link)?
+            } else {
+                self.target(old, last_link)?
+            };
             let is_original = file.style == Style::Git && !stays;
             version = match plan.written.get(&from.real).filter(|_| !is_original) {
                 Some((_, earlier)) => earlier.clone(),
@@ -69,20 +81,30 @@ impl Writer<'_> {
         let name = new.or(old).unwrap_or_default();
         let version = self.patched(name, version, file)?;
         let Some(new) = new else {
-            if matches!(&version, Version::File(rest, _) | Version::Link(rest) if !rest.is_empty()) {
-                fail!(Conflict, "{name} has more in it than the patch deletes. Read it again. Nothing was changed.");
+            if matches!(&version, Version::File(rest, _) | Version::Link(rest) if !rest.is_empty())
+            {
+                fail!(
+                    Conflict,
+                    "{name} has more in it than the patch deletes. Read it again. Nothing was changed."
+                );
             }
             return Ok(());
         };
         let target = match source.filter(|_| stays) {
             Some(same) => same,
-            None => self.target(new, LastLink::Keep)?,
+            None => self.destination(new, |path| {
+                vacated.contains(path) || plan.removed.contains_key(path)
+            })?,
         };
         // A folder is in the way only if the patch leaves something in it, which is seen later.
-        let is_on_disk = self.view().stat(&target.real)?.is_some_and(|stat| stat.kind != Kind::Folder);
+        let is_on_disk =
+            self.view().stat(&target.real)?.is_some_and(|stat| stat.kind != Kind::Folder);
         let is_freed = plan.removed.contains_key(&target.real) || vacated.contains(new);
         if !stays && (plan.written.contains_key(&target.real) || (is_on_disk && !is_freed)) {
-            fail!(AlreadyExists, "{new} already exists. Update it, or delete it earlier in the patch. Nothing was changed.");
+            fail!(
+                AlreadyExists,
+                "{new} already exists. Update it, or delete it earlier in the patch. Nothing was changed."
+            );
         }
         if let Version::File(bytes, _) = &version {
             plan.bytes += bytes.len();
@@ -92,9 +114,25 @@ impl Writer<'_> {
         Ok(())
     }
 
+    /// Where a new name leads once the patch has removed the links that it does.
+    fn destination(&mut self, name: &str, is_going: impl Fn(&str) -> bool) -> Result<Resolved> {
+        let Some(going) = path::ancestors(name).find(|outer| is_going(outer)) else {
+            return self.target(name, LastLink::Keep);
+        };
+        let (kept, going) = (self.draft.clone(), self.target(going, LastLink::Keep)?.real);
+        self.stage(&going, self.state(&going)?, State::Absent, None)?;
+        let target = self.target(name, LastLink::Keep);
+        self.draft = kept;
+        target
+    }
+
     /// The file's names before and after. A plain diff does not say what two different names mean,
     /// and may add a file without calling the old one `/dev/null`.
-    fn names<'f>(&self, file: &'f FilePatch, plan: &Plan) -> Result<(Option<&'f str>, Option<&'f str>)> {
+    fn names<'f>(
+        &self,
+        file: &'f FilePatch,
+        plan: &Plan,
+    ) -> Result<(Option<&'f str>, Option<&'f str>)> {
         let (Some(old), Some(new)) = (file.old.as_deref(), file.new.as_deref()) else {
             return Ok((file.old.as_deref(), file.new.as_deref()));
         };
@@ -102,12 +140,18 @@ impl Writer<'_> {
             let real = self.resolve(name, LastLink::Keep)?.real;
             Ok(plan.written.contains_key(&real) || self.view().stat(&real)?.is_some())
         };
-        let only_adds = file.style != Style::Envelope && matches!(&file.hunks[..], [only] if only.old_lines().next().is_none());
+        let only_adds = file.style != Style::Envelope
+            && matches!(&file.hunks[..], [only] if only.old_lines().next().is_none());
         Ok(if old == new && only_adds && !exists(old)? {
             (None, Some(new))
-        } else if file.style == Style::Unified && exists(new)? && (old.starts_with(new) || !exists(old)?) {
+        } else if file.style == Style::Unified
+            && exists(new)?
+            && (old.starts_with(new) || !exists(old)?)
+        {
             (Some(new), Some(new))
-        } else if file.style == Style::Unified && new.strip_prefix(old).is_some_and(|end| [".new", ".modified"].contains(&end)) {
+        } else if file.style == Style::Unified
+            && new.strip_prefix(old).is_some_and(|end| [".new", ".modified"].contains(&end))
+        {
             (Some(old), Some(old))
         } else {
             (Some(old), Some(new))
@@ -117,7 +161,10 @@ impl Writer<'_> {
     fn unread(&self, real: &str) -> Result<Version> {
         self.view().existing(real)?;
         Ok(match self.state(real)? {
-            State::Folder { .. } => fail!(BadRequest, "{real} is a folder, and a patch changes files. Name each of them."),
+            State::Folder { .. } => fail!(
+                BadRequest,
+                "{real} is a folder, and a patch changes files. Name each of them."
+            ),
             state => Version::Unread(real.to_owned(), state),
         })
     }
@@ -139,21 +186,33 @@ impl Writer<'_> {
             }
             Version::Unread(_, State::Link { target }) => (target.into_bytes(), None, true),
             Version::Unread(real, state) => (self.view().read(&real, limit)?, state.mode(), false),
-            Version::File(bytes, mode) => (bytes, mode, file.mode == Some(LINK) && file.old.is_none()),
+            Version::File(bytes, mode) => {
+                (bytes, mode, file.mode == Some(LINK) && file.old.is_none())
+            }
             Version::Link(target) => (target, None, true),
         };
         if is_link && file.style != Style::Git {
-            fail!(BadRequest, "{name} is a link. Patch the file that it leads to, and move or delete the link by itself.");
+            fail!(
+                BadRequest,
+                "{name} is a link. Patch the file that it leads to, and move or delete the link by itself."
+            );
         }
 
-        let is_its_base = || file.old_hash.as_ref().is_some_and(|start| git::hash(&bytes).starts_with(start));
+        let is_its_base =
+            || file.old_hash.as_ref().is_some_and(|start| git::hash(&bytes).starts_with(start));
         let bytes = match &file.binary {
             Some(_) if file.old.is_some() && !is_its_base() => {
-                fail!(Conflict, "{name} is not the file that this binary patch was made from. Make the patch again.")
+                fail!(
+                    Conflict,
+                    "{name} is not the file that this binary patch was made from. Make the patch again."
+                )
             }
             Some(binary) => binary.apply(&bytes, limit)?,
             None if file.hunks.is_empty() && file.new.is_none() => Vec::new(),
-            None => match (file.old.is_none() || is_its_base()).then(|| hunk::apply_exactly(&bytes, &file.hunks)).flatten() {
+            None => match (file.old.is_none() || is_its_base())
+                .then(|| hunk::apply_exactly(&bytes, &file.hunks))
+                .flatten()
+            {
                 Some(exact) => exact,
                 None => {
                     let (old, encoding) = text::decode(name, &bytes)?;
@@ -175,7 +234,8 @@ impl Writer<'_> {
 
         let mut touched = Vec::new();
         let mut emptied = BTreeSet::new();
-        for (real, (gone, style)) in removed.iter().filter(|(real, _)| !written.contains_key(*real)) {
+        for (real, (gone, style)) in removed.iter().filter(|(real, _)| !written.contains_key(*real))
+        {
             self.stage(real, self.state(real)?, State::Absent, None)?;
             emptied.extend(path::ancestors(real).filter(|_| *style != Style::Envelope));
             touched.push(Touched { path: gone.spelled.clone(), revision: None });
@@ -187,7 +247,11 @@ impl Writer<'_> {
         for ((target, version), source) in written.into_values().zip(sources) {
             let current = self.state(&target.real)?;
             if current.is_folder() {
-                fail!(AlreadyExists, "{} is a folder. Name a file in it. Nothing was changed.", target.spelled);
+                fail!(
+                    AlreadyExists,
+                    "{} is a folder. Name a file in it. Nothing was changed.",
+                    target.spelled
+                );
             }
             let after = match version {
                 Version::File(bytes, mode) => {

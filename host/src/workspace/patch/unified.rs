@@ -21,7 +21,7 @@ pub(super) fn parse(mut cursor: Cursor<'_>) -> Result<Vec<FilePatch>> {
     while let Some(line) = cursor.peek() {
         match files.last_mut() {
             _ if starts(cursor.rest()) => files.push(headers(&mut cursor)?),
-            Some(file) if line.starts_with("@@") => file.hunks.push(hunk(&mut cursor)?),
+            Some(file) if line.starts_with("@@") => file.hunks.push(hunk(&mut cursor, file.style)?),
             _ if line.starts_with("Binary files ") || super::envelope::starts(line) => {
                 return Err(cursor.malformed("this cannot be applied with the diff before it; send it apart, or use `git diff --binary`"));
             }
@@ -74,19 +74,26 @@ fn git_headers(cursor: &mut Cursor<'_>, file: &mut FilePatch) -> Result<bool> {
         } else if let Some(text) = value(&["new mode "]) {
             mode = Some(text);
         } else if let Some(name) = value(&["rename from ", "copy from "]) {
-            (file.old, file.is_copy, is_named) = (Some(unquote(name).0), line.starts_with("copy"), true);
+            (file.old, file.is_copy, is_named) =
+                (Some(unquote(name).0), line.starts_with("copy"), true);
         } else if let Some(name) = value(&["rename to ", "copy to "]) {
             file.new = Some(unquote(name).0);
         } else if let Some(index) = value(&["index "]) {
-            file.old_hash = index.split_once("..").map(|(old, _)| old.to_owned()).filter(|old| old.len() >= 7);
+            file.old_hash =
+                index.split_once("..").map(|(old, _)| old.to_owned()).filter(|old| old.len() >= 7);
             // Models write `100644` here by habit, so it changes no file's mode.
-            mode = index.split_once(' ').map(|(_, mode)| mode).filter(|mode| !mode.starts_with("100"));
+            mode =
+                index.split_once(' ').map(|(_, mode)| mode).filter(|mode| !mode.starts_with("100"));
         } else if value(&["old mode ", "similarity index ", "dissimilarity index "]).is_none() {
             break;
         }
         if let Some(mode) = mode {
-            let known = u32::from_str_radix(mode.trim(), 8).ok().filter(|mode| [git::REGULAR, git::EXECUTABLE, git::LINK].contains(mode));
-            file.mode = Some(known.ok_or_else(|| cursor.malformed("only files and links can be patched, not submodules"))?);
+            let known = u32::from_str_radix(mode.trim(), 8)
+                .ok()
+                .filter(|mode| [git::REGULAR, git::EXECUTABLE, git::LINK].contains(mode));
+            file.mode = Some(known.ok_or_else(|| {
+                cursor.malformed("only files and links can be patched, not submodules")
+            })?);
         }
         cursor.at += 1;
     }
@@ -98,8 +105,11 @@ fn git_names(both: &str) -> (Option<String>, Option<String>) {
     let (old, new) = match unquote(both) {
         (old, rest) if both.starts_with('"') => (old, unquote(rest.trim_start()).0),
         _ => {
-            let middle = Some(both.len() / 2).filter(|&middle| both.as_bytes().get(middle) == Some(&b' '));
-            let Some(space) = middle.or_else(|| both.find(" b/")).or_else(|| both.find(' ')) else { return (None, None) };
+            let middle =
+                Some(both.len() / 2).filter(|&middle| both.as_bytes().get(middle) == Some(&b' '));
+            let Some(space) = middle.or_else(|| both.find(" b/")).or_else(|| both.find(' ')) else {
+                return (None, None);
+            };
             (both[..space].to_owned(), unquote(&both[space + 1..]).0)
         }
     };
@@ -118,21 +128,24 @@ fn plain_name(text: &str) -> Option<String> {
 
 /// Drops `a/` and `b/`, or any two different folders in front of the same path.
 fn without_prefixes(old: Option<String>, new: Option<String>) -> (Option<String>, Option<String>) {
-    let [from, to] = [&old, &new].map(|name| name.as_deref().map(|name| name.split_once('/').unwrap_or(("", name))));
+    let [from, to] = [&old, &new]
+        .map(|name| name.as_deref().map(|name| name.split_once('/').unwrap_or(("", name))));
     let has_prefixes = match (from, to) {
         (Some(("a", _)) | None, Some(("b", _)) | None) => true,
-        (Some((one, path)), Some((other, same))) => one != other && path == same && !one.is_empty() && !other.is_empty(),
+        (Some((one, path)), Some((other, same))) => {
+            one != other && path == same && !one.is_empty() && !other.is_empty()
+        }
         _ => false,
     };
     let rest = |split: Option<(&str, &str)>| split.map(|(_, rest)| rest.to_owned());
     if has_prefixes { (rest(from), rest(to)) } else { (old, new) }
 }
 
-fn hunk(cursor: &mut Cursor<'_>) -> Result<Hunk> {
+fn hunk(cursor: &mut Cursor<'_>, style: Style) -> Result<Hunk> {
     let mut hunk = Hunk::default();
     let counts = cursor.take("@@").and_then(|header| hunk.read_numbers(header));
     let rest = cursor.rest();
-    match counts.and_then(|counts| counted_length(rest, counts)) {
+    match counts.and_then(|counts| counted_length(rest, counts, style)) {
         Some(length) => {
             rest[..length].iter().for_each(|line| hunk.push(line));
             cursor.at += length;
@@ -151,7 +164,11 @@ fn hunk(cursor: &mut Cursor<'_>) -> Result<Hunk> {
 
 /// The hunk's length by its header's counts, if it really ends there. Right counts are the only way
 /// to tell a removed `-- x` and an added `++ y` from the next file's header.
-fn counted_length(lines: &[&str], (mut old, mut new): (usize, usize)) -> Option<usize> {
+fn counted_length(
+    lines: &[&str],
+    (mut old, mut new): (usize, usize),
+    style: Style,
+) -> Option<usize> {
     let mut length = 0;
     while old > 0 || new > 0 || lines.get(length).is_some_and(|line| line.starts_with("\\ ")) {
         let (takes_old, takes_new) = match lines.get(length)?.bytes().next() {
@@ -165,20 +182,31 @@ fn counted_length(lines: &[&str], (mut old, mut new): (usize, usize)) -> Option<
     }
     let after = &lines[length..];
     // The signature of `git format-patch` looks like a removed line.
-    let is_signature = matches!(after, ["-- ", version, ..] if version.starts_with(|c: char| c.is_ascii_digit()));
-    let has_swallowed_a_header = length >= 2 && starts(&lines[length - 2..]) && lines[length - 1].starts_with("+++ b/") && after.first().is_some_and(|line| line.starts_with("@@"));
+    let is_signature =
+        matches!(after, ["-- ", version, ..] if version.starts_with(|c: char| c.is_ascii_digit()));
+    // In a git diff, the next file would start with `diff --git`.
+    let has_swallowed_a_header = style != Style::Git
+        && length >= 2
+        && starts(&lines[length - 2..])
+        && lines[length - 1].starts_with("+++ b/")
+        && after.first().is_some_and(|line| line.starts_with("@@"));
     ((is_signature || apparent_length(after) == 0) && !has_swallowed_a_header).then_some(length)
 }
 
 /// The hunk's length by its look: up to its last marked line before anything else begins.
 fn apparent_length(lines: &[&str]) -> usize {
     let begins_something = |at: usize| {
-        let is_header = starts(&lines[at..]) && (lines[at].starts_with(GIT) || lines.get(at + 2).is_none_or(|line| !line.starts_with([' ', '+', '-'])));
+        let is_header = starts(&lines[at..])
+            && (lines[at].starts_with(GIT)
+                || lines.get(at + 2).is_none_or(|line| !line.starts_with([' ', '+', '-'])));
         is_header || ["@@", "```", "*** "].iter().any(|start| lines[at].starts_with(start))
     };
     let end = (0..lines.len()).find(|&at| begins_something(at)).unwrap_or(lines.len());
     // An unmarked line with changes after it is context that lost its space; never drop those changes.
-    let last_change = lines[..end].iter().rposition(|line| line.starts_with(['+', '-'])).map_or(0, |last| last + 1);
+    let last_change = lines[..end]
+        .iter()
+        .rposition(|line| line.starts_with(['+', '-']))
+        .map_or(0, |last| last + 1);
     let is_context = |line: &&&str| line.is_empty() || line.starts_with([' ', '\\']);
     let trailing = &lines[last_change..end];
     let context = &trailing[..trailing.iter().take_while(is_context).count()];

@@ -1,0 +1,200 @@
+//! A turn can be rolled back, and a rollback destroys nothing.
+
+use std::fs;
+
+use proptest::prelude::*;
+use serde_json::{Value, json};
+use turnbox::{Access, Action, Effect};
+
+use crate::generated::{layout, seeded};
+use crate::sandbox::{BINARY, Printed, Sandbox, tree, wait, with_sdk};
+
+fn listed(sandbox: &Sandbox) -> Vec<Value> {
+    sandbox.turnbox(&["checkpoints", "--json"]).json()["checkpoints"].as_array().unwrap().clone()
+}
+
+/// One turn, through the binary, so that the configuration counts.
+fn turn(sandbox: &Sandbox, code: &str) -> Value {
+    let outcome = sandbox.turnbox(&["run", "--json", "-e", &with_sdk(code)]).json();
+    assert_eq!(outcome["ok"], true, "{outcome}");
+    outcome
+}
+
+fn with_command() -> Sandbox {
+    let command = Action::new("command", "", |_: Value| async { Ok(()) });
+    Sandbox::hosted(|host| host.action(command.effect(Effect::Command)))
+}
+
+fn run_command(sandbox: &Sandbox) {
+    wait(
+        sandbox
+            .host
+            .begin_turn(sandbox.grant(Access::Full).checkpoints(true))
+            .unwrap()
+            .call("command", json!({})),
+    )
+    .unwrap();
+}
+
+#[test]
+fn undo_walks_back_a_turn_at_a_time_past_turns_that_changed_nothing() {
+    let sandbox = with_command().with([("a", "0")]);
+    turn(&sandbox, "await fs.write('a', '1'); await fs.write('d/b', '1')");
+    turn(&sandbox, "await fs.write('a', '2')");
+    turn(&sandbox, "await fs.read('a')");
+    run_command(&sandbox);
+    assert_eq!(listed(&sandbox).len(), 3);
+    for (a, has_folder) in [("1", true), ("0", false)] {
+        sandbox.turnbox(&["undo"]).success();
+        assert_eq!((sandbox.text("a").as_str(), sandbox.has("d")), (a, has_folder));
+    }
+    assert!(sandbox.turnbox(&["undo"]).stderr.contains("no turn left"));
+}
+
+#[test]
+fn a_rollback_previews_asks_and_can_itself_be_rolled_back() {
+    let sandbox = Sandbox::new().with([("a", "old"), ("d/b", "old")]);
+    turn(&sandbox, "await fs.write('a', 'new'); await fs.write('d/b', 'new')");
+    sandbox.put("d/mine", "unsaved");
+    let latest = sandbox.tree();
+
+    let unanswered = sandbox.turnbox(&["rollback", "k1"]);
+    assert!(
+        unanswered.status == Some(1) && unanswered.stderr.contains("deleted d/mine"),
+        "{unanswered:?}"
+    );
+    assert!(
+        sandbox
+            .turnbox(&["rollback", "-y", "k1", "--access=read-only"])
+            .stderr
+            .contains("permission_denied")
+    );
+    assert!(sandbox.turnbox(&["rollback", "-y", "k1", "typo"]).stderr.contains("not_found"));
+    assert_eq!(sandbox.tree(), latest);
+
+    let done = sandbox.turnbox(&["rollback", "-y", "k1", "d", "--json"]).json();
+    assert_eq!(
+        ([sandbox.text("a"), sandbox.text("d/b")].concat().as_str(), sandbox.has("d/mine")),
+        ("newold", false)
+    );
+    sandbox.turnbox(&["rollback", "-y", done["saved_as"].as_str().unwrap()]).success();
+    assert_eq!(sandbox.tree(), latest);
+}
+
+#[test]
+fn repositories_are_never_touched_and_their_files_are_captured() {
+    let hook = "[core]\nfsmonitor = touch ran\n[filter \"x\"]\nclean = touch ran\n";
+    let sandbox =
+        Sandbox::new().with([("inner/a", "old\r\n"), (".gitattributes", "* filter=x text")]);
+    for folder in [".", "inner"] {
+        sandbox.git(&["init", "-q", folder]);
+        sandbox.put(format!("{folder}/.git/config"), hook);
+    }
+    let before = sandbox.tree();
+    turn(&sandbox, "await fs.write('inner/a', 'new'); await fs.write('inner/b', '')");
+    sandbox.turnbox(&["undo"]).success();
+    assert_eq!(sandbox.tree(), before);
+}
+
+#[test]
+fn a_rollback_never_deletes_what_it_did_not_capture() {
+    let config = "agents: {default: {checkpoint_max_mb: 0.01}}";
+    let sandbox = Sandbox::new().with([
+        (".gitignore", "\u{feff}*.env\r\n"),
+        ("old.env", ""),
+        ("../home/config.yaml", config),
+    ]);
+    turn(&sandbox, "await fs.write('.gitignore', 'later'); await fs.write('d/new', '')");
+    let kept = ["old.env", "later", "d/node_modules/x", "d/large"];
+    kept.iter()
+        .for_each(|path| sandbox.put(path, vec![0; if *path == "d/large" { 20_000 } else { 1 }]));
+    sandbox.turnbox(&["undo"]).success();
+    assert!(kept.iter().all(|path| sandbox.has(path)) && !sandbox.has("d/new"));
+}
+
+#[test]
+fn a_rollback_is_refused_while_a_turn_is_running() {
+    let sandbox = Sandbox::new();
+    turn(&sandbox, "fs.write('a', '')");
+    let running = sandbox.turn(Access::ReadOnly);
+    assert!(sandbox.turnbox(&["undo"]).stderr.contains("busy: A turn is running"));
+    drop(running);
+    sandbox.turnbox(&["undo"]).success();
+}
+
+#[test]
+fn a_skipped_checkpoint_is_reported_and_the_write_goes_on() {
+    let sandbox = Sandbox::new().with([("large", vec![0; 2 << 20])]);
+    sandbox.put("../home/config.yaml", "agents: {default: {checkpoints: false}}");
+    assert_eq!(
+        (&turn(&sandbox, "fs.write('a', '1')")["warnings"], listed(&sandbox).len()),
+        (&Value::Null, 0)
+    );
+
+    sandbox.put("../home/config.yaml", "agents: {default: {checkpoint_max_mb: 1}}");
+    assert!(
+        turn(&sandbox, "fs.write('a', '2')")["warnings"][0]
+            .as_str()
+            .unwrap()
+            .contains("checkpoint_max_mb")
+    );
+    assert!(
+        tree(&sandbox.path("../home/checkpoints")).keys().all(|path| !path.ends_with("objects"))
+    );
+    assert!(sandbox.turnbox(&["undo"]).stderr.contains("k1 was skipped"));
+
+    sandbox.put("../home/config.yaml", "");
+    let mut without_git = sandbox.program(BINARY);
+    without_git.env("PATH", "/nowhere").args([
+        "call",
+        "write_file",
+        r#"{"path": "a", "content": "3"}"#,
+    ]);
+    let written = Printed::from(without_git.output().unwrap()).json();
+    assert!(written["warning"].as_str().unwrap().contains("git is not on PATH"), "{written}");
+    assert_eq!(sandbox.text("a"), "3");
+}
+
+#[test]
+fn the_oldest_checkpoints_go_when_they_are_over_their_size() {
+    let sandbox =
+        Sandbox::new().with([("../home/config.yaml", "limits: {checkpoints_size: 200KiB}")]);
+    for _ in 0..8 {
+        turn(&sandbox, "fs.write('a', crypto.getRandomValues(new Uint8Array(60000)))");
+    }
+    let kept = listed(&sandbox);
+    assert!((1..=3).contains(&kept.len()) && kept[0]["id"] == "k8", "{kept:?}");
+    let folder = sandbox.path("../home/checkpoints");
+    let sizes =
+        tree(&folder).into_keys().map(|path| folder.join(path)).filter(|path| path.is_file());
+    assert!(sizes.map(|path| fs::metadata(path).unwrap().len()).sum::<u64>() < 210 << 10);
+    sandbox.turnbox(&["rollback", "-y", kept.last().unwrap()["id"].as_str().unwrap()]).success();
+}
+
+#[test]
+fn a_newer_list_of_checkpoints_is_refused() {
+    let sandbox = Sandbox::new();
+    turn(&sandbox, "fs.write('a', '')");
+    let repository = fs::read_dir(sandbox.path("../home/checkpoints")).unwrap().next().unwrap();
+    fs::write(repository.unwrap().path().join("turnbox-checkpoints.json"), r#"{"format": 2}"#)
+        .unwrap();
+    assert!(sandbox.turnbox(&["checkpoints"]).stderr.contains("Upgrade turnbox"));
+}
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    #[test]
+    fn whatever_a_command_did_is_rolled_back(first in layout(), second in layout()) {
+        let sandbox = with_command();
+        sandbox.lay_out(&first);
+        let before = sandbox.tree();
+        run_command(&sandbox);
+        sandbox.lay_out(&second);
+        let after = sandbox.tree();
+        for (id, wanted) in [("k1", before), ("k2", after)] {
+            sandbox.turnbox(&["rollback", "-y", id]).success();
+            prop_assert_eq!(sandbox.tree(), wanted);
+        }
+    }
+}

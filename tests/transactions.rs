@@ -1,0 +1,115 @@
+//! An atomic script is one change or none, and a dry run is only a diff.
+
+use std::sync::{Arc, OnceLock};
+
+use proptest::prelude::*;
+use serde_json::{Value, json};
+use turnbox::{Action, Effect, ErrorCode, Mode, Outcome, Script};
+
+use crate::generated::{layout, path, seeded, text};
+use crate::sandbox::{Sandbox, assert_says, error_of, value_of, with_sdk};
+
+fn run(sandbox: &Sandbox, mode: Mode, code: &str) -> Outcome {
+    sandbox.run_exactly(Script::new(with_sdk(code)).mode(mode))
+}
+
+/// Statements that change the workspace in every way, each of which may fail.
+pub fn changes() -> impl Strategy<Value = Vec<String>> {
+    let one = (path(), path(), text(), 0..8).prop_map(|(a, b, text, kind)| {
+        let (a, b, text) = (json!(a), json!(b), json!(text));
+        let call = match kind {
+            0 => format!("write({a}, {text})"),
+            1 => format!("write({a}, Uint8Array.of(0, 200, {text}.length))"),
+            2 => format!("edit({a}, 'x', {text}, {{ replaceAll: true }})"),
+            3 => format!("move({a}, {b}, {{ overwrite: true }})"),
+            4 => format!("copy({a}, {b}, {{ overwrite: true }})"),
+            5 => format!("remove({a}, {{ recursive: true }})"),
+            6 => format!("mkdir({a})"),
+            _ => format!(
+                "writeMany([{{ path: {a}, content: null }}, {{ path: {b}, content: {text} }}])"
+            ),
+        };
+        format!(
+            "await fs.{call}.catch((error) => {{ if (error.code === 'internal') throw error; }});"
+        )
+    });
+    prop::collection::vec(one, 1..10)
+}
+
+#[test]
+fn a_staged_script_sees_its_own_writes_and_they_are_one_change() {
+    let sandbox = Sandbox::new().with([("d/old.txt", "needle"), ("gone.txt", "needle")]);
+    let outcome = run(
+        &sandbox,
+        Mode::Atomic,
+        "await fs.write('d/new.txt', 'a needle'); await fs.remove('gone.txt'); await fs.move('d', 'e');
+         [await fs.read('e/new.txt'), (await fs.list('.')).map((entry) => entry.name), await fs.glob('**/*.txt'),
+          (await fs.search('needle')).map((hit) => hit.path), (await actions.run('workspace_read', { path: 'e/old.txt' })).output.text]",
+    );
+    assert!(outcome.changes.iter().all(|change| change.change_id.as_deref() == Some("c1")));
+    let both = json!(["e/new.txt", "e/old.txt"]);
+    assert_eq!(value_of(outcome), json!(["a needle", ["e"], both, both, "needle"]));
+    assert_eq!(sandbox.value("fs.glob('**')"), both);
+}
+
+#[test]
+fn a_staged_script_that_fails_changes_nothing() {
+    let sandbox = Sandbox::new().with([("a", "1")]);
+    let before = sandbox.tree();
+    for mode in [Mode::Atomic, Mode::DryRun] {
+        let outcome =
+            run(&sandbox, mode, "await fs.write('a', '2'); await fs.write('d/b', ''); throw 1");
+        assert!(!outcome.ok && outcome.changes.is_empty());
+    }
+    assert_eq!(sandbox.tree(), before);
+}
+
+#[test]
+fn nothing_commits_if_what_the_script_touched_has_changed() {
+    let meddled = Arc::new(OnceLock::new());
+    let target = meddled.clone();
+    let meddle = Action::new("meddle", "", move |_: Value| {
+        std::fs::write(target.get().unwrap(), "theirs").unwrap();
+        async { Ok(()) }
+    });
+    let sandbox = Sandbox::hosted(|host| host.action(meddle.effect(Effect::Read)));
+    meddled.set(sandbox.path("a")).unwrap();
+    for touch in ["read('a')", "write('a', 'ours')", "remove('a')", "copy('a', 'c')"] {
+        sandbox.put("a", "old");
+        let code =
+            format!("await fs.{touch}; await actions.run('meddle', {{}}); await fs.write('b', '')");
+        let error = error_of(run(&sandbox, Mode::Atomic, &code));
+        assert_says(&error, ErrorCode::Conflict, "changed");
+        assert_eq!((sandbox.text("a").as_str(), sandbox.tree().len()), ("theirs", 1), "{touch}");
+    }
+    sandbox.put("a", "old");
+    assert!(
+        run(&sandbox, Mode::Atomic, "await fs.write('b', ''); await actions.run('meddle', {})").ok
+    );
+}
+
+proptest! {
+    #![proptest_config(seeded(100))]
+
+    #[test]
+    fn a_script_has_the_same_effect_applied_atomic_or_as_a_diff(layout in layout(), changes in changes()) {
+        let (sandbox, code) = (Sandbox::new(), changes.concat());
+        sandbox.lay_out(&layout);
+        let before = sandbox.tree();
+        let dry = run(&sandbox, Mode::DryRun, &code);
+        prop_assert!(dry.ok, "{:?}", dry.error);
+        prop_assert_eq!(sandbox.tree(), before);
+        let diff = dry.diff.unwrap();
+        sandbox.put("../diff", &diff);
+        sandbox.git(&["apply", "--allow-empty", "--whitespace=nowarn", "../diff"]);
+        let by_git = sandbox.files();
+
+        let [applied, atomic] = [Mode::Apply, Mode::Atomic].map(|mode| {
+            sandbox.lay_out(&layout);
+            let _ = value_of(run(&sandbox, mode, &code));
+            sandbox.tree()
+        });
+        prop_assert_eq!(applied, atomic);
+        prop_assert_eq!(sandbox.files(), by_git, "{}", diff);
+    }
+}
