@@ -132,7 +132,7 @@ mod tests {
         #[test]
         fn whatever_decodes_encodes_to_the_same_bytes(
             mark in prop::sample::select(vec![&b""[..], b"\xEF\xBB\xBF", b"\xFF\xFE", b"\xFE\xFF"]),
-            body in prop::collection::vec(prop_oneof![any::<u8>(), b'a'..b'z'], 0..8),
+            body in prop::collection::vec(prop_oneof![any::<u8>(), b'a'..=b'z'], 0..8),
         ) {
             let bytes = [mark, &body].concat();
             if let Some((text, encoding)) = try_decode(&bytes) {

@@ -15,7 +15,9 @@ const SPARE_BYTES: usize = 1 << 20;
 const LARGEST_ARENA_BLOCK: usize = 504;
 
 pub fn tidy(ctx: &Ctx<'_>) {
-    let top = black_box(Vec::<u8>::with_capacity(SPARE_BYTES)).as_ptr().addr();
+    let spare = black_box(Vec::<u8>::with_capacity(SPARE_BYTES));
+    let top = spare.as_ptr().addr();
+    drop(spare);
 
     for size in (3..SPARE_BYTES.ilog2()).rev().map(|power| 1 << power) {
         loop {
