@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["target", "host/sdk"] },
+  { ignores: ["target", "host/sdk", "**/bindings", "**/.venv"] },
   js.configs.recommended,
   { files: ["bench/**", "tests/**"], languageOptions: { globals: globals.node } },
   {

@@ -60,6 +60,9 @@ fn tools(outside: &str) -> Vec<(&'static str, Value, Needs, Needs, &'static [Als
         ("write", json!({}), Full, Full, &[Applying]),
         ("command", json!({}), Full, Full, COMMAND),
         ("server", json!({}), Full, Full, SERVER),
+        ("read_plugin", json!({ "do": "give", "with": "1" }), Nothing, Approval, &[]),
+        ("write_plugin", json!({ "do": "give", "with": "1" }), Full, Full, &[]),
+        ("shell_plugin", json!({ "do": "give", "with": "1" }), Full, Full, &[]),
     ]
 }
 
@@ -158,10 +161,16 @@ fn sandbox() -> Sandbox {
         ("server", Effect::Server),
     ];
     let action = |(id, effect)| Action::new(id, "", |_: Value| async { Ok(()) }).effect(effect);
-    Sandbox::hosted(|host| {
-        effects.into_iter().map(action).fold(host, |host, action| host.action(action))
-    })
-    .with([("a.txt", "one"), (".git/HEAD", ""), ("../beside", "")])
+    let mut sandbox = Sandbox::new()
+        .with_probe("read_plugin", "read,actions,web")
+        .with_probe("write_plugin", "write")
+        .with_probe("shell_plugin", "shell");
+    sandbox
+        .rehost(|host| {
+            effects.into_iter().map(action).fold(host, |host, action| host.action(action))
+        })
+        .unwrap();
+    sandbox.with([("a.txt", "one"), (".git/HEAD", ""), ("../beside", "")])
 }
 
 #[test]

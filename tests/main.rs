@@ -23,6 +23,7 @@ mod journal;
 mod like_node;
 mod limits;
 mod patches;
+mod plugins;
 mod reading;
 mod results;
 mod sandbox;

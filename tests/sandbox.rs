@@ -54,9 +54,17 @@ impl Sandbox {
     pub fn hosted(set_up: impl FnOnce(HostBuilder) -> HostBuilder) -> Self {
         let top = tempfile::tempdir().unwrap();
         fs::create_dir(top.path().join("ws")).unwrap();
-        let builder =
-            Host::builder().home(top.path().join("home")).cache(CACHE).limits(Self::limits());
-        Self { host: set_up(builder).build().unwrap(), top }
+        Self { host: set_up(Self::builder(top.path())).build().unwrap(), top }
+    }
+
+    fn builder(top: &Path) -> HostBuilder {
+        Host::builder().home(top.join("home")).cache(CACHE).limits(Self::limits())
+    }
+
+    /// Another host on the same state, which sees the plugins that have been added.
+    pub fn rehost(&mut self, set_up: impl FnOnce(HostBuilder) -> HostBuilder) -> Result<(), Error> {
+        self.host = set_up(Self::builder(self.top.path())).build()?;
+        Ok(())
     }
 
     pub fn with<C: AsRef<[u8]>>(

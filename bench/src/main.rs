@@ -4,6 +4,7 @@
 
 mod files;
 mod measure;
+mod plugins;
 mod process;
 mod scripts;
 
@@ -13,10 +14,11 @@ use crate::measure::Table;
 
 type Group = fn(&mut Table) -> Result<()>;
 
-const GROUPS: [(&str, Group); 6] = [
+const GROUPS: [(&str, Group); 7] = [
     ("fresh", scripts::fresh),
     ("calls", scripts::calls),
     ("process", process::whole),
+    ("plugin", plugins::call),
     ("search", files::search),
     ("write", files::write),
     ("checkpoint", files::checkpoint),

@@ -52,6 +52,11 @@ pub fn output(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
+/// A peer times itself in its own process, the same way, and prints its median in microseconds.
+pub fn peer(command: &mut Command) -> Result<Duration> {
+    Ok(Duration::from_secs_f64(output(command)?.trim().parse::<f64>()? / 1e6))
+}
+
 /// What a ratio must be.
 #[derive(Clone, Copy)]
 pub enum Target {

@@ -9,7 +9,7 @@ use serde_json::Value;
 use turnbox::{Access, Action, Effect, Grant, Host};
 
 use crate::measure::Target::Faster;
-use crate::measure::{Table, in_turns, output, runtime, typical};
+use crate::measure::{Table, in_turns, peer, runtime, typical};
 
 /// Times runs of the source that `script` gives for each number, and checks each result.
 fn runs(
@@ -30,11 +30,6 @@ fn runs(
             Ok(())
         })
     })
-}
-
-/// A peer times itself in its own process, the same way, and prints its median in microseconds.
-fn peer(command: &mut Command) -> Result<Duration> {
-    Ok(Duration::from_secs_f64(output(command)?.trim().parse::<f64>()? / 1e6))
 }
 
 fn in_node(case: &str) -> Result<Duration> {

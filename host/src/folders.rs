@@ -47,6 +47,10 @@ impl Folders {
         self.home.join("checkpoints")
     }
 
+    pub fn plugins(&self) -> PathBuf {
+        self.home.join("plugins")
+    }
+
     pub fn compiled(&self) -> PathBuf {
         self.cache.join("compiled")
     }
@@ -62,14 +66,13 @@ impl Folders {
 
     /// What is turnbox's own wherever the workspace lies.
     pub fn contents(&self) -> Vec<PathBuf> {
-        let plugins = self.home.join("plugins");
         vec![
             self.config(),
             self.audit(),
             self.store(),
             self.checkpoints(),
             self.compiled(),
-            plugins,
+            self.plugins(),
         ]
     }
 }

@@ -5,12 +5,13 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::actions::{Action, Catalogue, Receipts, is_plain_name};
+use crate::actions::{Action, Catalogue, Receipts, Scope, is_plain_name};
 use crate::error::{Result, clipped, fail};
 use crate::folders::Folders;
 use crate::gate::{Authority, Grant};
 use crate::limits::Limits;
-use crate::run::{Isolates, Lifetime, LogSink, Scope};
+use crate::plugins::Plugins;
+use crate::run::{Isolates, Lifetime, LogSink, Runtime};
 use crate::store::{Retention, Store};
 use crate::turn::Turn;
 use crate::workspace::{Checkpoints, OwnFiles, Workspace};
@@ -21,12 +22,13 @@ const DEFAULT_CHECKPOINT_MAX_BYTES: u64 = 200 << 20;
 /// Runs turns. Build one for the process, and clone it freely.
 ///
 /// Its futures need a tokio runtime with time enabled. Building it is cheap: the isolate is
-/// loaded by the first script, and the journal is opened by the first write.
+/// loaded by the first script, a plugin by its first call, and the journal by the first write.
 #[derive(Clone)]
 pub struct Host(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
     pub isolates: Isolates,
+    pub plugins: Arc<Plugins>,
     pub catalogue: Arc<Catalogue>,
     limits: Arc<Limits>,
     store: Arc<Store>,
@@ -92,16 +94,25 @@ impl HostBuilder {
             roots: folders.roots().map(PathBuf::from).into(),
             contents: folders.contents().into_iter().chain(self.config_file).collect(),
         };
+        let runtime = Arc::new(Runtime {
+            limits: limits.clone(),
+            cache: folders.compiled(),
+            lifetime: self.lifetime,
+            log_sink: self.log_sink,
+            total_memory: Arc::default(),
+        });
+        let plugins = Arc::new(Plugins::new(folders.plugins(), runtime.clone()));
+        let (installed, has_actions) = (plugins.clone(), !self.actions.is_empty());
+        let actions = tools::all().into_iter().chain(self.actions);
+        let catalogue = Catalogue::new(actions, Box::new(move || installed.actions()))?;
+        // Plugins were checked against the built-in tools when they were added.
+        if has_actions {
+            catalogue.refuse_collisions()?;
+        }
         Ok(Host(Arc::new(Shared {
-            isolates: Isolates::new(
-                limits.clone(),
-                folders.compiled(),
-                self.lifetime,
-                self.log_sink,
-            ),
-            catalogue: Arc::new(Catalogue::new(
-                tools::all().into_iter().chain(self.actions).collect(),
-            )?),
+            isolates: Isolates::new(runtime),
+            plugins,
+            catalogue: Arc::new(catalogue),
             limits,
             store: Arc::new(Store::new(folders.store(), folders.checkpoints(), retention)),
             own_files: Arc::new(own_files),

@@ -36,6 +36,7 @@ mod host;
 mod limits;
 mod os;
 mod outcome;
+mod plugins;
 mod run;
 mod script;
 mod store;

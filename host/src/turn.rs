@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::actions::{Caller, Prepared, to_json};
+use crate::actions::{Caller, Prepared, Scope, to_json};
 use crate::error::{ErrorCode, Result};
 use crate::gate::{Attempt, Gate, Route};
 use crate::host::Host;
 use crate::outcome::Outcome;
-use crate::run::Scope;
 use crate::script::Script;
 use crate::tools::RUN_CODE;
 use crate::workspace::{Files, Staging};
@@ -70,10 +69,10 @@ impl Turn {
     /// If it is refused, its input is wrong, or it fails. A script that `run_code` ran and that
     /// failed is no error: the result is its outcome.
     pub async fn call(&self, tool: &str, input: Value) -> Result<Value> {
-        let Scope { workspace, catalogue, limits, .. } = &*self.scope;
-        let files = workspace.clone().map(|workspace| Files::new(workspace, Staging::Off));
-        let caller = Caller { gate: &mut self.gate(), files: files.as_ref(), limits, method: None };
-        let output = match catalogue.prepare(caller, tool, &input.to_string())?.1 {
+        let files =
+            self.scope.workspace.clone().map(|workspace| Files::new(workspace, Staging::Off));
+        let caller = Caller { gate: &mut self.gate(), files: files.as_ref(), method: None };
+        let output = match self.scope.prepare(caller, tool, &input.to_string())?.1 {
             Prepared::Script(permit, script) => {
                 to_json(&self.host.0.isolates.run(permit, &self.scope, script).await)?
             }

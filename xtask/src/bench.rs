@@ -3,14 +3,18 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::tools;
+use crate::{guests, tools};
 
 const PROGRAMS: [&str; 4] = [tools::NODE, "deno=2.8.0", "ripgrep=15.2.0", "time"];
-pub const MONTY: &str = "pydantic-monty==1.7.0";
+pub const PYTHON_PEERS: [&str; 3] =
+    ["pydantic-monty==1.7.0", "extism==1.1.1", "extism-sys==1.41.0"];
 
 pub fn run(shell: &Shell, groups: &[&str]) -> Result<()> {
     cmd!(shell, "cargo build --locked --release --package turnbox --package bench").run()?;
-    let python = tools::python(shell, "monty", &[MONTY])?;
+    let (guest, target) = (guests::toolchain(shell)?, guests::TARGET);
+    cmd!(guest, "../target/release/turnbox plugin build ../bench/guests/ours").run()?;
+    cmd!(guest, "cargo build --locked --release --package add-extism --target {target}").run()?;
+    let python = tools::python(shell, "python-peers", &PYTHON_PEERS)?;
     let shell = tools::conda(shell, "peers", &PROGRAMS)?;
     tools::npm(&shell, "bench/peers")?;
     if !shell.path_exists("bench/peers/node_modules/isolated-vm/out/isolated_vm.node") {

@@ -7,8 +7,22 @@ use crate::{bench, guests, tools};
 
 const PROGRAMS: [&str; 4] = [tools::NODE, "ruff=0.16.9", "shellcheck=0.11.0", "strace=7.2"];
 
+/// Each program that only Debian has, with a file that shows it is there.
+const SYSTEM: [(&str, &str); 6] = [
+    ("clang", "/usr/bin/clang"),
+    ("clang-format", "/usr/bin/clang-format"),
+    ("clang-tidy", "/usr/bin/clang-tidy"),
+    ("lld", "/usr/bin/wasm-ld"),
+    ("wasi-libc", "/usr/lib/wasm32-wasi/libc.a"),
+    ("libclang-rt-dev-wasm32", "/usr/share/doc/libclang-rt-dev-wasm32"),
+];
+
+/// The guests that have tests, which run natively.
+const TESTED_GUESTS: [&str; 4] = ["--package", "script-syntax", "--package", "csv-profiler"];
+
 /// A shell that finds the programs which the checks and the tests use.
 fn equipped(shell: &Shell) -> Result<Shell> {
+    tools::apt(shell, &SYSTEM)?;
     let shell = tools::conda(shell, "checks", &PROGRAMS)?;
     tools::npm(&shell, ".")?;
     Ok(shell)
@@ -17,9 +31,10 @@ fn equipped(shell: &Shell) -> Result<Shell> {
 pub fn all(shell: &Shell) -> Result<()> {
     lint(shell)?;
     guests::check(shell)?;
-    let shell = equipped(shell)?;
-    shell.set_var("TURNBOX_CACHE", shell.current_dir().join("target/tmp/cache"));
-    cmd!(shell, "cargo test --locked --manifest-path plugins/Cargo.toml --package script-syntax")
+    let (root, shell) = (shell.current_dir(), equipped(shell)?);
+    shell.set_var("TURNBOX_CACHE", root.join("target/tmp/cache"));
+    shell.set_var("GUEST_TOOLCHAIN", root.join("target/tools/guests/bin"));
+    cmd!(shell, "cargo test --locked --manifest-path plugins/Cargo.toml {TESTED_GUESTS...}")
         .run()?;
     // The tests that need outside programs are `#[ignore]`d, so that plain `cargo test` needs none.
     Ok(cmd!(shell, "cargo test --locked --workspace -- --include-ignored").run()?)
@@ -28,6 +43,12 @@ pub fn all(shell: &Shell) -> Result<()> {
 pub fn lint(shell: &Shell) -> Result<()> {
     rust(shell)?;
     let shell = equipped(shell)?;
+    // Building a plugin generates the bindings that its language's checkers need.
+    cmd!(shell, "cargo build --locked --workspace --tests").run()?;
+    for plugin in ["line-counter", "link-checker", "schema-validator"] {
+        cmd!(shell, "target/debug/turnbox plugin build plugins/{plugin}").run()?;
+    }
+    c(&shell)?;
     javascript(&shell)?;
     python(&shell)?;
     Ok(cmd!(shell, "shellcheck .ci/run").run()?)
@@ -43,24 +64,47 @@ fn rust(shell: &Shell) -> Result<()> {
         .env("RUSTDOCFLAGS", "-D warnings")
         .run()?;
     let (guest, target) = (guests::toolchain(shell)?, guests::TARGET);
-    Ok(cmd!(
-        guest,
-        "cargo clippy --locked --workspace --all-targets --target {target} -- -D warnings"
-    )
-    .run()?)
+    cmd!(guest, "cargo clippy --locked --workspace --target {target} -- -D warnings").run()?;
+    cmd!(guest, "cargo clippy --locked --package turnbox-guest --target {target} -- -D warnings")
+        .run()?;
+    Ok(cmd!(guest, "cargo clippy --locked {TESTED_GUESTS...} --all-targets -- -D warnings")
+        .run()?)
+}
+
+fn c(shell: &Shell) -> Result<()> {
+    let sources = [
+        "host/templates/c/main.c",
+        "plugins/line-counter/main.c",
+        "sdk-guest/c/turnbox.c",
+        "tests/plugins/probe.c",
+    ];
+    cmd!(shell, "clang-format --dry-run --Werror sdk-guest/c/turnbox.h {sources...}").run()?;
+    let flags =
+        ["--target=wasm32-wasi", "-Wall", "-Isdk-guest/c", "-Iplugins/line-counter/bindings"];
+    Ok(cmd!(shell, "clang-tidy --quiet {sources...} -- {flags...}").run()?)
 }
 
 fn javascript(shell: &Shell) -> Result<()> {
     cmd!(shell, "npx --no -- prettier --check --log-level warn **/*.js **/*.ts").run()?;
     cmd!(shell, "npx --no -- eslint --max-warnings 0").run()?;
-    cmd!(shell, "npx --no -- tsc --project plugins/isolate/js").run()?;
     tools::npm(shell, "bench/peers")?;
-    Ok(cmd!(shell, "npx --no -- tsc --project bench/peers").run()?)
+    for project in ["bench/peers", "plugins/isolate/js", "sdk-guest/jco"] {
+        cmd!(shell, "npx --no -- tsc --project {project}").run()?;
+    }
+    Ok(())
 }
 
 fn python(shell: &Shell) -> Result<()> {
-    cmd!(shell, "ruff format --check --quiet bench xtask").run()?;
-    cmd!(shell, "ruff check --quiet bench xtask").run()?;
-    let python = tools::python(shell, "mypy", &["mypy==1.19.1", bench::MONTY, tools::RATTLER])?;
-    Ok(cmd!(shell, "{python} -m mypy --strict --cache-dir target/mypy bench/peers/monty.py xtask/install_conda.py").run()?)
+    cmd!(shell, "ruff format --check --quiet").run()?;
+    cmd!(shell, "ruff check --quiet").run()?;
+    let packages = ["mypy==1.19.1", "markdown-it-py==4.0.0", tools::RATTLER];
+    let python = tools::python(shell, "mypy", &[&packages[..], &bench::PYTHON_PEERS].concat())?;
+    let scripts = ["bench/peers/extism_host.py", "bench/peers/monty.py", "xtask/install_conda.py"];
+    // Two modules called `app` cannot be checked together.
+    for sources in
+        [&scripts[..], &["host/templates/python/app.py"], &["plugins/link-checker/app.py"]]
+    {
+        cmd!(shell, "{python} -m mypy {sources...}").run()?;
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! The project's chores. Each installs the tools it needs under `target/tools`.
+//! The project's chores. Each installs the tools it needs.
 
 mod bench;
 mod checks;

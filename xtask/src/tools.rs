@@ -1,4 +1,4 @@
-//! Installs outside programs under `target/tools`, once for each list of versions.
+//! Installs outside programs: where it can, under `target/tools`, once for each list of versions.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -49,6 +49,22 @@ pub fn conda(shell: &Shell, name: &str, packages: &[&str]) -> Result<Shell> {
     let shell = shell.clone();
     shell.set_var("PATH", env::join_paths(path)?);
     Ok(shell)
+}
+
+/// Installs Debian packages on the system, unless the file that goes with each is there.
+pub fn apt(shell: &Shell, packages: &[(&str, &str)]) -> Result<()> {
+    let missing = packages.iter().filter(|(_, file)| !shell.path_exists(file));
+    let missing: &Vec<_> = &missing.map(|(package, _)| *package).collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let sudo = if cmd!(shell, "id -u").quiet().read()? == "0" { "env" } else { "sudo" };
+    let apt = || cmd!(shell, "{sudo} DEBIAN_FRONTEND=noninteractive apt-get -qq");
+    apt()
+        .arg("update")
+        .run()
+        .and_then(|()| apt().args(["install", "-y", "--no-install-recommends"]).args(missing).run())
+        .with_context(|| format!("the checks need Debian's or Ubuntu's {}", missing.join(", ")))
 }
 
 /// Installs PyPI packages in a virtual environment, and gives its interpreter.

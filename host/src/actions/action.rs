@@ -6,13 +6,15 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, Schema};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
+use super::PluginCall;
 use crate::error::{Error, ErrorCode, Result, clipped};
-use crate::gate::{Effect, Permit, ReadFiles, Route, WriteFiles};
+use crate::gate::{Effect, Permit, ReadFiles, Requested, Route, WriteFiles};
 use crate::store::ChangeId;
 use crate::workspace::{Files, Reader, Writer};
 
@@ -32,6 +34,24 @@ pub(crate) enum Handler {
     Read(Begin<(Files, Permit<ReadFiles>)>),
     Write(Begin<(Files, Permit<WriteFiles>)>),
     Custom(Effect, Begin<Permit<crate::gate::Act>>),
+    Plugin(Arc<Requested>, Begin<PluginCall>),
+}
+
+/// A JSON Schema.
+#[derive(Clone)]
+pub(crate) enum Schema {
+    /// Built when asked for, so that a run that needs none pays for none.
+    Derived(fn() -> Value),
+    Given(Arc<Value>),
+}
+
+impl Schema {
+    pub fn to_value(&self) -> Value {
+        match self {
+            Self::Derived(derive) => derive(),
+            Self::Given(schema) => Value::clone(schema),
+        }
+    }
 }
 
 /// A function of the embedder's that agents can call as a tool, and scripts with `actions.run`.
@@ -68,9 +88,8 @@ pub struct Action {
     pub(crate) id: Cow<'static, str>,
     pub(crate) description: Cow<'static, str>,
     pub(crate) handler: Handler,
-    /// Schemas are built when asked for, so that a run that needs none pays for none.
-    pub(crate) input_schema: fn() -> Schema,
-    pub(crate) output_schema: fn() -> Schema,
+    pub(crate) input_schema: Schema,
+    pub(crate) output_schema: Schema,
     /// Other names that call it, which no listing shows.
     pub(crate) aliases: &'static [&'static str],
     pub(crate) is_listed: bool,
@@ -113,8 +132,17 @@ impl Action {
         description: Cow<'static, str>,
         handler: Handler,
     ) -> Self {
-        let input_schema = || schema_of::<I>(SchemaSettings::draft2020_12());
-        let output_schema = || schema_of::<O>(SchemaSettings::draft2020_12().for_serialize());
+        let input = || schema_of::<I>(SchemaSettings::draft2020_12());
+        let output = || schema_of::<O>(SchemaSettings::draft2020_12().for_serialize());
+        Self::with_schemas(id, description, [input, output].map(Schema::Derived), handler)
+    }
+
+    pub(crate) fn with_schemas(
+        id: Cow<'static, str>,
+        description: Cow<'static, str>,
+        [input_schema, output_schema]: [Schema; 2],
+        handler: Handler,
+    ) -> Self {
         Self {
             id,
             description,
@@ -189,9 +217,12 @@ impl Action {
 
     /// `read` if it changes nothing, otherwise `write`.
     pub(crate) fn scope(&self) -> &'static str {
-        match self.handler {
+        match &self.handler {
             Handler::Read(_) | Handler::Custom(Effect::Read | Effect::Web, _) => "read",
-            Handler::Script | Handler::Write(_) | Handler::Custom(..) => "write",
+            Handler::Plugin(requested, _) if requested.is_read_scoped() => "read",
+            Handler::Script | Handler::Write(_) | Handler::Custom(..) | Handler::Plugin(..) => {
+                "write"
+            }
         }
     }
 }
@@ -214,15 +245,15 @@ struct Changed<O> {
 }
 
 /// Schemas have no references where they can do without, since some model providers refuse them.
-fn schema_of<T: JsonSchema>(mut settings: SchemaSettings) -> Schema {
+fn schema_of<T: JsonSchema>(mut settings: SchemaSettings) -> Value {
     settings.inline_subschemas = true;
     settings.meta_schema = None;
     let mut schema = settings.into_generator().into_root_schema_for::<T>();
     schema.remove("title");
-    schema
+    schema.to_value()
 }
 
-pub(super) fn parse<I: DeserializeOwned>(input: &str) -> Result<I> {
+pub(crate) fn parse<I: DeserializeOwned>(input: &str) -> Result<I> {
     // Tracking the path costs an allocation for each field, so it is done only to explain.
     serde_json::from_str(input).map_err(|problem| {
         let traced = serde_path_to_error::deserialize::<_, I>(
@@ -233,14 +264,17 @@ pub(super) fn parse<I: DeserializeOwned>(input: &str) -> Result<I> {
             .map(|error| error.path().to_string())
             .filter(|path| !matches!(path.as_str(), "." | "?"));
         let problem = problem.to_string();
-        let problem =
-            clipped(problem.rsplit_once(" at line ").map_or(&problem, |(cause, _)| cause), 500);
-        let place =
-            field.map(|field| format!(" at `{}`", clipped(&field, 100))).unwrap_or_default();
-        ErrorCode::BadRequest.because(format!(
-            "The input is wrong{place}: {problem}. Check it against the input schema."
-        ))
+        let problem = problem.rsplit_once(" at line ").map_or(&*problem, |(cause, _)| cause);
+        wrong_input(field.as_deref(), problem)
     })
+}
+
+pub(crate) fn wrong_input(field: Option<&str>, problem: &str) -> Error {
+    let place = field.map(|field| format!(" at `{}`", clipped(field, 100))).unwrap_or_default();
+    ErrorCode::BadRequest.because(format!(
+        "The input is wrong{place}: {}. Check it against the input schema.",
+        clipped(problem, 500)
+    ))
 }
 
 pub(crate) fn to_json(value: &impl Serialize) -> Result<Json> {

@@ -1,14 +1,33 @@
 //! Finding Actions, by name or by what they do.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use super::Action;
-use crate::error::{Result, clipped, did_you_mean, fail};
+use crate::error::{Error, ErrorCode, Result, clipped, did_you_mean, fail};
 
-#[derive(Debug)]
+/// Gives the tools of the installed plugins, and an error for each plugin that cannot be read.
+type FindPlugins = Box<dyn Fn() -> Vec<Result<Action>> + Send + Sync>;
+
 pub(crate) struct Catalogue {
+    /// The built-in tools and the embedder's.
+    own: Shelf,
+    find_plugins: FindPlugins,
+    /// Read when a name is not among `own`, or for a listing, so that other runs pay nothing.
+    plugins: OnceLock<Plugins>,
+}
+
+#[derive(Default)]
+struct Shelf {
     actions: Vec<Action>,
     by_name: HashMap<String, usize>,
+}
+
+#[derive(Default)]
+struct Plugins {
+    shelf: Shelf,
+    /// Why some are not on the shelf.
+    problems: Vec<Error>,
 }
 
 /// Whether `name` will do for an Action or an agent: it must be safe in a path and on a wire.
@@ -17,40 +36,98 @@ pub(crate) fn is_plain_name(name: &str) -> bool {
     (1..=64).contains(&name.len()) && name.chars().all(is_plain) && !name.starts_with('.')
 }
 
-impl Catalogue {
-    pub fn new(actions: Vec<Action>) -> Result<Self> {
-        let mut by_name = HashMap::new();
-        for (index, action) in actions.iter().enumerate() {
-            for name in [&*action.id].into_iter().chain(action.aliases.iter().copied()) {
-                if !is_plain_name(name) {
-                    fail!(
-                        BadRequest,
-                        "`{name}` cannot be an Action's id. Use 1 to 64 letters, digits, `_`, `-` and `.`."
-                    );
-                }
-                if by_name.insert(name.to_owned(), index).is_some() {
-                    fail!(AlreadyExists, "Two Actions have the id `{name}`. Rename one.");
-                }
+impl Shelf {
+    fn get(&self, name: &str) -> Option<&Action> {
+        self.by_name.get(name).map(|&index| &self.actions[index])
+    }
+
+    fn add(&mut self, action: Action) -> Result<()> {
+        for name in [&*action.id].into_iter().chain(action.aliases.iter().copied()) {
+            if !is_plain_name(name) {
+                fail!(
+                    BadRequest,
+                    "`{name}` cannot be an Action's id. Use 1 to 64 letters, digits, `_`, `-` and `.`."
+                );
             }
+            if self.by_name.contains_key(name) {
+                fail!(AlreadyExists, "Two Actions have the id `{name}`. Rename one.");
+            }
+            self.by_name.insert(name.to_owned(), self.actions.len());
         }
-        Ok(Self { actions, by_name })
+        self.actions.push(action);
+        Ok(())
+    }
+}
+
+impl Catalogue {
+    pub fn new(
+        actions: impl IntoIterator<Item = Action>,
+        find_plugins: FindPlugins,
+    ) -> Result<Self> {
+        let mut own = Shelf::default();
+        actions.into_iter().try_for_each(|action| own.add(action))?;
+        Ok(Self { own, find_plugins, plugins: OnceLock::new() })
+    }
+
+    fn plugins(&self) -> &Plugins {
+        self.plugins.get_or_init(|| {
+            let mut plugins = Plugins::default();
+            for found in (self.find_plugins)() {
+                let added = found.and_then(|action| {
+                    if self.is_own(&action.id) {
+                        fail!(
+                            AlreadyExists,
+                            "A plugin's tool and another Action both have the id `{}`. Rename one, \
+                             or remove the plugin.",
+                            action.id
+                        );
+                    }
+                    plugins.shelf.add(action)
+                });
+                plugins.problems.extend(added.err());
+            }
+            plugins
+        })
+    }
+
+    /// Why some installed plugins, or their tools, are left out.
+    pub fn problems(&self) -> &[Error] {
+        &self.plugins().problems
+    }
+
+    /// Whether `name` is taken by something other than a plugin.
+    pub fn is_own(&self, name: &str) -> bool {
+        self.own.get(name).is_some()
+    }
+
+    /// Reads the plugins now, and fails if one of their ids is taken.
+    pub fn refuse_collisions(&self) -> Result<()> {
+        let mut problems = self.problems().iter();
+        problems
+            .find(|problem| problem.code == ErrorCode::AlreadyExists)
+            .cloned()
+            .map_or(Ok(()), Err)
     }
 
     /// Finds an Action by its id or an alias.
     pub fn get(&self, name: &str) -> Result<&Action> {
-        if let Some(&index) = self.by_name.get(name) {
-            return Ok(&self.actions[index]);
+        if let Some(action) = self.own.get(name).or_else(|| self.plugins().shelf.get(name)) {
+            return Ok(action);
         }
         let suggestion = did_you_mean(name, self.listed().map(|action| &*action.id));
+        let problem = self.problems().first();
+        let problem = problem.map(|problem| format!(" A plugin is left out: {}", problem.message));
         fail!(
             NotFound,
-            "There is no tool or Action `{}`.{suggestion} `turnbox tools` and actions.list() show them all.",
-            clipped(name, 80)
+            "There is no tool or Action `{}`.{suggestion} `turnbox tools` and actions.list() show them all.{}",
+            clipped(name, 80),
+            problem.unwrap_or_default()
         )
     }
 
     pub fn listed(&self) -> impl Iterator<Item = &Action> {
-        self.actions.iter().filter(|action| action.is_listed)
+        let all = self.own.actions.iter().chain(&self.plugins().shelf.actions);
+        all.filter(|action| action.is_listed)
     }
 
     /// The listed Actions that match any word of `query`, best first; with no words, all of them.

@@ -2,24 +2,42 @@
 
 use std::borrow::Cow;
 use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 
 use futures_util::{FutureExt, TryFutureExt};
 
 use super::action::parse;
-use super::{Catalogue, Handler, Reply};
+use super::{Catalogue, Handler, Receipts, Reply};
 use crate::error::{ErrorCode, Result, fail, size};
-use crate::gate::{Attempt, Effect, Gate, Inquire, Permit, Route, RunCode};
+use crate::gate::{Attempt, Authority, Effect, Gate, Inquire, Permit, Route, RunCode};
 use crate::limits::Limits;
 use crate::script::Script;
-use crate::workspace::Files;
+use crate::workspace::{Files, Workspace};
+
+/// What a turn lends to each of its runs.
+#[derive(Clone)]
+pub(crate) struct Scope {
+    pub authority: Arc<Authority>,
+    pub workspace: Option<Arc<Workspace>>,
+    pub catalogue: Arc<Catalogue>,
+    pub receipts: Arc<Receipts>,
+    pub limits: Arc<Limits>,
+}
 
 /// Whoever is calling an Action.
 pub(crate) struct Caller<'a> {
     pub gate: &'a mut Gate,
     pub files: Option<&'a Files>,
-    pub limits: &'a Limits,
     /// The SDK method, if the caller is a guest.
     pub method: Option<&'static str>,
+}
+
+/// What a plugin has of its caller's.
+pub(crate) struct PluginCall {
+    pub scope: Scope,
+    pub gate: Gate,
+    /// Shared with the caller, so that what a plugin writes is staged and reported with the rest.
+    pub files: Option<Files>,
 }
 
 /// A call that has been allowed, with input that has been checked. None of it has run.
@@ -31,7 +49,7 @@ pub(crate) enum Prepared {
     Concurrent(Reply),
 }
 
-impl Catalogue {
+impl Scope {
     /// Costs the caller one call, whatever comes of it. Gives the Action's own id too.
     pub fn prepare(
         &self,
@@ -39,12 +57,12 @@ impl Catalogue {
         name: &str,
         input: &str,
     ) -> Result<(Cow<'static, str>, Prepared)> {
-        let Caller { gate, files, limits, method } = caller;
+        let (Caller { gate, files, method }, limits) = (caller, &*self.limits);
         let attempt = |id: Cow<'static, str>, target| match method {
             Some(method) => Attempt { route: Route::Action, name: method.into(), target },
             None => Attempt { route: Route::Direct, name: id, target: "" },
         };
-        let action = match self.get(name) {
+        let action = match self.catalogue.get(name) {
             Ok(action) => action,
             Err(unknown) if method.is_some() => {
                 return gate.admit::<Inquire>(attempt("".into(), name)).and(Err(unknown));
@@ -64,22 +82,22 @@ impl Catalogue {
             }
             Ok(input)
         };
-        let files = || Files::required(files).cloned();
+        let required_files = || Files::required(files).cloned();
         let prepared = match &action.handler {
             Handler::Script => Prepared::Script(gate.admit(attempt)?, parse(input()?)?),
             Handler::Read(begin) => {
                 let permit = gate.admit(attempt)?;
-                Prepared::InOrder(begin((files()?, permit), input()?)?)
+                Prepared::InOrder(begin((required_files()?, permit), input()?)?)
             }
             Handler::Write(begin) => {
                 let permit = gate.admit(attempt)?;
-                Prepared::InOrder(begin((files()?, permit), input()?)?)
+                Prepared::InOrder(begin((required_files()?, permit), input()?)?)
             }
             Handler::Custom(effect, begin) => {
                 let permit = gate.admit_action(*effect, attempt)?;
                 let runs_a_command = matches!(effect, Effect::Command | Effect::Server);
                 let checkpoint = runs_a_command
-                    .then(files)
+                    .then(required_files)
                     .transpose()?
                     .map(|files| files.before_command(&permit));
                 let work = contained(begin(permit, input()?)?, limits);
@@ -87,6 +105,13 @@ impl Catalogue {
                     Some(checkpoint) => checkpoint.and_then(|()| work).boxed(),
                     None => work,
                 })
+            }
+            Handler::Plugin(requested, begin) => {
+                let gate = gate.admit_plugin(requested, limits.max_calls, attempt)?;
+                // The caller's receipts may hold what the plugin has no right to read.
+                let scope = Self { receipts: Arc::default(), ..self.clone() };
+                let call = PluginCall { scope, gate, files: files.cloned() };
+                Prepared::Concurrent(begin(call, input()?)?)
             }
         };
         Ok((action.id.clone(), prepared))

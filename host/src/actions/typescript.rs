@@ -1,18 +1,22 @@
 //! The SDK's type declarations, with those of each installed Action.
 
+use std::cell::Cell;
+
 use serde_json::Value;
 
 use super::Catalogue;
 
 /// A type that refers to itself is `any` past this depth.
 const MAX_DEPTH: usize = 8;
+/// So is any reference after this many, since a type that has several to itself multiplies.
+const MAX_REFERENCES: usize = 200;
 
 pub(crate) fn declarations(catalogue: &Catalogue) -> String {
     let mut actions = String::new();
     for action in catalogue.listed() {
-        let [input, output] = [action.input_schema, action.output_schema].map(|schema| {
-            let root = schema().to_value();
-            Printer { root: &root }.of(&root, 3)
+        let [input, output] = [&action.input_schema, &action.output_schema].map(|schema| {
+            let root = schema.to_value();
+            Printer { root: &root, references: Cell::new(0) }.of(&root, 3)
         });
         let (about, id) = (comment(&action.description, 2), Value::from(&*action.id));
         actions += &format!(
@@ -30,6 +34,7 @@ fn comment(text: &str, depth: usize) -> String {
 
 struct Printer<'s> {
     root: &'s Value,
+    references: Cell<usize>,
 }
 
 impl Printer<'_> {
@@ -44,8 +49,9 @@ impl Printer<'_> {
         if schema == false {
             "never".to_owned()
         } else if let Some(pointer) = schema["$ref"].as_str() {
-            let target =
-                self.root.pointer(pointer.trim_start_matches('#')).filter(|_| depth < MAX_DEPTH);
+            self.references.update(|count| count + 1);
+            let has_room = depth < MAX_DEPTH && self.references.get() <= MAX_REFERENCES;
+            let target = self.root.pointer(pointer.trim_start_matches('#')).filter(|_| has_room);
             target.map_or("any".to_owned(), |target| self.of(target, depth + 1))
         } else if let Some(constant) = schema.get("const") {
             constant.to_string()

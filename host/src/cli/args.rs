@@ -7,6 +7,7 @@ use clap::builder::{PossibleValue, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
 use super::config::{parse_duration, parse_size};
+use super::plugin::PluginArgs;
 use crate::gate::Access;
 
 const AFTER_HELP: &str = "\
@@ -109,10 +110,12 @@ pub enum Command {
         #[command(flatten)]
         turn: TurnArgs,
     },
+    /// Write, build and install plugins, whose tools become Actions
+    Plugin(PluginArgs),
 }
 
 impl Command {
-    pub fn turn(&self) -> &TurnArgs {
+    pub fn wants_json(&self) -> bool {
         match self {
             Self::Run(RunArgs { turn, .. })
             | Self::Call(CallArgs { turn, .. })
@@ -123,7 +126,8 @@ impl Command {
             | Self::Checkpoints { turn }
             | Self::Rollback { turn, .. }
             | Self::Recover { turn, .. }
-            | Self::Audit { turn, .. } => turn,
+            | Self::Audit { turn, .. } => turn.json,
+            Self::Plugin(args) => args.json,
         }
     }
 }
@@ -150,17 +154,24 @@ pub struct RunArgs {
     /// Stage the script's writes, print them as a diff, and change nothing
     #[arg(long)]
     pub dry_run: bool,
-    /// The script's time, not counting waits for its calls [default: 30s]
-    #[arg(long, value_name = "TIME", value_parser = parse_duration, help_heading = "Limits")]
-    pub timeout: Option<Duration>,
-    /// The script's memory [default: 256MiB]
-    #[arg(long, value_name = "SIZE", value_parser = parse_size, help_heading = "Limits")]
-    pub memory: Option<usize>,
-    /// The script's SDK calls [default: 100]
-    #[arg(long, value_name = "N", help_heading = "Limits")]
-    pub max_calls: Option<u32>,
+    #[command(flatten)]
+    pub limits: LimitArgs,
     #[command(flatten)]
     pub turn: TurnArgs,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Limits of a script or a plugin")]
+pub struct LimitArgs {
+    /// Its time, not counting waits for its calls [default: 30s]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    pub timeout: Option<Duration>,
+    /// Its memory [default: 256MiB]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    pub memory: Option<usize>,
+    /// Its calls to the host [default: 100]
+    #[arg(long, value_name = "N")]
+    pub max_calls: Option<u32>,
 }
 
 #[derive(Args)]
@@ -171,10 +182,12 @@ pub struct CallArgs {
     #[arg(value_name = "JSON", default_value = "{}")]
     pub input: String,
     #[command(flatten)]
+    pub limits: LimitArgs,
+    #[command(flatten)]
     pub turn: TurnArgs,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "The turn")]
 pub struct TurnArgs {
     /// The folder to work in [default: the agent's, or with no --agent the current one]

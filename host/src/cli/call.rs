@@ -8,8 +8,10 @@ use super::{Exit, Stop, input, terminal};
 use crate::error::{ErrorCode, size};
 use crate::tools::RUN_CODE;
 
-pub async fn call(CallArgs { tool, input, turn: flags }: CallArgs) -> Exit {
-    let setup = Setup::new(&flags)?;
+pub async fn call(CallArgs { tool, input, limits, turn: flags }: CallArgs) -> Exit {
+    let mut setup = Setup::for_guests(&flags, &limits)?;
+    // A script's logs are in the result.
+    setup.log_sink = setup.log_sink.filter(|_| tool != RUN_CODE);
     let limit = setup.limits.call_bytes;
     let text = if input == "-" { input::text(None, limit)? } else { Some(input) };
     let input = text.map(|text| input::json("The input", &text)).transpose()?;

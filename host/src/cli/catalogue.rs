@@ -6,9 +6,19 @@ use super::args::TurnArgs;
 use super::setup::Setup;
 use super::{Exit, terminal};
 use crate::actions::{Action, declarations};
+use crate::host::Host;
+
+/// A host whose catalogue is about to be shown, with a word on whatever is missing from it.
+fn host(flags: &TurnArgs) -> Exit<Host> {
+    let host = Setup::new(flags)?.host()?;
+    for problem in host.0.catalogue.problems() {
+        terminal::note(&format!("turnbox: {}", problem.message));
+    }
+    Ok(host)
+}
 
 pub fn tools(query: &str, flags: &TurnArgs) -> Exit {
-    let host = Setup::new(flags)?.host()?;
+    let host = host(flags)?;
     let found = host.0.catalogue.search(query);
     if flags.json {
         let describe = |action: &&Action| {
@@ -16,8 +26,8 @@ pub fn tools(query: &str, flags: &TurnArgs) -> Exit {
                 "name": action.id,
                 "description": action.description,
                 "scope": action.scope(),
-                "input_schema": (action.input_schema)(),
-                "output_schema": (action.output_schema)(),
+                "input_schema": action.input_schema.to_value(),
+                "output_schema": action.output_schema.to_value(),
             })
         };
         return terminal::json(
@@ -35,7 +45,7 @@ pub fn tools(query: &str, flags: &TurnArgs) -> Exit {
 
 /// `name {required, optional?}`.
 fn signature(action: &Action) -> String {
-    let schema = (action.input_schema)().to_value();
+    let schema = action.input_schema.to_value();
     let is_required = |name: &str| {
         schema["required"]
             .as_array()
@@ -50,5 +60,5 @@ fn signature(action: &Action) -> String {
 }
 
 pub fn types(flags: &TurnArgs) -> Exit {
-    terminal::result(&declarations(&Setup::new(flags)?.host()?.0.catalogue))
+    terminal::result(&declarations(&host(flags)?.0.catalogue))
 }

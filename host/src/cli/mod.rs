@@ -10,6 +10,7 @@ mod checkpoints;
 mod config;
 mod history;
 mod input;
+mod plugin;
 mod run;
 mod setup;
 mod terminal;
@@ -49,7 +50,7 @@ type Exit<T = ()> = Result<T, Stop>;
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
-    let wants_json = command.turn().json;
+    let wants_json = command.wants_json();
     let exit = match tokio::runtime::Builder::new_current_thread().enable_time().build() {
         Ok(runtime) => {
             let exit = runtime.block_on(dispatch(command));
@@ -93,5 +94,6 @@ async fn dispatch(command: Command) -> Exit {
         }
         Command::Recover { keep, restore, turn } => history::recover(keep, restore, &turn),
         Command::Audit { limit, turn } => audit::show(limit, &turn),
+        Command::Plugin(args) => plugin::dispatch(args).await,
     }
 }

@@ -15,14 +15,7 @@ use crate::script::{Mode, Script};
 const MAX_LISTED: usize = 20;
 
 pub async fn run(args: RunArgs) -> Exit {
-    let mut setup = Setup::new(&args.turn)?;
-    let limits = &mut setup.limits;
-    limits.timeout = args.timeout.unwrap_or(limits.timeout);
-    limits.memory_bytes = args.memory.unwrap_or(limits.memory_bytes);
-    limits.max_calls = args.max_calls.unwrap_or(limits.max_calls);
-    if !args.turn.json {
-        setup.log_sink = Some(|log| terminal::note(&log.text));
-    }
+    let setup = Setup::for_guests(&args.turn, &args.limits)?;
 
     let file = args.file.as_deref().filter(|path| *path != "-");
     if args.file.is_none() && args.eval.is_none() && io::stdin().is_terminal() {

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::args::TurnArgs;
+use super::args::{LimitArgs, TurnArgs};
 use super::config::{self, Agent, Config};
-use super::{Exit, Stop, audit};
+use super::{Exit, Stop, audit, terminal};
 use crate::folders::Folders;
 use crate::gate::{Access, Grant, Switch};
 use crate::host::{Host, check_agent_name};
@@ -34,6 +34,19 @@ impl<'a> Setup<'a> {
         let config = if has_file { Config::load(&config_file)? } else { Config::default() };
         let agent = config.agent(flags.agent.as_deref().unwrap_or("default"));
         Ok(Self { flags, folders, config_file, agent, limits: config.limits(), log_sink: None })
+    }
+
+    /// For a command that may run a script or a plugin, and shows what they print.
+    pub fn for_guests(flags: &'a TurnArgs, given: &LimitArgs) -> Exit<Self> {
+        let mut setup = Self::new(flags)?;
+        let limits = &mut setup.limits;
+        limits.timeout = given.timeout.unwrap_or(limits.timeout);
+        limits.memory_bytes = given.memory.unwrap_or(limits.memory_bytes);
+        limits.max_calls = given.max_calls.unwrap_or(limits.max_calls);
+        if !flags.json {
+            setup.log_sink = Some(|log| terminal::note(&log.text));
+        }
+        Ok(setup)
     }
 
     pub fn host(&self) -> Exit<Host> {

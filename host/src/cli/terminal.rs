@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, IsTerminal, Write};
+use std::time::{Duration, Instant};
 
 use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
@@ -51,6 +52,29 @@ pub fn confirm(question: &str) -> bool {
         note("");
     }
     ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+}
+
+/// Says what is going on while `work` lasts; on a terminal, with a spinner and the time so far.
+pub async fn with_progress<T>(what: &str, work: impl Future<Output = T>) -> T {
+    if !io::stderr().is_terminal() {
+        note(what);
+        return work.await;
+    }
+    let started = Instant::now();
+    let spin = async {
+        for frame in ['|', '/', '-', '\\'].into_iter().cycle() {
+            let seconds = started.elapsed().as_secs();
+            let _ = write!(io::stderr(), "\r{frame} {} {seconds} s", harmless(what, true));
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        std::future::pending().await
+    };
+    let value = tokio::select! {
+        value = work => value,
+        never = spin => never,
+    };
+    let _ = write!(io::stderr(), "\r\x1b[K");
+    value
 }
 
 pub fn error(text: &str) {

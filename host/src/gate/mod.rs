@@ -3,6 +3,7 @@
 //! A capability's functions take a [`Permit`], and only the gate can make one.
 
 mod grant;
+mod requested;
 mod rules;
 
 use std::borrow::Cow;
@@ -10,6 +11,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 pub use self::grant::{Access, Grant, Switch};
+pub(crate) use self::requested::{Capability, Requested};
 pub use self::rules::Effect;
 pub(crate) use self::rules::Route;
 use self::rules::{Operation, Request};
@@ -38,21 +40,42 @@ pub(crate) struct Attempt<'a> {
     pub target: &'a str,
 }
 
+/// What narrows the turn's grant for one run.
+#[derive(Clone, Debug, Default)]
+struct Bounds {
+    /// Whether all its effects must be staged.
+    is_staged: bool,
+    plugin: Option<Arc<Requested>>,
+}
+
 /// The gate as one run, or one direct call, meets it.
 pub(crate) struct Gate {
     authority: Arc<Authority>,
-    is_staged: bool,
+    bounds: Bounds,
     max_calls: u32,
     calls: u32,
 }
 
 impl Gate {
     pub fn direct(authority: Arc<Authority>) -> Self {
-        Self::for_run(authority, u32::MAX, false)
+        Self::for_script(authority, u32::MAX, false)
     }
 
-    pub fn for_run(authority: Arc<Authority>, max_calls: u32, is_staged: bool) -> Self {
-        Self { authority, is_staged, max_calls, calls: 0 }
+    pub fn for_script(authority: Arc<Authority>, max_calls: u32, is_staged: bool) -> Self {
+        Self { authority, bounds: Bounds { is_staged, plugin: None }, max_calls, calls: 0 }
+    }
+
+    /// Admits a call to a plugin, and gives the gate that the plugin's own calls will meet.
+    pub fn admit_plugin(
+        &mut self,
+        plugin: &Arc<Requested>,
+        max_calls: u32,
+        attempt: Attempt<'_>,
+    ) -> Result<Self> {
+        let operation = Operation::Plugin { is_read_scoped: plugin.is_read_scoped() };
+        let Permit::<Act> { authority, bounds, .. } = self.admit_operation(operation, attempt)?;
+        let bounds = Bounds { plugin: Some(plugin.clone()), ..bounds };
+        Ok(Self { authority, bounds, max_calls, calls: 0 })
     }
 
     /// Counts one call, and allows or refuses it.
@@ -71,8 +94,8 @@ impl Gate {
     ) -> Result<Permit<N>> {
         self.calls = self.calls.saturating_add(1);
         let Attempt { route, name, target } = attempt;
-        let (authority, is_staged) = (self.authority.clone(), self.is_staged);
-        let permit = Permit { authority, route, name, is_staged, need: PhantomData };
+        let (authority, bounds) = (self.authority.clone(), self.bounds.clone());
+        let permit = Permit { authority, route, name, bounds, need: PhantomData };
         let decision = if self.calls > self.max_calls {
             Err(self.over_budget())
         } else {
@@ -120,7 +143,7 @@ pub(crate) struct Permit<N> {
     authority: Arc<Authority>,
     route: Route,
     name: Cow<'static, str>,
-    is_staged: bool,
+    bounds: Bounds,
     need: PhantomData<N>,
 }
 
@@ -139,8 +162,8 @@ impl<N> Permit<N> {
     }
 
     fn decide(&self, operation: Operation) -> Result<()> {
-        let Self { route, is_staged, name, .. } = self;
-        let request = Request { operation, route: *route, name, is_staged: *is_staged };
+        let Self { route, bounds, name, .. } = self;
+        let request = Request { operation, route: *route, name, bounds };
         rules::refusal(&self.authority.grant, request).map_or(Ok(()), |rule| {
             Err(ErrorCode::PermissionDenied.because(format!("`{name}` is refused: {rule}.")))
         })
@@ -152,6 +175,7 @@ impl<N> Permit<N> {
             agent = self.agent(),
             turn = self.authority.turn_id,
             caller = if self.route == Route::Direct { "direct" } else { "guest" },
+            plugin = self.bounds.plugin.as_ref().map(|requested| &*requested.plugin),
             call = self.name(),
             operation = operation.name(),
             target = &*clipped(target, 256),
@@ -176,12 +200,12 @@ impl Permit<ReadFiles> {
 impl Permit<Rollback> {
     /// A rollback writes under the same rules on paths as any other change.
     pub fn to_write(&self) -> Permit<WriteFiles> {
-        let Self { authority, route, name, is_staged, .. } = self;
+        let Self { authority, route, name, bounds, .. } = self;
         Permit {
             authority: authority.clone(),
             route: *route,
             name: name.clone(),
-            is_staged: *is_staged,
+            bounds: bounds.clone(),
             need: PhantomData,
         }
     }

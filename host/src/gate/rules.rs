@@ -1,6 +1,8 @@
 //! Who may do what. Everything here is a pure function of the grant.
 
+use super::Bounds;
 use super::grant::{Access, Grant, Switch};
+use super::requested::Capability;
 
 /// What an embedder's [`Action`](crate::Action) does, which decides who may run it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,6 +36,10 @@ pub(crate) enum Operation {
     /// Restores a checkpoint. Only the command line asks for this, and the operator approves it there.
     Rollback,
     Act(Effect),
+    /// Runs a plugin, whose own calls then come to the gate.
+    Plugin {
+        is_read_scoped: bool,
+    },
 }
 
 impl Operation {
@@ -52,6 +58,8 @@ impl Operation {
             Self::Act(Effect::Write) => "write_action",
             Self::Act(Effect::Command) => "command",
             Self::Act(Effect::Server) => "server",
+            Self::Plugin { is_read_scoped: true } => "read_plugin",
+            Self::Plugin { is_read_scoped: false } => "write_plugin",
         }
     }
 }
@@ -73,13 +81,13 @@ pub(super) struct Request<'a> {
     pub route: Route,
     /// The tool or the SDK method.
     pub name: &'a str,
-    /// Whether the caller is a script whose effects must all be staged.
-    pub is_staged: bool,
+    pub bounds: &'a Bounds,
 }
 
 /// Gives the rule that forbids `request`, with what would allow it.
 pub(super) fn refusal(grant: &Grant, request: Request<'_>) -> Option<String> {
     restriction(grant, request)
+        .or_else(|| unrequested(request))
         .or_else(|| lack(grant, request))
         .or_else(|| shortfall(grant, request))
 }
@@ -98,14 +106,39 @@ fn restriction(grant: &Grant, Request { route, name, .. }: Request<'_>) -> Optio
     }
 }
 
+/// What the caller, if it is a plugin, would have had to ask for.
+fn unrequested(Request { operation, bounds, .. }: Request<'_>) -> Option<String> {
+    use {Capability as C, Effect as E, Operation as O};
+    let requested = bounds.plugin.as_deref()?;
+    let needed: &[C] = match operation {
+        O::Inquire => &[],
+        O::ReadFiles => &[C::Read],
+        O::WriteFiles => &[C::Write],
+        // Each is as much as running a command, and more than `read` or `write` tells the operator.
+        O::ReadOutside | O::WriteGit | O::Act(E::Command | E::Server) => &[C::Shell],
+        O::Act(E::Read) => &[C::Actions],
+        O::Act(E::Write) => &[C::Actions, C::Write],
+        O::Act(E::Web) => &[C::Web],
+        O::RunCode | O::Rollback | O::Plugin { .. } => {
+            return Some("no plugin may use it. Call it from a script, or directly".to_owned());
+        }
+    };
+    let missing = needed.iter().find(|&&capability| !requested.has(capability))?;
+    Some(format!(
+        "the plugin `{}` did not request `{missing}`. Add that to its capabilities, then build and \
+         add it again",
+        requested.plugin
+    ))
+}
+
 /// What the operation needs besides access, and the turn does not have.
-fn lack(grant: &Grant, Request { operation, route, is_staged, .. }: Request<'_>) -> Option<String> {
+fn lack(grant: &Grant, Request { operation, route, bounds, .. }: Request<'_>) -> Option<String> {
     use {Effect as E, Operation as O};
     let (needs_workspace, switches, can_be_staged): (_, &[Switch], _) = match operation {
         O::RunCode if route != Route::Direct => {
             return Some("a script cannot start another. Put the code in this one".to_owned());
         }
-        O::Inquire | O::RunCode | O::Act(E::Read) => (false, &[], true),
+        O::Inquire | O::RunCode | O::Act(E::Read) | O::Plugin { .. } => (false, &[], true),
         O::ReadFiles | O::ReadOutside | O::WriteFiles | O::WriteGit => (true, &[], true),
         O::Rollback => (true, &[], false),
         O::Act(E::Web) => (false, &[Switch::Web], true),
@@ -120,7 +153,7 @@ fn lack(grant: &Grant, Request { operation, route, is_staged, .. }: Request<'_>)
         let name = format!("{switch:?}").to_lowercase();
         return Some(format!("the `{name}` switch is off. Start the turn without `--no-{name}`"));
     }
-    (is_staged && !can_be_staged).then(|| {
+    (bounds.is_staged && !can_be_staged).then(|| {
         "its effect cannot be staged. Run the script without `--atomic` or `--dry-run`".to_owned()
     })
 }
@@ -131,19 +164,23 @@ fn shortfall(grant: &Grant, Request { operation, route, .. }: Request<'_>) -> Op
     let (needed, what) = match (operation, route) {
         (O::Inquire | O::RunCode, _)
         | (O::ReadFiles, Route::Direct | Route::Sdk)
-        | (O::Act(E::Read | E::Web), Route::Direct) => return None,
-        (O::ReadFiles | O::Act(E::Read | E::Web), _) => {
-            (Access::Approval, "running an Action from a script")
+        | (O::Act(E::Read | E::Web) | O::Plugin { is_read_scoped: true }, Route::Direct) => {
+            return None;
+        }
+        (O::ReadFiles | O::Act(E::Read | E::Web) | O::Plugin { is_read_scoped: true }, _) => {
+            (Access::Approval, "running an Action from a script or a plugin")
         }
         (O::WriteFiles, _) => (Access::Approval, "writing"),
         (O::Rollback, Route::Direct) => (Access::Approval, "rolling back"),
         (O::Rollback, _) => (Access::Full, "from a script, rolling back"),
         (O::ReadOutside, _) => (Access::Full, "reading outside the workspace"),
         (O::WriteGit, _) => (Access::Full, "changing a `.git`"),
-        (O::Act(E::Write | E::Command | E::Server), Route::Direct) => {
+        (O::Act(E::Write | E::Command | E::Server) | O::Plugin { .. }, Route::Direct) => {
             (Access::Full, "with nobody to approve it, this Action")
         }
-        (O::Act(E::Write), _) => (Access::Full, "from a script, an Action that writes"),
+        (O::Act(E::Write) | O::Plugin { .. }, _) => {
+            (Access::Full, "from a script, an Action that writes")
+        }
         (O::Act(E::Command | E::Server), _) => (Access::Full, "from a script, a command"),
     };
     if grant.is_planning {

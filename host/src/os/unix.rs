@@ -18,6 +18,11 @@ pub const PROTECTED_FOLDER_FIX: &str = if cfg!(target_os = "macos") {
     "Ask the operator to change its owner or permissions (chown, chmod)"
 };
 
+pub const PYTHON: &str = "python3";
+pub const NPM: &str = "npm";
+/// Where a Python virtual environment has its programs.
+pub const VENV_PROGRAMS: &str = "bin";
+
 /// A byte of a name that is not UTF-8 is shown as this private-use character plus the byte.
 const ESCAPES: u32 = 0x10_FE00;
 

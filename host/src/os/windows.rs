@@ -86,3 +86,8 @@ pub fn is_link_in_the_way(error: &io::Error) -> bool {
     const ERROR_STOPPED_ON_SYMLINK: i32 = 681;
     error.raw_os_error() == Some(ERROR_STOPPED_ON_SYMLINK)
 }
+
+pub const PYTHON: &str = "python";
+pub const NPM: &str = "npm.cmd";
+/// Where a Python virtual environment has its programs.
+pub const VENV_PROGRAMS: &str = "Scripts";

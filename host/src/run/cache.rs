@@ -8,32 +8,41 @@
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
-use crate::error::{ErrorCode, Result};
 use crate::os;
-use crate::store::{Hashing, hash};
+use crate::store::{Hashing, hash, replace_file};
 
 /// Entries that have not been written for this long are removed when another is.
 const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
-/// A guest that is built into the host.
-pub(super) struct Guest {
-    pub name: &'static str,
-    pub wasm: &'static [u8],
-    pub sha256: &'static str,
+/// A component.
+pub(crate) struct Guest<'a> {
+    /// What to call it in a message.
+    pub name: &'a str,
+    pub wasm: &'a [u8],
+    pub sha256: &'a str,
+}
+
+/// What the names of a guest's files start with, whatever engine they are for.
+fn prefix(sha256: &str) -> &str {
+    sha256.get(..32).unwrap_or(sha256)
 }
 
 /// Loads `guest` from `folder`, or compiles it and tries to keep it there.
-pub(super) fn load(engine: &Engine, folder: &Path, guest: &Guest) -> Result<Component> {
+pub(super) fn load(
+    engine: &Engine,
+    folder: &Path,
+    guest: &Guest<'_>,
+) -> wasmtime::Result<Component> {
     let mut key = DefaultHasher::new();
-    (guest.sha256, engine.precompile_compatibility_hash()).hash(&mut key);
-    let entry = Entry(folder.join(format!("{}-{:016x}", guest.name, key.finish())));
+    engine.precompile_compatibility_hash().hash(&mut key);
+    let entry = Entry(folder.join(format!("{}-{:016x}", prefix(guest.sha256), key.finish())));
     if let Some(component) = entry.open(engine) {
         return Ok(component);
     }
@@ -46,9 +55,7 @@ pub(super) fn load(engine: &Engine, folder: &Path, guest: &Guest) -> Result<Comp
         return Ok(component);
     }
     tracing::info!("compiling the {} for this machine; later runs start at once", guest.name);
-    let component = Component::new(engine, guest.wasm).map_err(|cause| {
-        ErrorCode::Unavailable.because(format!("The {} cannot be compiled: {cause:#}.", guest.name))
-    })?;
+    let component = Component::new(engine, guest.wasm)?;
     match component.serialize().map_err(io::Error::other).and_then(|code| entry.write(&code)) {
         Ok(()) => remove_old(folder),
         Err(cause) => tracing::warn!(
@@ -58,6 +65,15 @@ pub(super) fn load(engine: &Engine, folder: &Path, guest: &Guest) -> Result<Comp
     }
     // Mapped from the file, it is shared between processes and takes less memory.
     Ok(entry.open(engine).unwrap_or(component))
+}
+
+/// Removes what was compiled from the guest with this hash.
+pub(super) fn forget(folder: &Path, sha256: &str) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(prefix(sha256).as_bytes()) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
 }
 
 /// The path of an entry's files, without their endings.
@@ -88,25 +104,12 @@ impl Entry {
     }
 
     fn write(&self, code: &[u8]) -> io::Result<()> {
-        self.replace("cwasm", code)?;
+        replace_file(&self.with("cwasm"), code)?;
         self.seal(&hash(code), &fs::metadata(self.with("cwasm"))?)
     }
 
     fn seal(&self, sha256: &str, metadata: &fs::Metadata) -> io::Result<()> {
-        self.replace("seal", format!("{sha256}\n{}", os::stamp(metadata)).as_bytes())
-    }
-
-    fn replace(&self, ending: &str, content: &[u8]) -> io::Result<()> {
-        let temporary = self.with(&os::unique_id());
-        let written = os::private_file().write(true).create_new(true).open(&temporary).and_then(
-            |mut file| {
-                file.write_all(content)?;
-                file.sync_all()
-            },
-        );
-        written
-            .and_then(|()| fs::rename(&temporary, self.with(ending)))
-            .inspect_err(|_| drop(fs::remove_file(&temporary)))
+        replace_file(&self.with("seal"), format!("{sha256}\n{}", os::stamp(metadata)).as_bytes())
     }
 }
 

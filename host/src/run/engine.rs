@@ -2,6 +2,7 @@
 
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 
+use super::{Kind, Runtime};
 use crate::error::{ErrorCode, Result};
 use crate::limits::Limits;
 use crate::os;
@@ -17,6 +18,38 @@ const HOST_STACK_BYTES: usize = MIB;
 /// Room for what a guest starts with, on top of what it may grow by.
 const INITIAL_MEMORY_BYTES: usize = 16 * MIB;
 
+/// The most that one instance of a component may be made of.
+#[derive(Clone, Copy)]
+pub(super) struct Shape {
+    pub core_instances: u32,
+    pub memories: u32,
+    pub tables: u32,
+    pub table_elements: usize,
+}
+
+impl Shape {
+    pub fn of(kind: Kind) -> Self {
+        match kind {
+            Kind::Script => {
+                Self { core_instances: 8, memories: 1, tables: 2, table_elements: 20_000 }
+            }
+            // Python links each of its libraries as a module, with adapters around them.
+            Kind::Plugin => {
+                Self { core_instances: 500, memories: 4, tables: 8, table_elements: 200_000 }
+            }
+        }
+    }
+}
+
+/// How many runs of a kind go on at once. Plugins have slots of their own, or scripts that had
+/// filled the pool could wait for a plugin for ever.
+pub(super) fn slots(kind: Kind, limits: &Limits) -> u32 {
+    match kind {
+        Kind::Script => limits.concurrent_runs,
+        Kind::Plugin => limits.concurrent_runs.min(128),
+    }
+}
+
 /// How many runs a host expects.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Lifetime {
@@ -26,7 +59,7 @@ pub(crate) enum Lifetime {
     OneRun,
 }
 
-pub(super) fn new(limits: &Limits, lifetime: Lifetime) -> Result<Engine> {
+pub(super) fn new(kind: Kind, Runtime { limits, lifetime, .. }: &Runtime) -> Result<Engine> {
     let mut config = Config::new();
     config
         .epoch_interruption(true)
@@ -41,8 +74,10 @@ pub(super) fn new(limits: &Limits, lifetime: Lifetime) -> Result<Engine> {
         // Without 4 GiB of addresses for each memory, accesses are checked in code.
         let reservation = (limits.memory_bytes + INITIAL_MEMORY_BYTES) as u64;
         config.memory_reservation(reservation).memory_guard_size(64 << 10).memory_may_move(false);
-    } else if lifetime == Lifetime::ManyRuns {
-        match Engine::new(config.clone().allocation_strategy(pool(limits.concurrent_runs))) {
+    } else if *lifetime == Lifetime::ManyRuns {
+        match Engine::new(
+            config.clone().allocation_strategy(pool(Shape::of(kind), slots(kind, limits))),
+        ) {
             Ok(engine) => return Ok(engine),
             Err(cause) => tracing::warn!(
                 "no pool of instances could be reserved, so runs start slower: {cause:#}"
@@ -55,15 +90,19 @@ pub(super) fn new(limits: &Limits, lifetime: Lifetime) -> Result<Engine> {
     })
 }
 
-fn pool(runs: u32) -> PoolingAllocationConfig {
-    /// A component is a few core instances: its own module and the adapters around it.
-    const CORE_INSTANCES: u32 = 8;
+fn pool(shape: Shape, runs: u32) -> PoolingAllocationConfig {
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(runs)
-        .total_memories(runs)
         .total_stacks(runs)
-        .total_tables(runs.saturating_mul(2))
-        .total_core_instances(runs.saturating_mul(CORE_INSTANCES))
+        .total_core_instances(runs.saturating_mul(shape.core_instances))
+        .total_memories(runs.saturating_mul(shape.memories))
+        .total_tables(runs.saturating_mul(shape.tables))
+        .max_memories_per_module(shape.memories)
+        .max_tables_per_module(shape.tables)
+        .table_elements(shape.table_elements)
+        // These two are only compared, and reserve nothing.
+        .max_core_instance_size(16 * MIB)
+        .max_component_instance_size(64 * MIB)
         .max_unused_warm_slots(16)
         // Between runs, only the pages that were written are put back, and none is unmapped.
         .pagemap_scan(Enabled::Auto)

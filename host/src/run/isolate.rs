@@ -1,30 +1,27 @@
 //! Runs a script in a fresh instance of the JavaScript isolate.
 
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::time::Instant;
 
 use serde_json::Value;
 use tokio::sync::{OnceCell, Semaphore};
-use wasmtime::component::{HasSelf, Linker, ResourceTable};
-use wasmtime::{Store, Trap, UpdateDeadline};
+use wasmtime::Trap;
+use wasmtime::component::{HasSelf, Linker};
 
 use super::cache::{self, Guest};
 use super::engine::{self, Lifetime};
 use super::glue::bindings::{self, Failure, ScriptPre};
-use super::logs::{LogSink, Logs};
-use super::meter::{Clock, Memory};
-use super::state::{Run, Scope};
+use super::state::Run;
 use super::ticker::Ticker;
+use super::{Kind, Runtime};
+use crate::actions::Scope;
 use crate::error::{Error, ErrorCode, Result, clipped, fail, size};
 use crate::gate::{Gate, Permit, RunCode};
-use crate::limits::Limits;
 use crate::outcome::{Outcome, ScriptError};
 use crate::script::{Mode, Script};
 use crate::workspace::{Files, Staging};
 
-const ISOLATE: Guest = Guest {
+const ISOLATE: Guest<'_> = Guest {
     name: "isolate",
     wasm: include_bytes!("../../guests/isolate.wasm"),
     sha256: include_str!("../../guests/isolate.sha256"),
@@ -39,17 +36,13 @@ const ISOLATES_OWN: [ErrorCode; 5] = [
     ErrorCode::MemoryExceeded,
 ];
 
-const MAX_MESSAGE_BYTES: usize = 8 << 10;
+pub(super) const MAX_MESSAGE_BYTES: usize = 8 << 10;
 
 /// A host's means of running scripts. Nothing is compiled or reserved until the first one.
 pub(crate) struct Isolates {
-    limits: Arc<Limits>,
-    cache: PathBuf,
-    lifetime: Lifetime,
-    log_sink: Option<LogSink>,
+    runtime: Arc<Runtime>,
     ready: OnceCell<Ready>,
     slots: Semaphore,
-    total_memory: Arc<AtomicU64>,
 }
 
 struct Ready {
@@ -58,9 +51,11 @@ struct Ready {
 }
 
 impl Ready {
-    fn load(limits: &Limits, lifetime: Lifetime, cache: &std::path::Path) -> Result<Self> {
-        let engine = engine::new(limits, lifetime)?;
-        let component = cache::load(&engine, cache, &ISOLATE)?;
+    fn load(runtime: &Runtime) -> Result<Self> {
+        let engine = engine::new(Kind::Script, runtime)?;
+        let component = cache::load(&engine, &runtime.cache, &ISOLATE).map_err(|cause| {
+            ErrorCode::Unavailable.because(format!("The isolate cannot be compiled: {cause:#}."))
+        })?;
         let mut linker = Linker::new(&engine);
         let linked = bindings::Script::add_to_linker::<_, HasSelf<_>>(&mut linker, |run| run)
             .and_then(|()| ScriptPre::new(linker.instantiate_pre(&component)?));
@@ -72,30 +67,16 @@ impl Ready {
 }
 
 impl Isolates {
-    pub fn new(
-        limits: Arc<Limits>,
-        cache: PathBuf,
-        lifetime: Lifetime,
-        log_sink: Option<LogSink>,
-    ) -> Self {
-        let slots = Semaphore::new(limits.concurrent_runs as usize);
-        Self {
-            limits,
-            cache,
-            lifetime,
-            log_sink,
-            ready: OnceCell::new(),
-            slots,
-            total_memory: Arc::default(),
-        }
+    pub fn new(runtime: Arc<Runtime>) -> Self {
+        let slots = Semaphore::new(engine::slots(Kind::Script, &runtime.limits) as usize);
+        Self { runtime, ready: OnceCell::new(), slots }
     }
 
     async fn ready(&self) -> Result<&Ready> {
         let load = || async {
-            let (limits, lifetime, cache) =
-                (self.limits.clone(), self.lifetime, self.cache.clone());
-            let load = move || Ready::load(&limits, lifetime, &cache);
-            match lifetime {
+            let runtime = self.runtime.clone();
+            let load = move || Ready::load(&runtime);
+            match self.runtime.lifetime {
                 // Nothing else is waiting for this thread, and starting another takes time.
                 Lifetime::OneRun => load(),
                 Lifetime::ManyRuns => tokio::task::spawn_blocking(load).await.map_err(|cause| {
@@ -121,7 +102,7 @@ impl Isolates {
             check_size(
                 "The script",
                 script.code.len(),
-                self.limits.source_bytes,
+                self.runtime.limits.source_bytes,
                 "Keep data in files, and read it with fs",
             )?;
             let ready = self.ready().await?;
@@ -157,7 +138,7 @@ impl Isolates {
         script: &Script,
         outcome: &mut Outcome,
     ) -> Result<Value, ScriptError> {
-        let limits = &self.limits;
+        let limits = &self.runtime.limits;
         let input = script.input.as_ref().map(Value::to_string);
         check_size(
             "The input",
@@ -166,30 +147,10 @@ impl Isolates {
             "Put it in a file",
         )?;
 
-        let run = Run {
-            scope: scope.clone(),
-            gate: Gate::for_run(
-                scope.authority.clone(),
-                limits.max_calls,
-                script.mode != Mode::Apply,
-            ),
-            files,
-            clock: Clock::start(limits.timeout),
-            memory: Memory::new(limits.clone(), self.total_memory.clone()),
-            logs: Logs::new(limits.log_bytes, self.log_sink),
-            calls: Vec::new(),
-            issued: Vec::new(),
-            resources: ResourceTable::new(),
-        };
-        let mut store = Store::new(ready.script.engine(), run);
-        store.limiter(|run| &mut run.memory);
-        // An honest guest cannot pass more than it holds; one that lists a string many times can.
-        store.set_hostcall_fuel(limits.memory_bytes.saturating_mul(2).max(limits.call_bytes));
-        store.set_epoch_deadline(1);
-        store.epoch_deadline_callback(|store| {
-            store.data().clock.remaining()?;
-            Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
-        });
+        let is_staged = script.mode != Mode::Apply;
+        let gate = Gate::for_script(scope.authority.clone(), limits.max_calls, is_staged);
+        let place = (ready.script.engine(), &*self.runtime);
+        let mut store = Run::store(place, Kind::Script, scope.clone(), gate, files);
 
         let _ticking = ready.ticker.keep_ticking();
         let ended = match ready.script.instantiate_async(&mut store).await {
@@ -222,7 +183,7 @@ impl Isolates {
     }
 }
 
-fn check_size(what: &str, bytes: usize, limit: usize, next: &str) -> Result<()> {
+pub(super) fn check_size(what: &str, bytes: usize, limit: usize, next: &str) -> Result<()> {
     if bytes > limit {
         fail!(TooLarge, "{what} is {bytes} bytes, over the limit of {}. {next}.", size(limit));
     }

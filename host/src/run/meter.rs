@@ -1,24 +1,39 @@
 //! A run's time and memory.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use wasmtime::ResourceLimiter;
 
+use super::Kind;
+use super::engine::Shape;
 use crate::error::{Error, ErrorCode, Result, size};
 use crate::limits::Limits;
 
-/// The time that a run has left. Waiting for a call stops it.
+/// The time that a run has left. Waiting for a call stops it. Clones are the same clock.
+#[derive(Clone)]
 pub(super) struct Clock {
+    kind: Kind,
     started: Instant,
-    excused: Duration,
     allowed: Duration,
+    waits: Arc<Mutex<Waits>>,
+}
+
+#[derive(Default)]
+struct Waits {
+    past: Duration,
+    /// When the one that is going on began.
+    current: Option<Instant>,
 }
 
 impl Clock {
-    pub fn start(allowed: Duration) -> Self {
-        Self { started: Instant::now(), excused: Duration::ZERO, allowed }
+    pub fn start(kind: Kind, allowed: Duration) -> Self {
+        Self { kind, started: Instant::now(), allowed, waits: Arc::default() }
+    }
+
+    fn waits(&self) -> MutexGuard<'_, Waits> {
+        self.waits.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Time since the start, waits included.
@@ -27,20 +42,36 @@ impl Clock {
     }
 
     pub fn remaining(&self) -> Result<Duration> {
-        let used = self.elapsed().saturating_sub(self.excused);
+        let Waits { past, current } = *self.waits();
+        let used = (current.unwrap_or_else(Instant::now) - self.started).saturating_sub(past);
         self.allowed.checked_sub(used).ok_or_else(|| self.timeout())
     }
 
     pub fn timeout(&self) -> Error {
-        let allowed = humantime::format_duration(self.allowed);
-        ErrorCode::Timeout.because(format!("The script was stopped after {allowed}. Look for an endless loop, do less in one run, or raise `--timeout`."))
+        let (kind, allowed) = (self.kind, humantime::format_duration(self.allowed));
+        ErrorCode::Timeout.because(format!(
+            "The {kind} was stopped after {allowed}. Look for an endless loop, do less in one run, \
+             or raise `--timeout`."
+        ))
+    }
+
+    /// Sleeps until time has run out.
+    pub async fn expiry(&self) -> Error {
+        loop {
+            match self.remaining() {
+                Ok(remaining) => tokio::time::sleep(remaining).await,
+                Err(timeout) => return timeout,
+            }
+        }
     }
 
     /// Awaits `call` with the clock stopped.
     pub async fn excusing<T>(&mut self, call: impl Future<Output = T>) -> T {
         let before = Instant::now();
+        self.waits().current = Some(before);
         let value = call.await;
-        self.excused += before.elapsed();
+        let mut waits = self.waits();
+        *waits = Waits { past: waits.past + before.elapsed(), current: None };
         value
     }
 }
@@ -48,6 +79,7 @@ impl Clock {
 /// Counts a run's growth against its own limit and the host's. Going over ends the run, since a
 /// guest that could catch the failure could not be trusted to report it.
 pub(super) struct Memory {
+    kind: Kind,
     limits: Arc<Limits>,
     grown: u64,
     /// The growth of all of the host's runs.
@@ -55,8 +87,8 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    pub fn new(limits: Arc<Limits>, total: Arc<AtomicU64>) -> Self {
-        Self { limits, grown: 0, total }
+    pub fn new(kind: Kind, limits: Arc<Limits>, total: Arc<AtomicU64>) -> Self {
+        Self { kind, limits, grown: 0, total }
     }
 }
 
@@ -67,12 +99,14 @@ impl ResourceLimiter for Memory {
         desired: usize,
         _: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        // The snapshot is mapped and shared, and is not the script's doing.
-        let more = if current == 0 { 0 } else { (desired - current) as u64 };
+        // The isolate's snapshot is mapped and shared, and is not the script's doing.
+        let is_snapshot = self.kind == Kind::Script && current == 0;
+        let more = if is_snapshot { 0 } else { (desired - current) as u64 };
         let &Limits { memory_bytes, total_memory_bytes, .. } = &*self.limits;
-        let message = if self.grown + more > memory_bytes as u64 {
+        let message = if self.grown.saturating_add(more) > memory_bytes as u64 {
             format!(
-                "The script needs more than {} of memory. Hold less at a time, or raise `--memory`.",
+                "The {} needs more than {} of memory. Hold less at a time, or raise `--memory`.",
+                self.kind,
                 size(memory_bytes)
             )
         } else {
@@ -92,9 +126,21 @@ impl ResourceLimiter for Memory {
         &mut self,
         _: usize,
         desired: usize,
-        maximum: Option<usize>,
+        _: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        Ok(maximum.is_some_and(|maximum| desired <= maximum))
+        Ok(desired <= Shape::of(self.kind).table_elements)
+    }
+
+    fn instances(&self) -> usize {
+        Shape::of(self.kind).core_instances as usize
+    }
+
+    fn tables(&self) -> usize {
+        Shape::of(self.kind).tables as usize
+    }
+
+    fn memories(&self) -> usize {
+        Shape::of(self.kind).memories as usize
     }
 }
 

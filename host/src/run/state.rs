@@ -4,24 +4,20 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use wasmtime::component::ResourceTable;
+use wasmtime::{Engine, Store, UpdateDeadline};
 
 use super::logs::Logs;
 use super::meter::{Clock, Memory};
-use crate::actions::{Catalogue, Receipts};
+use super::wasi::Wasi;
+use super::{Kind, Runtime};
+use crate::actions::Scope;
 use crate::error::{ErrorCode, Result};
-use crate::gate::{Authority, Gate};
-use crate::limits::Limits;
+use crate::gate::Gate;
 use crate::outcome::Call;
-use crate::workspace::{Files, Workspace};
+use crate::workspace::Files;
 
-/// What a turn lends to each of its runs.
-pub(crate) struct Scope {
-    pub authority: Arc<Authority>,
-    pub workspace: Option<Arc<Workspace>>,
-    pub catalogue: Arc<Catalogue>,
-    pub receipts: Arc<Receipts>,
-    pub limits: Arc<Limits>,
-}
+/// How many resources a guest may hold open. They take the host's memory, and not the guest's.
+const MAX_RESOURCES: usize = 10_000;
 
 pub(super) struct Run {
     pub scope: Arc<Scope>,
@@ -34,9 +30,45 @@ pub(super) struct Run {
     /// The codes that the host has given this run. It may fail with no other of the host's.
     pub issued: Vec<ErrorCode>,
     pub resources: ResourceTable,
+    pub wasi: Wasi,
 }
 
 impl Run {
+    /// A store for one run, under all its limits. Its clock starts now.
+    pub fn store(
+        (engine, runtime): (&Engine, &Runtime),
+        kind: Kind,
+        scope: Arc<Scope>,
+        gate: Gate,
+        files: Option<Files>,
+    ) -> Store<Self> {
+        let limits = &runtime.limits;
+        let mut resources = ResourceTable::new();
+        resources.set_max_capacity(MAX_RESOURCES);
+        let run = Self {
+            scope,
+            gate,
+            files,
+            clock: Clock::start(kind, limits.timeout),
+            memory: Memory::new(kind, limits.clone(), runtime.total_memory.clone()),
+            logs: Logs::new(limits.log_bytes, runtime.log_sink),
+            calls: Vec::new(),
+            issued: Vec::new(),
+            resources,
+            wasi: Wasi::new(limits.log_bytes),
+        };
+        let mut store = Store::new(engine, run);
+        store.limiter(|run| &mut run.memory);
+        // An honest guest cannot pass more than it holds; one that lists a string many times can.
+        store.set_hostcall_fuel(limits.memory_bytes.saturating_mul(2).max(limits.call_bytes));
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_callback(|store| {
+            store.data().clock.remaining()?;
+            Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
+        });
+        store
+    }
+
     /// Notes how a call ended. The outer error ends the run.
     pub fn record<T>(
         &mut self,

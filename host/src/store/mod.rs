@@ -5,9 +5,11 @@
 mod blob;
 mod journal;
 mod lock;
+mod plugins;
 mod record;
 mod shadow;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -16,6 +18,7 @@ use rusqlite::Connection;
 
 pub(crate) use self::journal::Journal;
 pub(crate) use self::lock::{Presence, WriteLock};
+pub(crate) use self::plugins::{Installed, Manifest, PluginFolder, Tool};
 pub(crate) use self::record::{ChangeId, Entry, Hash, Hashing, Header, Origin, State, hash};
 pub(crate) use self::shadow::{Checkpoint, Extras, Import, Object, Occasion, Shadow, Tree};
 use crate::error::{Error, ErrorCode, Result, fail};
@@ -133,6 +136,18 @@ pub(crate) fn unusable(path: &Path, cause: &std::io::Error) -> Error {
 
 pub(crate) fn create_folder(path: &Path) -> Result<()> {
     os::create_private_folder(path).map_err(|cause| unusable(path, &cause))
+}
+
+/// Writes one of turnbox's own files so that a reader finds the old one or the new one, whole.
+pub(crate) fn replace_file(path: &Path, content: &[u8]) -> std::io::Result<()> {
+    let temporary = path.with_extension(os::unique_id());
+    let write = || {
+        let mut file = os::private_file().write(true).create_new(true).open(&temporary)?;
+        file.write_all(content)?;
+        file.sync_all()?;
+        std::fs::rename(&temporary, path)
+    };
+    write().inspect_err(|_| drop(std::fs::remove_file(&temporary)))
 }
 
 /// An error inside [`Store::journal`], before the database's are put into words.

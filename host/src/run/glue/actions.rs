@@ -43,10 +43,9 @@ impl Run {
         input: &str,
     ) -> wasmtime::Result<Result<Admitted>> {
         let Self { scope, gate, files, calls, .. } = self;
-        let caller =
-            Caller { gate, files: files.as_ref(), limits: &scope.limits, method: Some(method) };
+        let caller = Caller { gate, files: files.as_ref(), method: Some(method) };
         let call = calls.len();
-        let prepared = scope.catalogue.prepare(caller, id, input);
+        let prepared = scope.prepare(caller, id, input);
         self.record(method, prepared.map(|(id, work)| Admitted { id, work, call }))
     }
 
@@ -102,15 +101,15 @@ impl Host for Run {
 
     async fn schema(&mut self, id: String) -> Answer<String> {
         self.inquire("actions.schema", &id, |run, _| {
-            Ok((run.scope.catalogue.get(&id)?.input_schema)().as_value().to_string())
+            Ok(run.scope.catalogue.get(&id)?.input_schema.to_value().to_string())
         })
     }
 
     async fn describe(&mut self, id: String) -> Answer<Details> {
         self.inquire("actions.describe", &id, |run, _| {
             let action = run.scope.catalogue.get(&id)?;
-            let [input_schema, output_schema] = [action.input_schema, action.output_schema]
-                .map(|schema| schema().as_value().to_string());
+            let [input_schema, output_schema] = [&action.input_schema, &action.output_schema]
+                .map(|schema| schema.to_value().to_string());
             Ok(Details { summary: summary(action), input_schema, output_schema })
         })
     }

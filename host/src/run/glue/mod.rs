@@ -23,7 +23,26 @@ pub(super) mod bindings {
     });
 }
 
+#[allow(missing_docs, unused_qualifications)]
+pub(super) mod plugin {
+    wasmtime::component::bindgen!({
+        path: "wit",
+        world: "plugin",
+        imports: { default: trappable },
+        exports: { default: async },
+        with: {
+            "turnbox:host/types": super::bindings::turnbox::host::types,
+            "turnbox:host/workspace": super::bindings::turnbox::host::workspace,
+            "turnbox:host/actions": super::bindings::turnbox::host::actions,
+            "turnbox:host/turn": super::bindings::turnbox::host::turn,
+        },
+    });
+}
+
 use self::bindings::turnbox::host::{turn, types};
+pub(crate) use self::plugin::exports::turnbox::host::tools::{
+    Manifest as Description, Tool as ToolDescription,
+};
 use super::state::Run;
 use crate::error::{Error, Result};
 use crate::gate::{Attempt, Inquire, Need, Permit, Route};
@@ -64,5 +83,12 @@ impl turn::Host for Run {
             let name = permit.agent().to_owned();
             Ok(turn::Identity { kind: "agent".to_owned(), id: name.clone(), name })
         })
+    }
+}
+
+impl plugin::turnbox::host::log::Host for Run {
+    fn write(&mut self, text: String) -> wasmtime::Result<()> {
+        let output = self.wasi.output();
+        Ok(output.append(text.as_bytes()).and_then(|()| output.append(b"\n"))?)
     }
 }

@@ -86,7 +86,7 @@ impl Eraser<'_, '_, '_> {
 /// Whether a type argument could as well be an operand in minified code.
 fn could_be_a_value(argument: &TSType<'_>, source: &str) -> bool {
     let text = argument.span().source_text(source);
-    !argument.is_keyword() && !(text.len() > 2 && text.starts_with(char::is_uppercase))
+    !(argument.is_keyword() || (text.len() > 2 && text.starts_with(char::is_uppercase)))
 }
 
 impl<'a> Visit<'a> for Eraser<'a, '_, '_> {

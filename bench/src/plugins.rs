@@ -1,0 +1,43 @@
+//! Calls to a plugin through the public Rust API: validation, the gate and a fresh instance are
+//! all included.
+
+use std::env;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use turnbox::{Grant, Host};
+
+use crate::measure::Target::Faster;
+use crate::measure::{Table, in_turns, output, peer, runtime, typical};
+use crate::process::turnbox;
+
+const OURS: &str = "bench/guests/ours/plugin.wasm";
+const EXTISM: &str = "target/guests/wasm32-unknown-unknown/release/add_extism.wasm";
+
+pub fn call(table: &mut Table) -> Result<()> {
+    let (home, runtime) = (tempfile::tempdir()?, runtime()?);
+    output(
+        Command::new(turnbox()?)
+            .env("TURNBOX_HOME", home.path())
+            .args(["plugin", "add", "--yes", OURS]),
+    )?;
+    let host = Host::builder().home(home.path()).build()?;
+    let ours = |n| {
+        let turn = host.begin_turn(Grant::new())?;
+        let sum = runtime.block_on(turn.call("add", json!({ "a": n, "b": 1 })))?;
+        ensure!(sum == n + 1, "{sum}");
+        Ok(())
+    };
+    let [ours, extism] = in_turns([&mut || typical(5000, ours), &mut || {
+        peer(Command::new(env::var("BENCH_PYTHON")?).args(["bench/peers/extism_host.py", EXTISM]))
+    }])?;
+    table.compare(
+        "Fresh call to a Rust plugin",
+        ours,
+        "Extism, fresh instance",
+        extism,
+        Faster(5.0),
+    );
+    Ok(())
+}

@@ -1,0 +1,148 @@
+//! The installed plugins: for each, a record and a copy of its component.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{hash, lock, refuse_newer, replace_file, unusable};
+use crate::error::{ErrorCode, Result, fail};
+use crate::gate::Capability;
+
+const FORMAT: u32 = 1;
+
+/// What a plugin said of itself when the operator added it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    pub name: String,
+    pub version: String,
+    pub capabilities: Vec<Capability>,
+    pub tools: Vec<Tool>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Tool {
+    pub name: String,
+    pub description: String,
+    pub input_schema: Value,
+    pub output_schema: Value,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Installed {
+    #[serde(flatten)]
+    pub manifest: Manifest,
+    pub sha256: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record<T> {
+    format: u32,
+    #[serde(flatten)]
+    plugin: T,
+}
+
+pub(crate) struct PluginFolder(PathBuf);
+
+impl PluginFolder {
+    pub fn new(path: PathBuf) -> Self {
+        Self(path)
+    }
+
+    fn record(&self, name: &str) -> PathBuf {
+        self.0.join(format!("{name}.json"))
+    }
+
+    /// The hash is in the name, so that one rename of the record replaces a plugin.
+    pub fn component(&self, Installed { manifest, sha256 }: &Installed) -> PathBuf {
+        self.0.join(format!("{}@{sha256:.16}.wasm", manifest.name))
+    }
+
+    fn files(&self) -> io::Result<Vec<String>> {
+        let entries = match fs::read_dir(&self.0) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries?,
+        };
+        let mut names: Vec<_> =
+            entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        names.sort();
+        Ok(names)
+    }
+
+    /// The names of the plugins, whether or not their records can be read.
+    pub fn names(&self) -> Result<Vec<String>> {
+        let files = self.files().map_err(|cause| unusable(&self.0, &cause))?;
+        Ok(files.iter().filter_map(|file| file.strip_suffix(".json")).map(Into::into).collect())
+    }
+
+    pub fn get(&self, name: &str) -> Result<Installed> {
+        let path = self.record(name);
+        let text = fs::read(&path).map_err(|cause| unusable(&path, &cause))?;
+        let damaged = |cause| {
+            ErrorCode::PluginError.because(format!(
+                "The record of the plugin `{name}`, {}, is damaged: {cause}. Add the plugin again, \
+                 or remove it.",
+                path.display()
+            ))
+        };
+        let Record { format, plugin } =
+            serde_json::from_slice::<Record<Value>>(&text).map_err(damaged)?;
+        refuse_newer(&path, format, FORMAT)?;
+        serde_json::from_value(plugin).map_err(damaged)
+    }
+
+    /// Gives a plugin's component, if it is still the one that the operator agreed to.
+    pub fn read(&self, plugin: &Installed) -> Result<Vec<u8>> {
+        let (path, name) = (self.component(plugin), &plugin.manifest.name);
+        let problem = match fs::read(&path) {
+            Ok(wasm) if hash(&wasm) == plugin.sha256 => return Ok(wasm),
+            Ok(_) => "has changed since it was added: its SHA-256 is not the pinned one".to_owned(),
+            Err(cause) => format!("cannot be read: {cause}"),
+        };
+        fail!(
+            PluginError,
+            "The file of the plugin `{name}`, {}, {problem}. Run `turnbox plugin add` again.",
+            path.display()
+        )
+    }
+
+    /// Waits for the right to add and remove plugins.
+    pub fn lock(&self) -> Result<Locked<'_>> {
+        Ok(Locked { folder: self, _lock: lock::exclusive(&self.0, "plugins")? })
+    }
+}
+
+pub(crate) struct Locked<'a> {
+    folder: &'a PluginFolder,
+    _lock: File,
+}
+
+impl Locked<'_> {
+    /// Replaces any plugin of the same name.
+    pub fn add(&self, plugin: &Installed, wasm: &[u8]) -> Result<()> {
+        let (name, component) = (&plugin.manifest.name, self.folder.component(plugin));
+        let write = || {
+            replace_file(&component, wasm)?;
+            let record = serde_json::to_vec_pretty(&Record { format: FORMAT, plugin })?;
+            replace_file(&self.folder.record(name), &record)?;
+            self.remove_components(name, Some(&component))
+        };
+        write().map_err(|cause| unusable(&self.folder.0, &cause))
+    }
+
+    pub fn remove(&self, name: &str) -> Result<()> {
+        fs::remove_file(self.folder.record(name))
+            .and_then(|()| self.remove_components(name, None))
+            .map_err(|cause| unusable(&self.folder.0, &cause))
+    }
+
+    fn remove_components(&self, name: &str, keep: Option<&Path>) -> io::Result<()> {
+        let (files, prefix) = (self.folder.files()?, format!("{name}@"));
+        let own = files.iter().filter(|file| file.starts_with(&prefix));
+        own.map(|file| self.folder.0.join(file))
+            .filter(|path| Some(&**path) != keep)
+            .try_for_each(fs::remove_file)
+    }
+}

@@ -1,0 +1,1 @@
+../../sdk-guest/python/turnbox.py

@@ -1,0 +1,1 @@
+../../sdk-guest/jco/turnbox.js

@@ -1,0 +1,95 @@
+//! The generated bindings, and the component's exports.
+
+use self::generated::exports::turnbox::host::tools;
+pub use self::generated::turnbox::host;
+use crate::{Error, Plugin, Tool};
+
+#[allow(missing_docs)]
+mod generated {
+    wit_bindgen::generate!({ path: "wit", world: "plugin" });
+
+    use super::Exports;
+    export!(Exports);
+}
+
+unsafe extern "Rust" {
+    /// `plugin!` defines this, in the author's crate.
+    safe fn turnbox_guest_plugin() -> Plugin;
+}
+
+struct Exports;
+
+/// A panic is a trap with no text, unless the text is logged first.
+fn plugin() -> Plugin {
+    std::panic::set_hook(Box::new(|panic| crate::log(panic)));
+    turnbox_guest_plugin()
+}
+
+impl tools::Guest for Exports {
+    fn describe() -> tools::Manifest {
+        let Plugin { name, version, capabilities, tools } = plugin();
+        let describe = |Tool { name, description, schemas, .. }| {
+            let [input_schema, output_schema] = schemas();
+            let (name, description) = (name.into(), description.into());
+            tools::Tool { name, description, input_schema, output_schema: Some(output_schema) }
+        };
+        tools::Manifest {
+            name: name.into(),
+            version: version.into(),
+            capabilities: capabilities.iter().copied().map(Into::into).collect(),
+            tools: tools.into_iter().map(describe).collect(),
+        }
+    }
+
+    fn run(name: String, input: String) -> Result<String, host::types::Error> {
+        let result = match plugin().tools.iter().find(|tool| tool.name == name) {
+            Some(tool) => (tool.run)(&input),
+            None => Err(Error::new("not_found", format!("This plugin has no tool `{name}`."))),
+        };
+        result.map_err(|error| host::types::Error {
+            code: error.code().into(),
+            message: error.message().into(),
+        })
+    }
+}
+
+pub fn from_host(host::types::Error { code, message }: host::types::Error) -> Error {
+    Error::new(code, message)
+}
+
+impl From<host::workspace::Entry> for crate::workspace::Entry {
+    fn from(
+        host::workspace::Entry { name, path, is_folder, size, modified }: host::workspace::Entry,
+    ) -> Self {
+        Self { name, path, is_folder, size, modified }
+    }
+}
+
+impl From<host::workspace::Hit> for crate::workspace::Hit {
+    fn from(host::workspace::Hit { path, line, text }: host::workspace::Hit) -> Self {
+        Self { path, line, text }
+    }
+}
+
+/// Reads many files as text.
+pub fn read_many(paths: &[&str]) -> Result<Vec<crate::Result<String>>, host::types::Error> {
+    use host::workspace::{Content, File, Form};
+    let text = |file: File| match file.content {
+        Content::Text(text) => text,
+        Content::Bytes(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+    };
+    let files = host::workspace::read_many(&owned(paths), Form::Text)?;
+    Ok(files.into_iter().map(|file| file.map(text).map_err(from_host)).collect())
+}
+
+pub fn owned(texts: &[&str]) -> Vec<String> {
+    texts.iter().copied().map(Into::into).collect()
+}
+
+/// Starts an Action, and waits for it.
+pub fn run_action(id: &str, input: &str) -> Result<String, host::types::Error> {
+    match host::actions::start(id, input)? {
+        host::actions::Progress::Ended(receipt) => receipt.output,
+        host::actions::Progress::UnderWay(call) => host::actions::finish(call).output,
+    }
+}

@@ -1,0 +1,79 @@
+//! What [`plugin!`](crate::plugin!) expands to.
+
+#![allow(missing_docs, reason = "only the macro uses these types")]
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Error, Result};
+
+/// Declares the crate as a plugin, with the name and version in its `Cargo.toml`.
+///
+/// `capabilities` are what it asks for, of `"read"`, `"write"`, `"actions"`, `"web"` and
+/// `"shell"`. Each of `tools` is a `fn(Input) -> Result<Output>` whose name is the tool's id, under a
+/// doc comment that describes it. `Input` is a struct. See [the crate's example](crate).
+#[macro_export]
+macro_rules! plugin {
+    (
+        capabilities: [$($capability:literal),* $(,)?],
+        tools: [$($(#[doc = $about:literal])+ $tool:ident),+ $(,)?] $(,)?
+    ) => {
+        #[unsafe(no_mangle)]
+        fn turnbox_guest_plugin() -> $crate::Plugin {
+            $crate::Plugin {
+                name: env!("CARGO_PKG_NAME"),
+                version: env!("CARGO_PKG_VERSION"),
+                capabilities: &[$($capability),*],
+                tools: vec![$($crate::Tool::new(stringify!($tool), concat!($($about),+), $tool)),+],
+            }
+        }
+    };
+}
+
+pub struct Plugin {
+    pub name: &'static str,
+    pub version: &'static str,
+    pub capabilities: &'static [&'static str],
+    pub tools: Vec<Tool>,
+}
+
+/// From JSON to JSON.
+type Run = Box<dyn Fn(&str) -> Result<String>>;
+
+pub struct Tool {
+    pub name: &'static str,
+    pub description: &'static str,
+    /// Of the input and the output. Only installation asks for them.
+    pub schemas: fn() -> [String; 2],
+    pub run: Run,
+}
+
+impl Tool {
+    pub fn new<I, O>(name: &'static str, description: &'static str, run: fn(I) -> Result<O>) -> Self
+    where
+        I: DeserializeOwned + JsonSchema + 'static,
+        O: Serialize + JsonSchema + 'static,
+    {
+        let schemas = || {
+            let settings = SchemaSettings::draft2020_12;
+            [schema_of::<I>(settings()), schema_of::<O>(settings().for_serialize())]
+        };
+        let run = move |input: &str| {
+            let input = serde_json::from_str(input)
+                .map_err(|problem| Error::bad_request(format!("The input is wrong: {problem}.")))?;
+            Ok(serde_json::to_string(&run(input)?)?)
+        };
+        Self { name, description, schemas, run: Box::new(run) }
+    }
+}
+
+/// Without references where it can be, since some model providers refuse them.
+fn schema_of<T: JsonSchema>(mut settings: SchemaSettings) -> String {
+    settings.inline_subschemas = true;
+    settings.meta_schema = None;
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    schema.remove("title");
+    schema.as_value().to_string()
+}

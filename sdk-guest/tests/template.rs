@@ -1,0 +1,1 @@
+../../host/templates/rust/src/lib.rs
