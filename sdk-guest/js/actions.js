@@ -1,17 +1,6 @@
 import { after, array, json, methods, object, options, optionalString, string } from "./arguments.js";
 
-/** @import { Receipt } from "@arg/sdk" */
-/** @import { Bridge, Receipt as HostReceipt } from "./bridge.js" */
-
-/**
- * @param {HostReceipt} receipt
- * @returns {Receipt}
- */
-function present({ runId, actionId, output }) {
-  return typeof output === "string"
-    ? { status: "succeeded", runId, actionId, output: JSON.parse(output), error: null }
-    : { status: "failed", runId, actionId, output: null, error: output.error };
-}
+/** @import { Bridge } from "./bridge.js" */
 
 /** @param {unknown} input */
 const inputText = (input) => (input === undefined ? "{}" : json(input, "input"));
@@ -32,16 +21,16 @@ export function createActions(bridge) {
         inputSchema: JSON.parse(inputSchema),
         outputSchema: JSON.parse(outputSchema),
       })),
-    run: (id, input) => after(actions.run(string(id, "id"), inputText(input)), present),
+    run: (id, input) => actions.run(string(id, "id"), inputText(input)),
     runBatch(items) {
       const requests = array(items, "items").map((item) => object(item, "each item"));
       const started = actions.runBatch(
         requests.map(({ actionId }) => string(actionId, "actionId")),
         requests.map(({ input }) => inputText(input)),
       );
-      return after(started, (receipts) => ({ results: receipts.map(present) }));
+      return after(started, (results) => ({ results }));
     },
-    getRun: (runId) => after(actions.getRun(string(runId, "runId")), present),
-    listRuns: () => after(actions.listRuns(), (receipts) => receipts.map(present)),
+    getRun: (runId) => actions.getRun(string(runId, "runId")),
+    listRuns: () => actions.listRuns(),
   });
 }

@@ -36,12 +36,13 @@ export function after(answer, next) {
  * @returns {T}
  */
 export function methods(bridge, namespace, bodies) {
-  /** @type {any} */
+  /** @type {Record<string, (...args: unknown[]) => Promise<unknown>>} */
   const wrapped = {};
   for (const [name, body] of Object.entries(bodies)) {
-    wrapped[name] = async (/** @type {unknown[]} */ ...args) => {
+    // No method has more than four parameters, and gathering them would cost each call an array.
+    wrapped[name] = async (a, b, c, d) => {
       try {
-        return body.apply(undefined, args);
+        return body(a, b, c, d);
       } catch (error) {
         if (error instanceof Misuse) return bridge.misused(`${namespace}.${name}`, error.message);
         throw error;
@@ -50,7 +51,7 @@ export function methods(bridge, namespace, bodies) {
     // Errors are placed in the script by the name of the method that was called.
     Object.defineProperty(wrapped[name], "name", { value: name });
   }
-  return wrapped;
+  return /** @type {T} */ (wrapped);
 }
 
 /**

@@ -2,7 +2,7 @@
  * What the SDK needs from wherever it runs: the WIT interfaces, in JavaScript's terms.
  * A function may answer at once or with a promise, and fails by throwing an `SdkError`.
  */
-import type { ActionSummary, Entry, Failure, File, Hit, Touched, WatchEvent } from "@arg/sdk";
+import type { ActionSummary, Entry, Failure, File, Hit, Receipt, Touched, WatchEvent } from "@arg/sdk";
 
 type Answer<T> = T | Promise<T>;
 
@@ -50,13 +50,6 @@ export interface Workspace {
   remove(path: string, recursive: boolean): Answer<Change>;
   watch(path: string): Answer<number>;
   poll(watcher: number): Answer<WatchEvent[]>;
-}
-
-export interface Receipt {
-  runId: string;
-  actionId: string;
-  /** JSON text, or the failure. */
-  output: string | { error: Failure };
 }
 
 export interface Actions {

@@ -73,7 +73,9 @@ def schema_of(hint: Any) -> Schema:
         return object_schema(fields, [name for name in fields if name in hint.__required_keys__])
     if hint in SIMPLE:
         return {"type": SIMPLE[hint]}
-    raise TypeError(f"{hint} has no JSON Schema; use str, int, float, bool, list, dict or TypedDict")
+    raise TypeError(
+        f"{hint} has no JSON Schema; use str, int, float, bool, list, dict or TypedDict"
+    )
 
 
 def object_schema(fields: dict[str, Any], required: list[str]) -> Schema:
@@ -125,9 +127,11 @@ class Plugin:
             return json.dumps(self._functions[tool](**json.loads(arguments)), allow_nan=False)
         except Err:
             raise
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - whatever a tool raises is its failure
             frames = traceback.walk_tb(error.__traceback__)
-            places = [f"\n  at {at.f_code.co_name} ({at.f_globals['__name__']}:{n})" for at, n in frames]
+            places = [
+                f"\n  at {at.f_code.co_name} ({at.f_globals['__name__']}:{n})" for at, n in frames
+            ]
             message = f"{type(error).__name__}: {error}{''.join(reversed(places[1:]))}"
             raise failure("plugin_error", message) from None
         finally:

@@ -65,8 +65,8 @@ fn rust(shell: &Shell) -> Result<()> {
         .run()?;
     let (guest, target) = (guests::toolchain(shell)?, guests::TARGET);
     cmd!(guest, "cargo clippy --locked --workspace --target {target} -- -D warnings").run()?;
-    cmd!(guest, "cargo clippy --locked --package turnbox-guest --target {target} -- -D warnings")
-        .run()?;
+    let sdk = "--manifest-path=../sdk-guest/Cargo.toml";
+    cmd!(guest, "cargo clippy --locked {sdk} --target {target} -- -D warnings").run()?;
     Ok(cmd!(guest, "cargo clippy --locked {TESTED_GUESTS...} --all-targets -- -D warnings")
         .run()?)
 }

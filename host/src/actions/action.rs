@@ -85,7 +85,7 @@ impl Schema {
 #[derive(Clone)]
 #[must_use]
 pub struct Action {
-    pub(crate) id: Cow<'static, str>,
+    pub(crate) id: Arc<str>,
     pub(crate) description: Cow<'static, str>,
     pub(crate) handler: Handler,
     pub(crate) input_schema: Schema,
@@ -128,7 +128,7 @@ impl Action {
     }
 
     pub(crate) fn declare<I: JsonSchema, O: JsonSchema>(
-        id: Cow<'static, str>,
+        id: Arc<str>,
         description: Cow<'static, str>,
         handler: Handler,
     ) -> Self {
@@ -138,7 +138,7 @@ impl Action {
     }
 
     pub(crate) fn with_schemas(
-        id: Cow<'static, str>,
+        id: Arc<str>,
         description: Cow<'static, str>,
         [input_schema, output_schema]: [Schema; 2],
         handler: Handler,

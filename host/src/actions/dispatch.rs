@@ -1,6 +1,5 @@
 //! From a name and an input to work that the gate has allowed.
 
-use std::borrow::Cow;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
@@ -56,20 +55,20 @@ impl Scope {
         caller: Caller<'_>,
         name: &str,
         input: &str,
-    ) -> Result<(Cow<'static, str>, Prepared)> {
+    ) -> Result<(Arc<str>, Prepared)> {
         let (Caller { gate, files, method }, limits) = (caller, &*self.limits);
-        let attempt = |id: Cow<'static, str>, target| match method {
-            Some(method) => Attempt { route: Route::Action, name: method.into(), target },
-            None => Attempt { route: Route::Direct, name: id, target: "" },
+        let attempt = |id| match method {
+            Some(method) => Attempt { route: Route::Action, name: method.into(), target: id },
+            None => Attempt { route: Route::Direct, name: id.to_owned().into(), target: "" },
         };
         let action = match self.catalogue.get(name) {
             Ok(action) => action,
             Err(unknown) if method.is_some() => {
-                return gate.admit::<Inquire>(attempt("".into(), name)).and(Err(unknown));
+                return gate.admit::<Inquire>(attempt(name)).and(Err(unknown));
             }
             Err(unknown) => return Err(unknown),
         };
-        let attempt = attempt(action.id.clone(), &action.id);
+        let attempt = attempt(&action.id);
         let limit = limits.call_bytes;
         let input = || {
             if input.len() > limit {

@@ -1,8 +1,7 @@
 //! The recent runs of one agent's Actions, in memory.
 
-use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::Json;
 use crate::error::{Result, clipped, fail};
@@ -16,7 +15,7 @@ const MAX_KEPT_BYTES: usize = 16 << 20;
 #[derive(Clone, Debug)]
 pub(crate) struct Receipt {
     pub run_id: String,
-    pub action_id: Cow<'static, str>,
+    pub action_id: Arc<str>,
     pub output: Result<Json>,
 }
 
@@ -40,8 +39,8 @@ impl Receipts {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn record(&self, action_id: Cow<'static, str>, output: Result<Json>) -> Receipt {
-        let receipt = Receipt { run_id: format!("r{}", os::unique_id()), action_id, output };
+    pub fn record(&self, action_id: Arc<str>, output: Result<Json>) -> Receipt {
+        let receipt = Receipt { run_id: os::unique_id(), action_id, output };
         if receipt.size() <= MAX_KEPT_BYTES {
             let mut kept = self.kept();
             kept.bytes += receipt.size();

@@ -23,7 +23,7 @@ pub fn tools(query: &str, flags: &TurnArgs) -> Exit {
     if flags.json {
         let describe = |action: &&Action| {
             json!({
-                "name": action.id,
+                "name": *action.id,
                 "description": action.description,
                 "scope": action.scope(),
                 "input_schema": action.input_schema.to_value(),

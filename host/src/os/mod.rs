@@ -9,7 +9,8 @@ pub(crate) use platform::*;
 /// Sixteen hexadecimal digits that no other call, in any process, is likely to give. Not a secret.
 pub(crate) fn unique_id() -> String {
     use std::hash::BuildHasher;
-    format!("{:016x}", std::hash::RandomState::new().hash_one(std::time::Instant::now()))
+    // Each `RandomState` has other keys than the last, which start out random in each thread.
+    hex::encode(std::hash::RandomState::new().hash_one(()).to_be_bytes())
 }
 
 /// A hash that stays the same from one build to the next, since stamps are stored.

@@ -1,6 +1,6 @@
 // What a script can be waiting for: timers, and calls that the host has started.
 
-import { system } from "turnbox:native";
+import { actions, system } from "turnbox:native";
 
 /**
  * @typedef {object} Timer
@@ -16,7 +16,7 @@ const queue = [];
 const live = new Map();
 let lastId = 0;
 
-/** @type {Map<number, (call: number) => void>} */
+/** @type {Map<number, () => void>} */
 const calls = new Map();
 
 /** @param {Timer} timer */
@@ -48,11 +48,11 @@ export function clearTimer(id) {
 }
 
 /**
- * @param {number} call
- * @param {(call: number) => void} callback
+ * @param {number} call An Action that is under way.
+ * @returns {Promise<import("@arg/sdk").Receipt>}
  */
-export function whenEnded(call, callback) {
-  calls.set(call, callback);
+export function receiptOf(call) {
+  return new Promise((resolve) => calls.set(call, () => resolve(actions.finish(call))));
 }
 
 /** Waits for the next event and runs its callback. False if there is nothing to wait for. */
@@ -66,7 +66,7 @@ export function turn() {
   if (call !== undefined) {
     const callback = calls.get(call);
     calls.delete(call);
-    callback?.(call);
+    callback?.();
   } else if (timer !== undefined) {
     queue.pop();
     if (timer.interval === undefined) live.delete(timer.id);

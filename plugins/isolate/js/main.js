@@ -4,6 +4,6 @@ import "./globals/index.js";
 import "./helpers.js";
 
 export { checkHandled, describe, describeUncompiled, issue, rejected } from "./faults.js";
-export { turn } from "./loop.js";
+export { receiptOf, turn } from "./loop.js";
 export { resolveImport } from "./modules.js";
 export { serialize } from "./result.js";

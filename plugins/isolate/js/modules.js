@@ -4,9 +4,6 @@ import { actions, system, turn, workspace } from "turnbox:native";
 import { createSdk } from "../../../sdk-guest/js/index.js";
 import { importAdvice } from "./advice.js";
 import { issue } from "./faults.js";
-import { whenEnded } from "./loop.js";
-
-/** @import { Receipt } from "../../../sdk-guest/js/bridge.js" */
 
 /**
  * @typedef {object} Import
@@ -15,23 +12,10 @@ import { whenEnded } from "./loop.js";
  * @property {number} [offset] Where it stands in the source.
  */
 
-/**
- * @param {Receipt | number} started The receipt of an Action that has ended, or the call to wait for.
- * @returns {Receipt | Promise<Receipt>}
- */
-function receiptOf(started) {
-  if (typeof started !== "number") return started;
-  return new Promise((resolve) => whenEnded(started, (call) => resolve(actions.finish(call))));
-}
-
 const sdk = createSdk({
   workspace,
   turn,
-  actions: {
-    ...actions,
-    run: (id, input) => receiptOf(actions.start(id, input)),
-    runBatch: (ids, inputs) => Promise.all(actions.startBatch(ids, inputs).map(receiptOf)),
-  },
+  actions: { ...actions, runBatch: (ids, inputs) => Promise.all(actions.startBatch(ids, inputs)) },
   misused: system.misused,
   unsupported: system.unsupported,
 });

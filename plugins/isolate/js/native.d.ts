@@ -1,14 +1,14 @@
 /** What `src/native/` gives the runtime. */
 declare module "turnbox:native" {
   type Bridge = import("../../../sdk-guest/js/bridge.js").Bridge;
-  type Receipt = import("../../../sdk-guest/js/bridge.js").Receipt;
+  type Receipt = import("@arg/sdk").Receipt;
 
   export const workspace: Bridge["workspace"];
   export const turn: Bridge["turn"];
 
   export const actions: Omit<Bridge["actions"], "run" | "runBatch"> & {
-    start(id: string, input: string): Receipt | number;
-    startBatch(ids: string[], inputs: string[]): (Receipt | number)[];
+    run(id: string, input: string): Receipt | Promise<Receipt>;
+    startBatch(ids: string[], inputs: string[]): (Receipt | Promise<Receipt>)[];
     finish(call: number): Receipt;
   };
 

@@ -26,6 +26,7 @@ thread_local! {
 #[derive(Clone)]
 pub struct Runtime<'js> {
     pub turn: Function<'js>,
+    pub receipt_of: Function<'js>,
     pub resolve_import: Function<'js>,
     pub serialize: Function<'js>,
     pub describe: Function<'js>,
@@ -86,6 +87,7 @@ fn evaluate(ctx: &Ctx<'_>, main: &str) -> rquickjs::Result<()> {
     let exports: rquickjs::Object = Module::import(ctx, main)?.finish()?;
     let runtime = Runtime {
         turn: exports.get("turn")?,
+        receipt_of: exports.get("receiptOf")?,
         resolve_import: exports.get("resolveImport")?,
         serialize: exports.get("serialize")?,
         describe: exports.get("describe")?,

@@ -149,7 +149,13 @@ fn python(project: &Path) -> Result<()> {
     let componentize = || inside("componentize-py").args(["--quiet", "-d", "wit", "-w", WORLD]);
     let _ = fs::remove_dir_all(project.join(BINDINGS));
     componentize().args(["bindings", BINDINGS]).run()?;
-    componentize().args(["componentize", "app", "-o", BUILT]).run()
+    // It follows no link out of a folder, and projects may share one turnbox.py.
+    let library = project.join("turnbox.py").canonicalize().ok();
+    let library = library.as_deref().and_then(Path::parent).filter(|folder| *folder != project);
+    componentize()
+        .args(["componentize", "app", "-o", BUILT, "-p", "."])
+        .args(library.into_iter().flat_map(|folder| [Path::new("-p"), folder]))
+        .run()
 }
 
 fn javascript(project: &Path) -> Result<()> {

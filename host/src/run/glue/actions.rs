@@ -1,4 +1,4 @@
-use std::borrow::Cow;
+use std::sync::Arc;
 
 use futures_util::FutureExt;
 use wasmtime::component::Resource;
@@ -16,7 +16,7 @@ const MAX_BATCH: usize = 50;
 
 impl From<Receipt> for wit::Receipt {
     fn from(Receipt { run_id, action_id, output }: Receipt) -> Self {
-        Self { run_id, action_id: action_id.into_owned(), output: output.map_err(Into::into) }
+        Self { run_id, action_id: (*action_id).to_owned(), output: output.map_err(Into::into) }
     }
 }
 
@@ -30,7 +30,7 @@ fn summary(action: &Action) -> Summary {
 
 /// An Action that the gate has allowed, and its place in the run's list of calls.
 struct Admitted {
-    id: Cow<'static, str>,
+    id: Arc<str>,
     work: Prepared,
     call: usize,
 }

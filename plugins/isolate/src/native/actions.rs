@@ -9,6 +9,7 @@ use crate::bindings::turnbox::host::actions::{
     self as host, Details, Progress, Receipt, Request, Summary,
 };
 use crate::bindings::turnbox::host::types::{Pending, wait_any};
+use crate::engine::Runtime;
 
 thread_local! {
     /// Scripts know each of these by its handle's number.
@@ -20,7 +21,7 @@ pub fn object<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
         "list" => |query: Option<String>| Reply(host::list(query.as_deref())),
         "schema" => |id: String| Reply(host::schema(&id)),
         "describe" => |id: String| Reply(host::describe(&id)),
-        "start" => |id: String, input: String| Reply(host::start(&id, &input)),
+        "run" => |id: String, input: String| Reply(host::start(&id, &input)),
         "startBatch" => |ids: Vec<String>, inputs: Vec<String>| {
             let requests = ids.into_iter().zip(inputs).map(|(id, input)| Request { id, input });
             Reply(host::start_batch(&requests.collect::<Vec<_>>()))
@@ -31,7 +32,7 @@ pub fn object<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
     })
 }
 
-/// The receipt, or the number by which to finish the call.
+/// The receipt, or a promise of it.
 impl<'js> IntoJs<'js> for Progress {
     fn into_js(self, ctx: &Ctx<'js>) -> Result<Value<'js>> {
         match self {
@@ -39,7 +40,7 @@ impl<'js> IntoJs<'js> for Progress {
             Self::UnderWay(call) => {
                 let handle = call.handle();
                 UNDER_WAY.with_borrow_mut(|calls| calls.push(call));
-                handle.into_js(ctx)
+                Runtime::of(ctx).receipt_of.call((handle,))
             }
         }
     }
@@ -75,8 +76,20 @@ record!(Details, |details| {
     "inputSchema" => details.input_schema,
     "outputSchema" => details.output_schema,
 });
-record!(Receipt, |receipt| {
-    "runId" => receipt.run_id,
-    "actionId" => receipt.action_id,
-    "output" => super::convert::Settled(receipt.output),
-});
+
+impl<'js> IntoJs<'js> for Receipt {
+    fn into_js(self, ctx: &Ctx<'js>) -> Result<Value<'js>> {
+        let null = || Value::new_null(ctx.clone());
+        let (status, output, error) = match self.output {
+            Ok(json) => ("succeeded", ctx.json_parse(json)?, null()),
+            Err(error) => ("failed", null(), error.into_js(ctx)?),
+        };
+        let object = Object::new(ctx.clone())?;
+        object.set("status", status)?;
+        object.set("runId", self.run_id)?;
+        object.set("actionId", self.action_id)?;
+        object.set("output", output)?;
+        object.set("error", error)?;
+        Ok(object.into_value())
+    }
+}
