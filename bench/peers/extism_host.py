@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from extism import CompiledPlugin, Plugin
+from extism.extism import CompiledPlugin, Plugin
 
 COUNT: int = 2000
 

@@ -11,7 +11,7 @@
 //! let host = Host::builder().build()?;
 //! let turn = host.begin_turn(Grant::new().workspace(".").access(Access::ReadOnly))?;
 //!
-//! let outcome = turn.run_code(r#"import { fs } from "@arg/sdk"; return fs.glob("*.toml")"#).await;
+//! let outcome = turn.run_code(r#"import { fs } from "@arg/sdk"; return fs.glob("Cargo.t*")"#).await;
 //! assert_eq!(outcome.value, serde_json::json!(["Cargo.toml"]));
 //!
 //! let outcome = turn.run_code(r#"import { fs } from "@arg/sdk"; await fs.mkdir("new")"#).await;
