@@ -2,9 +2,9 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["target", "host/sdk", "**/bindings", "**/.venv"] },
+  { ignores: ["target", "host/node", "host/sdk", "**/bindings", "**/.venv"] },
   js.configs.recommended,
-  { files: ["bench/**", "tests/**"], languageOptions: { globals: globals.node } },
+  { files: ["bench/**", "sdk-guest/node/**", "tests/**"], languageOptions: { globals: globals.node } },
   {
     files: ["examples/**", "plugins/**", "sdk-guest/**", "tests/**"],
     languageOptions: {

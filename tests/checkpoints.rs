@@ -113,6 +113,20 @@ fn a_rollback_never_deletes_what_it_did_not_capture() {
 }
 
 #[test]
+fn a_rollback_restores_folder_modes_and_names_an_exact_way_back() {
+    let sandbox = Sandbox::new().with([("private/a", ""), ("settings", "old")]);
+    sandbox.set_mode("private", 0o700);
+    let mode = || sandbox.tree()[std::path::Path::new("private")].0.clone();
+    turn(&sandbox, "fs.remove('private', { recursive: true })");
+    sandbox.put(".gitignore", "settings");
+    sandbox.put("settings", "precious");
+    assert!(sandbox.turnbox(&["rollback", "-y", "k1"]).success().contains("`turnbox undo c2`"));
+    assert_eq!([mode(), sandbox.text("settings")], ["40700", "old"]);
+    sandbox.turnbox(&["undo", "c2"]).success();
+    assert_eq!(sandbox.text("settings"), "precious");
+}
+
+#[test]
 fn a_rollback_is_refused_while_a_turn_is_running() {
     let sandbox = Sandbox::new();
     turn(&sandbox, "fs.write('a', '')");

@@ -33,6 +33,18 @@ fn project() -> Sandbox {
     ])
 }
 
+/// The descriptor that the runtime writes to wake itself, which no disk can make fail.
+fn waker() -> &'static str {
+    static NUMBER: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
+        let sandbox = Sandbox::new();
+        let traced =
+            sandbox.program("strace").args(["-qe", "trace=eventfd2", BINARY, "tools"]).output();
+        let trace = Printed::from(traced.unwrap()).stderr;
+        trace.lines().next().unwrap().rsplit(' ').next().unwrap().to_owned()
+    });
+    &NUMBER
+}
+
 /// Applies the patch while strace makes a thread's `nth` call of `syscall` end in `fault`.
 /// Gives nothing if there was no such call.
 fn injecting(
@@ -44,6 +56,9 @@ fn injecting(
 ) -> Option<Printed> {
     let mut strace = sandbox.program("strace");
     strace.args(["-f", "-o", "../trace", "-e", &format!("trace={syscall}")]);
+    if syscall == "write" {
+        strace.arg(format!("--trace-fds=!{}", waker()));
+    }
     strace.args(["-e", &format!("inject={syscall}:{fault}:when={nth}"), BINARY]);
     let printed = strace.args(["call", "apply_patch", patch]).output().unwrap().into();
     let trace = sandbox.text("../trace");

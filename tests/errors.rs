@@ -22,6 +22,8 @@ fn an_error_is_placed_in_the_submitted_source() {
             "export default function () {\n  throw §new Error(\n    `a ${\n input}`) }".to_owned(),
             ScriptError,
         ),
+        ("String(1);\nconst { a } = §[].b".to_owned(), ScriptError),
+        ("String(1);\nlet z, [a] = §'a'.match(/b/)".to_owned(), ScriptError),
         ("1;\n  §throw 'plain'".to_owned(), ScriptError),
         ("const a = {};\na.§b(\n  a,\n  a)".to_owned(), ScriptError),
         ("const a = 1;\nconst b = §;".to_owned(), SyntaxError),

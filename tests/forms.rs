@@ -34,6 +34,20 @@ fn the_sdk_is_imported_in_every_way() {
 }
 
 #[test]
+fn a_main_function_runs_exactly_once() {
+    assert_each_gives(
+        &json!(1),
+        &[
+            "let n = 0; function help() { return ++n } async function main() { return help() }",
+            "let n = 0; function main() { n++ } await main(); n; export default main",
+            "let n = 0; export default function main() { n++ } main(); return n",
+            "let n = 1; function main() { n++ } n",
+            "```js\nconst [n] = [1]; n\n```\nThat gives `n`.",
+        ],
+    );
+}
+
+#[test]
 fn another_static_import_is_refused_before_anything_runs() {
     let sandbox = Sandbox::new();
     for (import, advice) in [

@@ -30,6 +30,7 @@ const SERVER: &[Also] = &[Folder, On(Switch::Code), On(Switch::Servers), Applyin
 
 /// A tool, its input, and what it needs when called directly and when a script runs it.
 fn tools(outside: &str) -> Vec<(&'static str, Value, Needs, Needs, &'static [Also])> {
+    let (id, port) = (json!({ "id": "x" }), crate::shell::free_port());
     let edit = json!({ "path": "a.txt", "old_string": "one", "new_string": "one" });
     vec![
         ("run_code", json!({ "code": "1" }), Nothing, Never, &[]),
@@ -60,6 +61,19 @@ fn tools(outside: &str) -> Vec<(&'static str, Value, Needs, Needs, &'static [Als
         ("write", json!({}), Full, Full, &[Applying]),
         ("command", json!({}), Full, Full, COMMAND),
         ("server", json!({}), Full, Full, SERVER),
+        ("shell_exec", json!({ "command": "true" }), Full, Full, COMMAND),
+        ("exec", json!({ "command": ":" }), Full, Full, COMMAND),
+        ("process_write", id.clone(), Full, Full, COMMAND),
+        ("shell_job", json!({ "job_id": "x" }), Approval, Full, COMMAND),
+        ("shell_output", json!({ "spool_id": "x" }), Approval, Full, COMMAND),
+        ("process_list", json!({}), Approval, Full, COMMAND),
+        ("process_output", id.clone(), Approval, Full, COMMAND),
+        ("process_wait", id.clone(), Approval, Full, COMMAND),
+        ("process_kill", id.clone(), Approval, Full, COMMAND),
+        ("server_start", json!({ "command": "false", "port": port }), Full, Full, SERVER),
+        ("server_list", json!({}), Approval, Full, SERVER),
+        ("server_get", id.clone(), Approval, Full, SERVER),
+        ("server_stop", id, Approval, Full, SERVER),
         ("read_plugin", json!({ "do": "give", "with": "1" }), Nothing, Approval, &[]),
         ("write_plugin", json!({ "do": "give", "with": "1" }), Full, Full, &[]),
         ("shell_plugin", json!({ "do": "give", "with": "1" }), Full, Full, &[]),
@@ -78,6 +92,10 @@ const SDK: &[(&str, Needs, &[Also])] = &[
     ("actions.runBatch([{ actionId: 'read' }, { actionId: 'write' }])", Full, &[Applying]),
     ("db.query()", Nothing, &[]),
     ("code.run('true')", Full, COMMAND),
+    ("servers.start({})", Full, SERVER),
+    ("servers.list()", Full, SERVER),
+    ("servers.get('x')", Full, SERVER),
+    ("servers.stop('x')", Full, SERVER),
     ("fs.read('a.txt')", Nothing, &[Folder]),
     ("fs.read('../beside')", Nothing, &[Folder]),
     ("fs.readJSON('a.txt')", Nothing, &[Folder]),
@@ -224,7 +242,7 @@ fn every_operation_under_every_grant() {
 #[test]
 fn the_table_has_every_tool_and_every_method() {
     let listed = sandbox().value(
-        "const methods = Object.entries({ actions, auth, code, fs }).flatMap(([name, all]) => Object.keys(all).map((key) => `${name}.${key}(`));
+        "const methods = Object.entries({ actions, auth, code, fs, servers }).flatMap(([name, all]) => Object.keys(all).map((key) => `${name}.${key}(`));
          [...(await actions.list()).map((action) => action.id), ...methods.filter((name) => name !== 'fs.open(')]",
     );
     for name in listed.as_array().unwrap().iter().map(|name| name.as_str().unwrap()) {

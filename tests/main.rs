@@ -27,6 +27,7 @@ mod plugins;
 mod reading;
 mod results;
 mod sandbox;
+mod shell;
 mod tool_reference;
 mod transactions;
 mod writing;

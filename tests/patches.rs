@@ -41,6 +41,16 @@ fn a_patch_applies_however_a_model_wrote_it() {
         unified("@@", &hunk.replace("')", "')  ")),
         unified("@@", &hunk.replace("'it'", "\u{201c}it\u{201d}")),
         unified("@@ -6 +6 @@", "-    return 1\n+    return 2\n"),
+        unified("@@ def two():", "-    return 1\n+    return 2\n"),
+        unified("@@ -5,3 +5,3 @@", &format!("{hunk}\n")),
+        format!("{plain}\nChanges:\n- two gives 2\n"),
+        format!("{plain}---\nDone.\n"),
+        plain.replace("a/f", "f"),
+        plain.replace("b/f", "a/f"),
+        plain.replace("a/f.py", "f.py (original)").replace("b/f.py", "f.py (modified)"),
+        plain.replace(".py", ".py 2024-01-02 03:04:05"),
+        update(&plain),
+        update(&format!("@@ def two():\n     return 1\n \n def two():\n{hunk}")),
         update(hunk),
         update("@@ def two():\n-    return 1\n+    return 2\n"),
         update("@@\n-    return 1\n+    return 2\n*** End of File\n"),
@@ -78,6 +88,18 @@ fn a_patch_with_any_fault_changes_no_file() {
         assert_says(&apply(&sandbox, &patch).unwrap_err(), code, words);
     }
     for (patch, code, words) in [
+        ("diff --git a/h b/h\nnew file mode 100644\n+a\n", BadRequest, "`@@`"),
+        ("--- /dev/null\n+++ b/h\n@@ -0,0 +1,2 @@\n+(1,\n2)\n", BadRequest, "start with `+`"),
+        (
+            &(envelope("*** Delete File: f.py\n") + "--- a/g\n+++ b/g\n@@\n-g\n+G\n"),
+            BadRequest,
+            "one format",
+        ),
+        (
+            "--- a/f.py\n+++ b/f.py\n@@ -2 +2 @@ def two():\n-    return 1\n+x\n",
+            Conflict,
+            "lines 2, 6",
+        ),
         ("no patch", BadRequest, "names no file"),
         ("*** Begin Patch\n*** Add File: h\n+x\n", BadRequest, "cut short"),
         ("--- a/f.py\n+++ b/f.py\n@@ -4 +4 @@\n-    return 1\n+x\n", Conflict, "several places"),
@@ -86,6 +108,30 @@ fn a_patch_with_any_fault_changes_no_file() {
         assert_says(&apply(&sandbox, patch).unwrap_err(), code, words);
     }
     assert_eq!(sandbox.tree(), before);
+}
+
+#[test]
+fn no_line_of_a_patch_is_lost_or_put_in_the_wrong_place() {
+    let three = "def a():\n    return 2\n\ndef b():\n    return 1\n\ndef c():\n    return 1\n";
+    let sandbox = Sandbox::new().with([
+        ("m", "# T\n```sh\nold\n```\n"),
+        ("f", "a\n"),
+        ("src/f", "a\n"),
+        ("gone", "a\n"),
+        ("three", three),
+    ]);
+    let patch = "--- a/m\n+++ b/m\n@@ -1,4 +1,4 @@\n-# T\n+# Title\n```sh\n-old\n+new\n```\n\
+                 diff --git a/n b/n\nnew file mode 100644\n\n--- /dev/null\n+++ b/n\n@@ -0,0 +1,3 @@\n+a\n\n+b\n\
+                 --- src/f\n+++ lib/f\n@@ -1 +1 @@\n-a\n+b\n\
+                 --- old/gone\t2020-01-01 00:00:00 -0500\n+++ new/gone\t1969-12-31 19:00:00.0 -0500\n@@ -1 +0,0 @@\n-a\n";
+    apply(&sandbox, patch).unwrap();
+    assert_eq!(
+        ["m", "n", "f", "lib/f"].map(|path| sandbox.text(path)),
+        ["# Title\n```sh\nnew\n```\n", "a\n\nb\n", "a\n", "b\n"]
+    );
+    assert!(!sandbox.has("gone"));
+    let astray = envelope("*** Update File: three\n@@ def a():\n-    return 1\n+    return 3\n");
+    assert_says(&apply(&sandbox, &astray).unwrap_err(), Conflict, "lines 5, 8");
 }
 
 #[test]

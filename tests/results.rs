@@ -18,6 +18,11 @@ fn any_value_becomes_json() {
             "[new Date(0), new Date(NaN), /a/g, new URL('a:b')]",
             json!(["1970-01-01T00:00:00.000Z", null, "/a/g", "a:b"]),
         ),
+        (
+            "[new Map([[{ a: 1 }, 1], [{ a: 2 }, 2]]), new URLSearchParams('a=b')]",
+            json!([{ r#"{"a":1}"#: 1, r#"{"a":2}"#: 2 }, "a=b"]),
+        ),
+        ("new RangeError('boom').stack.split('\\n')[0]", json!("RangeError: boom")),
         ("[new Map([[1, new Set([2])]]), new Map([[1, 2]]).keys()]", json!([{ "1": [2] }, [1]])),
         (
             "[Uint8Array.of(1, 2), Buffer.from('hi'), new ArrayBuffer(1), Int16Array.of(-1)]",

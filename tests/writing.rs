@@ -88,6 +88,14 @@ fn a_folder_moves_and_copies_with_its_modes_and_links() {
     );
 }
 
+#[test]
+fn a_link_is_not_moved_over_its_own_file() {
+    let sandbox = Sandbox::new().with([("a", "data")]);
+    sandbox.link("link", "a");
+    assert!(sandbox.error("fs.move('link', 'a', { overwrite: true })").message.contains("destroy"));
+    assert_eq!(sandbox.text("a"), "data");
+}
+
 pub fn utf16(text: &str) -> Vec<u8> {
     text.encode_utf16().flat_map(u16::to_le_bytes).collect()
 }

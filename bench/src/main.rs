@@ -7,6 +7,7 @@ mod measure;
 mod plugins;
 mod process;
 mod scripts;
+mod shell;
 
 use anyhow::{Result, ensure};
 
@@ -14,11 +15,12 @@ use crate::measure::Table;
 
 type Group = fn(&mut Table) -> Result<()>;
 
-const GROUPS: [(&str, Group); 7] = [
+const GROUPS: [(&str, Group); 8] = [
     ("fresh", scripts::fresh),
     ("calls", scripts::calls),
     ("process", process::whole),
     ("plugin", plugins::call),
+    ("shell", shell::overhead),
     ("search", files::search),
     ("write", files::write),
     ("checkpoint", files::checkpoint),

@@ -38,7 +38,7 @@ pub fn in_turns<const N: usize>(mut contenders: [Contender<'_>; N]) -> Result<[D
 }
 
 pub fn runtime() -> Result<tokio::runtime::Runtime> {
-    Ok(tokio::runtime::Builder::new_current_thread().enable_time().build()?)
+    Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?)
 }
 
 /// Runs a program to success, and gives what it printed.

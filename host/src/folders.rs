@@ -51,6 +51,19 @@ impl Folders {
         self.home.join("plugins")
     }
 
+    pub fn approvals(&self) -> PathBuf {
+        self.home.join("approvals")
+    }
+
+    pub fn spools(&self) -> PathBuf {
+        self.home.join("spools")
+    }
+
+    /// What commands need while their host is up: sockets, the SDK and temporary files.
+    pub fn scratch(&self) -> PathBuf {
+        self.home.join("run")
+    }
+
     pub fn compiled(&self) -> PathBuf {
         self.cache.join("compiled")
     }
@@ -73,6 +86,9 @@ impl Folders {
             self.checkpoints(),
             self.compiled(),
             self.plugins(),
+            self.approvals(),
+            self.spools(),
+            self.scratch(),
         ]
     }
 }

@@ -2,17 +2,18 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use crate::actions::{Action, Catalogue, Receipts, Scope, is_plain_name};
 use crate::error::{Result, clipped, fail};
 use crate::folders::Folders;
-use crate::gate::{Authority, Grant};
+use crate::gate::{AnyApprover, Approver, Asker, Authority, Grant, Sandbox};
 use crate::limits::Limits;
 use crate::plugins::Plugins;
-use crate::run::{Isolates, Lifetime, LogSink, Runtime};
-use crate::store::{Retention, Store};
+use crate::run::{Isolates, Lifetime, LogSink, Runtime, socket};
+use crate::shell::{Mint, Shell, Shells};
+use crate::store::{Approvals, Retention, Spools, Store};
 use crate::turn::Turn;
 use crate::workspace::{Checkpoints, OwnFiles, Workspace};
 use crate::{os, tools};
@@ -21,7 +22,7 @@ const DEFAULT_CHECKPOINT_MAX_BYTES: u64 = 200 << 20;
 
 /// Runs turns. Build one for the process, and clone it freely.
 ///
-/// Its futures need a tokio runtime with time enabled. Building it is cheap: the isolate is
+/// Its futures need a tokio runtime with time and I/O enabled. Building it is cheap: the isolate is
 /// loaded by the first script, a plugin by its first call, and the journal by the first write.
 #[derive(Clone)]
 pub struct Host(pub(crate) Arc<Shared>);
@@ -30,6 +31,9 @@ pub(crate) struct Shared {
     pub isolates: Isolates,
     pub plugins: Arc<Plugins>,
     pub catalogue: Arc<Catalogue>,
+    pub shells: Arc<Shells>,
+    runtime: Arc<Runtime>,
+    asker: Arc<Asker>,
     limits: Arc<Limits>,
     store: Arc<Store>,
     own_files: Arc<OwnFiles>,
@@ -41,11 +45,14 @@ pub(crate) struct Shared {
 #[must_use]
 pub struct HostBuilder {
     actions: Vec<Action>,
+    approver: Option<AnyApprover>,
     limits: Limits,
     home: Option<PathBuf>,
     cache: Option<PathBuf>,
     /// A configuration file outside the state folder, to keep file tools off it.
     pub(crate) config_file: Option<PathBuf>,
+    /// The variables that the configuration names as holding secrets.
+    pub(crate) secrets: Vec<String>,
     pub(crate) lifetime: Lifetime,
     pub(crate) log_sink: Option<LogSink>,
 }
@@ -54,6 +61,12 @@ impl HostBuilder {
     /// Adds an Action.
     pub fn action(mut self, action: Action) -> Self {
         self.actions.push(action);
+        self
+    }
+
+    /// Sets who is asked about the calls that need approval. With nobody, they are refused.
+    pub fn approver(mut self, approver: impl Approver) -> Self {
+        self.approver = Some(AnyApprover::new(approver));
         self
     }
 
@@ -90,10 +103,16 @@ impl HostBuilder {
             journal_bytes: limits.journal_bytes,
             checkpoint_bytes: limits.checkpoint_bytes,
         };
-        let own_files = OwnFiles {
+        let own_files = Arc::new(OwnFiles {
             roots: folders.roots().map(PathBuf::from).into(),
             contents: folders.contents().into_iter().chain(self.config_file).collect(),
-        };
+        });
+        let spools = Spools::new(&folders.spools(), limits.spool_bytes, limits.total_spool_bytes);
+        let shells =
+            Shells::new(spools, folders.scratch(), own_files.clone(), self.secrets, limits.clone());
+        let remembered = Approvals::new(&folders.approvals());
+        let asker =
+            Asker { approver: self.approver, remembered, patience: limits.approval_timeout };
         let runtime = Arc::new(Runtime {
             limits: limits.clone(),
             cache: folders.compiled(),
@@ -103,19 +122,22 @@ impl HostBuilder {
         });
         let plugins = Arc::new(Plugins::new(folders.plugins(), runtime.clone()));
         let (installed, has_actions) = (plugins.clone(), !self.actions.is_empty());
-        let actions = tools::all().into_iter().chain(self.actions);
+        let actions = tools::all().chain(self.actions);
         let catalogue = Catalogue::new(actions, Box::new(move || installed.actions()))?;
         // Plugins were checked against the built-in tools when they were added.
         if has_actions {
             catalogue.refuse_collisions()?;
         }
         Ok(Host(Arc::new(Shared {
-            isolates: Isolates::new(runtime),
+            isolates: Isolates::new(runtime.clone()),
+            runtime,
+            shells: Arc::new(shells),
+            asker: Arc::new(asker),
             plugins,
             catalogue: Arc::new(catalogue),
             limits,
             store: Arc::new(Store::new(folders.store(), folders.checkpoints(), retention)),
-            own_files: Arc::new(own_files),
+            own_files,
             receipts: Mutex::default(),
         })))
     }
@@ -134,7 +156,7 @@ impl Host {
     /// If the grant's workspace cannot be opened, it lists a tool that does not exist, or the
     /// agent's name is malformed; or, as `busy`, while the workspace is being rolled back.
     pub fn begin_turn(&self, mut grant: Grant) -> Result<Turn> {
-        let Shared { catalogue, limits, store, own_files, receipts, .. } = &*self.0;
+        let Shared { catalogue, shells, runtime, asker, limits, receipts, .. } = &*self.0;
         for name in grant.tools.iter_mut().flatten() {
             *name = catalogue.get(name)?.id.to_string();
         }
@@ -152,22 +174,42 @@ impl Host {
             None => Arc::default(),
         };
         let checkpoints = Checkpoints::new(
-            !grant.skips_checkpoints,
+            // Nothing here changes while commands run on another machine.
+            !grant.skips_checkpoints && !matches!(grant.sandbox, Sandbox::Ssh(_)),
             grant.checkpoint_max_bytes.unwrap_or(DEFAULT_CHECKPOINT_MAX_BYTES),
         );
-        let open = |folder| {
-            Workspace::open(folder, checkpoints, own_files.clone(), store.clone(), limits.clone())
-        };
-        let workspace = grant.workspace.as_deref().map(open).transpose()?.map(Arc::new);
-        let authority = Arc::new(Authority { grant, turn_id: os::unique_id() });
-        let scope = Scope {
-            authority,
-            workspace,
-            catalogue: catalogue.clone(),
-            receipts,
-            limits: limits.clone(),
-        };
-        Ok(Turn { host: self.clone(), scope: Arc::new(scope) })
+        let workspace =
+            grant.workspace.as_deref().map(|folder| self.open(folder, checkpoints)).transpose()?;
+        grant.workspace = workspace.as_ref().map(|workspace| workspace.real_path().to_owned());
+        let authority =
+            Arc::new(Authority { grant, turn_id: os::unique_id(), asker: asker.clone() });
+        let scope = Arc::new_cyclic(|scope: &Weak<Scope>| {
+            let (scope, runtime) = (scope.clone(), runtime.clone());
+            let mint: Mint =
+                Arc::new(move |gate| Some(socket::holder(&runtime, scope.upgrade()?, gate)));
+            let shell = Arc::new(Shell::new(shells.clone(), authority.clone(), mint));
+            Scope {
+                authority,
+                workspace,
+                catalogue: catalogue.clone(),
+                receipts,
+                shell,
+                limits: limits.clone(),
+            }
+        });
+        Ok(Turn { host: self.clone(), scope })
+    }
+
+    /// Ends every background process and server, and waits until they have gone. Dropping the
+    /// last clone of the host ends them too, without waiting.
+    pub async fn stop_processes(&self) {
+        self.0.shells.stop().await;
+    }
+
+    pub(crate) fn open(&self, folder: &Path, checkpoints: Checkpoints) -> Result<Arc<Workspace>> {
+        let Shared { own_files, store, limits, .. } = &*self.0;
+        Workspace::open(folder, checkpoints, own_files.clone(), store.clone(), limits.clone())
+            .map(Arc::new)
     }
 }
 

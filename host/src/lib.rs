@@ -36,9 +36,11 @@ mod host;
 mod limits;
 mod os;
 mod outcome;
+mod outside;
 mod plugins;
 mod run;
 mod script;
+mod shell;
 mod store;
 mod tools;
 mod turn;
@@ -46,7 +48,10 @@ mod workspace;
 
 pub use crate::actions::Action;
 pub use crate::error::{Error, ErrorCode};
-pub use crate::gate::{Access, Effect, Grant, Switch};
+pub use crate::gate::{
+    Access, ApprovalRequest, Approver, Decision, DockerSandbox, Effect, Grant, NativeSandbox,
+    Sandbox, SshSandbox, Switch,
+};
 pub use crate::host::{Host, HostBuilder};
 pub use crate::limits::Limits;
 pub use crate::outcome::{Call, Change, ChangeKind, Log, LogLevel, Outcome, ScriptError};

@@ -46,6 +46,14 @@ pub struct Limits {
     pub journal_bytes: u64,
     /// The size of the checkpoints of all workspaces together: 2 GiB.
     pub checkpoint_bytes: u64,
+    /// How much of one command's output is kept on disk: 64 MiB.
+    pub spool_bytes: u64,
+    /// How much of all commands' output is kept, the newest first: 1 GiB.
+    pub total_spool_bytes: u64,
+    /// How long a command can use the SDK: 15 minutes, which is also the most.
+    pub capability_lifetime: Duration,
+    /// How long an [`Approver`](crate::Approver) has to answer: 15 minutes.
+    pub approval_timeout: Duration,
 }
 
 impl Default for Limits {
@@ -65,6 +73,10 @@ impl Default for Limits {
             journal_changes: 10_000,
             journal_bytes: 1 << 30,
             checkpoint_bytes: 2 << 30,
+            spool_bytes: 64 << 20,
+            total_spool_bytes: 1 << 30,
+            capability_lifetime: Self::MAX_CAPABILITY_LIFETIME,
+            approval_timeout: Duration::from_secs(15 * 60),
         }
     }
 }
@@ -72,12 +84,16 @@ impl Default for Limits {
 impl Limits {
     /// A 32-bit guest has 4 GiB of addresses, and starts with some in use.
     const MAX_MEMORY: usize = 4000 * MIB;
+    const MAX_CAPABILITY_LIFETIME: Duration = Duration::from_secs(15 * 60);
 
     pub(crate) fn check(&self) -> Result<()> {
         if self.memory_bytes > Self::MAX_MEMORY {
             let most = Self::MAX_MEMORY / MIB;
             let asked = size(self.memory_bytes);
             fail!(BadRequest, "A run's memory can be {most} MiB at most, not {asked}.");
+        }
+        if self.capability_lifetime > Self::MAX_CAPABILITY_LIFETIME {
+            fail!(BadRequest, "A command's capability can last 15 minutes at most.");
         }
         let zeros = [
             (self.timeout.is_zero(), "The timeout"),

@@ -7,9 +7,10 @@ use serde_json::Value;
 
 use crate::actions::{Caller, Prepared, Scope, to_json};
 use crate::error::{ErrorCode, Result};
-use crate::gate::{Attempt, Gate, Route};
+use crate::gate::{Attempt, Gate, Permit, Route, RunCode};
 use crate::host::Host;
 use crate::outcome::Outcome;
+use crate::outside;
 use crate::script::Script;
 use crate::tools::RUN_CODE;
 use crate::workspace::{Files, Staging};
@@ -17,7 +18,7 @@ use crate::workspace::{Files, Staging};
 /// A turn, from [`Host::begin_turn`]. Any number of its scripts and calls may go on at once.
 ///
 /// Dropping one of its futures cancels that work, though a change to the workspace that has begun
-/// is finished. Dropping the turn ends it.
+/// is finished. Dropping the turn ends it and its commands.
 pub struct Turn {
     pub(crate) host: Host,
     pub(crate) scope: Arc<Scope>,
@@ -44,7 +45,7 @@ impl Turn {
     pub async fn run_code(&self, script: impl Into<Script>) -> Outcome {
         match self.gate().admit(Attempt { route: Route::Direct, name: RUN_CODE.into(), target: "" })
         {
-            Ok(permit) => self.host.0.isolates.run(permit, &self.scope, script.into()).await,
+            Ok(permit) => self.run_script(permit, script.into()).await,
             Err(refusal) => Outcome { error: Some(refusal.into()), ..Outcome::default() },
         }
     }
@@ -73,11 +74,18 @@ impl Turn {
             self.scope.workspace.clone().map(|workspace| Files::new(workspace, Staging::Off));
         let caller = Caller { gate: &mut self.gate(), files: files.as_ref(), method: None };
         let output = match self.scope.prepare(caller, tool, &input.to_string())?.1 {
-            Prepared::Script(permit, script) => {
-                to_json(&self.host.0.isolates.run(permit, &self.scope, script).await)?
-            }
-            Prepared::InOrder(work) | Prepared::Concurrent(work) => work.await?,
+            Prepared::Script(permit, script) => to_json(&self.run_script(permit, script).await)?,
+            Prepared::InOrder(work) => match work.await {
+                Err(error) if error.code == ErrorCode::OutsideWorkspace => {
+                    return outside::write(self, tool, input).await.unwrap_or(Err(error));
+                }
+                output => output?,
+            },
+            Prepared::Concurrent(work) => work.await?,
         };
+        if files.as_ref().is_some_and(|files| !files.take_changes().is_empty()) {
+            self.scope.shell.note_change();
+        }
         for warning in files.iter().flat_map(Files::take_warnings) {
             tracing::warn!("{warning}");
         }
@@ -88,11 +96,26 @@ impl Turn {
 
     /// Ends the turn, and waits until everything of its own has stopped.
     pub async fn end(self) {
-        // Each of its futures borrows it, so all of them have finished or been dropped.
+        // Each of its futures borrows it, so only its commands can still be going on.
+        self.scope.shell.end().await;
     }
 
-    fn gate(&self) -> Gate {
+    async fn run_script(&self, permit: Permit<RunCode>, script: Script) -> Outcome {
+        let outcome = self.host.0.isolates.run(permit, &self.scope, script).await;
+        if !outcome.changes.is_empty() {
+            self.scope.shell.note_change();
+        }
+        outcome
+    }
+
+    pub(crate) fn gate(&self) -> Gate {
         Gate::direct(self.scope.authority.clone())
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        self.scope.shell.halt();
     }
 }
 

@@ -1,6 +1,7 @@
 // Write a turnbox plugin as a table of functions.
 
 import * as actions from "turnbox:host/actions@1.0.0";
+import * as shell from "turnbox:host/shell@1.0.0";
 
 export { actions };
 export * as turn from "turnbox:host/turn@1.0.0";
@@ -23,7 +24,7 @@ export class Failure extends Error {
   constructor(code, message) {
     super(message);
     /** The host's own errors have this too. */
-    this.payload = { code, message };
+    this.payload = { code: String(code), message: String(message ?? code) };
   }
 }
 
@@ -38,6 +39,15 @@ export function runAction(id, input = {}) {
   const { output } = progress.tag === "ended" ? progress.val : actions.finish(progress.val);
   if (output.tag === "err") throw new Failure(output.val.code, output.val.message);
   return JSON.parse(output.val);
+}
+
+/**
+ * Runs a shell command in the workspace, and waits for it.
+ * @param {string} command
+ * @param {Omit<Parameters<typeof shell.start>[0], "command">} [options]
+ */
+export function runCommand(command, options = {}) {
+  return shell.finish(shell.start({ command, ...options }));
 }
 
 /**
@@ -68,7 +78,7 @@ export function plugin({ name, version, capabilities = [], tools }) {
      */
     async run(tool, input) {
       try {
-        return JSON.stringify(await tools[tool].run(JSON.parse(input))) ?? "null";
+        return JSON.stringify(await tools[tool].run(JSON.parse(input)), withNumbers) ?? "null";
       } catch (thrown) {
         throw asError(thrown);
       }
@@ -76,11 +86,16 @@ export function plugin({ name, version, capabilities = [], tools }) {
   };
 }
 
+/** @type {(key: string, value: unknown) => unknown} The host gives sizes and line numbers as BigInts. */
+const withNumbers = (_, value) => (typeof value === "bigint" ? Number(value) : value);
+
 /**
  * @param {any} thrown
  * @returns {{ code: string, message: string }}
  */
 function asError(thrown) {
   if (typeof thrown?.payload?.code === "string") return thrown.payload;
-  return { code: "plugin_error", message: `${thrown}\n${thrown?.stack ?? ""}`.trim() };
+  // The lines in a stack are the bundle's, so only the functions are named.
+  const functions = String(thrown?.stack ?? "").match(/^[\w$]+(?=@)/gm) ?? [];
+  return { code: "plugin_error", message: [thrown, ...functions].map(String).join("\n  in ") };
 }

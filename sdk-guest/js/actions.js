@@ -2,9 +2,6 @@ import { after, array, json, methods, object, options, optionalString, string } 
 
 /** @import { Bridge } from "./bridge.js" */
 
-/** @param {unknown} input */
-const inputText = (input) => (input === undefined ? "{}" : json(input, "input"));
-
 /**
  * @param {Bridge} bridge
  * @returns {typeof import("@arg/sdk").actions}
@@ -21,12 +18,12 @@ export function createActions(bridge) {
         inputSchema: JSON.parse(inputSchema),
         outputSchema: JSON.parse(outputSchema),
       })),
-    run: (id, input) => actions.run(string(id, "id"), inputText(input)),
+    run: (id, input) => actions.run(string(id, "id"), input === undefined ? "{}" : json(input, "input")),
     runBatch(items) {
       const requests = array(items, "items").map((item) => object(item, "each item"));
       const started = actions.runBatch(
         requests.map(({ actionId }) => string(actionId, "actionId")),
-        requests.map(({ input }) => inputText(input)),
+        requests.map(({ input = {} }) => json(input, "input")),
       );
       return after(started, (results) => ({ results }));
     },

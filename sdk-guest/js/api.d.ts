@@ -229,9 +229,51 @@ declare module "@arg/sdk" {
     principal(): Promise<{ kind: string; id: string; name: string }>;
   };
 
+  export interface CommandResult {
+    /** `completed` if the exit code is 0. */
+    status: "completed" | "failed";
+    /** Null if it was killed. */
+    exit_code: number | null;
+    timed_out: boolean;
+    stdout: string;
+    stderr: string;
+    /** Whether a stream had over 8 MiB, and its middle was left out. */
+    truncated: boolean;
+    duration_ms: number;
+  }
+
   export const code: {
-    /** Needs full access. This version has no shell, and then gives `unsupported_capability`. */
-    run(command: string): Promise<never>;
+    /** Runs a shell command to its end, in 120 s by default. Needs full access. */
+    run(command: string, options?: { cwd?: string; timeoutSec?: number; stdin?: string }): Promise<CommandResult>;
+  };
+
+  export interface Server {
+    /** The same as `name`. */
+    id: string;
+    name: string;
+    command: string;
+    port: number;
+    /** Null if the port is in a container or on another machine. */
+    url: string | null;
+    status: "starting" | "running" | "restarting" | "failed" | "stopped";
+    restarts: number;
+    /** For the tool `shell_output`. */
+    spool_id: string | null;
+  }
+
+  /** Servers outlive the turn, and are started again if they exit. Needs full access. */
+  export const servers: {
+    /** Resolves once the port is open. */
+    start(options: {
+      command: string;
+      port: number;
+      name?: string;
+      cwd?: string;
+      timeoutSec?: number;
+    }): Promise<Server>;
+    list(): Promise<Server[]>;
+    get(server: string | { id: string }): Promise<Server>;
+    stop(server: string | { id: string }): Promise<Server>;
   };
 
   /** A namespace whose every method rejects with `unsupported_capability`. */

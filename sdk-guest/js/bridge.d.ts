@@ -2,7 +2,7 @@
  * What the SDK needs from wherever it runs: the WIT interfaces, in JavaScript's terms.
  * A function may answer at once or with a promise, and fails by throwing an `SdkError`.
  */
-import type { ActionSummary, Entry, Failure, File, Hit, Receipt, Touched, WatchEvent } from "@arg/sdk";
+import type { ActionSummary, CommandResult, Entry, Failure, File, Hit, Receipt, Touched, WatchEvent } from "@arg/sdk";
 
 type Answer<T> = T | Promise<T>;
 
@@ -66,6 +66,16 @@ export interface Bridge {
   workspace: Workspace;
   actions: Actions;
   turn: { principal(): Answer<{ kind: string; id: string; name: string }> };
+  command(
+    command: string,
+    cwd: string | undefined,
+    timeoutSec: number | undefined,
+    stdin: string | undefined,
+  ): Answer<CommandResult>;
+  /** Runs the tool that stands behind an SDK method. */
+  tool(method: string, input: string): Answer<Receipt>;
+  /** Makes the error to throw for a failure that the host reported. */
+  failure(failure: Failure): Error;
   /** Counts a call whose arguments were wrong, and fails. */
   misused(method: string, problem: string): Answer<never>;
   /** Counts a call that the host does not offer, and fails. */

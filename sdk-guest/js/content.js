@@ -18,6 +18,18 @@ function encodingNamed(name) {
   );
 }
 
+// Node has these two only from version 25.
+
+/** @param {Uint8Array} bytes */
+function toBase64(bytes) {
+  return bytes.toBase64?.() ?? /** @type {any} */ (globalThis).Buffer.from(bytes).toString("base64");
+}
+
+/** @param {string} text */
+function fromBase64(text) {
+  return Uint8Array.fromBase64?.(text) ?? Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
+}
+
 /**
  * As in Node, a string in place of the options is the encoding.
  *
@@ -37,7 +49,7 @@ export function reading(given) {
   const encoding = encodingNamed(options(withEncoding(given), "encoding").encoding);
   return {
     form: encoding === "utf-8" ? "text" : "bytes",
-    present: (content) => (encoding === "base64" && typeof content !== "string" ? content.toBase64() : content),
+    present: (content) => (encoding === "base64" && typeof content !== "string" ? toBase64(content) : content),
   };
 }
 
@@ -53,7 +65,7 @@ export function writable(data, encoding) {
   if (typeof data !== "string") throw wrongType("content", "a string or bytes (for JSON, use fs.writeJSON)", data);
   if (!isBase64) return data.toWellFormed();
   try {
-    return Uint8Array.fromBase64(data);
+    return fromBase64(data);
   } catch {
     throw new Misuse("`content` is not valid base64");
   }

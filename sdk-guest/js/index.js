@@ -2,6 +2,7 @@ import { createActions } from "./actions.js";
 import { SdkError } from "./error.js";
 import { createFs } from "./fs.js";
 import { path } from "./path.js";
+import { createCode, createServers } from "./shell.js";
 
 /** @import { Unsupported } from "@arg/sdk" */
 /** @import { Bridge } from "./bridge.js" */
@@ -35,12 +36,13 @@ export function createSdk(bridge) {
     SdkError,
     actions: createActions(bridge),
     auth: { principal: async () => bridge.turn.principal() },
-    code: { run: async () => bridge.unsupported("code.run") },
+    code: createCode(bridge),
     db: unsupported(bridge, "db"),
     fs: createFs(bridge),
     host: unsupported(bridge, "host"),
     integrations: unsupported(bridge, "integrations"),
     path,
+    servers: createServers(bridge),
     ui: unsupported(bridge, "ui"),
   };
 }

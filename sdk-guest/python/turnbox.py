@@ -1,5 +1,7 @@
 """Write a turnbox plugin as annotated functions, whose JSON Schemas are derived."""
 
+import dataclasses
+import importlib
 import inspect
 import json
 import sys
@@ -12,10 +14,10 @@ from typing import Annotated, Any, Literal, TypeVar
 from componentize_py_types import Err
 from wit_world import exports
 from wit_world.exports.tools import Manifest, Tool
-from wit_world.imports import actions, turn, workspace
+from wit_world.imports import actions, shell, turn, workspace
 from wit_world.imports.types import Error
 
-__all__ = ["Err", "Plugin", "actions", "failure", "run_action", "turn", "workspace"]
+__all__ = ["Err", "Plugin", "actions", "failure", "run_action", "run_command", "turn", "workspace"]
 
 Schema = dict[str, Any]
 F = TypeVar("F", bound=Callable[..., object])
@@ -29,6 +31,21 @@ SIMPLE: dict[object, str] = {
     dict: "object",
     types.NoneType: "null",
 }
+
+
+# The standard library imports these when first needed, and by then a plugin has no files.
+for module in (
+    "_strptime",
+    "encodings.cp1252",
+    "encodings.latin_1",
+    "encodings.utf_8_sig",
+    "encodings.utf_16",
+    "encodings.cp437",
+):
+    importlib.import_module(module)
+
+# As generated it is frozen, and so cannot take the traceback that a `with` block gives it.
+setattr(Err, "__setattr__", Exception.__setattr__)  # noqa: B010 - mypy refuses the assignment
 
 
 def failure(code: str, message: str) -> Err[Error]:
@@ -46,6 +63,11 @@ def run_action(action: str, arguments: object) -> Any:
     if isinstance(output, Err):
         raise output
     return json.loads(output.value)
+
+
+def run_command(command: str, stdin: str | None = None) -> shell.Outcome:
+    """Runs a shell command in the workspace, and waits for it. Use `shlex.quote` on any input."""
+    return shell.finish(shell.start(shell.Request(command, None, None, stdin)))
 
 
 def schema_of(hint: Any) -> Schema:
@@ -70,12 +92,31 @@ def schema_of(hint: Any) -> Schema:
         return {"type": "object", "additionalProperties": schema_of(parts[1])}
     if typing.is_typeddict(hint):
         fields = typing.get_type_hints(hint, include_extras=True)
-        return object_schema(fields, [name for name in fields if name in hint.__required_keys__])
+        return object_schema(
+            fields, [name for name in fields if is_required(hint, name, fields[name])]
+        )
     if hint in SIMPLE:
         return {"type": SIMPLE[hint]}
     raise TypeError(
         f"{hint} has no JSON Schema; use str, int, float, bool, list, dict or TypedDict"
     )
+
+
+def is_required(owner: Any, name: str, hint: Any) -> bool:
+    """With postponed annotations, a TypedDict does not see its own fields' markers."""
+    marker = typing.get_origin(hint)
+    return marker is typing.Required or (
+        marker is not typing.NotRequired and name in owner.__required_keys__
+    )
+
+
+def plain(value: Any) -> object:
+    """Lets a tool return the host's records, and sets."""
+    if dataclasses.is_dataclass(value):
+        return vars(value)
+    if isinstance(value, set | frozenset):
+        return list(value)
+    raise TypeError(f"a {type(value).__name__} cannot be given as JSON")
 
 
 def object_schema(fields: dict[str, Any], required: list[str]) -> Schema:
@@ -86,6 +127,13 @@ def object_schema(fields: dict[str, Any], required: list[str]) -> Schema:
 def describe(function: Callable[..., object]) -> Tool:
     hints = typing.get_type_hints(function, include_extras=True)
     parameters = inspect.signature(function).parameters
+    is_named = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+    if inspect.iscoroutinefunction(function) or any(
+        each.kind not in is_named for each in parameters.values()
+    ):
+        raise TypeError(
+            f"the tool {function.__name__} must not be async, and needs a name for each parameter"
+        )
     required = [name for name, each in parameters.items() if each.default is each.empty]
     arguments = object_schema({name: hints.get(name, Any) for name in parameters}, required)
     return Tool(
@@ -124,7 +172,8 @@ class Plugin:
 
     def _run(self, tool: str, arguments: str) -> str:
         try:
-            return json.dumps(self._functions[tool](**json.loads(arguments)), allow_nan=False)
+            output = self._functions[tool](**json.loads(arguments))
+            return json.dumps(output, allow_nan=False, default=plain)
         except Err:
             raise
         except Exception as error:  # noqa: BLE001 - whatever a tool raises is its failure

@@ -71,15 +71,17 @@ impl From<host::workspace::Hit> for crate::workspace::Hit {
     }
 }
 
+pub fn text_of(file: host::workspace::File) -> String {
+    match file.content {
+        host::workspace::Content::Text(text) => text,
+        host::workspace::Content::Bytes(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+    }
+}
+
 /// Reads many files as text.
 pub fn read_many(paths: &[&str]) -> Result<Vec<crate::Result<String>>, host::types::Error> {
-    use host::workspace::{Content, File, Form};
-    let text = |file: File| match file.content {
-        Content::Text(text) => text,
-        Content::Bytes(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
-    };
-    let files = host::workspace::read_many(&owned(paths), Form::Text)?;
-    Ok(files.into_iter().map(|file| file.map(text).map_err(from_host)).collect())
+    let files = host::workspace::read_many(&owned(paths), host::workspace::Form::Text)?;
+    Ok(files.into_iter().map(|file| file.map(text_of).map_err(from_host)).collect())
 }
 
 pub fn owned(texts: &[&str]) -> Vec<String> {
@@ -92,4 +94,11 @@ pub fn run_action(id: &str, input: &str) -> Result<String, host::types::Error> {
         host::actions::Progress::Ended(receipt) => receipt.output,
         host::actions::Progress::UnderWay(call) => host::actions::finish(call).output,
     }
+}
+
+pub fn run_command(command: &str) -> Result<crate::shell::Output, host::types::Error> {
+    use host::shell::{Outcome, Request, finish, start};
+    let request = Request { command: command.into(), cwd: None, timeout_sec: None, stdin: None };
+    let Outcome { exit_code, stdout, stderr, .. } = finish(start(&request)?)?;
+    Ok(crate::shell::Output { exit_code, stdout, stderr })
 }

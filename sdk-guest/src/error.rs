@@ -5,8 +5,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a tool or a call to the host failed.
 ///
-/// `?` keeps the code of the host's errors, and turns any [`std::error::Error`] into a
-/// `plugin_error`. That conversion is why this type does not implement that trait.
+/// `?` keeps the code of the host's errors, and turns any [`std::error::Error`], boxed or not, or
+/// any text into a `plugin_error`. That conversion is why this type does not implement that trait.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     code: String,
@@ -42,8 +42,9 @@ impl fmt::Display for Error {
     }
 }
 
-impl<E: std::error::Error> From<E> for Error {
+impl<E: Into<Box<dyn std::error::Error>>> From<E> for Error {
     fn from(error: E) -> Self {
+        let error = error.into();
         let causes = std::iter::successors(error.source(), |cause| cause.source());
         let message = causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}"));
         Self::new("plugin_error", message)

@@ -55,6 +55,7 @@ pub mod actions;
 mod bindings;
 mod error;
 mod plugin;
+pub mod shell;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
 pub mod turn;

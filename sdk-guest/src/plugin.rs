@@ -13,7 +13,7 @@ use crate::{Error, Result};
 ///
 /// `capabilities` are what it asks for, of `"read"`, `"write"`, `"actions"`, `"web"` and
 /// `"shell"`. Each of `tools` is a `fn(Input) -> Result<Output>` whose name is the tool's id, under a
-/// doc comment that describes it. `Input` is a struct. See [the crate's example](crate).
+/// doc comment that describes it. `Input` is a struct, or `()`. See [the crate's example](crate).
 #[macro_export]
 macro_rules! plugin {
     (
@@ -58,15 +58,30 @@ impl Tool {
     {
         let schemas = || {
             let settings = SchemaSettings::draft2020_12;
-            [schema_of::<I>(settings()), schema_of::<O>(settings().for_serialize())]
+            let input =
+                Some(schema_of::<I>(settings())).filter(|schema| schema != r#"{"type":"null"}"#);
+            [input.unwrap_or("{}".to_owned()), schema_of::<O>(settings().for_serialize())]
         };
         let run = move |input: &str| {
-            let input = serde_json::from_str(input)
-                .map_err(|problem| Error::bad_request(format!("The input is wrong: {problem}.")))?;
+            let input = parse(input)?;
             Ok(serde_json::to_string(&run(input)?)?)
         };
         Self { name, description, schemas, run: Box::new(run) }
     }
+}
+
+fn parse<I: DeserializeOwned>(input: &str) -> Result<I> {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(input)).or_else(
+        |problem| {
+            let message =
+                format!("The input is wrong at `{}`: {}.", problem.path(), problem.inner());
+            // A tool with no input takes `()`.
+            serde_json::from_str("null")
+                .ok()
+                .filter(|_| size_of::<I>() == 0)
+                .ok_or(Error::bad_request(message))
+        },
+    )
 }
 
 /// Without references where it can be, since some model providers refuse them.

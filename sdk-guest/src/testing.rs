@@ -1,8 +1,8 @@
 //! A stand-in for the host, so that `cargo test` can call tools as plain functions.
 //!
 //! Each thread, and so each test, starts with an empty workspace in memory. It checks no grant,
-//! and its text is UTF-8. `search`, `apply_patch`, `mkdir`, `rename` and `copy` need a real host,
-//! and give `unsupported_capability` here.
+//! and its text is UTF-8. `search`, `apply_patch`, `mkdir`, `rename`, `copy`, `remove_all` and
+//! commands need a real host, and give `unsupported_capability` here.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -140,8 +140,10 @@ mod tests {
             workspace::read("image").unwrap_err(),
             workspace::apply_patch("").unwrap_err(),
             "x".parse::<u8>().unwrap_err().into(),
+            Box::<dyn std::error::Error>::from("boxed").into(),
         ];
-        let codes = ["not_found", "binary_file", "unsupported_capability", "plugin_error"];
+        let codes =
+            ["not_found", "binary_file", "unsupported_capability", "plugin_error", "plugin_error"];
         assert_eq!(errors.each_ref().map(Error::code), codes);
     }
 

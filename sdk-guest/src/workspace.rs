@@ -138,6 +138,22 @@ pub fn write_many(
     )
 }
 
+/// Rewrites a text file, unless something else changes it meanwhile, which is `conflict`. It is two
+/// calls.
+pub fn update(path: &str, rewrite: impl FnOnce(String) -> Result<String>) -> Result<()> {
+    #[cfg(not(target_family = "wasm"))]
+    return write(path, &rewrite(read(path)?)?);
+    #[cfg(target_family = "wasm")]
+    {
+        let file = hosted!(host::read_file(path, host::Form::Text))?;
+        let unchanged = host::Precondition::Revision(file.revision.clone());
+        hosted!(
+            host::write(path, &host::Content::Text(rewrite(bindings::text_of(file))?), &unchanged)
+                .map(drop)
+        )
+    }
+}
+
 /// Replaces literal text that stands in exactly one place; otherwise `conflict`.
 pub fn edit(path: &str, old: &str, new: &str) -> Result<()> {
     hosted!(host::edit(path, old, new, false, None).map(drop), testing::edit(path, old, new))
@@ -166,4 +182,9 @@ pub fn copy(source: &str, destination: &str) -> Result<()> {
 /// Removes a file or an empty folder.
 pub fn remove(path: &str) -> Result<()> {
     hosted!(host::remove(path, false).map(drop), testing::remove(path))
+}
+
+/// Removes a file, or a folder and everything in it.
+pub fn remove_all(path: &str) -> Result<()> {
+    hosted!(host::remove(path, true).map(drop))
 }

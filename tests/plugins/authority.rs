@@ -66,7 +66,7 @@ fn whatever_it_requested_it_has_only_what_its_caller_has() {
     let (reading, full) = (json!({ "do": "read", "with": "a" }), || sandbox.grant(Access::Full));
     for (grant, plugin, input, words) in [
         (Grant::new(), "read", reading.clone(), "chat-only"),
-        (full().tools(["read"]), "read", reading, "restricted"),
+        (full().tools(["web"]), "read", reading.clone(), "only these tools"),
         (full().without(Switch::Web), "web", running("Web", json!({})), "--no-web"),
         (sandbox.grant(Access::ReadOnly), "web", running("Web", json!({})), "--access approval"),
         (full().without(Switch::Code), "shell", running("Command", json!({})), "--no-code"),
@@ -74,6 +74,8 @@ fn whatever_it_requested_it_has_only_what_its_caller_has() {
         let refusal = wait(sandbox.host.begin_turn(grant).unwrap().call(plugin, input));
         assert_says(&refusal.unwrap_err(), PermissionDenied, words);
     }
+    let listed = sandbox.host.begin_turn(full().tools(["read"])).unwrap();
+    assert_eq!(wait(listed.call("read", reading)).unwrap(), "one");
     let script =
         with_sdk("(await actions.run('shell', { do: 'run', with: 'Command' })).error.message");
     let staged = wait(sandbox.turn(Access::Full).run_code(Script::new(script).mode(Mode::Atomic)));

@@ -59,13 +59,10 @@ fn a_tool_is_listed_described_and_run_like_any_action() {
 fn wrong_input_is_refused_by_field_before_the_plugin_runs() {
     let sandbox = Sandbox::new().with_probe("probe", "");
     for (input, words) in [
-        (json!({}), r#""do" is a required property"#),
-        (
-            json!({ "do": "crash", "times": "2" }),
-            r#"at `times`: the value is not of type "integer""#,
-        ),
-        (json!({ "do": "crash", "extra": 1 }), "'extra' was unexpected"),
-        (json!("crash"), r#"not of type "object""#),
+        (json!({}), "missing field `do`"),
+        (json!({ "do": "crash", "times": "2" }), "at `times`: expected integer"),
+        (json!({ "do": "crash", "extra": 1 }), "at `extra`: there is no such field"),
+        (json!("crash"), "expected object"),
     ] {
         assert_says(&sandbox.call("probe", input.clone()).unwrap_err(), BadRequest, words);
         assert_says(&sandbox.error(&format!("actions.run('probe', {input})")), BadRequest, words);

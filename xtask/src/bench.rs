@@ -5,7 +5,7 @@ use xshell::{Shell, cmd};
 
 use crate::{guests, tools};
 
-const PROGRAMS: [&str; 4] = [tools::NODE, "deno=2.8.0", "ripgrep=15.2.0", "time"];
+const PROGRAMS: [&str; 5] = [tools::NODE, "bubblewrap", "deno=2.8.0", "ripgrep=15.2.0", "time"];
 pub const PYTHON_PEERS: [&str; 3] =
     ["pydantic-monty==1.7.0", "extism==1.1.1", "extism-sys==1.41.0"];
 
@@ -30,6 +30,7 @@ pub fn run(shell: &Shell, groups: &[&str]) -> Result<()> {
     let state = shell.create_temp_dir()?;
     shell.set_var("TURNBOX_HOME", state.path().join("home"));
     shell.set_var("TURNBOX_CACHE", state.path().join("cache"));
+    shell.set_var("SHELL", "/bin/bash");
     shell.set_var("BENCH_PYTHON", python);
     Ok(cmd!(shell, "target/release/bench {groups...}").run()?)
 }

@@ -8,7 +8,12 @@ use crate::{bench, guests, tools};
 const PROGRAMS: [&str; 4] = [tools::NODE, "ruff=0.16.9", "shellcheck=0.11.0", "strace=7.2"];
 
 /// Each program that only Debian has, with a file that shows it is there.
-const SYSTEM: [(&str, &str); 6] = [
+const SYSTEM: [(&str, &str); 11] = [
+    ("busybox-static", "/usr/share/doc/busybox-static"),
+    ("openssh-client", "/usr/bin/ssh"),
+    ("openssh-server", "/usr/sbin/sshd"),
+    ("podman", "/usr/bin/podman"),
+    ("runc", "/usr/share/doc/runc"),
     ("clang", "/usr/bin/clang"),
     ("clang-format", "/usr/bin/clang-format"),
     ("clang-tidy", "/usr/bin/clang-tidy"),
@@ -51,7 +56,7 @@ pub fn lint(shell: &Shell) -> Result<()> {
     c(&shell)?;
     javascript(&shell)?;
     python(&shell)?;
-    Ok(cmd!(shell, "shellcheck .ci/run").run()?)
+    Ok(cmd!(shell, "shellcheck .ci/run host/src/shell/remote.sh").run()?)
 }
 
 fn rust(shell: &Shell) -> Result<()> {
@@ -85,10 +90,10 @@ fn c(shell: &Shell) -> Result<()> {
 }
 
 fn javascript(shell: &Shell) -> Result<()> {
-    cmd!(shell, "npx --no -- prettier --check --log-level warn **/*.js **/*.ts").run()?;
+    cmd!(shell, "npx --no -- prettier --check --log-level warn **/*.js **/*.cjs **/*.ts").run()?;
     cmd!(shell, "npx --no -- eslint --max-warnings 0").run()?;
     tools::npm(shell, "bench/peers")?;
-    for project in ["bench/peers", "plugins/isolate/js", "sdk-guest/jco"] {
+    for project in ["bench/peers", "plugins/isolate/js", "sdk-guest/jco", "sdk-guest/node"] {
         cmd!(shell, "npx --no -- tsc --project {project}").run()?;
     }
     Ok(())

@@ -88,8 +88,9 @@ fn build(shell: &Shell) -> Result<[(&'static str, Vec<u8>); 3]> {
         find_modules(shell, Path::new(sources), &mut modules)?;
     }
     let snapshot = folder.join("isolate.wasm");
-    // Resolving features as the tests do lets both use one build of wasmtime.
-    cmd!(shell, "cargo build --locked --workspace --bin snapshot").run()?;
+    // With a test among the targets, features are resolved as for the tests, which lets both use one
+    // build of wasmtime.
+    cmd!(shell, "cargo build --locked --workspace --bin snapshot --test template").run()?;
     cmd!(shell, "target/debug/snapshot {optimised} {snapshot} {modules...}").quiet().run()?;
 
     let isolate = shell.read_binary_file(snapshot)?;

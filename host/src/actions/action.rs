@@ -14,7 +14,8 @@ use serde_json::Value;
 
 use super::PluginCall;
 use crate::error::{Error, ErrorCode, Result, clipped};
-use crate::gate::{Effect, Permit, ReadFiles, Requested, Route, WriteFiles};
+use crate::gate::{Act, Effect, Operation, Permit, ReadFiles, Requested, Route, WriteFiles};
+use crate::shell::Shell;
 use crate::store::ChangeId;
 use crate::workspace::{Files, Reader, Writer};
 
@@ -27,14 +28,28 @@ pub(crate) type Reply = BoxFuture<'static, Result<Json>>;
 /// Checks the input, and gives the work. Each kind takes what the gate hands out for it.
 type Begin<Needs> = Arc<dyn Fn(Needs, &str) -> Result<Reply> + Send + Sync>;
 
+/// The rest of a call whose input has been checked, and which may yet have to wait for approval.
+pub(crate) type Later<Needs> = Box<dyn FnOnce(Needs) -> Reply + Send>;
+
+type PlanPlugin = Arc<dyn Fn(&str) -> Result<Later<PluginCall>> + Send + Sync>;
+type PlanCommand = Arc<dyn Fn(&Shell, &str) -> Result<Later<ShellCall>> + Send + Sync>;
+
+/// What a tool of the shell works with.
+pub(crate) struct ShellCall {
+    pub shell: Arc<Shell>,
+    pub permit: Permit<Act>,
+    pub files: Files,
+}
+
 #[derive(Clone)]
 pub(crate) enum Handler {
     /// `run_code`, which only a turn can carry out.
     Script,
     Read(Begin<(Files, Permit<ReadFiles>)>),
     Write(Begin<(Files, Permit<WriteFiles>)>),
-    Custom(Effect, Begin<Permit<crate::gate::Act>>),
-    Plugin(Arc<Requested>, Begin<PluginCall>),
+    Custom(Effect, Begin<()>),
+    Plugin(Arc<Requested>, PlanPlugin),
+    Shell(Operation, PlanCommand),
 }
 
 /// A JSON Schema.
@@ -111,7 +126,7 @@ impl Action {
         F: Future<Output = Result<O, Error>> + Send + 'static,
     {
         let run = Arc::new(run);
-        let begin = move |_, input: &str| {
+        let begin = move |(), input: &str| {
             let (run, input) = (run.clone(), parse::<I>(input)?);
             Ok(async move { to_json(&run(input).await?) }.boxed())
         };
@@ -205,6 +220,31 @@ impl Action {
         )
     }
 
+    /// A tool of the shell. `check` sees the input before anyone is asked, and applies the guards.
+    pub(crate) fn commanding<I, C, O, F>(
+        (id, operation): (&'static str, Operation),
+        description: &'static str,
+        check: fn(&Shell, I) -> Result<C>,
+        run: fn(ShellCall, C) -> F,
+    ) -> Self
+    where
+        I: DeserializeOwned + JsonSchema + 'static,
+        C: Send + 'static,
+        O: Serialize + JsonSchema,
+        F: Future<Output = Result<O>> + Send + 'static,
+    {
+        let plan = move |shell: &Shell, input: &str| {
+            let checked = check(shell, parse(input)?)?;
+            Ok(Box::new(move |call| async move { to_json(&run(call, checked).await?) }.boxed())
+                as Later<_>)
+        };
+        Self::declare::<I, O>(
+            id.into(),
+            description.into(),
+            Handler::Shell(operation, Arc::new(plan)),
+        )
+    }
+
     pub(crate) fn also_called(mut self, aliases: &'static [&'static str]) -> Self {
         self.aliases = aliases;
         self
@@ -220,9 +260,11 @@ impl Action {
         match &self.handler {
             Handler::Read(_) | Handler::Custom(Effect::Read | Effect::Web, _) => "read",
             Handler::Plugin(requested, _) if requested.is_read_scoped() => "read",
-            Handler::Script | Handler::Write(_) | Handler::Custom(..) | Handler::Plugin(..) => {
-                "write"
-            }
+            Handler::Script
+            | Handler::Write(_)
+            | Handler::Custom(..)
+            | Handler::Plugin(..)
+            | Handler::Shell(..) => "write",
         }
     }
 }

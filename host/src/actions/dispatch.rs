@@ -6,11 +6,14 @@ use std::sync::Arc;
 use futures_util::{FutureExt, TryFutureExt};
 
 use super::action::parse;
-use super::{Catalogue, Handler, Receipts, Reply};
+use super::{Catalogue, Handler, Receipts, Reply, ShellCall};
 use crate::error::{ErrorCode, Result, fail, size};
-use crate::gate::{Attempt, Authority, Effect, Gate, Inquire, Permit, Route, RunCode};
+use crate::gate::{
+    Act, Admission, Attempt, Authority, Effect, Gate, Inquire, Operation, Permit, Route, RunCode,
+};
 use crate::limits::Limits;
 use crate::script::Script;
+use crate::shell::Shell;
 use crate::workspace::{Files, Workspace};
 
 /// What a turn lends to each of its runs.
@@ -20,6 +23,7 @@ pub(crate) struct Scope {
     pub workspace: Option<Arc<Workspace>>,
     pub catalogue: Arc<Catalogue>,
     pub receipts: Arc<Receipts>,
+    pub shell: Arc<Shell>,
     pub limits: Arc<Limits>,
 }
 
@@ -93,28 +97,61 @@ impl Scope {
                 Prepared::InOrder(begin((required_files()?, permit), input()?)?)
             }
             Handler::Custom(effect, begin) => {
-                let permit = gate.admit_action(*effect, attempt)?;
+                let admission = gate.admit_or_ask(Operation::Act(*effect), attempt)?;
+                let work = contained(begin((), input()?)?, limits);
                 let runs_a_command = matches!(effect, Effect::Command | Effect::Server);
-                let checkpoint = runs_a_command
-                    .then(required_files)
-                    .transpose()?
-                    .map(|files| files.before_command(&permit));
-                let work = contained(begin(permit, input()?)?, limits);
-                Prepared::Concurrent(match checkpoint {
-                    Some(checkpoint) => checkpoint.and_then(|()| work).boxed(),
+                let files = runs_a_command.then(required_files).transpose()?;
+                once_allowed(admission, (input()?, false), move |permit| match files {
+                    Some(files) => files.before_command(&permit).and_then(|()| work).boxed(),
                     None => work,
-                })
+                })?
             }
-            Handler::Plugin(requested, begin) => {
-                let gate = gate.admit_plugin(requested, limits.max_calls, attempt)?;
-                // The caller's receipts may hold what the plugin has no right to read.
-                let scope = Self { receipts: Arc::default(), ..self.clone() };
-                let call = PluginCall { scope, gate, files: files.cloned() };
-                Prepared::Concurrent(begin(call, input()?)?)
+            Handler::Plugin(requested, plan) => {
+                let operation = Operation::Plugin { is_read_scoped: requested.is_read_scoped() };
+                let admission = gate.admit_or_ask(operation, attempt)?;
+                let (later, requested) = (plan(input()?)?, requested.clone());
+                let (scope, files) = (self.for_plugin(), files.cloned());
+                once_allowed(admission, (input()?, false), move |permit| {
+                    let gate = permit.gate(Some(requested), scope.limits.max_calls);
+                    later(PluginCall { scope, gate, files })
+                })?
+            }
+            Handler::Shell(operation, plan) => {
+                // A guard's refusal holds in every mode, and so comes first.
+                let later = match input().and_then(|input| plan(&self.shell, input)) {
+                    Err(error) if error.code == ErrorCode::Blocked => {
+                        return Err(gate.block(*operation, attempt, error));
+                    }
+                    planned => planned,
+                };
+                let admission = gate.admit_or_ask(*operation, attempt)?;
+                let (later, shell, files) = (later?, self.shell.clone(), required_files()?);
+                once_allowed(admission, (input()?, true), |permit| {
+                    later(ShellCall { shell, permit, files })
+                })?
             }
         };
         Ok((action.id.clone(), prepared))
     }
+
+    /// The caller's receipts may hold what a plugin has no right to read.
+    pub fn for_plugin(&self) -> Self {
+        Self { receipts: Arc::default(), ..self.clone() }
+    }
+}
+
+/// Gives `work` its permit: at once, or when a person has approved `input`.
+fn once_allowed(
+    admission: Admission<Act>,
+    (input, is_command): (&str, bool),
+    work: impl FnOnce(Permit<Act>) -> Reply + Send + 'static,
+) -> Result<Prepared> {
+    Ok(Prepared::Concurrent(match admission {
+        Admission::Granted(permit) => work(permit),
+        Admission::Unanswered(question) => {
+            question.ask(parse(input)?, is_command).and_then(work).boxed()
+        }
+    }))
 }
 
 /// Turns a panic, a hang or an outsize answer in the embedder's code into the Action's failure.

@@ -7,7 +7,9 @@ mod receipts;
 mod typescript;
 
 pub use self::action::Action;
-pub(crate) use self::action::{Handler, Json, Reply, Schema, parse, to_json, wrong_input};
+pub(crate) use self::action::{
+    Handler, Json, Later, Reply, Schema, ShellCall, parse, to_json, wrong_input,
+};
 pub(crate) use self::catalogue::{Catalogue, is_plain_name};
 pub(crate) use self::dispatch::{Caller, PluginCall, Prepared, Scope};
 pub(crate) use self::receipts::{Receipt, Receipts};

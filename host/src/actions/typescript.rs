@@ -88,6 +88,8 @@ impl Printer<'_> {
                 ),
                 None => format!("Array<{}>", self.of(&schema["items"], depth)),
             },
+            None if schema["properties"].is_object() => self.object(schema, depth),
+            None if schema.get("items").is_some() => self.named(Some("array"), schema, depth),
             _ => "any".to_owned(),
         }
     }

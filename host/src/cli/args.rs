@@ -1,12 +1,13 @@
 //! The command line's grammar, and its help.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValue, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
-use super::config::{parse_duration, parse_size};
+use super::config::{SandboxKind, parse_duration, parse_size};
 use super::plugin::PluginArgs;
 use crate::gate::Access;
 
@@ -28,6 +29,13 @@ const CALL_EXAMPLES: &str = r#"Examples:
 
 `turnbox tools` lists the tools."#;
 
+const EXEC_EXAMPLES: &str = "\
+Examples:
+  turnbox exec -- node report.mjs
+  turnbox exec --sandbox native --access read-only -- make check
+
+It exits with the command's own status.";
+
 /// Runs what AI agents write, with exactly the authority of the agent's current turn.
 #[derive(Parser)]
 #[command(name = "turnbox", version, after_help = AFTER_HELP, max_term_width = 100)]
@@ -44,6 +52,15 @@ pub enum Command {
     /// Call one tool, and print its result as JSON
     #[command(after_help = CALL_EXAMPLES)]
     Call(CallArgs),
+    /// Run a command whose Node scripts can import @arg/sdk, with this turn's grant
+    #[command(after_help = EXEC_EXAMPLES)]
+    Exec {
+        #[command(flatten)]
+        turn: TurnArgs,
+        /// The program and its arguments
+        #[arg(required = true, trailing_var_arg = true, help_heading = "Arguments")]
+        command: Vec<OsString>,
+    },
     /// List the tools, or search them; with --json, give their schemas
     Tools {
         /// Words for what you need, such as "edit file"
@@ -68,7 +85,7 @@ pub enum Command {
     Undo {
         /// An id from `turnbox history`. Without one, each use goes one turn further back
         change_id: Option<String>,
-        /// Do not ask first
+        /// Do not ask first. It asks only on a terminal, and only with no id
         #[arg(short, long)]
         yes: bool,
         #[command(flatten)]
@@ -112,6 +129,11 @@ pub enum Command {
     },
     /// Write, build and install plugins, whose tools become Actions
     Plugin(PluginArgs),
+    /// Say which sandboxes and helpers work on this machine, and how to get the rest
+    Doctor {
+        #[command(flatten)]
+        turn: TurnArgs,
+    },
 }
 
 impl Command {
@@ -120,6 +142,8 @@ impl Command {
             Self::Run(RunArgs { turn, .. })
             | Self::Call(CallArgs { turn, .. })
             | Self::Tools { turn, .. }
+            | Self::Exec { turn, .. }
+            | Self::Doctor { turn }
             | Self::Types { turn }
             | Self::History { turn, .. }
             | Self::Undo { turn, .. }
@@ -217,6 +241,9 @@ pub struct TurnArgs {
     /// Make it a planning turn, which is read-only
     #[arg(long)]
     pub plan: bool,
+    /// Where commands run [default: the agent's, or none]
+    #[arg(long, value_name = "KIND", value_enum)]
+    pub sandbox: Option<SandboxKind>,
     /// The configuration [default: $TURNBOX_HOME/config.yaml, if it exists]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -228,8 +255,9 @@ pub struct TurnArgs {
 fn access() -> impl TypedValueParser<Value = Access> {
     let modes = [
         PossibleValue::new("read-only").help("read the workspace"),
-        PossibleValue::new("approval").help("also write inside it"),
-        PossibleValue::new("full").help("also run any Action, change .git, and read outside"),
+        PossibleValue::new("approval").help("also write inside it; ask before a command"),
+        PossibleValue::new("full")
+            .help("also run any command or Action, change .git, and read outside"),
     ];
     clap::builder::PossibleValuesParser::new(modes).map(|name| match name.as_str() {
         "full" => Access::Full,

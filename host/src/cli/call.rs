@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::args::CallArgs;
-use super::setup::Setup;
+use super::setup::{self, Setup};
 use super::{Exit, Stop, input, terminal};
 use crate::error::{ErrorCode, size};
 use crate::tools::RUN_CODE;
@@ -24,7 +24,15 @@ pub async fn call(CallArgs { tool, input, limits, turn: flags }: CallArgs) -> Ex
             size(limit)
         ))),
     };
-    turn.end().await;
+    setup::end(turn).await;
+    if result
+        .as_ref()
+        .is_ok_and(|output| output["status"] == "running" && output.get("spool_id").is_some())
+    {
+        terminal::note(
+            "turnbox: the command was still running, and has ended with this call's turn and host.",
+        );
+    }
 
     let has_succeeded =
         result.as_ref().is_ok_and(|output| tool != RUN_CODE || output["ok"] == true);

@@ -105,11 +105,9 @@ pub fn roll_back(goal: &Goal, yes: bool, flags: &TurnArgs) -> Exit {
         );
     }
     let ending = match change_id {
-        Some(_) => format!(
-            "Went back to {}. `turnbox rollback {}` returns to how it was.",
-            done.to.id(),
-            done.saved_as
-        ),
+        Some(id) => {
+            format!("Went back to {}. `turnbox undo {id}` returns to how it was.", done.to.id())
+        }
         None => format!("The captured files were already as in {}.", done.to.id()),
     };
     terminal::result(&(listing(&done) + &ending))

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer, Visitor};
 
 use super::{Exit, Stop, input};
-use crate::error::did_you_mean;
-use crate::gate::Access;
+use crate::error::{clipped, did_you_mean};
+use crate::gate::{Access, DockerSandbox, NativeSandbox, SshSandbox};
 use crate::limits::Limits;
 
 const MAX_BYTES: usize = 1 << 20;
@@ -30,6 +30,40 @@ pub struct Agent {
     pub access: Option<Access>,
     pub checkpoints: Option<bool>,
     pub checkpoint_max_mb: Option<f64>,
+    pub sandbox: Option<SandboxKind>,
+    pub native: Option<NativeSandbox>,
+    pub docker: Option<DockerSandbox>,
+    pub ssh: Option<SshSandbox>,
+    pub pass_env: Option<Vec<String>>,
+    pub repeated_commands: Option<Repeats>,
+    pub outside_writes: Option<OutsideWrites>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum SandboxKind {
+    /// here, with your whole authority
+    None,
+    /// here, writing only in the workspace and with no network
+    Native,
+    /// in the agent's container
+    Docker,
+    /// on the agent's remote machine
+    Ssh,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Repeats {
+    Pause,
+    Warn,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OutsideWrites {
+    Deny,
+    Ask,
 }
 
 #[derive(Deserialize)]
@@ -48,6 +82,10 @@ struct LimitsSection {
     journal_changes: Option<u32>,
     journal_size: Option<Size>,
     checkpoints_size: Option<Size>,
+    spool: Option<Size>,
+    spools_size: Option<Size>,
+    capability_lifetime: Option<Time>,
+    approval_timeout: Option<Time>,
 }
 
 impl Config {
@@ -56,12 +94,18 @@ impl Config {
             Stop::Usage(format!("{} is over 1 MiB. Is it the right file?", path.display()))
         })?;
         let config: Option<Self> = serde_saphyr::from_str(&text)
-            .map_err(|problem| Stop::Usage(explain(path, &problem)))?;
+            .map_err(|problem| Stop::Usage(explain(path, &text, &problem)))?;
         Ok(config.unwrap_or_default())
     }
 
     pub fn agent(&self, name: &str) -> Agent {
         self.agents.as_ref().and_then(|agents| agents.get(name)?.clone()).unwrap_or_default()
+    }
+
+    /// The variables that hold secrets, whichever agent they are for.
+    pub fn secrets(&self) -> Vec<String> {
+        let agents = self.agents.iter().flat_map(BTreeMap::values).flatten();
+        agents.filter_map(|agent| agent.ssh.as_ref()?.key_env.clone()).collect()
     }
 
     pub fn limits(&self) -> Limits {
@@ -88,6 +132,16 @@ impl Config {
             checkpoint_bytes: given
                 .checkpoints_size
                 .map_or(usual.checkpoint_bytes, |Size(bytes)| bytes as u64),
+            spool_bytes: given.spool.map_or(usual.spool_bytes, |Size(bytes)| bytes as u64),
+            total_spool_bytes: given
+                .spools_size
+                .map_or(usual.total_spool_bytes, |Size(bytes)| bytes as u64),
+            capability_lifetime: given
+                .capability_lifetime
+                .map_or(usual.capability_lifetime, |Time(time)| time),
+            approval_timeout: given
+                .approval_timeout
+                .map_or(usual.approval_timeout, |Time(time)| time),
             ..usual
         }
     }
@@ -95,13 +149,13 @@ impl Config {
 
 /// A path from the configuration at `file`: `~` is the home folder, and a relative path starts
 /// beside that file.
-pub fn expand(path: &str, file: &Path) -> PathBuf {
-    let in_home =
-        Path::new(path).strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest)));
+pub fn expand(path: impl AsRef<Path>, file: &Path) -> PathBuf {
+    let path = path.as_ref();
+    let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest)));
     in_home.unwrap_or_else(|| file.with_file_name("").join(path))
 }
 
-fn explain(path: &Path, problem: &serde_saphyr::Error) -> String {
+fn explain(path: &Path, source: &str, problem: &serde_saphyr::Error) -> String {
     use serde_saphyr::Error as Yaml;
     let choices = |what: &str, wrong: &str, known: &[&str]| {
         format!(
@@ -115,7 +169,18 @@ fn explain(path: &Path, problem: &serde_saphyr::Error) -> String {
         Yaml::SerdeUnknownVariant { variant, expected, .. } => choices("value", variant, expected),
         other => {
             let text = other.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-            text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause).to_owned()
+            let cause = text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause);
+            let line = problem
+                .location()
+                .and_then(|at| source.lines().nth((at.line() as usize).checked_sub(1)?));
+            // As a literal, so that a space which is not one shows.
+            let quoted =
+                line.map(|line| format!(", in {:?}", clipped(line.trim_matches(' '), 200)));
+            format!(
+                "{}{}",
+                cause.replace("invalid floating point", "this must be a plain number"),
+                quoted.unwrap_or_default()
+            )
         }
     };
     let line = problem.location().map(|at| format!(", line {}", at.line())).unwrap_or_default();

@@ -2,12 +2,15 @@
 
 #![allow(clippy::disallowed_methods, reason = "these are the operator's files and turnbox's own")]
 
+mod approver;
 mod args;
 mod audit;
 mod call;
 mod catalogue;
 mod checkpoints;
 mod config;
+mod doctor;
+mod exec;
 mod history;
 mod input;
 mod plugin;
@@ -27,6 +30,8 @@ use crate::workspace::Goal;
 enum Stop {
     /// The script or the tool failed, and that has been reported.
     Reported,
+    /// The operator's command ended with this status.
+    Status(u8),
     /// The work failed.
     Failed(Error),
     /// The command line or the configuration is wrong.
@@ -51,7 +56,7 @@ type Exit<T = ()> = Result<T, Stop>;
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
     let wants_json = command.wants_json();
-    let exit = match tokio::runtime::Builder::new_current_thread().enable_time().build() {
+    let exit = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
         Ok(runtime) => {
             let exit = runtime.block_on(dispatch(command));
             // Every write has been awaited, so there is nothing to wait for.
@@ -64,6 +69,7 @@ pub fn main() -> ExitCode {
     };
     match exit {
         Ok(()) => return ExitCode::SUCCESS,
+        Err(Stop::Status(status)) => return status.into(),
         Err(Stop::Reported) => {}
         Err(Stop::Failed(error)) if wants_json => {
             drop(terminal::json(&serde_json::json!({ "error": error }), true))
@@ -81,6 +87,8 @@ async fn dispatch(command: Command) -> Exit {
     match command {
         Command::Run(args) => run::run(args).await,
         Command::Call(args) => call::call(args).await,
+        Command::Exec { command, turn } => exec::exec(&command, &turn).await,
+        Command::Doctor { turn } => doctor::doctor(&turn).await,
         Command::Tools { query, turn } => catalogue::tools(&query.join(" "), &turn),
         Command::Types { turn } => catalogue::types(&turn),
         Command::History { limit, turn } => history::history(limit, &turn).await,

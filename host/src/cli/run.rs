@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use serde_json::Value;
 
 use super::args::RunArgs;
-use super::setup::Setup;
+use super::setup::{self, Setup};
 use super::{Exit, Stop, input, terminal};
 use crate::error::{ErrorCode, size};
 use crate::outcome::{Outcome, ScriptError};
@@ -49,7 +49,7 @@ pub async fn run(args: RunArgs) -> Exit {
     };
     // The process is about to end, which frees the engine faster than dropping it would.
     std::mem::forget(turn.host.clone());
-    turn.end().await;
+    setup::end(turn).await;
 
     if args.turn.json {
         terminal::json(&outcome, true)?;

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use super::approver::Prompt;
 use super::args::{LimitArgs, TurnArgs};
-use super::config::{self, Agent, Config};
+use super::config::{self, Agent, Config, OutsideWrites, Repeats, SandboxKind};
 use super::{Exit, Stop, audit, terminal};
 use crate::folders::Folders;
-use crate::gate::{Access, Grant, Switch};
+use crate::gate::{Access, Grant, Sandbox, Switch};
 use crate::host::{Host, check_agent_name};
 use crate::limits::Limits;
 use crate::run::{Lifetime, LogSink};
@@ -18,6 +19,7 @@ pub struct Setup<'a> {
     pub folders: Folders,
     config_file: PathBuf,
     agent: Agent,
+    secrets: Vec<String>,
     pub limits: Limits,
     pub log_sink: Option<LogSink>,
 }
@@ -33,7 +35,15 @@ impl<'a> Setup<'a> {
         let has_file = flags.config.is_some() || config_file.symlink_metadata().is_ok();
         let config = if has_file { Config::load(&config_file)? } else { Config::default() };
         let agent = config.agent(flags.agent.as_deref().unwrap_or("default"));
-        Ok(Self { flags, folders, config_file, agent, limits: config.limits(), log_sink: None })
+        Ok(Self {
+            flags,
+            folders,
+            config_file,
+            agent,
+            secrets: config.secrets(),
+            limits: config.limits(),
+            log_sink: None,
+        })
     }
 
     /// For a command that may run a script or a plugin, and shows what they print.
@@ -52,6 +62,10 @@ impl<'a> Setup<'a> {
     pub fn host(&self) -> Exit<Host> {
         let mut builder = Host::builder().limits(self.limits.clone());
         builder.config_file = self.flags.config.is_some().then(|| self.config_file.clone());
+        builder.secrets = self.secrets.clone();
+        if Prompt::is_attended() {
+            builder = builder.approver(Prompt);
+        }
         builder.lifetime = Lifetime::OneRun;
         builder.log_sink = self.log_sink;
         builder.build().map_err(Stop::usage)
@@ -74,6 +88,11 @@ impl<'a> Setup<'a> {
         grant.skips_checkpoints = self.agent.checkpoints == Some(false);
         grant.checkpoint_max_bytes =
             self.agent.checkpoint_max_mb.map(|mebibytes| (mebibytes * 1_048_576.0) as u64);
+        grant.sandbox =
+            self.sandbox(flags.sandbox.or(self.agent.sandbox).unwrap_or(SandboxKind::None));
+        grant.passed_variables = self.agent.pass_env.clone().unwrap_or_default();
+        grant.allows_repeats = self.agent.repeated_commands == Some(Repeats::Warn);
+        grant.may_write_outside = self.agent.outside_writes == Some(OutsideWrites::Ask);
         for (is_off, switch) in [
             (flags.no_code, Switch::Code),
             (flags.no_servers, Switch::Servers),
@@ -88,6 +107,26 @@ impl<'a> Setup<'a> {
                 grant.tools(tools.iter().map(|name| name.trim()).filter(|name| !name.is_empty()));
         }
         Ok(if flags.plan { grant.planning() } else { grant })
+    }
+
+    /// A sandbox, with the agent's settings for it.
+    pub fn sandbox(&self, kind: SandboxKind) -> Sandbox {
+        let Agent { native, docker, ssh, .. } = self.agent.clone();
+        let expand = |path: &mut PathBuf| *path = config::expand(&*path, &self.config_file);
+        match kind {
+            SandboxKind::None => Sandbox::None,
+            SandboxKind::Native => {
+                let mut native = native.unwrap_or_default();
+                native.writable.iter_mut().for_each(expand);
+                Sandbox::Native(native)
+            }
+            SandboxKind::Docker => Sandbox::Docker(docker.unwrap_or_default()),
+            SandboxKind::Ssh => {
+                let mut ssh = ssh.unwrap_or_default();
+                ssh.known_hosts.iter_mut().chain(&mut ssh.key_file).for_each(expand);
+                Sandbox::Ssh(ssh)
+            }
+        }
     }
 
     fn workspace(&self) -> Exit<Option<PathBuf>> {
@@ -107,4 +146,11 @@ impl<'a> Setup<'a> {
             }
         }
     }
+}
+
+/// Ends a turn, and with it the host: nothing that either started is left running.
+pub async fn end(turn: Turn) {
+    let host = turn.host.clone();
+    turn.end().await;
+    host.stop_processes().await;
 }

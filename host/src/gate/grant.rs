@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
+use super::Sandbox;
+
 /// How much a turn may do without asking.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -60,6 +62,10 @@ pub struct Grant {
     pub(super) is_planning: bool,
     pub(crate) skips_checkpoints: bool,
     pub(crate) checkpoint_max_bytes: Option<u64>,
+    pub(crate) sandbox: Sandbox,
+    pub(crate) passed_variables: Vec<String>,
+    pub(crate) allows_repeats: bool,
+    pub(crate) may_write_outside: bool,
 }
 
 impl Grant {
@@ -115,6 +121,37 @@ impl Grant {
     pub fn checkpoint_max_bytes(mut self, bytes: u64) -> Self {
         self.checkpoint_max_bytes = Some(bytes);
         self
+    }
+
+    /// Sets where commands run. By default that is here, with the user's whole authority.
+    pub fn sandbox(mut self, sandbox: Sandbox) -> Self {
+        self.sandbox = sandbox;
+        self
+    }
+
+    /// Gives commands these variables of the host's, though they are named like secrets or the
+    /// commands run elsewhere.
+    pub fn pass_env(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.passed_variables.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Sets whether the same command is refused the 18th time in a row, as it is by default. It
+    /// draws a warning after the 12th either way.
+    pub fn pause_repeats(mut self, pauses: bool) -> Self {
+        self.allows_repeats = !pauses;
+        self
+    }
+
+    /// Lets a direct write or edit name an absolute path outside the workspace. Each one needs
+    /// approval, even with full access.
+    pub fn outside_writes(mut self) -> Self {
+        self.may_write_outside = true;
+        self
+    }
+
+    pub(crate) fn is_read_only(&self) -> bool {
+        self.is_planning || self.access == Access::ReadOnly
     }
 
     pub(crate) fn agent_name(&self) -> &str {

@@ -24,7 +24,9 @@ impl Capability {
             Self::Write => "read and change the workspace",
             Self::Actions => "run the Actions that an embedder adds",
             Self::Web => "search and fetch the web",
-            Self::Shell => "run commands",
+            Self::Shell => {
+                "run commands, read outside the workspace, and with `write` change a .git"
+            }
         }
     }
 }

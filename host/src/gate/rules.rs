@@ -1,8 +1,8 @@
 //! Who may do what. Everything here is a pure function of the grant.
 
-use super::Bounds;
 use super::grant::{Access, Grant, Switch};
 use super::requested::Capability;
+use super::{Bounds, Sandbox};
 
 /// What an embedder's [`Action`](crate::Action) does, which decides who may run it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -33,9 +33,17 @@ pub(crate) enum Operation {
     WriteFiles,
     /// Writes to or under a `.git`, where a hook or a setting would run as the user.
     WriteGit,
+    /// Writes at an absolute path outside the workspace.
+    WriteOutside,
     /// Restores a checkpoint. Only the command line asks for this, and the operator approves it there.
     Rollback,
     Act(Effect),
+    /// Reads the output of a command that was allowed, or stops it.
+    Supervise {
+        is_server: bool,
+    },
+    /// `turnbox exec`. The command is the operator's own, and the grant bounds its capability.
+    OperatorCommand,
     /// Runs a plugin, whose own calls then come to the gate.
     Plugin {
         is_read_scoped: bool,
@@ -52,6 +60,9 @@ impl Operation {
             Self::ReadOutside => "read_outside",
             Self::WriteFiles => "write_files",
             Self::WriteGit => "write_git",
+            Self::WriteOutside => "write_outside",
+            Self::Supervise { .. } => "supervise",
+            Self::OperatorCommand => "operator_command",
             Self::Rollback => "rollback",
             Self::Act(Effect::Read) => "read_action",
             Self::Act(Effect::Web) => "web",
@@ -84,16 +95,45 @@ pub(super) struct Request<'a> {
     pub bounds: &'a Bounds,
 }
 
-/// Gives the rule that forbids `request`, with what would allow it.
-pub(super) fn refusal(grant: &Grant, request: Request<'_>) -> Option<String> {
-    restriction(grant, request)
-        .or_else(|| unrequested(request))
-        .or_else(|| lack(grant, request))
-        .or_else(|| shortfall(grant, request))
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Verdict {
+    Allow,
+    Ask,
 }
 
-fn restriction(grant: &Grant, Request { route, name, .. }: Request<'_>) -> Option<String> {
-    let tools = grant.tools.as_ref()?;
+/// The error is the rule that forbids `request`, with what would allow it.
+pub(super) fn verdict(grant: &Grant, request: Request<'_>) -> Result<Verdict, String> {
+    use {Effect as E, Operation as O};
+    if request.operation == O::OperatorCommand && request.route == Route::Direct {
+        return Ok(Verdict::Allow);
+    }
+    let refusal = restriction(grant, request)
+        .or_else(|| unrequested(request))
+        .or_else(|| lack(grant, request))
+        .or_else(|| shortfall(grant, request));
+    let asks = match request.operation {
+        O::WriteOutside => true,
+        O::Act(E::Write | E::Command | E::Server) | O::Plugin { is_read_scoped: false } => {
+            grant.access < Access::Full
+        }
+        _ => false,
+    };
+    refusal.map_or(Ok(if asks { Verdict::Ask } else { Verdict::Allow }), Err)
+}
+
+/// The rule that forbids an operation in every mode.
+pub(super) fn bar(grant: &Grant, operation: Operation) -> Option<&'static str> {
+    let writes =
+        matches!(operation, Operation::WriteFiles | Operation::WriteOutside | Operation::Rollback);
+    (writes && matches!(grant.sandbox, Sandbox::Ssh(_))).then_some(
+        "this turn's commands run on another machine, which would not see a change here. Change \
+         files there, with shell_exec",
+    )
+}
+
+fn restriction(grant: &Grant, Request { route, name, bounds, .. }: Request<'_>) -> Option<String> {
+    // A plugin runs only if its tool is on the list, and what it does is that tool's work.
+    let tools = grant.tools.as_ref().filter(|_| bounds.plugin.is_none())?;
     let list = if tools.is_empty() { "none".to_owned() } else { tools.join(", ") };
     match route {
         Route::Direct if tools.iter().any(|tool| tool == name) => None,
@@ -115,11 +155,13 @@ fn unrequested(Request { operation, bounds, .. }: Request<'_>) -> Option<String>
         O::ReadFiles => &[C::Read],
         O::WriteFiles => &[C::Write],
         // Each is as much as running a command, and more than `read` or `write` tells the operator.
-        O::ReadOutside | O::WriteGit | O::Act(E::Command | E::Server) => &[C::Shell],
+        O::ReadOutside | O::WriteGit | O::Act(E::Command | E::Server) | O::Supervise { .. } => {
+            &[C::Shell]
+        }
         O::Act(E::Read) => &[C::Actions],
         O::Act(E::Write) => &[C::Actions, C::Write],
         O::Act(E::Web) => &[C::Web],
-        O::RunCode | O::Rollback | O::Plugin { .. } => {
+        O::RunCode | O::Rollback | O::WriteOutside | O::OperatorCommand | O::Plugin { .. } => {
             return Some("no plugin may use it. Call it from a script, or directly".to_owned());
         }
     };
@@ -138,13 +180,21 @@ fn lack(grant: &Grant, Request { operation, route, bounds, .. }: Request<'_>) ->
         O::RunCode if route != Route::Direct => {
             return Some("a script cannot start another. Put the code in this one".to_owned());
         }
+        O::WriteOutside if route != Route::Direct || !grant.may_write_outside => {
+            return Some(
+                "only a direct call may write outside, with `outside_writes: ask`".to_owned(),
+            );
+        }
+        O::OperatorCommand => return Some("only the operator may use it".to_owned()),
         O::Inquire | O::RunCode | O::Act(E::Read) | O::Plugin { .. } => (false, &[], true),
         O::ReadFiles | O::ReadOutside | O::WriteFiles | O::WriteGit => (true, &[], true),
-        O::Rollback => (true, &[], false),
+        O::Rollback | O::WriteOutside => (true, &[], false),
         O::Act(E::Web) => (false, &[Switch::Web], true),
         O::Act(E::Write) => (false, &[], false),
-        O::Act(E::Command) => (true, &[Switch::Code], false),
-        O::Act(E::Server) => (true, &[Switch::Code, Switch::Servers], false),
+        O::Act(E::Command) | O::Supervise { is_server: false } => (true, &[Switch::Code], false),
+        O::Act(E::Server) | O::Supervise { is_server: true } => {
+            (true, &[Switch::Code, Switch::Servers], false)
+        }
     };
     if needs_workspace && grant.workspace.is_none() {
         return Some("this turn is chat-only. Give it a folder with `--workspace`".to_owned());
@@ -162,7 +212,7 @@ fn lack(grant: &Grant, Request { operation, route, bounds, .. }: Request<'_>) ->
 fn shortfall(grant: &Grant, Request { operation, route, .. }: Request<'_>) -> Option<String> {
     use {Effect as E, Operation as O};
     let (needed, what) = match (operation, route) {
-        (O::Inquire | O::RunCode, _)
+        (O::Inquire | O::RunCode | O::OperatorCommand, _)
         | (O::ReadFiles, Route::Direct | Route::Sdk)
         | (O::Act(E::Read | E::Web) | O::Plugin { is_read_scoped: true }, Route::Direct) => {
             return None;
@@ -170,18 +220,23 @@ fn shortfall(grant: &Grant, Request { operation, route, .. }: Request<'_>) -> Op
         (O::ReadFiles | O::Act(E::Read | E::Web) | O::Plugin { is_read_scoped: true }, _) => {
             (Access::Approval, "running an Action from a script or a plugin")
         }
-        (O::WriteFiles, _) => (Access::Approval, "writing"),
+        (O::WriteFiles | O::WriteOutside, _) => (Access::Approval, "writing"),
         (O::Rollback, Route::Direct) => (Access::Approval, "rolling back"),
         (O::Rollback, _) => (Access::Full, "from a script, rolling back"),
         (O::ReadOutside, _) => (Access::Full, "reading outside the workspace"),
         (O::WriteGit, _) => (Access::Full, "changing a `.git`"),
-        (O::Act(E::Write | E::Command | E::Server) | O::Plugin { .. }, Route::Direct) => {
-            (Access::Full, "with nobody to approve it, this Action")
+        (O::Act(E::Write) | O::Plugin { .. }, Route::Direct) => {
+            (Access::Approval, "an Action that writes")
+        }
+        (O::Act(E::Command | E::Server) | O::Supervise { .. }, Route::Direct) => {
+            (Access::Approval, "a command")
         }
         (O::Act(E::Write) | O::Plugin { .. }, _) => {
             (Access::Full, "from a script, an Action that writes")
         }
-        (O::Act(E::Command | E::Server), _) => (Access::Full, "from a script, a command"),
+        (O::Act(E::Command | E::Server) | O::Supervise { .. }, _) => {
+            (Access::Full, "from a script, a command")
+        }
     };
     if grant.is_planning {
         return Some(format!(

@@ -3,8 +3,16 @@
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(not(unix), path = "windows.rs")]
 mod platform;
+#[cfg_attr(unix, path = "process/mod.rs")]
+#[cfg_attr(not(unix), path = "process/unsupported.rs")]
+pub(crate) mod process;
 
+mod launch;
+mod programs;
+
+pub(crate) use launch::{Confinement, Event, Launch, Stop, Stream, Streams};
 pub(crate) use platform::*;
+pub(crate) use programs::{find_program, run_detached};
 
 /// Sixteen hexadecimal digits that no other call, in any process, is likely to give. Not a secret.
 pub(crate) fn unique_id() -> String {

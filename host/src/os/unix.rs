@@ -122,6 +122,11 @@ pub fn private_file() -> fs::OpenOptions {
     options
 }
 
+/// Lets every user who can reach a file or a folder read it, whatever the umask.
+pub fn share(path: &Path) -> io::Result<()> {
+    fs::set_permissions(path, fs::Permissions::from_mode(if path.is_dir() { 0o755 } else { 0o644 }))
+}
+
 /// Whether nobody but this user, or root, can have written a file.
 pub fn is_trusted(metadata: &fs::Metadata) -> bool {
     [0, geteuid().as_raw()].contains(&metadata.uid()) && metadata.mode() & 0o022 == 0
@@ -130,6 +135,11 @@ pub fn is_trusted(metadata: &fs::Metadata) -> bool {
 /// Text that changes whenever a file is written or replaced.
 pub fn stamp(metadata: &fs::Metadata) -> String {
     format!("{} {} {}.{}", metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec())
+}
+
+/// What tells a folder from another that has had its name.
+pub fn identity(path: &Path) -> Option<(u64, Option<SystemTime>)> {
+    fs::metadata(path).ok().map(|metadata| (metadata.ino(), metadata.created().ok()))
 }
 
 /// A number that changes whenever a file or its mode does, and when that last happened.

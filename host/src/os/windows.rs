@@ -91,3 +91,11 @@ pub const PYTHON: &str = "python";
 pub const NPM: &str = "npm.cmd";
 /// Where a Python virtual environment has its programs.
 pub const VENV_PROGRAMS: &str = "Scripts";
+
+pub fn share(_: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn identity(path: &Path) -> Option<SystemTime> {
+    fs::metadata(path).and_then(|metadata| metadata.created()).ok()
+}

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::schema::{self, InputSchema};
+use super::schema::{self, CheckedSchema};
 use crate::actions::is_plain_name;
 use crate::error::{Result, clipped, did_you_mean, fail, size};
 use crate::gate::Capability;
@@ -88,7 +88,8 @@ fn tool(
         } else {
             serde_json::from_str::<Value>(text).map_err(|cause| format!("it is not JSON: {cause}"))
         };
-        let checked = parsed.and_then(|schema| schema::check(&schema).map(|()| schema));
+        let checked =
+            parsed.and_then(|schema| CheckedSchema::new(schema.clone().into()).map(|_| schema));
         checked.map_err(|problem| schema::unusable(which, &name, &problem))
     };
     let mut input_schema = parse("input", &input_schema)?;
@@ -101,7 +102,6 @@ fn tool(
             "a tool's input is an object with named fields",
         ));
     }
-    InputSchema::compile(&name, &input_schema)?;
     let output_schema = output_schema.map_or(Ok(json!({})), |text| parse("output", &text))?;
     Ok(Tool { name, description, input_schema, output_schema })
 }

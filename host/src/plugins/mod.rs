@@ -10,8 +10,8 @@ use std::sync::{Arc, OnceLock};
 use futures_util::FutureExt;
 use tokio::sync::OnceCell;
 
-use self::schema::InputSchema;
-use crate::actions::{Action, Handler, Schema};
+use self::schema::CheckedSchema;
+use crate::actions::{Action, Handler, Later, Schema};
 use crate::error::{ErrorCode, Result};
 use crate::gate::Requested;
 use crate::run::{Guest, Linked, PluginRunner, Runtime};
@@ -65,16 +65,19 @@ impl Plugin {
         let schemas = [tool.input_schema, tool.output_schema].map(Arc::new);
         let (plugin, name) = (self.clone(), Arc::<str>::from(&*tool.name));
         let (schema, compiled) = (schemas[0].clone(), OnceLock::new());
-        let begin = move |call, input: &str| {
-            let compiled = compiled.get_or_init(|| InputSchema::compile(&name, &schema));
-            let input = compiled.as_ref().map_err(Clone::clone)?.check(input)?;
+        let plan = move |input: &str| {
+            let compiled = compiled.get_or_init(|| CheckedSchema::new(schema.clone()));
+            let input = compiled
+                .as_ref()
+                .map_err(|problem| schema::unusable("input", &name, problem))?
+                .check(input)?;
             let (plugin, name) = (plugin.clone(), name.clone());
-            let work = async move {
+            let work = async move |call| {
                 plugin.plugins.runner.run(plugin.linked().await?, call, &name, &input).await
             };
-            Ok(work.boxed())
+            Ok(Box::new(move |call| async move { work(call).await }.boxed()) as Later<_>)
         };
-        let handler = Handler::Plugin(requested, Arc::new(begin));
+        let handler = Handler::Plugin(requested, Arc::new(plan));
         let schemas = schemas.map(Schema::Given);
         Action::with_schemas(tool.name.into(), tool.description.into(), schemas, handler)
     }

@@ -149,8 +149,8 @@ impl Isolates {
 
         let is_staged = script.mode != Mode::Apply;
         let gate = Gate::for_script(scope.authority.clone(), limits.max_calls, is_staged);
-        let place = (ready.script.engine(), &*self.runtime);
-        let mut store = Run::store(place, Kind::Script, scope.clone(), gate, files);
+        let run = Run::new(&self.runtime, Kind::Script, scope.clone(), gate, files);
+        let mut store = run.into_store(ready.script.engine());
 
         let _ticking = ready.ticker.keep_ticking();
         let ended = match ready.script.instantiate_async(&mut store).await {

@@ -9,6 +9,7 @@ mod meter;
 mod misfit;
 mod output;
 mod plugin;
+pub(crate) mod socket;
 mod state;
 mod ticker;
 mod wasi;

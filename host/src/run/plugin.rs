@@ -137,8 +137,8 @@ impl PluginRunner {
     ) -> Result<T> {
         let Ready { linker, ticker } = self.ready()?;
         let _slot = self.slots.acquire().await;
-        let place = (linker.engine(), &*self.runtime);
-        let mut store = Run::store(place, Kind::Plugin, Arc::new(scope), gate, files);
+        let run = Run::new(&self.runtime, Kind::Plugin, Arc::new(scope), gate, files);
+        let mut store = run.into_store(linker.engine());
         let (clock, _ticking) = (store.data().clock.clone(), ticker.keep_ticking());
         let call = async {
             let instance = plugin.instance.instantiate_async(&mut store).await?;
@@ -157,23 +157,33 @@ impl PluginRunner {
         if let Some(sink) = self.runtime.log_sink.filter(|_| !printed.is_empty()) {
             sink(&Log { level: LogLevel::Log, text: printed });
         }
-        result.map_err(|error| reported(&error, &issued))
+        result.map_err(|error| reported(&plugin.name, &error, &issued))
     }
 }
 
 /// A failure that a plugin reported. It is not trusted to name a refusal that never happened.
-fn reported(types::Error { code, message }: &types::Error, issued: &[ErrorCode]) -> Error {
-    ErrorCode::named(code)
-        .filter(|code| PLUGINS_OWN.contains(code) || issued.contains(code))
-        .unwrap_or(ErrorCode::PluginError)
-        .because(clipped(message, MAX_MESSAGE_BYTES))
+fn reported(
+    name: &str,
+    types::Error { code, message }: &types::Error,
+    issued: &[ErrorCode],
+) -> Error {
+    let message = clipped(message, MAX_MESSAGE_BYTES);
+    match ErrorCode::named(code).filter(|code| PLUGINS_OWN.contains(code) || issued.contains(code))
+    {
+        Some(code) => code.because(message),
+        None if ["", "plugin_error"].contains(&&**code) => {
+            ErrorCode::PluginError.because(format!("The {name} failed: {message}"))
+        }
+        None => ErrorCode::PluginError
+            .because(format!("The {name} failed with {:?}: {message}", clipped(code, 64))),
+    }
 }
 
 /// Why a plugin did not return, with its last words.
 fn stopped(name: &str, cause: &wasmtime::Error, printed: &str) -> Error {
     let mut error = cause.downcast_ref::<Error>().cloned().unwrap_or_else(|| {
         let how = match (cause.downcast_ref::<I32Exit>(), cause.downcast_ref::<Trap>()) {
-            (Some(I32Exit(status)), _) => format!("exited with status {status}"),
+            (Some(I32Exit(_)), _) => "exited, where it should have returned".to_owned(),
             (_, Some(trap)) => format!("crashed ({trap})"),
             _ => format!("failed ({})", misfit::told(cause)),
         };

@@ -13,6 +13,7 @@ use super::{Kind, Runtime};
 use crate::actions::Scope;
 use crate::error::{ErrorCode, Result};
 use crate::gate::Gate;
+use crate::limits::Limits;
 use crate::outcome::Call;
 use crate::workspace::Files;
 
@@ -34,18 +35,18 @@ pub(super) struct Run {
 }
 
 impl Run {
-    /// A store for one run, under all its limits. Its clock starts now.
-    pub fn store(
-        (engine, runtime): (&Engine, &Runtime),
+    /// Its clock starts now.
+    pub fn new(
+        runtime: &Runtime,
         kind: Kind,
         scope: Arc<Scope>,
         gate: Gate,
         files: Option<Files>,
-    ) -> Store<Self> {
+    ) -> Self {
         let limits = &runtime.limits;
         let mut resources = ResourceTable::new();
         resources.set_max_capacity(MAX_RESOURCES);
-        let run = Self {
+        Self {
             scope,
             gate,
             files,
@@ -56,11 +57,16 @@ impl Run {
             issued: Vec::new(),
             resources,
             wasi: Wasi::new(limits.log_bytes),
-        };
-        let mut store = Store::new(engine, run);
+        }
+    }
+
+    /// A store that holds a guest to the run's limits.
+    pub fn into_store(self, engine: &Engine) -> Store<Self> {
+        let Limits { memory_bytes, call_bytes, .. } = *self.scope.limits;
+        let mut store = Store::new(engine, self);
         store.limiter(|run| &mut run.memory);
         // An honest guest cannot pass more than it holds; one that lists a string many times can.
-        store.set_hostcall_fuel(limits.memory_bytes.saturating_mul(2).max(limits.call_bytes));
+        store.set_hostcall_fuel(memory_bytes.saturating_mul(2).max(call_bytes));
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|store| {
             store.data().clock.remaining()?;

@@ -2,12 +2,15 @@
 
 #![allow(clippy::disallowed_methods, reason = "these are turnbox's own files, not the workspace's")]
 
+mod approvals;
 mod blob;
 mod journal;
 mod lock;
 mod plugins;
 mod record;
+mod scratch;
 mod shadow;
+mod spools;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -16,11 +19,14 @@ use std::time::Duration;
 
 use rusqlite::Connection;
 
+pub(crate) use self::approvals::Approvals;
 pub(crate) use self::journal::Journal;
 pub(crate) use self::lock::{Presence, WriteLock};
 pub(crate) use self::plugins::{Installed, Manifest, PluginFolder, Tool};
 pub(crate) use self::record::{ChangeId, Entry, Hash, Hashing, Header, Origin, State, hash};
+pub(crate) use self::scratch::Scratch;
 pub(crate) use self::shadow::{Checkpoint, Extras, Import, Object, Occasion, Shadow, Tree};
+pub(crate) use self::spools::{Spool, Spools};
 use crate::error::{Error, ErrorCode, Result, fail};
 use crate::os;
 

@@ -1,8 +1,14 @@
 //! The table of built-in tools. Every front door lists and calls them from here.
 
 mod history;
+mod processes;
 mod read;
+mod servers;
+mod shell;
 mod write;
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use crate::actions::{Action, Handler};
 use crate::error::{Result, fail};
@@ -11,7 +17,18 @@ use crate::script::Script;
 
 pub(crate) const RUN_CODE: &str = "run_code";
 
-pub(crate) fn all() -> Vec<Action> {
+/// What `code.run` and the WIT `shell` interface run.
+pub(crate) const CODE_RUN: &str = "code.run";
+
+pub(crate) fn all() -> impl Iterator<Item = Action> {
+    files_and_scripts()
+        .into_iter()
+        .chain(shell::all())
+        .chain(processes::all())
+        .chain(servers::all())
+}
+
+fn files_and_scripts() -> Vec<Action> {
     vec![
         Action::declare::<Script, Outcome>(
             RUN_CODE.into(),
@@ -74,6 +91,30 @@ pub(crate) fn all() -> Vec<Action> {
             history::recovery_status,
         ),
     ]
+}
+
+/// For a tool whose input needs no checking beyond its types.
+fn as_given<I>(_: &crate::shell::Shell, input: I) -> Result<I> {
+    Ok(input)
+}
+
+/// A time that a caller may choose, in seconds.
+fn seconds(
+    name: &str,
+    given: Option<f64>,
+    default: u64,
+    range: RangeInclusive<f64>,
+) -> Result<Duration> {
+    let value = given.unwrap_or(default as f64);
+    if !range.contains(&value) {
+        fail!(
+            BadRequest,
+            "`{name}` must be from {} to {}, not {value}.",
+            range.start(),
+            range.end()
+        );
+    }
+    Ok(Duration::from_secs_f64(value))
 }
 
 /// A number that a caller may choose, from 1 to `most`.

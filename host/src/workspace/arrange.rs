@@ -109,6 +109,14 @@ impl Writer<'_> {
                 path: target.spelled,
             });
         }
+        if overwrite
+            && self.resolve(from, LastLink::Follow).is_ok_and(|end| end.real == target.real)
+        {
+            fail!(
+                BadRequest,
+                "{from} is a link to {to}, so the move would destroy the file. Remove the link instead."
+            );
+        }
         if path::under(&target.real, &source.real).is_some() {
             fail!(BadRequest, "{to} is inside {from}. Choose a destination outside it.");
         }

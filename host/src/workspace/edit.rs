@@ -38,7 +38,8 @@ struct Edit<'a> {
 
 impl Edit<'_> {
     /// A line break in the old text matches either kind, and those of the new text become the
-    /// file's. Only old text with a carriage return that the file really has is taken exactly.
+    /// file's. The new text is taken exactly only where the edit is about line endings: it changes
+    /// nothing else, or it quotes them from a file that has both kinds.
     fn apply(&self, text: &str) -> Result<(String, u32)> {
         let Self { path, old, new, .. } = *self;
         if old.is_empty() {
@@ -49,10 +50,13 @@ impl Edit<'_> {
         }
         let is_exact = old.contains('\r') && text.contains(old);
         let plain = if is_exact { Plain::exact(text) } else { Plain::of(text) };
-        let (old, new) = if is_exact || !old.contains('\r') {
-            (old.to_owned(), new.to_owned())
-        } else {
-            (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"))
+        let [plain_old, plain_new] = [old, new].map(|text| text.replace("\r\n", "\n"));
+        let is_mixed = || text.matches('\n').count() > text.matches("\r\n").count();
+        let (old, new) = match (is_exact, plain_old == plain_new) {
+            (true, false) if !is_mixed() => (old.to_owned(), text::with_crlf(new).to_string()),
+            (true, _) => (old.to_owned(), new.to_owned()),
+            (false, true) => (plain_old, new.to_owned()),
+            (false, false) => (plain_old, plain_new),
         };
         self.check_places(&plain.text, &old)?;
 
@@ -200,6 +204,8 @@ mod tests {
             ("a\r\nb\r\n", "a\nb", "a\nx\nb", "a\r\nx\r\nb\r\n"),
             ("a\r\nb\r\n", "a", "a\nx", "a\r\nx\r\nb\r\n"),
             ("a\r\nb\r\n", "\nb", "", "a\r\n"),
+            ("a\r\nb\r\n", "a\r\nb", "a\nx\nb", "a\r\nx\r\nb\r\n"),
+            ("a\nb\n", "a", "a\r\nx", "a\nx\nb\n"),
             ("a\r\nb", "b", "b\nc", "a\r\nb\r\nc"),
             ("a\nb\n", "a\r\nb", "x\r\ny", "x\ny\n"),
             ("a\r\nb\nc\r\n", "b", "b\nx", "a\r\nb\nx\nc\r\n"),

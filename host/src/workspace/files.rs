@@ -10,7 +10,7 @@ use super::read::Reader;
 use super::view::View;
 use super::write::Writer;
 use crate::error::{ErrorCode, Result};
-use crate::gate::{Act, Permit, ReadFiles, RunCode, WriteFiles};
+use crate::gate::{Permit, ReadFiles, RunCode, WriteFiles};
 use crate::outcome::Change;
 use crate::store::{ChangeId, Hash, Occasion, Origin, WriteLock};
 
@@ -131,7 +131,10 @@ impl Files {
     }
 
     /// Takes the turn's checkpoint before a command, which may change the workspace by itself.
-    pub fn before_command(&self, permit: &Permit<Act>) -> impl Future<Output = Result<()>> + use<> {
+    pub fn before_command<N>(
+        &self,
+        permit: &Permit<N>,
+    ) -> impl Future<Output = Result<()>> + use<N> {
         let (files, origin) = (self.clone(), origin(permit));
         async move {
             if !files.0.workspace.checkpoints.is_due() {

@@ -105,6 +105,10 @@ impl Workspace {
         })
     }
 
+    pub fn real_path(&self) -> &Path {
+        &self.real_path
+    }
+
     fn system(&self) -> Result<&Tree> {
         if let Some(system) = self.system.get() {
             return Ok(system);

@@ -15,6 +15,12 @@ pub(crate) struct OwnFiles {
     pub contents: Vec<PathBuf>,
 }
 
+impl OwnFiles {
+    pub fn real_paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.roots.iter().chain(&self.contents).map(|path| trace(path, &mut Vec::new()))
+    }
+}
+
 /// The paths of [`OwnFiles`] within one tree, folded.
 #[derive(Debug, Default)]
 pub(super) struct Reserved {

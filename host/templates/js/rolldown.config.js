@@ -3,6 +3,6 @@ export default {
   // The host provides these modules.
   external: [/^turnbox:/],
   transform: { target: "esnext" },
-  // Libraries look for `location` to find out whether they are in a browser, and reading it throws.
-  output: { banner: "delete globalThis.location;" },
+  // Libraries test for these two, which are there and do not work.
+  output: { banner: "delete globalThis.location; delete globalThis.fetch;" },
 };

@@ -23,6 +23,17 @@ const recall = issued.get.bind(issued);
 /** @type {{ value: unknown, offset: number } | undefined} */
 let lastPlainThrow;
 
+// QuickJS's `stack` has only the frames. Scripts expect it to start with the message, as Node's does.
+const stackProperty = /** @type {{ get(): unknown }} */ (Object.getOwnPropertyDescriptor(Error.prototype, "stack"));
+const framesOf = stackProperty.get;
+Object.defineProperty(Error.prototype, "stack", {
+  ...stackProperty,
+  get() {
+    const frames = framesOf.call(this);
+    return typeof frames === "string" ? `${Error.prototype.toString.call(this)}\n${frames}`.trimEnd() : frames;
+  },
+});
+
 /**
  * Makes an error that keeps its code when it goes uncaught.
  *
@@ -83,6 +94,10 @@ function fromEngine({ name, message }) {
   const module = /^Error resolving module '(.*)' from/.exec(message)?.[1];
   if (module !== undefined) return { code: "import_refused", message: importAdvice(module) };
   const missing = /^(\w+) is not defined$/.exec(message)?.[1] ?? "";
+  if (["actions", "auth", "fs", "path", "servers"].includes(missing)) {
+    const advice = `If you mean the SDK's, add \`import { ${missing} } from "@arg/sdk"\`.`;
+    return { code: "script_error", message: `${name}: ${message}. ${advice}` };
+  }
   if (!Object.hasOwn(ABSENT, missing)) return undefined;
   return { code: missing === "require" ? "import_refused" : "script_error", message: ABSENT[missing] };
 }
@@ -102,14 +117,15 @@ function headline(error) {
  * @returns {Fault}
  */
 function classify(error) {
+  const offset = Object.is(lastPlainThrow?.value, error) ? lastPlainThrow?.offset : undefined;
   if (!(error instanceof Error)) {
-    const offset = Object.is(lastPlainThrow?.value, error) ? lastPlainThrow?.offset : undefined;
     return { code: "script_error", message: typeof error === "string" ? error : inspect(error), offset };
   }
-  const stack = typeof error.stack === "string" ? error.stack.toWellFormed() : undefined;
+  const frames = Object.hasOwn(error, "stack") ? error.stack : framesOf.call(error);
+  const stack = typeof frames === "string" ? frames.toWellFormed() : undefined;
   const genuine = recall(error);
   if (genuine) return { ...genuine, message: `${error.message}`, stack };
-  return { code: "script_error", message: headline(error), stack, ...fromEngine(error) };
+  return { code: "script_error", message: headline(error), stack, offset, ...fromEngine(error) };
 }
 
 /**
@@ -131,7 +147,8 @@ export function describe(error) {
  * @param {Error} error
  * @returns {Fault}
  */
-export function describeUncompiled({ message, stack }) {
+export function describeUncompiled(error) {
+  const [message, stack] = [error.message, String(framesOf.call(error))];
   return /stack size|stack overflow/.test(message)
     ? { code: "too_large", message: "The script is nested too deeply to compile. Flatten it.", stack }
     : { code: "syntax_error", message, stack };

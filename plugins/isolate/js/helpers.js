@@ -25,6 +25,11 @@ const helpers = {
   absent,
   thrown,
 
+  /** @param {number} offset Where a value stands that cannot be destructured. */
+  nothing(offset) {
+    throw thrown(offset, new TypeError("Cannot destructure this value, since it is undefined or null"));
+  },
+
   /** @param {unknown} specifier */
   import: async (specifier) => resolveImport({ specifier: String(specifier) }),
 

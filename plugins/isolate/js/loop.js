@@ -48,12 +48,25 @@ export function clearTimer(id) {
 }
 
 /**
- * @param {number} call An Action that is under way.
- * @returns {Promise<import("@arg/sdk").Receipt>}
+ * @template T
+ * @param {number} call One that is under way.
+ * @param {(call: number) => T} finish
+ * @returns {Promise<T>}
  */
-export function receiptOf(call) {
-  return new Promise((resolve) => calls.set(call, () => resolve(actions.finish(call))));
+export function whenEnded(call, finish) {
+  return new Promise((resolve, reject) =>
+    calls.set(call, () => {
+      try {
+        resolve(finish(call));
+      } catch (error) {
+        reject(error);
+      }
+    }),
+  );
 }
+
+/** @param {number} call An Action that is under way. */
+export const receiptOf = (call) => whenEnded(call, actions.finish);
 
 /** Waits for the next event and runs its callback. False if there is nothing to wait for. */
 export function turn() {

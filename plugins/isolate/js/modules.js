@@ -1,9 +1,10 @@
 // The modules that a script may import: the SDK, on the host's interfaces, and its subpaths.
 
-import { actions, system, turn, workspace } from "turnbox:native";
+import { actions, shell, system, turn, workspace } from "turnbox:native";
 import { createSdk } from "../../../sdk-guest/js/index.js";
 import { importAdvice } from "./advice.js";
 import { issue } from "./faults.js";
+import { whenEnded } from "./loop.js";
 
 /**
  * @typedef {object} Import
@@ -16,6 +17,9 @@ const sdk = createSdk({
   workspace,
   turn,
   actions: { ...actions, runBatch: (ids, inputs) => Promise.all(actions.startBatch(ids, inputs)) },
+  command: (...request) => whenEnded(shell.start(...request), shell.finish),
+  tool: system.startTool,
+  failure: ({ code, message }) => issue(code, message),
   misused: system.misused,
   unsupported: system.unsupported,
 });

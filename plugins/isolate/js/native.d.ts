@@ -12,7 +12,13 @@ declare module "turnbox:native" {
     finish(call: number): Receipt;
   };
 
+  export const shell: {
+    start(...request: Parameters<Bridge["command"]>): number;
+    finish(call: number): import("@arg/sdk").CommandResult;
+  };
+
   export const system: Pick<Bridge, "misused" | "unsupported"> & {
+    startTool: Bridge["tool"];
     /** False once the log is full. */
     log(level: string, text: string): boolean;
     /** Milliseconds since the run began. */

@@ -13,6 +13,9 @@ const { stringify } = JSON;
 /** @param {string} text */
 const quote = (text) => stringify(text.toWellFormed());
 
+/** @param {unknown} key One of a Map's. Objects would all be "[object Object]". */
+const keyText = (key) => (String(key) === "[object Object]" ? stringify(key) : String(key));
+
 /**
  * Gives `value` in JSON's own types, one level deep.
  *
@@ -23,9 +26,9 @@ function plain(value) {
     return bytesOf(value).toBase64();
   }
   if (typeof value.toJSON === "function") return value.toJSON();
-  if (value instanceof Map) return Object.fromEntries(Array.from(value, ([key, item]) => [String(key), item]));
+  if (value instanceof Map) return Object.fromEntries(Array.from(value, ([key, item]) => [keyText(key), item]));
   if (value instanceof Error) return { name: value.name, message: value.message, ...Object(value) };
-  if (value instanceof RegExp) return String(value);
+  if (value instanceof RegExp || value instanceof URLSearchParams) return String(value);
   const isBoxed = [Number, String, Boolean, BigInt].some((type) => value instanceof type);
   return isBoxed ? value.valueOf() : value;
 }

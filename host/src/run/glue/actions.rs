@@ -29,14 +29,14 @@ fn summary(action: &Action) -> Summary {
 }
 
 /// An Action that the gate has allowed, and its place in the run's list of calls.
-struct Admitted {
-    id: Arc<str>,
-    work: Prepared,
-    call: usize,
+pub(super) struct Admitted {
+    pub id: Arc<str>,
+    pub work: Prepared,
+    pub call: usize,
 }
 
 impl Run {
-    fn prepare(
+    pub(super) fn prepare(
         &mut self,
         method: &'static str,
         id: &str,
@@ -78,7 +78,31 @@ impl Run {
             Prepared::Script(..) => wasmtime::bail!("the gate let a guest call `run_code`"),
         };
         self.calls[call].ok = output.is_ok();
+        let output = self.issue(output);
         Ok(Ok(Progress::Ended(self.scope.receipts.record(id, output).into())))
+    }
+
+    pub(super) async fn start_as(
+        &mut self,
+        method: &'static str,
+        id: &str,
+        input: &str,
+    ) -> Answer<Progress> {
+        match self.prepare(method, id, input)? {
+            Ok(admitted) => self.launch(admitted, true).await,
+            Err(refusal) => Ok(Err(refusal.into())),
+        }
+    }
+
+    pub(super) async fn receipt(
+        &mut self,
+        pending: Resource<Pending>,
+    ) -> wasmtime::Result<Receipt> {
+        let pending = self.resources.delete(pending)?;
+        let call = pending.call;
+        let receipt = self.clock.excusing(pending.finish()).await?;
+        self.calls[call].ok = receipt.output.is_ok();
+        Ok(Receipt { output: self.issue(receipt.output), ..receipt })
     }
 }
 
@@ -115,10 +139,7 @@ impl Host for Run {
     }
 
     async fn start(&mut self, id: String, input: String) -> Answer<Progress> {
-        match self.prepare("actions.run", &id, &input)? {
-            Ok(admitted) => self.launch(admitted, true).await,
-            Err(refusal) => Ok(Err(refusal.into())),
-        }
+        self.start_as("actions.run", &id, &input).await
     }
 
     async fn start_batch(&mut self, requests: Vec<Request>) -> Answer<Vec<Progress>> {
@@ -150,11 +171,7 @@ impl Host for Run {
     }
 
     async fn finish(&mut self, pending: Resource<Pending>) -> wasmtime::Result<wit::Receipt> {
-        let pending = self.resources.delete(pending)?;
-        let call = pending.call;
-        let receipt = self.clock.excusing(pending.finish()).await?;
-        self.calls[call].ok = receipt.output.is_ok();
-        Ok(receipt.into())
+        Ok(self.receipt(pending).await?.into())
     }
 
     async fn get_run(&mut self, run_id: String) -> Answer<wit::Receipt> {

@@ -1,28 +1,30 @@
 use std::time::UNIX_EPOCH;
 
+use super::Answer;
+use super::bindings::turnbox::host::actions::Progress;
 use super::bindings::turnbox::host::isolate::{Host, Level};
 use super::bindings::turnbox::host::types;
 use crate::error::{ErrorCode, clipped};
-use crate::gate::{Attempt, Effect, Inquire, Route};
+use crate::gate::{Attempt, Inquire, Route};
 use crate::outcome::LogLevel;
 use crate::run::state::Run;
 
 const MAX_RANDOM_BYTES: u32 = 65_536;
 
+/// The SDK methods that are a tool under another name.
+const TOOLS: [(&str, &str); 4] = [
+    ("servers.start", "server_start"),
+    ("servers.list", "server_list"),
+    ("servers.get", "server_get"),
+    ("servers.stop", "server_stop"),
+];
+
 impl Run {
     /// Counts a call that can only fail: with `error`, unless the gate refuses it first.
-    fn decline(
-        &mut self,
-        method: &str,
-        effect: Option<Effect>,
-        error: crate::Error,
-    ) -> wasmtime::Result<types::Error> {
+    fn decline(&mut self, method: &str, error: crate::Error) -> wasmtime::Result<types::Error> {
         let name = clipped(method, 64).into_owned();
         let attempt = Attempt { route: Route::Sdk, name: name.clone().into(), target: "" };
-        let refusal = match effect {
-            Some(effect) => self.gate.admit_action(effect, attempt).err(),
-            None => self.gate.admit::<Inquire>(attempt).err(),
-        };
+        let refusal = self.gate.admit::<Inquire>(attempt).err();
         let Err(error) =
             self.record::<std::convert::Infallible>(name, Err(refusal.unwrap_or(error)))?;
         Ok(error.into())
@@ -56,9 +58,16 @@ impl Host for Run {
         Ok(bytes)
     }
 
+    async fn start_tool(&mut self, method: String, input: String) -> Answer<Progress> {
+        match TOOLS.into_iter().find(|(known, _)| *known == method) {
+            Some((method, tool)) => self.start_as(method, tool, &input).await,
+            None => self.unsupported(method).map(Err),
+        }
+    }
+
     fn misused(&mut self, method: String, problem: String) -> wasmtime::Result<types::Error> {
         let message = format!("{}: {}.", clipped(&method, 64), clipped(&problem, 500));
-        self.decline(&method, None, ErrorCode::BadRequest.because(message))
+        self.decline(&method, ErrorCode::BadRequest.because(message))
     }
 
     fn unsupported(&mut self, method: String) -> wasmtime::Result<types::Error> {
@@ -66,7 +75,6 @@ impl Host for Run {
             "This host does not offer {}. Use fs, or see what actions.list() has.",
             clipped(&method, 64)
         );
-        let effect = (method == "code.run").then_some(Effect::Command);
-        self.decline(&method, effect, ErrorCode::UnsupportedCapability.because(message))
+        self.decline(&method, ErrorCode::UnsupportedCapability.because(message))
     }
 }

@@ -3,6 +3,7 @@
 mod actions;
 mod isolate;
 mod pending;
+mod shell;
 mod workspace;
 
 #[allow(missing_docs, unused_qualifications)]
@@ -11,6 +12,7 @@ pub(super) mod bindings {
         path: "wit",
         world: "script",
         imports: {
+            "turnbox:host/isolate.start-tool": async | trappable,
             "turnbox:host/isolate": trappable,
             "turnbox:host/turn": trappable,
             default: async | trappable,
@@ -33,6 +35,7 @@ pub(super) mod plugin {
         with: {
             "turnbox:host/types": super::bindings::turnbox::host::types,
             "turnbox:host/workspace": super::bindings::turnbox::host::workspace,
+            "turnbox:host/shell": super::bindings::turnbox::host::shell,
             "turnbox:host/actions": super::bindings::turnbox::host::actions,
             "turnbox:host/turn": super::bindings::turnbox::host::turn,
         },
@@ -43,12 +46,13 @@ use self::bindings::turnbox::host::{turn, types};
 pub(crate) use self::plugin::exports::turnbox::host::tools::{
     Manifest as Description, Tool as ToolDescription,
 };
+pub(super) use self::shell::outcome;
 use super::state::Run;
 use crate::error::{Error, Result};
 use crate::gate::{Attempt, Inquire, Need, Permit, Route};
 
 /// The outer error ends the run. The inner one is the guest's to handle.
-type Answer<T> = wasmtime::Result<Result<T, types::Error>>;
+pub(super) type Answer<T> = wasmtime::Result<Result<T, types::Error>>;
 
 impl From<Error> for types::Error {
     fn from(Error { code, message }: Error) -> Self {

@@ -35,7 +35,7 @@ impl Pending {
         self.ending.is_some()
     }
 
-    pub(super) async fn finish(mut self) -> crate::error::Result<Receipt> {
+    pub(in crate::run) async fn finish(mut self) -> crate::error::Result<Receipt> {
         let ending = match self.ending.take() {
             Some(ending) => ending,
             None => (&mut self.task).await,

@@ -37,7 +37,7 @@ pub(crate) struct Extras {
     pub uncaptured: BTreeSet<String>,
     /// The folders with nothing captured in them.
     pub empty_folders: BTreeSet<String>,
-    /// The permissions other than 644 and 755.
+    /// The permissions of files other than 644 and 755, and of folders other than 755.
     pub modes: BTreeMap<String, u32>,
 }
 

@@ -172,7 +172,7 @@ impl Workspace {
             })?;
             let mut change_id = None;
             if is_confirmed {
-                writer.restore(&shadow, steps)?;
+                writer.restore(&shadow, &then, steps)?;
                 change_id = self.commit(&lock, &writer.draft, &origin)?;
                 if matches!(goal, Goal::BeforeLastTurn) {
                     shadow.mark_undone_from(to.number)?;
@@ -233,12 +233,28 @@ fn candidates(all: &[Checkpoint], goal: &Goal) -> Result<Vec<Checkpoint>> {
 
 impl Writer<'_> {
     /// Staging applies every rule on paths afresh, and follows no link.
-    fn restore(&mut self, shadow: &Shadow<'_>, steps: Steps) -> Result<()> {
+    fn restore(&mut self, shadow: &Shadow<'_>, then: &Tree, steps: Steps) -> Result<()> {
         for path in &steps.remove {
             self.stage(path, self.state(path)?, State::Absent, None)?;
         }
         for folder in steps.remove_folders.iter().rev() {
             self.remove_if_empty(folder)?;
+        }
+        let parents = steps
+            .write
+            .iter()
+            .map(|(path, ..)| path)
+            .chain(&steps.make_folders)
+            .flat_map(|path| path::ancestors(path));
+        let needed: BTreeSet<_> =
+            parents.chain(steps.make_folders.iter().map(String::as_str)).collect();
+        for (folder, mode) in
+            needed.into_iter().filter_map(|folder| Some((folder, *then.extras.modes.get(folder)?)))
+        {
+            self.make_parents(folder)?;
+            if self.view().kind(folder)?.is_none() {
+                self.stage(folder, State::Absent, State::Folder { mode: Some(mode) }, None)?;
+            }
         }
         let objects: Vec<_> = steps.write.iter().map(|(_, object, _)| object).collect();
         let contents = shadow.contents(&objects, self.workspace.limits.journal_bytes)?;

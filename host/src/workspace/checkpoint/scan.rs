@@ -34,6 +34,8 @@ pub(super) struct Scan {
     pub files: Vec<Seen>,
     pub uncaptured: Vec<String>,
     pub empty_folders: Vec<String>,
+    /// The folders whose permissions are not 755.
+    pub folder_modes: Vec<(String, u32)>,
 }
 
 impl Scan {
@@ -41,6 +43,7 @@ impl Scan {
         self.files.append(&mut other.files);
         self.uncaptured.append(&mut other.uncaptured);
         self.empty_folders.append(&mut other.empty_folders);
+        self.folder_modes.append(&mut other.folder_modes);
         self
     }
 
@@ -132,6 +135,8 @@ impl Scanner<'_> {
             {
                 scan.uncaptured.push(path);
             } else if kind == Kind::Folder {
+                let mode = os::mode_of(&metadata);
+                scan.folder_modes.extend((mode != 0o755).then(|| (path.clone(), mode)));
                 folders.push((entry.file_name(), path));
             } else {
                 let (stamp, changed) = os::file_stamp(&metadata);

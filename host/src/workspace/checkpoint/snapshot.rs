@@ -60,7 +60,7 @@ impl<'b> Stats<'b> {
 
 fn digest(extras: &Extras) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (&extras.uncaptured, &extras.empty_folders).hash(&mut hasher);
+    extras.hash(&mut hasher);
     hasher.finish()
 }
 
@@ -70,11 +70,11 @@ impl Workspace {
         let saved = shadow.stats();
         let parse = || saved.as_ref().and_then(|(_, bytes)| Stats::parse(bytes));
         let (scanned, stats) = rayon::join(|| scan(&self.tree, self.limits.search_timeout), parse);
-        let Scan { files, uncaptured, empty_folders } = scanned?;
+        let Scan { files, uncaptured, empty_folders, folder_modes } = scanned?;
         let mut extras = Extras {
             uncaptured: uncaptured.into_iter().collect(),
             empty_folders: empty_folders.into_iter().collect(),
-            ..Extras::default()
+            modes: folder_modes.into_iter().collect(),
         };
 
         let (mut known, mut changed) = (Vec::with_capacity(files.len()), Vec::new());
@@ -106,14 +106,16 @@ impl Workspace {
                 .filter(|mode| git::file_mode(*mode) & 0o777 != *mode)
                 .map(|mode| (file.path.clone(), mode))
         };
-        extras.modes = known.iter().filter_map(unusual).collect();
+        // The next scan knows no files' modes, which their stamps cover.
+        let digest = digest(&extras);
+        extras.modes.extend(known.iter().filter_map(unusual));
 
         let number = shadow.next_number();
         let objects = known
             .iter()
             .map(|(file, hash)| (file.path.as_str(), Object { hash: *hash, mode: file.mode }));
         import.commit(number, objects, &extras).inspect_err(|_| shadow.forget_stats())?;
-        shadow.save_stats(number, Stats::encode(digest(&extras), &known))?;
+        shadow.save_stats(number, Stats::encode(digest, &known))?;
         Ok(number)
     }
 

@@ -17,7 +17,7 @@ pub(super) fn starts(line: &str) -> bool {
         || [ADD, DELETE, UPDATE].iter().any(|marker| line.starts_with(marker))
 }
 
-fn is_marker(line: &str) -> bool {
+pub(super) fn is_marker(line: &str) -> bool {
     [BEGIN, END, ADD, DELETE, UPDATE, MOVE, END_OF_FILE]
         .iter()
         .any(|marker| line.starts_with(marker))
@@ -37,7 +37,7 @@ pub(super) fn parse(mut cursor: Cursor<'_>) -> Result<Vec<FilePatch>> {
                 cursor.malformed(&format!("expected `{UPDATE}`, `{ADD}`, `{DELETE}` or `{END}`"))
             );
         }
-        cursor.at += 1;
+        cursor.skip()?;
     }
     if is_open {
         return Err(
@@ -84,6 +84,11 @@ fn file(cursor: &mut Cursor<'_>) -> Result<Option<FilePatch>> {
     } else if let Some(path) = cursor.take(UPDATE) {
         file.old = name(path);
         file.new = name(cursor.take(MOVE).unwrap_or(path));
+        // Some models go on with a unified diff of the file, header and all.
+        if matches!(cursor.rest(), [old, new, hunk, ..] if old.starts_with("--- ") && new.starts_with("+++ ") && hunk.starts_with("@@"))
+        {
+            cursor.at += 2;
+        }
         while cursor.peek().is_some_and(|line| !is_marker(line)) {
             file.hunks.extend(hunk(cursor));
         }

@@ -1,5 +1,6 @@
 //! A hunk, and what a file's text becomes under its hunks.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::place::Haystack;
@@ -14,7 +15,7 @@ pub(super) enum Role {
     Added,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Line {
     pub role: Role,
     /// Without its line feed. A carriage return stays.
@@ -23,13 +24,15 @@ pub(super) struct Line {
     pub lacks_newline: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Hunk {
     pub lines: Vec<Line>,
     /// The old line number in its header, which may well be wrong.
     pub stated_line: Option<usize>,
     /// Lines to look for first, each after the one before.
     pub anchors: Vec<String>,
+    /// The text after a unified hunk's numbers: a line above it, if it is a line at all.
+    pub heading: Option<String>,
     pub is_at_end: bool,
 }
 
@@ -65,6 +68,16 @@ impl Hunk {
         let (start, old_count) = range(words.next()?.strip_prefix('-')?)?;
         self.stated_line = Some(start);
         Some((old_count, range(words.next()?.strip_prefix('+')?)?.1))
+    }
+
+    /// Without the blank context at its end, which may stand for the end of the file.
+    fn trimmed(&self) -> Option<Self> {
+        let last = self
+            .lines
+            .iter()
+            .rposition(|line| line.role != Role::Context || !line.text.trim().is_empty())?;
+        let trimmed = Self { lines: self.lines[..=last].to_vec(), is_at_end: true, ..self.clone() };
+        (last + 1 < self.lines.len() && trimmed.old_lines().next().is_some()).then_some(trimmed)
     }
 
     pub fn old_lines(&self) -> impl Iterator<Item = &Line> {
@@ -107,7 +120,7 @@ pub(super) fn apply_exactly(old: &[u8], hunks: &[Hunk]) -> Option<Vec<u8>> {
 pub(super) fn apply(name: &str, old: &str, hunks: &[Hunk], deadline: Deadline) -> Result<String> {
     let lines: Vec<_> = old.split_inclusive('\n').collect();
     let mut haystack = Haystack::new(name, old, &lines);
-    let mut placed: Vec<(Range<usize>, &Hunk, usize)> = Vec::new();
+    let mut placed: Vec<(Range<usize>, Cow<'_, Hunk>, usize)> = Vec::new();
     for (number, hunk) in (1..).zip(hunks) {
         if deadline.check().is_err() {
             fail!(
@@ -115,7 +128,12 @@ pub(super) fn apply(name: &str, old: &str, hunks: &[Hunk], deadline: Deadline) -
                 "Finding the hunks in {name} took too long. Give them their line numbers, or send fewer."
             );
         }
-        let start = haystack.place(hunk, number)?;
+        let (start, hunk) = match (haystack.place(hunk, number), hunk.trimmed()) {
+            (Err(miss), Some(trimmed)) if !haystack.has(hunk) => {
+                (haystack.place(&trimmed, number).map_err(|_| miss)?, Cow::Owned(trimmed))
+            }
+            (placed, _) => (placed?, Cow::Borrowed(hunk)),
+        };
         placed.push((start..start + hunk.old_lines().count(), hunk, number));
     }
     placed.sort_by_key(|(range, ..)| range.start);

@@ -5,6 +5,7 @@
 pub(super) mod binary;
 mod envelope;
 mod hunk;
+mod names;
 mod place;
 mod plan;
 mod unified;
@@ -20,6 +21,8 @@ struct FilePatch {
     old: Option<String>,
     /// None for a deleted file.
     new: Option<String>,
+    /// Both names as written, if they lost folders that may not have been mere prefixes.
+    as_written: Option<(String, String)>,
     style: Style,
     is_copy: bool,
     /// git's mode for the file afterwards, if the patch gives one.
@@ -57,6 +60,14 @@ fn parse(patch: &str) -> Result<Vec<FilePatch>> {
     if envelope::starts(lines[first]) { envelope::parse(cursor) } else { unified::parse(cursor) }
 }
 
+/// Whether a line adds or removes something, and is not a bullet or a rule in prose.
+fn is_surely_a_change(line: &str) -> bool {
+    let Some(text) = line.strip_prefix(['+', '-']) else { return false };
+    let is_bullet =
+        text.strip_prefix(' ').is_some_and(|item| item.starts_with(|c: char| !c.is_whitespace()));
+    !is_bullet && !text.trim_end().trim_start_matches('-').is_empty()
+}
+
 /// A place in the lines of a patch.
 struct Cursor<'p> {
     lines: &'p [&'p str],
@@ -75,6 +86,15 @@ impl<'p> Cursor<'p> {
     /// Takes the next line if it starts with `prefix`, and gives the rest of it.
     fn take(&mut self, prefix: &str) -> Option<&'p str> {
         self.peek()?.strip_prefix(prefix).inspect(|_| self.at += 1)
+    }
+
+    /// Passes over a line of prose. A change is never passed over.
+    fn skip(&mut self) -> Result<()> {
+        if self.peek().is_some_and(|line| is_surely_a_change(line) || line.starts_with("@@")) {
+            return Err(self.malformed("this is outside any file's hunks. Put it under its file's header and an `@@`, and keep to one format"));
+        }
+        self.at += 1;
+        Ok(())
     }
 
     fn malformed(&self, problem: &str) -> Error {

@@ -83,7 +83,7 @@ impl<'a> Haystack<'a> {
         let scopes = self.scopes(hunk, number)?;
         let places = match hunk.old_lines().count() {
             0 => self.insertion_places(hunk, &scopes),
-            height => self.places(hunk, height, &scopes),
+            height => self.under_heading(hunk, self.places(hunk, height, &scopes)),
         };
         match places[..] {
             [only] => {
@@ -112,6 +112,42 @@ impl<'a> Haystack<'a> {
                     "Hunk {number} fits {name} in several places (lines {lines}). Add context lines, its right line number, or an `@@` anchor. Nothing was changed."
                 )
             }
+        }
+    }
+
+    /// Whether the hunk's old lines are anywhere at all.
+    pub fn has(&self, hunk: &Hunk) -> bool {
+        !self.everywhere(hunk).is_empty()
+    }
+
+    fn everywhere(&self, hunk: &Hunk) -> Vec<usize> {
+        let lenience = LENIENCES.len() - 1;
+        let file =
+            self.joined[lenience].get_or_init(|| Joined::new(self.lines.iter().copied(), lenience));
+        let wanted = Joined::new(hunk.old_lines().map(|line| line.text.as_str()), lenience);
+        file.find(&wanted, 0).take(MAX_PLACES).collect()
+    }
+
+    /// A heading picks among places. One that the line number contradicts leaves it in doubt.
+    fn under_heading(&self, hunk: &Hunk, places: Vec<usize>) -> Vec<usize> {
+        let heads =
+            hunk.heading.as_deref().map(|heading| self.lines_like(heading)).unwrap_or_default();
+        let blocks: Vec<_> =
+            heads.into_iter().take(MAX_PLACES).map(|head| self.block(head)).collect();
+        let Some(first) = blocks.first() else { return places };
+        let height = hunk.old_lines().count();
+        let inside = |mut places: Vec<usize>| {
+            places.retain(|&line| {
+                blocks.iter().any(|block| line < block.end && line + height > block.start)
+            });
+            places
+        };
+        match (&places[..], inside(places.clone())) {
+            (&[only], _) if only + height <= first.start => {
+                [places, inside(self.everywhere(hunk))].concat()
+            }
+            ([_, _, ..], picked) if !picked.is_empty() => picked,
+            _ => places,
         }
     }
 
@@ -162,13 +198,17 @@ impl<'a> Haystack<'a> {
             return among(at_end).unwrap_or_default();
         }
         if !scopes.is_empty() {
-            // Inside the anchor's block it must be alone. Past that, as in prose, the first is meant.
+            // Inside the anchor's block it must be alone, and its context may start above the anchor.
+            // Past a block it must be alone too. After a line that heads none, the first is meant.
             let after = |file: &Joined, wanted: &Joined, scope: &Range<usize>| {
-                let found = file.find(wanted, scope.start).take(MAX_PLACES).enumerate();
-                found
-                    .filter(|(index, line)| *index == 0 || scope.contains(line))
-                    .map(|(_, line)| line)
-                    .collect::<Vec<_>>()
+                let found =
+                    file.find(wanted, (scope.start + 1).saturating_sub(height)).take(MAX_PLACES);
+                let (inside, mut past): (Vec<_>, Vec<_>) =
+                    found.partition(|&line| line < scope.end);
+                let heads_a_block =
+                    self.lines[scope.clone()].iter().skip(1).any(|line| !line.trim().is_empty());
+                past.truncate(if heads_a_block { MAX_PLACES } else { 1 });
+                if inside.is_empty() { past } else { inside }
             };
             let each = |file: &Joined, wanted: &Joined| {
                 let mut places: Vec<_> =

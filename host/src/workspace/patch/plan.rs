@@ -140,6 +140,13 @@ impl Writer<'_> {
             let real = self.resolve(name, LastLink::Keep)?.real;
             Ok(plan.written.contains_key(&real) || self.view().stat(&real)?.is_some())
         };
+        let (old, new) = match &file.as_written {
+            Some((old, new)) if exists(old).unwrap_or(false) => (old.as_str(), new.as_str()),
+            _ => match old.strip_prefix("a/").or(old.strip_prefix("b/")) {
+                Some(bare) if old == new && !exists(old)? && exists(bare)? => (bare, bare),
+                _ => (old, new),
+            },
+        };
         let only_adds = file.style != Style::Envelope
             && matches!(&file.hunks[..], [only] if only.old_lines().next().is_none());
         Ok(if old == new && only_adds && !exists(old)? {

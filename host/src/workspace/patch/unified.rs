@@ -1,8 +1,9 @@
 //! Reads unified diffs, with git's extended headers. Text around them is passed over.
 
 use super::binary::Binary;
-use super::hunk::Hunk;
-use super::{Cursor, FilePatch, Style};
+use super::hunk::{Hunk, Role};
+use super::names::{git_names, plain_name, without_prefixes};
+use super::{Cursor, FilePatch, Style, envelope, is_surely_a_change};
 use crate::error::Result;
 use crate::git::{self, unquote};
 
@@ -21,11 +22,14 @@ pub(super) fn parse(mut cursor: Cursor<'_>) -> Result<Vec<FilePatch>> {
     while let Some(line) = cursor.peek() {
         match files.last_mut() {
             _ if starts(cursor.rest()) => files.push(headers(&mut cursor)?),
-            Some(file) if line.starts_with("@@") => file.hunks.push(hunk(&mut cursor, file.style)?),
-            _ if line.starts_with("Binary files ") || super::envelope::starts(line) => {
+            Some(file) if line.starts_with("@@") => {
+                let hunk = hunk(&mut cursor, file)?;
+                file.hunks.push(hunk);
+            }
+            _ if line.starts_with("Binary files ") || envelope::starts(line) => {
                 return Err(cursor.malformed("this cannot be applied with the diff before it; send it apart, or use `git diff --binary`"));
             }
-            _ => cursor.at += 1,
+            _ => cursor.skip()?,
         }
     }
     Ok(files)
@@ -38,11 +42,20 @@ fn headers(cursor: &mut Cursor<'_>) -> Result<FilePatch> {
         file.style = Style::Git;
         (file.old, file.new) = git_names(names);
         is_named = git_headers(cursor, &mut file)?;
+        let blank = cursor.rest().iter().take_while(|line| line.trim().is_empty()).count();
+        if cursor.rest().get(blank).is_some_and(|line| line.starts_with("--- ")) {
+            cursor.at += blank;
+        }
     }
     if cursor.peek().is_some_and(|line| line.starts_with("--- ")) && starts(cursor.rest()) {
-        let [old, new] = ["--- ", "+++ "].map(|mark| cursor.take(mark).and_then(plain_name));
+        let [(old, has_old), (new, has_new)] =
+            ["--- ", "+++ "].map(|mark| plain_name(cursor.take(mark).unwrap_or_default()));
         if !is_named {
-            (file.old, file.new) = without_prefixes(old, new);
+            let (from, to) = without_prefixes(old.clone(), new.clone());
+            (file.old, file.new) = (from.filter(|_| has_old), to.filter(|_| has_new));
+            file.as_written = old.zip(new).filter(|(old, new)| {
+                file.style == Style::Unified && !old.starts_with("a/") && !new.starts_with("b/")
+            });
         }
         while cursor.peek().is_some_and(|line| line.trim().is_empty()) {
             cursor.at += 1;
@@ -52,6 +65,8 @@ fn headers(cursor: &mut Cursor<'_>) -> Result<FilePatch> {
         }
     } else if cursor.take("GIT binary patch").is_some() {
         file.binary = Some(Binary::read(cursor)?);
+    } else if cursor.peek().is_some_and(|line| line.starts_with(['+', '-']) && line != "-- ") {
+        return Err(cursor.malformed("a hunk must start here, with `@@`"));
     } else if file.new.is_none() {
         let _ = cursor.take("Binary files ");
     }
@@ -100,50 +115,13 @@ fn git_headers(cursor: &mut Cursor<'_>, file: &mut FilePatch) -> Result<bool> {
     Ok(is_named)
 }
 
-/// The names in `diff --git a/x b/x`. Unquoted ones may have spaces, but are then the same name.
-fn git_names(both: &str) -> (Option<String>, Option<String>) {
-    let (old, new) = match unquote(both) {
-        (old, rest) if both.starts_with('"') => (old, unquote(rest.trim_start()).0),
-        _ => {
-            let middle =
-                Some(both.len() / 2).filter(|&middle| both.as_bytes().get(middle) == Some(&b' '));
-            let Some(space) = middle.or_else(|| both.find(" b/")).or_else(|| both.find(' ')) else {
-                return (None, None);
-            };
-            (both[..space].to_owned(), unquote(&both[space + 1..]).0)
-        }
-    };
-    without_prefixes(Some(old), Some(new))
-}
-
-/// The name after `---` or `+++`; none if there is no such file.
-fn plain_name(text: &str) -> Option<String> {
-    let (name, time) = match text.split_once('\t') {
-        Some((name, time)) => (name, time),
-        None => (text.trim(), ""),
-    };
-    // `diff -N` dates a missing file at the epoch.
-    (name != "/dev/null" && !time.starts_with("1970-01-01 00:00:00")).then(|| unquote(name).0)
-}
-
-/// Drops `a/` and `b/`, or any two different folders in front of the same path.
-fn without_prefixes(old: Option<String>, new: Option<String>) -> (Option<String>, Option<String>) {
-    let [from, to] = [&old, &new]
-        .map(|name| name.as_deref().map(|name| name.split_once('/').unwrap_or(("", name))));
-    let has_prefixes = match (from, to) {
-        (Some(("a", _)) | None, Some(("b", _)) | None) => true,
-        (Some((one, path)), Some((other, same))) => {
-            one != other && path == same && !one.is_empty() && !other.is_empty()
-        }
-        _ => false,
-    };
-    let rest = |split: Option<(&str, &str)>| split.map(|(_, rest)| rest.to_owned());
-    if has_prefixes { (rest(from), rest(to)) } else { (old, new) }
-}
-
-fn hunk(cursor: &mut Cursor<'_>, style: Style) -> Result<Hunk> {
-    let mut hunk = Hunk::default();
-    let counts = cursor.take("@@").and_then(|header| hunk.read_numbers(header));
+fn hunk(cursor: &mut Cursor<'_>, file: &FilePatch) -> Result<Hunk> {
+    let (mut hunk, style) = (Hunk::default(), file.style);
+    let header = cursor.take("@@").unwrap_or_default();
+    let counts = hunk.read_numbers(header);
+    let heading = header.split_once("@@").map_or(header, |(_, after)| after).trim();
+    hunk.heading =
+        Some(heading.to_owned()).filter(|heading| !heading.is_empty() && heading != "...");
     let rest = cursor.rest();
     match counts.and_then(|counts| counted_length(rest, counts, style)) {
         Some(length) => {
@@ -158,6 +136,24 @@ fn hunk(cursor: &mut Cursor<'_>, style: Style) -> Result<Hunk> {
     }
     if hunk.lines.is_empty() {
         return Err(cursor.malformed("the hunk before it has no lines"));
+    }
+    if file.old.is_none()
+        || (counts.is_some_and(|(old, _)| old == 0) && hunk.stated_line == Some(0))
+    {
+        // All of it is new, so a blank line has only lost its `+`. Of any other, that is not sure.
+        let blank =
+            hunk.lines.iter_mut().filter(|line| line.role == Role::Context && line.text.is_empty());
+        blank.for_each(|line| line.role = Role::Added);
+        let is_short = counts.is_some_and(|(_, new)| hunk.lines.len() < new)
+            && cursor
+                .peek()
+                .is_some_and(|line| !line.trim().is_empty() && !line.starts_with("```"))
+            && !begins_something(cursor.rest());
+        if file.old.is_none() && (is_short || hunk.old_lines().next().is_some()) {
+            return Err(
+                cursor.malformed("each line of a new file, up to here, must start with `+`")
+            );
+        }
     }
     Ok(hunk)
 }
@@ -190,18 +186,33 @@ fn counted_length(
         && starts(&lines[length - 2..])
         && lines[length - 1].starts_with("+++ b/")
         && after.first().is_some_and(|line| line.starts_with("@@"));
-    ((is_signature || apparent_length(after) == 0) && !has_swallowed_a_header).then_some(length)
+    let following = &after[..apparent_length(after)];
+    let is_set_apart = following.first().is_some_and(|line| line.is_empty() || *line == "---");
+    let is_prose = is_set_apart
+        && following
+            .iter()
+            .find(|line| !line.is_empty())
+            .is_some_and(|line| *line == "---" || !line.starts_with([' ', '+', '-']))
+        && !following.iter().any(|line| is_surely_a_change(line));
+    ((is_signature || is_prose || following.is_empty()) && !has_swallowed_a_header)
+        .then_some(length)
+}
+
+/// Whether these lines start with a file's header or a hunk's.
+fn begins_something(lines: &[&str]) -> bool {
+    let is_header = starts(lines)
+        && (lines[0].starts_with(GIT)
+            || lines.get(2).is_none_or(|line| !line.starts_with([' ', '+', '-'])));
+    is_header
+        || lines.first().is_some_and(|line| line.starts_with("@@") || envelope::is_marker(line))
 }
 
 /// The hunk's length by its look: up to its last marked line before anything else begins.
 fn apparent_length(lines: &[&str]) -> usize {
-    let begins_something = |at: usize| {
-        let is_header = starts(&lines[at..])
-            && (lines[at].starts_with(GIT)
-                || lines.get(at + 2).is_none_or(|line| !line.starts_with([' ', '+', '-'])));
-        is_header || ["@@", "```", "*** "].iter().any(|start| lines[at].starts_with(start))
-    };
-    let end = (0..lines.len()).find(|&at| begins_something(at)).unwrap_or(lines.len());
+    let end = (0..lines.len()).find(|&at| begins_something(&lines[at..])).unwrap_or(lines.len());
+    // A fence closes the patch, unless changes follow it: then it is context that lost its space.
+    let last_sure = lines[..end].iter().rposition(|line| is_surely_a_change(line)).unwrap_or(0);
+    let end = (last_sure..end).find(|&at| lines[at].starts_with("```")).unwrap_or(end);
     // An unmarked line with changes after it is context that lost its space; never drop those changes.
     let last_change = lines[..end]
         .iter()

@@ -2,7 +2,8 @@
 
 use std::cell::RefCell;
 
-use rquickjs::{Ctx, IntoJs, Object, Result, Value};
+use rquickjs::object::Property;
+use rquickjs::{Atom, Ctx, IntoJs, JsLifetime, Object, Result, Value};
 
 use super::convert::Reply;
 use crate::bindings::turnbox::host::actions::{
@@ -16,7 +17,26 @@ thread_local! {
     static UNDER_WAY: RefCell<Vec<Pending>> = const { RefCell::new(Vec::new()) };
 }
 
+/// The parts that all receipts share. They are made once, in the snapshot.
+struct ReceiptShape<'js> {
+    keys: Vec<Atom<'js>>,
+    succeeded: Value<'js>,
+    failed: Value<'js>,
+}
+
+#[allow(unsafe_code)]
+// SAFETY: `Changed` is this same type with only its `'js` lifetime replaced.
+unsafe impl<'js> JsLifetime<'js> for ReceiptShape<'js> {
+    type Changed<'to> = ReceiptShape<'to>;
+}
+
 pub fn object<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
+    let keys = ["status", "runId", "actionId", "output", "error"]
+        .map(|key| Atom::from_str(ctx.clone(), key));
+    let keys = keys.into_iter().collect::<Result<_>>()?;
+    let shape =
+        ReceiptShape { keys, succeeded: "succeeded".into_js(ctx)?, failed: "failed".into_js(ctx)? };
+    ctx.store_userdata(shape).map_err(|_| rquickjs::Error::Unknown)?;
     functions!(ctx, {
         "list" => |query: Option<String>| Reply(host::list(query.as_deref())),
         "schema" => |id: String| Reply(host::schema(&id)),
@@ -37,11 +57,7 @@ impl<'js> IntoJs<'js> for Progress {
     fn into_js(self, ctx: &Ctx<'js>) -> Result<Value<'js>> {
         match self {
             Self::Ended(receipt) => receipt.into_js(ctx),
-            Self::UnderWay(call) => {
-                let handle = call.handle();
-                UNDER_WAY.with_borrow_mut(|calls| calls.push(call));
-                Runtime::of(ctx).receipt_of.call((handle,))
-            }
+            Self::UnderWay(call) => Runtime::of(ctx).receipt_of.call((keep(call),)),
         }
     }
 }
@@ -50,7 +66,13 @@ pub fn has_calls() -> bool {
     UNDER_WAY.with_borrow(|calls| !calls.is_empty())
 }
 
-fn take(handle: u32) -> Option<Pending> {
+pub fn keep(call: Pending) -> u32 {
+    let handle = call.handle();
+    UNDER_WAY.with_borrow_mut(|calls| calls.push(call));
+    handle
+}
+
+pub fn take(handle: u32) -> Option<Pending> {
     UNDER_WAY.with_borrow_mut(|calls| {
         let index = calls.iter().position(|call| call.handle() == handle)?;
         Some(calls.remove(index))
@@ -79,17 +101,20 @@ record!(Details, |details| {
 
 impl<'js> IntoJs<'js> for Receipt {
     fn into_js(self, ctx: &Ctx<'js>) -> Result<Value<'js>> {
+        let shape = ctx.userdata::<ReceiptShape>().expect("`object` stored the shape");
         let null = || Value::new_null(ctx.clone());
         let (status, output, error) = match self.output {
-            Ok(json) => ("succeeded", ctx.json_parse(json)?, null()),
-            Err(error) => ("failed", null(), error.into_js(ctx)?),
+            Ok(json) => (&shape.succeeded, ctx.json_parse(json)?, null()),
+            Err(error) => (&shape.failed, null(), error.into_js(ctx)?),
         };
+        let (run_id, action_id) = (self.run_id.into_js(ctx)?, self.action_id.into_js(ctx)?);
         let object = Object::new(ctx.clone())?;
-        object.set("status", status)?;
-        object.set("runId", self.run_id)?;
-        object.set("actionId", self.action_id)?;
-        object.set("output", output)?;
-        object.set("error", error)?;
+        for (key, value) in
+            shape.keys.iter().zip([status.clone(), run_id, action_id, output, error])
+        {
+            object
+                .prop(key.clone(), Property::from(value).writable().enumerable().configurable())?;
+        }
         Ok(object.into_value())
     }
 }

@@ -26,6 +26,7 @@ macro_rules! record {
 mod actions;
 mod collation;
 mod convert;
+mod shell;
 mod system;
 mod text;
 mod url;
@@ -40,9 +41,10 @@ pub const NAME: &str = "turnbox:native";
 
 type Build = for<'js> fn(&Ctx<'js>) -> Result<Object<'js>>;
 
-const EXPORTS: [(&str, Build); 7] = [
+const EXPORTS: [(&str, Build); 8] = [
     ("actions", actions::object),
     ("collation", collation::object),
+    ("shell", shell::object),
     ("system", system::object),
     ("text", text::object),
     ("turn", system::turn),

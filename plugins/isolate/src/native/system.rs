@@ -21,6 +21,7 @@ pub fn object<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
         "random" => random,
         "randomBytes" => |count| Bytes(host::random(count)),
         "wait" => super::actions::wait,
+        "startTool" => |method: String, input: String| Reply(host::start_tool(&method, &input)),
         "misused" => |method: String, problem: String| {
             Reply::<()>(Err(host::misused(&method, &problem)))
         },

@@ -47,7 +47,17 @@ fn fence(text: &str) -> Option<(Range<usize>, Range<usize>)> {
     let end = opening.end + body.len();
     let before = body.trim_end_matches(mark);
     let closing = match body.strip_suffix(marks) {
-        None => end..end,
+        // What follows a closing line is prose.
+        None => {
+            let is_closing = |at: &usize| {
+                body[at + 1 + marks.len()..]
+                    .trim_start_matches([' ', '\t'])
+                    .starts_with(['\r', '\n'])
+            };
+            let lines =
+                body.match_indices(&format!("\n{marks}")).map(|(at, _)| at).collect::<Vec<_>>();
+            lines.into_iter().find(is_closing).map_or(end, |at| opening.end + at + 1)..end
+        }
         Some(_) if before.trim_end_matches([' ', '\t']).ends_with(['\r', '\n']) => {
             opening.end + before.len()..end
         }

@@ -10,11 +10,26 @@ use crate::edits::Edits;
 /// Returns the default export, a lone function's result or the last expression, unless the
 /// script has a `return` of its own.
 pub fn provide(program: &Program<'_>, default_export: Option<&str>, edits: &mut Edits<'_>) {
-    let mut exits = Exits { edits, depth: 0, returns: false };
+    let mut exits =
+        Exits { edits, depth: 0, returns: false, called: Vec::new(), mentions_main: false };
     exits.visit_program(program);
-    let Exits { edits, returns, .. } = exits;
+    let Exits { edits, returns, called, mentions_main, .. } = exits;
 
-    if let Some(name) = default_export.or_else(|| lone_function(&program.body)) {
+    // A script that calls its own function has said when, and one that never does has forgotten to.
+    let default_export =
+        default_export.filter(|name| !called.contains(&exported_name(program).unwrap_or(name)));
+    let forgotten = program
+        .body
+        .iter()
+        .filter_map(function_name)
+        .find(|name| *name == "main" && !mentions_main && !returns);
+    let ends_with_a_value =
+        matches!(last_effective(&program.body), Some(Statement::ExpressionStatement(_)));
+    let entry = default_export
+        .or_else(|| function_name(only(&program.body)?))
+        .or(forgotten.filter(|_| !ends_with_a_value));
+
+    if let Some(name) = entry {
         let end = edits.source().len() as u32;
         edits.insert(end, format!("\n;return $turnbox.main({name})"));
     } else if let Some(function) = only(&program.body).and_then(function_expression) {
@@ -41,6 +56,9 @@ fn is_inert(statement: &Statement<'_>) -> bool {
         | Statement::ExportNamedDeclaration(_)
         | Statement::TSInterfaceDeclaration(_)
         | Statement::TSTypeAliasDeclaration(_) => true,
+        Statement::ExportDefaultDeclaration(export) => {
+            matches!(export.declaration, ExportDefaultDeclarationKind::Identifier(_))
+        }
         _ => declaration(statement).is_some_and(|declared| {
             declared.is_type()
                 || declared.declare()
@@ -61,8 +79,18 @@ fn only<'b, 'a>(body: &'b [Statement<'a>]) -> Option<&'b Statement<'a>> {
     statements.next().filter(|_| statements.next().is_none())
 }
 
-fn lone_function<'a>(body: &[Statement<'a>]) -> Option<&'a str> {
-    match declaration(only(body)?)? {
+/// The name in `export default name`.
+fn exported_name<'a>(program: &Program<'a>) -> Option<&'a str> {
+    program.body.iter().find_map(|statement| match statement {
+        Statement::ExportDefaultDeclaration(export) => {
+            Some(export.declaration.as_expression()?.get_identifier_reference()?.name.as_str())
+        }
+        _ => None,
+    })
+}
+
+fn function_name<'a>(statement: &Statement<'a>) -> Option<&'a str> {
+    match declaration(statement)? {
         Declaration::FunctionDeclaration(function) => Some(function.id.as_ref()?.name.as_str()),
         _ => None,
     }
@@ -124,14 +152,37 @@ fn give(expression: Span, opening: &str, edits: &mut Edits<'_>) {
     edits.wrap(expression, format!(" {opening}"), ")");
 }
 
-/// Finds a `return` outside every function, and marks each `throw` of a value with no stack.
-struct Exits<'e, 's> {
+/// Finds the `return`s and calls outside every function, and marks the failures that QuickJS gives
+/// no place: a `throw` of a value with no stack, and destructuring nothing.
+struct Exits<'a, 'e, 's> {
     edits: &'e mut Edits<'s>,
     depth: u32,
     returns: bool,
+    called: Vec<&'a str>,
+    mentions_main: bool,
 }
 
-impl<'a> Visit<'a> for Exits<'_, '_> {
+impl<'a> Visit<'a> for Exits<'a, '_, '_> {
+    fn visit_identifier_reference(&mut self, reference: &IdentifierReference<'a>) {
+        self.mentions_main |= reference.name == "main";
+    }
+
+    fn visit_call_expression(&mut self, call: &CallExpression<'a>) {
+        let name = call.callee.get_identifier_reference().filter(|_| self.depth == 0);
+        self.called.extend(name.map(|callee| callee.name.as_str()));
+        walk::walk_call_expression(self, call);
+    }
+
+    fn visit_variable_declarator(&mut self, declarator: &VariableDeclarator<'a>) {
+        if let Some(value) =
+            declarator.init.as_ref().filter(|_| declarator.id.is_destructuring_pattern())
+        {
+            let closing = format!(")??$turnbox.nothing({}))", value.span().start);
+            self.edits.wrap(value.span(), "((", &closing);
+        }
+        walk::walk_variable_declarator(self, declarator);
+    }
+
     fn visit_function(&mut self, function: &Function<'a>, flags: ScopeFlags) {
         self.depth += 1;
         walk::walk_function(self, function, flags);

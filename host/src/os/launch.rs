@@ -1,0 +1,65 @@
+//! What is said to [`super::process`], and what it says back, on any system.
+
+use std::io::PipeReader;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// A program to start. Names that are not UTF-8 are as [`super::name_to_text`] gives them.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Launch {
+    pub program: String,
+    pub arguments: Vec<String>,
+    /// All of it: nothing is inherited.
+    pub environment: Vec<(String, String)>,
+    pub folder: String,
+    pub confinement: Option<Confinement>,
+    /// How to end it if the host goes.
+    pub when_orphaned: Stop,
+}
+
+/// What a program in the native sandbox may reach. It may read all that is not hidden.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Confinement {
+    pub hidden: Vec<String>,
+    /// Folders that it may read, and whose sockets it may use, even inside a hidden one.
+    pub readable: Vec<String>,
+    pub writable: Vec<String>,
+    pub has_network: bool,
+}
+
+/// Where a program's standard streams lead.
+#[derive(Default)]
+pub struct Streams {
+    /// Without one, its input is empty.
+    pub input: Option<PipeReader>,
+    /// Whether it gets the host's input, and any of the host's outputs that is a terminal.
+    pub is_attached: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Out,
+    Err,
+}
+
+/// How to end a tree of processes.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Stop {
+    /// Whether to ask them to end, before the wait.
+    pub asks_first: bool,
+    /// How long to wait before killing whatever is left.
+    pub grace: Duration,
+}
+
+#[derive(Debug)]
+pub enum Event<'a> {
+    Output(Stream, &'a [u8]),
+    /// The first process has ended with this status, and all that it printed has been given.
+    Exited(i32),
+    NotStarted(String),
+    /// The deadline has come.
+    Overdue,
+    /// Nothing of the tree is left. This is the last event.
+    Gone,
+}

@@ -1,0 +1,179 @@
+//! The keeper: a small process that stands between the host and one tree of processes at a time.
+//!
+//! It is a subreaper, so whatever a command starts stays its descendant, through `setsid` and any
+//! number of forks. It outlives a host that is killed, and then kills the tree.
+//!
+//! A keeper is the host's own executable, started again. A constructor takes over before `main`,
+//! so a program that embeds the library needs no other file and no code for it.
+
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+use std::{env, io, thread};
+
+use rustix::io::Errno;
+use rustix::process::{self, Pid, Signal, WaitOptions};
+
+use super::system;
+use super::wire::{self, Order, Report};
+use crate::os::{Launch, Stop, name_from_text};
+
+const ROLE: &str = "TURNBOX_KEEPER";
+
+/// How long to go on killing. What survives belongs to another user, or is stuck in the kernel.
+const PERSISTENCE: Duration = Duration::from_secs(5);
+
+#[used]
+#[allow(unsafe_code)]
+#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+#[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
+static BEFORE_MAIN: extern "C" fn() = take_over;
+
+extern "C" fn take_over() {
+    let is_privileged =
+        || process::getuid() != process::geteuid() || process::getgid() != process::getegid();
+    if env::var_os(ROLE).is_some() && !is_privileged() {
+        std::process::exit(serve().map_or(1, |()| 0));
+    }
+}
+
+/// The command that starts a keeper, whose input is its end of a socket.
+pub fn command() -> io::Result<Command> {
+    let mut command = Command::new(system::own_executable(take_over as *const () as usize)?);
+    // Not named for turnbox, so that `pkill -9 turnbox` leaves it to clear up.
+    command.arg0("command-keeper").current_dir("/").env_clear().env(ROLE, "1");
+    let libraries = ["LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"];
+    command.envs(env::vars_os().filter(|(name, _)| libraries.iter().any(|kept| name == kept)));
+    Ok(command)
+}
+
+struct Keeper {
+    socket: UnixStream,
+    /// The first process of the tree, for as long as any of the tree is left.
+    leader: Mutex<Option<Pid>>,
+    changed: Condvar,
+}
+
+fn serve() -> io::Result<()> {
+    system::close_inherited_files();
+    // Away from the host's terminal and its signals.
+    process::setsid()?;
+    system::adopt_orphans()?;
+    let socket = io::stdin().as_fd().try_clone_to_owned()?.into();
+    let keeper = Keeper { socket, leader: Mutex::default(), changed: Condvar::new() };
+    let keeper = &*Box::leak(Box::new(keeper));
+    thread::Builder::new().spawn(|| keeper.reap())?;
+    let mut when_orphaned = Stop::default();
+    loop {
+        match wire::receive(&keeper.socket) {
+            Ok((Order::Start(launch), streams)) => {
+                when_orphaned = launch.when_orphaned;
+                keeper.start(launch, streams);
+            }
+            Ok((Order::Stop(how), _)) => keeper.stop(how)?,
+            Err(_) => return keeper.stop(when_orphaned),
+        }
+    }
+}
+
+impl Keeper {
+    fn leader(&self) -> MutexGuard<'_, Option<Pid>> {
+        self.leader.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn report(&self, report: &Report) {
+        // If the host has gone, the main thread is about to find out.
+        let _ = wire::send(&self.socket, report, &[]);
+    }
+
+    fn start(&self, launch: Launch, streams: Vec<OwnedFd>) {
+        match spawn(launch, streams) {
+            Ok(leader) => {
+                self.report(&Report::Started(leader.as_raw_pid()));
+                *self.leader() = Some(leader);
+                self.changed.notify_all();
+            }
+            Err(cause) => {
+                self.report(&Report::NotStarted(cause.to_string()));
+                self.report(&Report::Gone);
+            }
+        }
+    }
+
+    fn reap(&self) {
+        loop {
+            let waited = self.changed.wait_while(self.leader(), |leader| leader.is_none());
+            let leader = *waited.unwrap_or_else(PoisonError::into_inner);
+            loop {
+                match process::wait(WaitOptions::empty()) {
+                    Ok(Some((pid, status))) if Some(pid) == leader => {
+                        let signalled = status.terminating_signal().map(|signal| 128 + signal);
+                        self.report(&Report::Exited(
+                            status.exit_status().or(signalled).unwrap_or(1),
+                        ));
+                    }
+                    Ok(_) | Err(Errno::INTR) => {}
+                    Err(_) => break,
+                }
+            }
+            *self.leader() = None;
+            self.changed.notify_all();
+            self.report(&Report::Gone);
+        }
+    }
+
+    fn stop(&self, Stop { asks_first, grace }: Stop) -> io::Result<()> {
+        let Some(leader) = *self.leader() else { return Ok(()) };
+        if asks_first {
+            // One that has been suspended could not answer.
+            signal_tree(leader, &[Signal::TERM, Signal::CONT]);
+        }
+        let (mut wait, deadline) = (grace, Instant::now() + grace + PERSISTENCE);
+        while !self.is_gone_within(wait) {
+            if Instant::now() > deadline {
+                return Err(io::ErrorKind::TimedOut.into());
+            }
+            signal_tree(leader, &[Signal::KILL]);
+            wait = Duration::from_millis(5);
+        }
+        Ok(())
+    }
+
+    fn is_gone_within(&self, time: Duration) -> bool {
+        let waited =
+            self.changed.wait_timeout_while(self.leader(), time, |leader| leader.is_some());
+        waited.unwrap_or_else(PoisonError::into_inner).0.is_none()
+    }
+}
+
+fn signal_tree(leader: Pid, signals: &[Signal]) {
+    let descendants = system::descendants();
+    for &signal in signals {
+        // A process may have ended since it was listed.
+        match &descendants {
+            Some(all) => all.iter().for_each(|&pid| _ = process::kill_process(pid, signal)),
+            None => _ = process::kill_process_group(leader, signal),
+        }
+    }
+}
+
+fn spawn(launch: Launch, streams: Vec<OwnedFd>) -> io::Result<Pid> {
+    let Launch { program, arguments, environment, folder, confinement, .. } = launch;
+    let [input, output, errors] =
+        streams.try_into().map_err(|_| io::Error::other("too many open files"))?;
+    let mut command = Command::new(name_from_text(&program));
+    command
+        .args(arguments.iter().map(|argument| name_from_text(argument)))
+        .env_clear()
+        .envs(environment.iter().map(|(name, value)| (name_from_text(name), name_from_text(value))))
+        .current_dir(name_from_text(&folder))
+        .process_group(0);
+    command.stdin::<OwnedFd>(input).stdout(output).stderr(errors);
+    if let Some(confinement) = confinement {
+        system::confine(&mut command, &confinement)?;
+    }
+    Ok(Pid::from_child(&command.spawn()?))
+}

@@ -1,0 +1,147 @@
+//! What an agent's commands keep from one turn to the next.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
+use futures_util::future::join_all;
+
+use super::sandbox::Settings;
+use super::server::Servers;
+use super::site::Site;
+use super::{Engine, Process, Status, lock};
+use crate::error::{Result, clipped, fail};
+use crate::store::{Hash, hash};
+
+/// How many jobs, and how many background processes, are remembered once they have ended.
+const MAX_REMEMBERED: usize = 100;
+const MAX_BACKGROUND: usize = 16;
+const MAX_IDLE_SITES: usize = 4;
+
+const WARNED_AFTER: u32 = 12;
+const PAUSED_AT: u32 = 18;
+
+#[derive(Default)]
+pub(super) struct Agent {
+    sites: Mutex<Vec<Arc<Site>>>,
+    pub jobs: Table<()>,
+    pub background: Table<Background>,
+    /// Has one more owner for each background process that is starting or running.
+    starting: Mutex<Arc<()>>,
+    pub servers: Servers,
+    /// The last command, and how many times in a row it has been sent.
+    repeats: Mutex<(Hash, u32)>,
+}
+
+pub(super) struct Background {
+    /// Its sandbox, which must last as long as it does.
+    pub _site: Arc<Site>,
+    /// If it runs its input as commands: its folder, and the end of what it has been sent.
+    pub script: Option<Mutex<(String, String)>>,
+}
+
+pub(super) struct Table<T>(Mutex<VecDeque<(Arc<Process>, Arc<T>)>>);
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T> Table<T> {
+    pub fn add(&self, process: Arc<Process>, about: T) {
+        let mut rows = lock(&self.0);
+        if rows.len() >= MAX_REMEMBERED {
+            rows.iter().position(|(old, _)| old.is_gone()).map(|oldest| rows.remove(oldest));
+        }
+        rows.push_back((process, Arc::new(about)));
+    }
+
+    /// `kind` and `next` are for the error.
+    pub fn get(&self, id: &str, kind: &str, next: &str) -> Result<(Arc<Process>, Arc<T>)> {
+        match lock(&self.0).iter().find(|(process, _)| process.id == id) {
+            Some(row) => Ok(row.clone()),
+            None => fail!(
+                NotFound,
+                "This agent has no {kind} `{}` on this host. {next}.",
+                clipped(id, 80)
+            ),
+        }
+    }
+
+    pub fn all(&self) -> Vec<Arc<Process>> {
+        lock(&self.0).iter().map(|(process, _)| process.clone()).collect()
+    }
+}
+
+impl Agent {
+    pub fn site(&self, engine: &Arc<Engine>, settings: Settings) -> Result<Arc<Site>> {
+        let mut sites = lock(&self.sites);
+        sites.retain(|site| site.is_usable());
+        if let Some(site) = sites.iter().find(|site| site.settings == settings) {
+            return Ok(site.clone());
+        }
+        if sites.len() >= MAX_IDLE_SITES {
+            sites.retain(|site| Arc::strong_count(site) > 1);
+        }
+        let site = Arc::new(Site::new(engine.clone(), settings)?);
+        sites.push(site.clone());
+        Ok(site)
+    }
+
+    /// Gives a place for a background process, to hold until it ends.
+    pub fn make_room(&self) -> Result<Arc<()>> {
+        let running = lock(&self.starting);
+        let left_behind =
+            |process: &Arc<Process>| process.status() != Status::Running && !process.is_gone();
+        if Arc::strong_count(&running)
+            + self.background.all().into_iter().filter(left_behind).count()
+            > MAX_BACKGROUND
+        {
+            fail!(
+                Busy,
+                "An agent can have {MAX_BACKGROUND} background processes, counting those that left children running. Kill one first."
+            );
+        }
+        Ok(running.clone())
+    }
+
+    /// Counts a command, and gives a warning if it has come too often.
+    pub fn count_repeat(&self, command: &str, may_go_on: bool) -> Result<Option<String>> {
+        let (mut repeats, command) = (lock(&self.repeats), hash(command.as_bytes()));
+        let count = if repeats.0 == command { repeats.1.saturating_add(1) } else { 1 };
+        *repeats = (command, count);
+        if count >= PAUSED_AT && !may_go_on {
+            fail!(
+                Blocked,
+                "This command has run {} times in a row, and is paused. Change a file or run another \
+                 command first; to wait for something, use one command with a loop.",
+                PAUSED_AT - 1
+            );
+        }
+        Ok((count > WARNED_AFTER)
+            .then(|| format!("This command has run {count} times in a row. Try another approach.")))
+    }
+
+    pub fn forget_repeats(&self) {
+        lock(&self.repeats).1 = 0;
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.background.all().iter().any(|process| !process.is_gone()) || self.servers.any_is_live()
+    }
+
+    pub async fn stop(&self) {
+        let processes = self.background.all();
+        tokio::join!(
+            join_all(processes.iter().map(|process| process.kill())),
+            self.servers.stop_all()
+        );
+        lock(&self.sites).clear();
+    }
+}
+
+impl Drop for Agent {
+    fn drop(&mut self) {
+        self.background.all().iter().for_each(|process| process.stop(Status::Killed));
+    }
+}

@@ -1,0 +1,52 @@
+//! What a command inherits from the host.
+
+use std::env;
+use std::path::Path;
+
+use crate::os;
+
+const POSIX_SHELLS: [&str; 6] = ["bash", "zsh", "sh", "dash", "ksh", "ash"];
+
+/// `$SHELL`, if it speaks the language that models write and that the guards read.
+pub(crate) fn user_shell() -> String {
+    let is_usable = |path: &String| {
+        let path = Path::new(path);
+        path.is_absolute() && POSIX_SHELLS.iter().any(|name| path.ends_with(name)) && path.is_file()
+    };
+    env::var("SHELL")
+        .into_iter()
+        .chain(["/bin/bash".to_owned()])
+        .find(is_usable)
+        .unwrap_or("/bin/sh".to_owned())
+}
+
+pub(super) fn all() -> impl Iterator<Item = (String, String)> {
+    env::vars_os().map(|(name, value)| (os::name_to_text(&name), os::name_to_text(&value)))
+}
+
+pub(super) fn looks_secret(name: &str) -> bool {
+    const ANYWHERE: [&str; 7] =
+        ["SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "API_KEY", "ACCESS_KEY"];
+    const AT_THE_END: [&str; 8] =
+        ["TOKEN", "KEY", "_KEYS", "_PASS", "_PAT", "_AUTH", "_PWD", "_DSN"];
+    let name = name.to_ascii_uppercase();
+    // `ARG_` is the capability of whatever started this host.
+    name.starts_with("ARG_")
+        || name.contains("_TOKEN_")
+        || name.contains("PRIVATE_KEY")
+        || ANYWHERE.iter().any(|word| name.contains(word))
+        || AT_THE_END.iter().any(|word| name.ends_with(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_told_by_their_names() {
+        let secrets = "OPENAI_API_KEY GH_TOKEN AWS_ACCESS_KEY_ID PGPASSWORD npm_config__authToken ARG_ENDPOINT MYSQL_PWD";
+        let others = "PATH PWD OLDPWD SSH_AUTH_SOCK GIT_CONFIG_KEY_0 TOKENIZERS_PARALLELISM KEYMAP CARGO_HOME";
+        assert_eq!(secrets.split(' ').find(|name| !looks_secret(name)), None);
+        assert_eq!(others.split(' ').find(|name| looks_secret(name)), None);
+    }
+}

@@ -1,0 +1,56 @@
+//! Safety guards: commands that are never run, in any mode. They are a seat belt, not a sandbox.
+//!
+//! Everything here is a pure function of the command's text.
+
+mod rules;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod walk;
+mod words;
+mod wrappers;
+
+use self::walk::Walk;
+use crate::error::{ErrorCode, Result};
+
+/// Where a command would run.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<'a> {
+    pub home: &'a str,
+    pub folder: &'a str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Danger {
+    Deletion,
+    Formatting,
+    DiskWrite,
+    ForkBomb,
+    Download,
+    Unreadable,
+}
+
+impl Danger {
+    fn explanation(self) -> &'static str {
+        match self {
+            Self::Deletion => "it deletes / or the home folder. Name the folder that you mean",
+            Self::Formatting => "it formats a file system. Ask the operator to do that",
+            Self::DiskWrite => "it writes straight onto a disk. Write to a file",
+            Self::ForkBomb => "it starts copies of itself without end. Use a loop with a bound",
+            Self::Download => {
+                "it runs a download in a shell. Save the script, read it, and then run it"
+            }
+            Self::Unreadable => {
+                "it is too long or too deeply nested to check. Put it in a script file"
+            }
+        }
+    }
+}
+
+/// Refuses a dangerous command. Gives whether it would run what is written to its input.
+pub(crate) fn screen(command: &str, place: Place<'_>) -> Result<bool> {
+    Walk::check(command, place).map_err(|danger| {
+        ErrorCode::Blocked
+            .because(format!("This is never run, in any mode: {}.", danger.explanation()))
+    })
+}

@@ -1,0 +1,102 @@
+//! The places where a command can run.
+
+mod docker;
+mod local;
+mod ssh;
+
+use std::path::{Path, PathBuf};
+
+use futures_util::future::BoxFuture;
+
+use super::{Engine, environment, remote};
+use crate::error::{Error, ErrorCode, Result, fail};
+use crate::gate::Sandbox;
+use crate::os::{self, Launch};
+use crate::store::Scratch;
+
+/// What a sandbox is set up for. Turns with equal settings share one.
+#[derive(Clone, PartialEq, Eq)]
+pub(super) struct Settings {
+    pub sandbox: Sandbox,
+    pub agent: String,
+    /// Its real path.
+    pub workspace: Option<PathBuf>,
+    pub is_read_only: bool,
+    pub passed_variables: Vec<String>,
+}
+
+pub(super) struct Job<'a> {
+    pub id: &'a str,
+    pub command: &'a str,
+    pub cwd: &'a str,
+    /// To be set, whatever else is.
+    pub variables: Vec<(String, String)>,
+}
+
+pub(super) struct Plan {
+    pub launch: Launch,
+    pub remote: Option<Remote>,
+}
+
+/// Says that the program is only a client, with `remote.sh` at its far end.
+pub(super) struct Remote {
+    pub opening: Vec<u8>,
+    /// Makes the error for a client that ends before the command has, from what it said.
+    pub unreachable: Box<dyn Fn(&str) -> Error + Send>,
+}
+
+pub(super) trait Backend: Send + Sync {
+    fn scratch(&self) -> &Scratch;
+
+    /// Where commands find the scratch folder, if they can.
+    fn scratch_inside(&self) -> Option<String>;
+
+    fn plan<'a>(&'a self, job: Job<'a>) -> BoxFuture<'a, Result<Plan>>;
+}
+
+/// Fails, rather than give less than was asked for.
+pub(super) fn set_up(engine: &Engine, settings: &Settings) -> Result<Box<dyn Backend>> {
+    Ok(match &settings.sandbox {
+        Sandbox::None => Box::new(local::Local::new(engine, settings, None)?),
+        Sandbox::Native(native) => Box::new(local::Local::new(engine, settings, Some(native))?),
+        Sandbox::Docker(docker) => Box::new(docker::Docker::new(engine, settings, docker)?),
+        Sandbox::Ssh(ssh) => Box::new(ssh::Ssh::new(engine, ssh)?),
+    })
+}
+
+fn text(path: &Path) -> String {
+    os::name_to_text(path.as_os_str())
+}
+
+/// Neither Landlock nor a mount can take part of a folder away from whoever can write in it.
+fn refuse_own_files(engine: &Engine, folder: &Path) -> Result<()> {
+    if let Some(own) = engine.own_files.real_paths().find(|own| own.starts_with(folder)) {
+        fail!(
+            Unavailable,
+            "The sandbox cannot hide turnbox's {}, which is inside {}. Move it out, or give the \
+             turn a narrower folder.",
+            own.display(),
+            folder.display()
+        );
+    }
+    Ok(())
+}
+
+/// A program that the host runs for itself: with its whole environment, and outside the workspace.
+fn client(name: &str, arguments: Vec<String>, scratch: &Scratch) -> Result<Launch> {
+    let program = os::find_program(name).ok_or_else(|| {
+        ErrorCode::Unavailable.because(format!(
+            "The sandbox needs `{name}`, which is not on the PATH. Install it, or choose another \
+             sandbox; `turnbox doctor` shows which work."
+        ))
+    })?;
+    let (environment, folder) = (environment::all().collect(), text(&scratch.path));
+    Ok(Launch {
+        program: text(&program),
+        arguments,
+        environment,
+        folder,
+        confinement: None,
+        when_orphaned: remote::STOP,
+    })
+}

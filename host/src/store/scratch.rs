@@ -1,0 +1,59 @@
+//! Folders that last as long as the process that made them.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::{create_folder, lock, unusable};
+use crate::error::Result;
+use crate::os;
+
+/// Dropping it removes the folder. That of a process which was killed is removed by the next.
+pub(crate) struct Scratch {
+    pub path: PathBuf,
+    _held: File,
+}
+
+impl Scratch {
+    /// Makes a folder in `root/group`. The root is private, and a group may be mounted elsewhere.
+    pub fn new(root: &Path, group: &str) -> Result<Self> {
+        create_folder(root)?;
+        let _alone = lock::exclusive(root, group)?;
+        let group = root.join(group);
+        let make = || {
+            create_shared(&group)?;
+            for other in fs::read_dir(&group)?.flatten().map(|entry| entry.path()) {
+                if File::open(other.join("held")).map_or(true, |held| held.try_lock().is_ok()) {
+                    let _ = fs::remove_dir_all(other);
+                }
+            }
+            let path = group.join(&os::unique_id()[..8]);
+            create_shared(&path)?;
+            let held = File::create(path.join("held"))?;
+            held.lock()?;
+            Ok(Self { path, _held: held })
+        };
+        make().map_err(|cause| unusable(&group, &cause))
+    }
+
+    /// Writes a file that any user in a container can read.
+    pub fn put(&self, name: &str, content: &str) -> Result<()> {
+        let path = self.path.join(name);
+        let write = || {
+            path.parent().map(create_shared).transpose()?;
+            fs::write(&path, content)?;
+            os::share(&path)
+        };
+        write().map_err(|cause| unusable(&path, &cause))
+    }
+}
+
+fn create_shared(folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder).and_then(|()| os::share(folder))
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.path);
+    }
+}

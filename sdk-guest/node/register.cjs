@@ -1,0 +1,49 @@
+// Makes `import "@arg/sdk"` work in any Node program that a command starts. NODE_OPTIONS loads this
+// file into every one of them, so it must be quick, and harmless in any version of Node.
+
+const modules = require("module");
+const { pathToFileURL } = require("url");
+const { isMainThread } = require("worker_threads");
+
+const SDK = new URL("sdk.js", pathToFileURL(__filename)).href;
+
+/** @type {Record<string, string>} What each subpath exports besides its namespace. */
+const MEMBERS = {
+  actions: "list, schema, describe, run, runBatch, getRun, listRuns",
+  auth: "principal",
+  code: "run",
+  db: "",
+  fs: `read, readJSON, readBytes, readFile, readMany, write, writeJSON, writeMany, edit, applyPatch, list, info, exists,
+       glob, search, mkdir, move, copy, remove, open, watch`,
+  host: "",
+  integrations: "",
+  path: "join, dirname, basename, extname, relative, normalize",
+  servers: "start, list, get, stop",
+  ui: "",
+};
+
+/**
+ * @template Next
+ * @param {string} specifier
+ * @param {any} context
+ * @param {(specifier: string, context: any) => Next} next
+ */
+function resolve(specifier, context, next) {
+  if (specifier === "@arg/sdk") return { url: SDK, format: "module", shortCircuit: true };
+  const name = specifier.startsWith("@arg/sdk/") ? specifier.slice("@arg/sdk/".length) : "";
+  if (!Object.keys(MEMBERS).includes(name)) return next(specifier, context);
+  const source = `import { ${name}, SdkError } from ${JSON.stringify(SDK)};
+    export { ${name}, ${name} as default, SdkError };
+    export const { ${MEMBERS[name]} } = ${name};
+    ${name === "fs" ? "export { remove as delete };" : ""}`;
+  return { url: `data:text/javascript,${encodeURIComponent(source)}`, shortCircuit: true };
+}
+
+exports.resolve = resolve;
+
+if (modules.registerHooks) {
+  modules.registerHooks({ resolve });
+} else if (modules.register && isMainThread) {
+  // Before Node 22.15, hooks run on a thread of their own, which loads this file again.
+  modules.register(pathToFileURL(__filename));
+}

@@ -1,0 +1,167 @@
+//! What the grant leaves to a person.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use turnbox::ErrorCode::{BadRequest, OutsideWorkspace, PermissionDenied};
+use turnbox::{Access, Action, ApprovalRequest, Approver, Decision};
+
+use super::{call, stdout};
+use crate::sandbox::{BINARY, Printed, Sandbox, assert_says, wait};
+
+/// Gives its answers in order, and then none at all.
+#[derive(Clone, Default)]
+struct Person(Arc<Mutex<(Vec<Decision>, Vec<ApprovalRequest>)>>);
+
+impl Approver for Person {
+    async fn approve(&self, request: ApprovalRequest) -> Decision {
+        let answer = {
+            let (answers, asked) = &mut *self.0.lock().unwrap();
+            asked.push(request);
+            answers.get(asked.len() - 1).copied()
+        };
+        match answer {
+            Some(answer) => answer,
+            None => std::future::pending().await,
+        }
+    }
+}
+
+impl Person {
+    fn attending(answers: &[Decision]) -> (Self, Sandbox) {
+        let person = Self(Arc::new(Mutex::new((answers.into(), Vec::new()))));
+        let mut limits = Sandbox::limits();
+        limits.approval_timeout = Duration::from_millis(20);
+        let deploy = Action::new("deploy", "", |_: Value| async { Ok("deployed") });
+        (
+            person.clone(),
+            Sandbox::hosted(|host| host.approver(person).limits(limits).action(deploy)),
+        )
+    }
+
+    fn asked(&self) -> Vec<ApprovalRequest> {
+        self.0.lock().unwrap().1.clone()
+    }
+}
+
+#[test]
+fn a_command_runs_only_if_it_is_approved() {
+    let (person, sandbox) = Person::attending(&[Decision::Once, Decision::Once, Decision::No]);
+    let turn = sandbox.turn(Access::Approval);
+    assert_eq!(stdout(&turn, "echo 1"), "1\n");
+    assert_eq!(call(&turn, "deploy", json!({})), "deployed");
+    for words in ["said no", "no answer came"] {
+        assert_says(
+            &sandbox.call("shell_exec", json!({ "command": "touch ran" })).unwrap_err(),
+            PermissionDenied,
+            words,
+        );
+    }
+    let asked = person.asked();
+    assert_eq!(
+        (&*asked[0].tool, &asked[0].input["command"], asked[0].sandbox),
+        ("shell_exec", &json!("echo 1"), "none")
+    );
+
+    // Nobody is asked about what is refused or malformed anyway, nor on a script's behalf.
+    assert_eq!(sandbox.call("shell_exec", json!({ "command": "" })).unwrap_err().code, BadRequest);
+    assert_eq!(
+        wait(sandbox.turn(Access::ReadOnly).call("exec", json!({ "command": "touch ran" })))
+            .unwrap_err()
+            .code,
+        PermissionDenied
+    );
+    assert_eq!(sandbox.error("code.run('touch ran')").code, PermissionDenied);
+    assert!(person.asked().len() == 4 && !sandbox.has("ran"));
+}
+
+#[test]
+fn always_covers_exactly_that_command_and_is_kept() {
+    let (_, mut sandbox) = Person::attending(&[Decision::Always]);
+    sandbox.call("shell_exec", json!({ "command": "sh", "stdin_text": "true" })).unwrap();
+    sandbox.rehost(|host| host).unwrap();
+    let again = json!({ "timeout_sec": 5, "stdin_text": "true", "command": "sh" });
+    sandbox.call("shell_exec", again.clone()).unwrap();
+    for (field, value) in [("command", "sh "), ("stdin_text", "false"), ("cwd", "/")] {
+        let mut other = again.clone();
+        other[field] = value.into();
+        assert_says(
+            &sandbox.call("shell_exec", other).unwrap_err(),
+            PermissionDenied,
+            "nobody to ask",
+        );
+    }
+    for grant in [sandbox.grant(Access::Approval).agent("other"), sandbox.grant(Access::ReadOnly)] {
+        let turn = sandbox.host.begin_turn(grant).unwrap();
+        assert_eq!(
+            wait(turn.call("shell_exec", again.clone())).unwrap_err().code,
+            PermissionDenied
+        );
+    }
+}
+
+#[test]
+fn a_write_outside_is_asked_about_even_with_full_access() {
+    let (person, sandbox) = Person::attending(&[Decision::No, Decision::Once]);
+    sandbox.put("../real/.git/config", "");
+    sandbox.link("../link", "real");
+    let write = |path: &str| json!({ "path": sandbox.path(path), "content": "x" });
+    assert_eq!(
+        sandbox.call("workspace_write", write("../link/new/a")).unwrap_err().code,
+        OutsideWorkspace
+    );
+
+    let turn = sandbox.host.begin_turn(sandbox.grant(Access::Full).outside_writes()).unwrap();
+    assert_says(
+        &wait(turn.call("workspace_write", write("../link/new/a"))).unwrap_err(),
+        PermissionDenied,
+        "said no",
+    );
+    assert_eq!(call(&turn, "workspace_write", write("../link/new/a"))["change_id"], Value::Null);
+    assert_eq!(sandbox.text("../real/new/a"), "x");
+    assert!(person.asked()[1].input["path"].as_str().unwrap().ends_with("/real/new/a"));
+
+    person.0.lock().unwrap().0.extend([Decision::Once; 4]);
+    for path in [
+        "../link/.git/hooks/x",
+        "../home/config.yaml",
+        "../home/approvals/x.json",
+        "../home/new/../config.yaml",
+    ] {
+        assert!(
+            wait(turn.call("workspace_write", write(path))).is_err() && !sandbox.has(path),
+            "{path}"
+        );
+    }
+    assert!(!sandbox.has("../home/config.yaml"));
+}
+
+#[test]
+#[ignore = "needs util-linux's script"]
+fn a_terminal_is_asked_and_a_pipe_is_not() {
+    let input = json!({ "command": "echo ran # \r\u{1b}[2K" }).to_string();
+    let sandbox = Sandbox::new().with([("../answer", "y\n")]);
+    let answered = |mut program: std::process::Command| {
+        Printed::from(
+            program
+                .stdin(std::fs::File::open(sandbox.path("../answer")).unwrap())
+                .output()
+                .unwrap(),
+        )
+        .stdout
+    };
+    let mut on_a_terminal = sandbox.program("script");
+    on_a_terminal
+        .args(["-qec", r#""$BINARY" call shell_exec "$INPUT""#, "/dev/null"])
+        .envs([("BINARY", BINARY), ("INPUT", &input)]);
+    let shown = answered(on_a_terminal);
+    assert!(
+        shown.contains(r"echo ran # ‹\r›‹\u{1b}›[2K") && shown.contains(r#""stdout": "ran\n""#),
+        "{shown}"
+    );
+
+    let mut piped = sandbox.program(BINARY);
+    piped.args(["call", "shell_exec", &input]);
+    assert!(answered(piped).contains("nobody to ask"));
+}
