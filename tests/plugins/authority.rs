@@ -31,7 +31,8 @@ fn running(id: &str, input: Value) -> Value {
 fn even_with_full_access_it_has_only_what_it_requested() {
     let sandbox = sandbox(&REQUESTS);
     let turn = sandbox.turn(Access::Full);
-    let operations: [(Value, &[&str]); 12] = [
+    let operations: [(Value, &[&str]); 13] = [
+        (json!({ "do": "command", "with": "true" }), &["shell"]),
         (json!({ "do": "read", "with": "a" }), &["read"]),
         (json!({ "do": "write", "with": "b" }), &["write"]),
         (json!({ "do": "write", "with": ".git/hooks/x" }), &["write", "shell"]),
@@ -80,6 +81,23 @@ fn whatever_it_requested_it_has_only_what_its_caller_has() {
         with_sdk("(await actions.run('shell', { do: 'run', with: 'Command' })).error.message");
     let staged = wait(sandbox.turn(Access::Full).run_code(Script::new(script).mode(Mode::Atomic)));
     assert!(value_of(staged).as_str().unwrap().contains("cannot be staged"));
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn its_commands_capability_is_no_wider_than_its_own() {
+    let script = r#"import { fs } from "@arg/sdk"; console.log(await fs.read("a").catch((error) => error.message))"#;
+    let sandbox = sandbox(&["shell", "read,shell"]).with([("try.mjs", script)]);
+    let printed = |plugin| {
+        wait(
+            sandbox
+                .turn(Access::Full)
+                .call(plugin, json!({ "do": "command", "with": "node try.mjs" })),
+        )
+        .unwrap()
+    };
+    assert_eq!(printed("read.shell"), "one\n");
+    assert!(printed("shell").as_str().unwrap().contains("did not request `read`"));
 }
 
 #[test]

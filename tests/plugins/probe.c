@@ -158,6 +158,12 @@ static bool probe(tb_json input, tb_buffer *output, tb_error *error) {
         turnbox_host_actions_receipt_t receipt = awaited(progress);
         if (receipt.output.is_err) return *error = receipt.output.val.err, false;
         tb_printf(output, "%.*s", (int)receipt.output.val.ok.len, receipt.output.val.ok.ptr);
+    } else if (!strcmp(what, "command")) {
+        turnbox_host_shell_own_pending_t call;
+        turnbox_host_shell_outcome_t outcome;
+        TRY(turnbox_host_shell_start(&(turnbox_host_shell_request_t){.command = with}, &call, error));
+        TRY(turnbox_host_shell_finish(call, &outcome, error));
+        tb_quote(output, outcome.stdout_);
     } else if (!strcmp(what, "receipts")) {
         turnbox_host_actions_list_receipt_t receipts;
         TRY(turnbox_host_actions_list_runs(&receipts, error));

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use turnbox::ErrorCode::{BadRequest, OutsideWorkspace, PermissionDenied};
+use turnbox::ErrorCode::{BadRequest, Blocked, OutsideWorkspace, PermissionDenied};
 use turnbox::{Access, Action, ApprovalRequest, Approver, Decision};
 
 use super::{call, stdout};
@@ -74,6 +74,40 @@ fn a_command_runs_only_if_it_is_approved() {
     );
     assert_eq!(sandbox.error("code.run('touch ran')").code, PermissionDenied);
     assert!(person.asked().len() == 4 && !sandbox.has("ran"));
+}
+
+#[test]
+fn the_guards_come_first_at_every_door() {
+    // The guards go by the name, and no program has this one.
+    const GUARDED: &str = "mkfs.no-such-kind";
+    let (person, sandbox) = Person::attending(&[]);
+    for access in [Access::ReadOnly, Access::Approval, Access::Full] {
+        for (tool, input) in [
+            ("shell_exec", json!({ "command": GUARDED })),
+            ("shell_exec", json!({ "command": "sh", "stdin_text": GUARDED })),
+            ("exec", json!({ "command": GUARDED, "background": true })),
+            ("server_start", json!({ "command": GUARDED, "port": super::free_port() })),
+        ] {
+            assert_says(
+                &wait(sandbox.turn(access).call(tool, input)).unwrap_err(),
+                Blocked,
+                "formats",
+            );
+        }
+    }
+    assert_eq!(sandbox.error(&format!("code.run('{GUARDED}')")).code, Blocked);
+    assert!(sandbox.turnbox(&["exec", "--", GUARDED]).stderr.contains("blocked"));
+    assert!(person.asked().is_empty());
+
+    let turn = sandbox.turn(Access::Full);
+    assert_eq!(
+        call(&turn, "shell_exec", json!({ "command": "cat", "stdin_text": GUARDED }))["stdout"],
+        GUARDED
+    );
+    let id = call(&turn, "exec", json!({ "command": "sh", "background": true }))["id"].take();
+    call(&turn, "process_write", json!({ "id": id, "text": &GUARDED[..3] }));
+    let rest = wait(turn.call("process_write", json!({ "id": id, "text": &GUARDED[3..] })));
+    assert_eq!(rest.unwrap_err().code, Blocked);
 }
 
 #[test]
