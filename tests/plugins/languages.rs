@@ -5,9 +5,10 @@ use std::process::Command;
 use std::{env, fs};
 
 use serde_json::{Value, json};
+use turnbox::Access;
 use turnbox::ErrorCode::{NotFound, PluginError};
 
-use crate::sandbox::{BINARY, Printed, Sandbox, assert_says, repository};
+use crate::sandbox::{BINARY, Printed, Sandbox, assert_says, repository, wait};
 
 /// A program that finds the toolchain for Wasm, where `cargo xtask test` says it is.
 fn equipped(sandbox: &Sandbox, program: &str, folder: &Path) -> Command {
@@ -33,20 +34,26 @@ fn call(sandbox: &Sandbox, tool: &str, input: Value) -> Value {
     output
 }
 
-/// Starts a project, and makes its tool fail on an empty path with `crash`, put before `place`.
-fn a_new_project_works(language: &str, source: &str, (place, crash): (&str, &str)) -> Sandbox {
+/// Starts a project, and puts `more` before `place` in its tool. That must crash on an empty path,
+/// and fail with the output of `expr 40 + 2` on the path `run`.
+fn a_new_project_works(language: &str, source: &str, (place, more): (&str, &str)) {
     let sandbox = Sandbox::new().with([("é.txt", "\u{feff}one two\r\nthree")]);
     sandbox.turnbox(&["plugin", "new", "../odd folder/my-words", "--lang", language]).success();
     let source = format!("../odd folder/my-words/{source}");
     assert!(sandbox.text(&source).contains(place));
-    sandbox.put(&source, sandbox.text(&source).replace(place, &format!("{crash}{place}")));
+    let changed = sandbox.text(&source).replace(place, &format!("{more}{place}"));
+    let changed = changed
+        .replace(r#""read""#, r#""read", "shell""#)
+        .replace("plugin, workspace }", "plugin, runCommand, workspace }");
+    sandbox.put(&source, changed.replace("import Plugin, ", "import Plugin, run_command, "));
     install(&sandbox, &sandbox.path("../odd folder/my-words"), language == "rust");
 
-    assert_eq!(call(&sandbox, "my_words_count", json!({ "path": "é.txt" })), json!({ "words": 3 }));
-    let error = |path| sandbox.call("my_words_count", json!({ "path": path })).unwrap_err();
-    assert_says(&error("none.txt"), NotFound, "none.txt");
-    assert_says(&error(""), PluginError, "no path");
-    sandbox
+    let turn = sandbox.turn(Access::Full);
+    let count = |path| wait(turn.call("my_words_count", json!({ "path": path })));
+    assert_eq!(count("é.txt").unwrap(), json!({ "words": 3 }));
+    assert_says(&count("none.txt").unwrap_err(), NotFound, "none.txt");
+    assert_says(&count("").unwrap_err(), PluginError, "no path");
+    assert_says(&count("run").unwrap_err(), PluginError, "42");
 }
 
 fn example(name: &str, files: &[(&str, &str)]) -> Sandbox {
@@ -78,28 +85,38 @@ fn assert_typed(sandbox: &Sandbox, tool: &str, input: &str, check: &str) {
 #[test]
 #[ignore = "needs Rust for Wasm"]
 fn a_new_rust_project_works() {
-    let crash = ("    let text =", r#"assert!(!input.path.is_empty(), "no path");"#);
-    a_new_project_works("rust", "src/lib.rs", crash);
+    let more = r#"assert!(!input.path.is_empty(), "no path");
+        if input.path == "run" { Err(turnbox_guest::shell::run("expr 40 + 2")?.stdout)? }"#;
+    a_new_project_works("rust", "src/lib.rs", ("    let text =", more));
 }
 
 #[test]
 #[ignore = "needs clang for WASI"]
 fn a_new_c_project_works() {
-    let crash = r#"int puts(const char *); if (!path.len) puts("no path"), __builtin_trap();"#;
-    a_new_project_works("c", "main.c", ("    if (!turnbox_host", crash));
+    let more = r#"int puts(const char *); if (!path.len) puts("no path"), __builtin_trap();
+        turnbox_host_shell_request_t request = {.command = tb_string(NULL, "expr 40 + 2")};
+        turnbox_host_shell_own_pending_t call;
+        turnbox_host_shell_outcome_t ran;
+        if (path.len == 3 && turnbox_host_shell_start(&request, &call, error)) {
+            while (!turnbox_host_types_method_pending_has_ended(turnbox_host_types_borrow_pending(call))) continue;
+            return turnbox_host_shell_finish(call, &ran, error) && tb_fail(error, "", "%.2s", ran.stdout_.ptr);
+        }"#;
+    a_new_project_works("c", "main.c", ("    if (!turnbox_host", more));
 }
 
 #[test]
 #[ignore = "needs Python, and fetches componentize-py"]
 fn a_new_python_project_works() {
-    a_new_project_works("python", "app.py", ("    return {", "    assert path, 'no path'\n"));
+    let more =
+        "    assert path, 'no path'\n    assert path != 'run', run_command('expr 40 + 2').stdout\n";
+    a_new_project_works("python", "app.py", ("    return {", more));
 }
 
 #[test]
 #[ignore = "needs Node, and fetches jco"]
 fn a_new_javascript_project_works() {
-    let crash = "!path ? Promise.reject(new Error('no path')) : ";
-    a_new_project_works("js", "plugin.js", ("({ words: w", crash));
+    let more = "path.length < 4 ? Promise.reject(path ? runCommand('expr 40 + 2').stdout : new Error('no path')) : ";
+    a_new_project_works("js", "plugin.js", ("({ words: w", more));
 }
 
 #[test]

@@ -53,6 +53,10 @@ impl Drop for Pending {
 }
 
 impl HostPending for Run {
+    async fn has_ended(&mut self, call: Resource<Pending>) -> wasmtime::Result<bool> {
+        Ok(!self.wait_any(vec![call], Some(0)).await?.is_empty())
+    }
+
     async fn drop(&mut self, call: Resource<Pending>) -> wasmtime::Result<()> {
         self.resources.delete(call)?;
         Ok(())
