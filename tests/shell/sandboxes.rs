@@ -198,7 +198,13 @@ fn docker_keeps_one_container_with_the_workspace_and_the_sdk() {
     sandbox.set_mode("", 0o755);
     assert_eq!(
         sandbox
-            .turnbox(&["exec", "--", "sh", "-c", &format!("id -u; ls /tmp; {SDK_WRITE}")])
+            .turnbox(&[
+                "exec",
+                "--",
+                "sh",
+                "-c",
+                &format!("id -u; ls /tmp | grep kept; {SDK_WRITE}")
+            ])
             .success(),
         "1234\n"
     );

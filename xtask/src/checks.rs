@@ -65,9 +65,12 @@ fn rust(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo clippy --locked --workspace --all-targets -- -D warnings").run()?;
     cmd!(shell, "cargo clippy --locked --package turnbox --no-default-features -- -D warnings")
         .run()?;
-    cmd!(shell, "cargo doc --locked --workspace --no-deps")
-        .env("RUSTDOCFLAGS", "-D warnings")
-        .run()?;
+    // The same features as above, so that its dependencies are not checked a third time.
+    for package in ["turnbox", "turnbox-guest"] {
+        cmd!(shell, "cargo doc --locked --no-deps --no-default-features --package {package}")
+            .env("RUSTDOCFLAGS", "-D warnings")
+            .run()?;
+    }
     let (guest, target) = (guests::toolchain(shell)?, guests::TARGET);
     cmd!(guest, "cargo clippy --locked --workspace --target {target} -- -D warnings").run()?;
     let sdk = "--manifest-path=../sdk-guest/Cargo.toml";
