@@ -116,6 +116,11 @@ pub(crate) fn clipped(text: &str, bytes: usize) -> Cow<'_, str> {
     format!("{}…", &text[..text.floor_char_boundary(bytes)]).into()
 }
 
+/// The end of `text`, of at most `bytes`.
+pub(crate) fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
 /// ` Did you mean `x`?` for the candidate that `wrong` most likely misspells, or nothing.
 pub(crate) fn did_you_mean<'a>(
     wrong: &str,

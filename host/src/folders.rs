@@ -92,3 +92,9 @@ impl Folders {
         ]
     }
 }
+
+/// Where `path` leads from `start`. A leading `~` is the user's home folder.
+pub(crate) fn reached_from(start: &Path, path: &Path) -> PathBuf {
+    let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest)));
+    in_home.unwrap_or_else(|| start.join(path))
+}

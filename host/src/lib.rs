@@ -42,6 +42,7 @@ mod run;
 mod script;
 mod shell;
 mod store;
+mod sync;
 mod tools;
 mod turn;
 mod workspace;

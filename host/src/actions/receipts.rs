@@ -1,12 +1,13 @@
 //! The recent runs of one agent's Actions, in memory.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::Json;
 use crate::error::{Result, clipped, fail};
 use crate::gate::{Inquire, Permit};
 use crate::os;
+use crate::sync::lock;
 
 const MAX_KEPT: usize = 200;
 const MAX_KEPT_BYTES: usize = 16 << 20;
@@ -36,7 +37,7 @@ struct Kept {
 
 impl Receipts {
     fn kept(&self) -> MutexGuard<'_, Kept> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     pub fn record(&self, action_id: Arc<str>, output: Result<Json>) -> Receipt {

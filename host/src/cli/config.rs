@@ -9,6 +9,7 @@ use serde::de::{self, Deserializer, Visitor};
 
 use super::{Exit, Stop, input};
 use crate::error::{clipped, did_you_mean};
+use crate::folders::reached_from;
 use crate::gate::{Access, DockerSandbox, NativeSandbox, SshSandbox};
 use crate::limits::Limits;
 
@@ -112,36 +113,26 @@ impl Config {
         let usual = Limits::default();
         let Some(given) = &self.limits else { return usual };
         let size = |given: Option<Size>, usual| given.map_or(usual, |Size(bytes)| bytes);
+        let large = |given: Option<Size>, usual| given.map_or(usual, |Size(bytes)| bytes as u64);
+        let time = |given: Option<Time>, usual| given.map_or(usual, |Time(time)| time);
         Limits {
-            timeout: given.timeout.map_or(usual.timeout, |Time(time)| time),
+            timeout: time(given.timeout, usual.timeout),
             memory_bytes: size(given.memory, usual.memory_bytes),
             max_calls: given.max_calls.unwrap_or(usual.max_calls),
             source_bytes: size(given.source, usual.source_bytes),
             result_bytes: size(given.result, usual.result_bytes),
             log_bytes: size(given.logs, usual.log_bytes),
             call_bytes: size(given.call, usual.call_bytes),
-            search_timeout: given.search_timeout.map_or(usual.search_timeout, |Time(time)| time),
+            search_timeout: time(given.search_timeout, usual.search_timeout),
             concurrent_runs: given.concurrent_runs.unwrap_or(usual.concurrent_runs),
-            total_memory_bytes: given
-                .total_memory
-                .map_or(usual.total_memory_bytes, |Size(bytes)| bytes as u64),
+            total_memory_bytes: large(given.total_memory, usual.total_memory_bytes),
             journal_changes: given.journal_changes.unwrap_or(usual.journal_changes),
-            journal_bytes: given
-                .journal_size
-                .map_or(usual.journal_bytes, |Size(bytes)| bytes as u64),
-            checkpoint_bytes: given
-                .checkpoints_size
-                .map_or(usual.checkpoint_bytes, |Size(bytes)| bytes as u64),
-            spool_bytes: given.spool.map_or(usual.spool_bytes, |Size(bytes)| bytes as u64),
-            total_spool_bytes: given
-                .spools_size
-                .map_or(usual.total_spool_bytes, |Size(bytes)| bytes as u64),
-            capability_lifetime: given
-                .capability_lifetime
-                .map_or(usual.capability_lifetime, |Time(time)| time),
-            approval_timeout: given
-                .approval_timeout
-                .map_or(usual.approval_timeout, |Time(time)| time),
+            journal_bytes: large(given.journal_size, usual.journal_bytes),
+            checkpoint_bytes: large(given.checkpoints_size, usual.checkpoint_bytes),
+            spool_bytes: large(given.spool, usual.spool_bytes),
+            total_spool_bytes: large(given.spools_size, usual.total_spool_bytes),
+            capability_lifetime: time(given.capability_lifetime, usual.capability_lifetime),
+            approval_timeout: time(given.approval_timeout, usual.approval_timeout),
             ..usual
         }
     }
@@ -150,9 +141,7 @@ impl Config {
 /// A path from the configuration at `file`: `~` is the home folder, and a relative path starts
 /// beside that file.
 pub fn expand(path: impl AsRef<Path>, file: &Path) -> PathBuf {
-    let path = path.as_ref();
-    let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest)));
-    in_home.unwrap_or_else(|| file.with_file_name("").join(path))
+    reached_from(&file.with_file_name(""), path.as_ref())
 }
 
 fn explain(path: &Path, source: &str, problem: &serde_saphyr::Error) -> String {

@@ -1,7 +1,7 @@
 //! A run's time and memory.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use wasmtime::ResourceLimiter;
@@ -10,6 +10,7 @@ use super::Kind;
 use super::engine::Shape;
 use crate::error::{Error, ErrorCode, Result, size};
 use crate::limits::Limits;
+use crate::sync::lock;
 
 /// The time that a run has left. Waiting for a call stops it. Clones are the same clock.
 #[derive(Clone)]
@@ -33,7 +34,7 @@ impl Clock {
     }
 
     fn waits(&self) -> MutexGuard<'_, Waits> {
-        self.waits.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.waits)
     }
 
     /// Time since the start, waits included.

@@ -17,7 +17,7 @@ use super::state::Run;
 use super::ticker::Ticker;
 use super::{Kind, Runtime, engine, misfit};
 use crate::actions::{Json, PluginCall};
-use crate::error::{Error, ErrorCode, Result, clipped, fail};
+use crate::error::{Error, ErrorCode, Result, clipped, fail, tail};
 use crate::outcome::{Log, LogLevel};
 
 /// The codes that a plugin may give on its own authority. The rest speak for the host.
@@ -190,9 +190,9 @@ fn stopped(name: &str, cause: &wasmtime::Error, printed: &str) -> Error {
         ErrorCode::PluginError.because(format!("The {name} {how}. Report this to its author."))
     });
     if !printed.is_empty() {
-        let start = printed.ceil_char_boundary(printed.len().saturating_sub(QUOTED_BYTES));
-        let cut = if start == 0 { "" } else { "…" };
-        error.message += &format!(" It printed:\n{cut}{}", &printed[start..]);
+        let quoted = tail(printed, QUOTED_BYTES);
+        let cut = if quoted.len() < printed.len() { "…" } else { "" };
+        error.message += &format!(" It printed:\n{cut}{quoted}");
     }
     error
 }

@@ -14,7 +14,7 @@ mod turn;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use futures_util::future::join_all;
 
@@ -29,6 +29,7 @@ use crate::gate::Grant;
 use crate::limits::Limits;
 use crate::os::process::Keepers;
 use crate::store::Spools;
+use crate::sync::lock;
 use crate::workspace::OwnFiles;
 
 /// Beyond this many, the agents that have nothing running are forgotten.
@@ -88,8 +89,4 @@ impl Shells {
 /// Text as one word of a POSIX shell.
 pub(crate) fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

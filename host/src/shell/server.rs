@@ -13,7 +13,7 @@ use tokio::time::{sleep, timeout};
 use super::capability::Grantor;
 use super::site::Site;
 use super::{Order, Process, Report, Status, lock};
-use crate::error::{Result, clipped, fail};
+use crate::error::{Result, clipped, fail, tail};
 use crate::gate::Sandbox;
 
 const MAX_LIVE: usize = 8;
@@ -235,8 +235,7 @@ impl Server {
         process.kill().await;
         let Report { stdout, stderr, .. } = process.report()?;
         let printed = stdout + &stderr;
-        let printed =
-            printed[printed.ceil_char_boundary(printed.len().saturating_sub(2000))..].trim();
+        let printed = tail(&printed, 2000).trim();
         if has_ended {
             fail!(
                 Unavailable,

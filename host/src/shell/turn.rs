@@ -14,7 +14,7 @@ use super::guard::{self, Place};
 use super::sandbox::Settings;
 use super::site::Site;
 use super::{Input, Order, Process, Report, ServerOrder, ServerReport, Shells, Status, lock};
-use crate::error::{Result, fail, size};
+use crate::error::{Result, fail, size, tail};
 use crate::gate::{Act, Authority, OperatorCommand, Permit, Route, Sandbox, SshSandbox};
 use crate::os;
 
@@ -137,8 +137,13 @@ impl Shell {
         let Some(script) = about.as_ref().and_then(|about| about.script.as_ref()) else {
             return Ok(());
         };
-        let ([home, _], (folder, sent)) = (&self.folders(None), &*lock(script));
-        guard::screen(&format!("{sent}{text}"), Place { home, folder }).map(drop)
+        self.screened(&lock(script), text).map(drop)
+    }
+
+    /// Gives what a shell has been sent, with `text` after it, if the guards pass that.
+    fn screened(&self, (folder, sent): &(String, String), text: &str) -> Result<String> {
+        let ([home, _], whole) = (&self.folders(None), format!("{sent}{text}"));
+        guard::screen(&whole, Place { home, folder }).map(|_| whole)
     }
 
     async fn start(
@@ -178,10 +183,7 @@ impl Shell {
             );
         };
         let process = self.start(self.grantor(permit), order, Some(slot)).await?;
-        let mut awaited = Awaited(Some(process.clone()));
-        let _ = timeout(budget, process.ended()).await;
-        awaited.0 = None;
-        let report = process.report()?;
+        let report = attend(&process, budget).await?;
         let job = (report.status == Status::Running).then(|| process.id.clone());
         job.as_ref().inspect(|_| self.used().agent.jobs.add(process, ()));
         Ok((report, job))
@@ -199,7 +201,7 @@ impl Shell {
                 "{MAX_JOBS} other commands ran for as long as this one could wait. Let them end first."
             );
         };
-        to_the_end(self.start(self.grantor(permit), order, Some(slot)).await?).await
+        attend(&self.start(self.grantor(permit), order, Some(slot)).await?, Duration::MAX).await
     }
 
     pub async fn run_for_operator(
@@ -207,7 +209,7 @@ impl Shell {
         permit: &Permit<OperatorCommand>,
         order: Order,
     ) -> Result<Report> {
-        to_the_end(self.start(self.grantor(permit), order, None).await?).await
+        attend(&self.start(self.grantor(permit), order, None).await?, Duration::MAX).await
     }
 
     /// Gives a warning for a command that a model keeps sending, and in the end refuses it.
@@ -276,13 +278,10 @@ impl Shell {
         let (process, about) = self.background(id)?;
         let Some(script) = &about.script else { return process.write(text.as_bytes(), closes) };
         // Again, since another write may have come between the first check and the approval.
-        let ([home, _], (folder, sent)) = (&self.folders(None), &mut *lock(script));
-        let whole = format!("{sent}{text}");
-        guard::screen(&whole, Place { home, folder })?;
+        let mut script = lock(script);
+        let whole = self.screened(&script, text)?;
         process.write(text.as_bytes(), closes)?;
-        *sent = whole
-            [whole.ceil_char_boundary(whole.len().saturating_sub(REMEMBERED_INPUT_BYTES))..]
-            .to_owned();
+        script.1 = tail(&whole, REMEMBERED_INPUT_BYTES).to_owned();
         Ok(())
     }
 
@@ -318,9 +317,10 @@ impl Shell {
     }
 }
 
-async fn to_the_end(process: Arc<Process>) -> Result<Report> {
+/// Waits up to `patience` for a command to end, and reports on it either way.
+async fn attend(process: &Arc<Process>, patience: Duration) -> Result<Report> {
     let mut awaited = Awaited(Some(process.clone()));
-    process.ended().await;
+    let _ = timeout(patience, process.ended()).await;
     awaited.0 = None;
     process.report()
 }

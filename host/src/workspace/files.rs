@@ -1,7 +1,7 @@
 //! A workspace as one run, or one direct call, uses it.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::Workspace;
 use super::commit::summarise;
@@ -13,6 +13,7 @@ use crate::error::{ErrorCode, Result};
 use crate::gate::{Permit, ReadFiles, RunCode, WriteFiles};
 use crate::outcome::Change;
 use crate::store::{ChangeId, Hash, Occasion, Origin, WriteLock};
+use crate::sync::lock;
 
 /// When writes reach the disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -198,8 +199,4 @@ impl Shared {
 
 pub(super) fn origin<N>(permit: &Permit<N>) -> Origin {
     Origin { agent: permit.agent().to_owned(), source: permit.name().to_owned(), undoes: None }
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

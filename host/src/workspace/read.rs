@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
-use super::files::{Reads, lock};
+use super::files::Reads;
 use super::resolve::{Anchor, LastLink, Resolved};
 use super::tree::{Kind, Stat};
 use super::view::View;
@@ -15,6 +15,7 @@ use super::{Workspace, path, text};
 use crate::error::{ErrorCode, Result, fail, size};
 use crate::gate::{Permit, ReadFiles, Route};
 use crate::store::{Hash, hash};
+use crate::sync::lock;
 
 /// The most files that one call reads or changes.
 pub(super) const MAX_PATHS: usize = 100_000;

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use super::draft::{Draft, Source};
-use super::files::{Reads, lock};
+use super::files::Reads;
 use super::read::{Content, MAX_PATHS, check_json};
 use super::resolve::{Anchor, LastLink, Resolved, outside, own_files};
 use super::text::{self, Encoding};
@@ -13,6 +13,7 @@ use super::{Workspace, path};
 use crate::error::{Result, clipped, fail, size};
 use crate::gate::{Permit, Route, WriteFiles};
 use crate::store::{ChangeId, Entry, Hash, State};
+use crate::sync::lock;
 
 /// What must hold of a file for a write to go ahead.
 #[derive(Clone, Debug)]

@@ -20,6 +20,7 @@ use rustix::process::{self, Pid, Signal, WaitOptions};
 use super::system;
 use super::wire::{self, Order, Report};
 use crate::os::{Launch, Stop, name_from_text};
+use crate::sync::lock;
 
 const ROLE: &str = "TURNBOX_KEEPER";
 
@@ -81,7 +82,7 @@ fn serve() -> io::Result<()> {
 
 impl Keeper {
     fn leader(&self) -> MutexGuard<'_, Option<Pid>> {
-        self.leader.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.leader)
     }
 
     fn report(&self, report: &Report) {

@@ -17,7 +17,7 @@ use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::process::{Child, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
 
 use rustix::event::{PollFd, PollFlags, poll};
@@ -28,6 +28,7 @@ pub use self::listener::Listener;
 pub use self::system::confinement_level;
 use self::wire::{Order, Report};
 use super::{Event, Launch, Stop, Stream, Streams};
+use crate::sync::lock;
 
 /// How many keepers are kept waiting, so that most commands need not start one.
 const MAX_IDLE: usize = 4;
@@ -60,10 +61,6 @@ impl Drop for Keeper {
         let _ = self.socket.shutdown(Shutdown::Both);
         let _ = self.process.wait();
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[derive(Default)]

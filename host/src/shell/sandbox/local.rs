@@ -8,6 +8,7 @@ use futures_util::future::{BoxFuture, ready};
 
 use super::{Backend, Job, Plan, Settings, refuse_own_files, text};
 use crate::error::{ErrorCode, Result, clipped, fail};
+use crate::folders::reached_from;
 use crate::gate::NativeSandbox;
 use crate::os::{self, Confinement, Launch, Stop};
 use crate::shell::{Engine, environment};
@@ -46,10 +47,8 @@ impl Local {
     }
 
     fn launch(&self, Job { command, cwd, mut variables, .. }: Job<'_>) -> Result<Launch> {
-        let given = PathBuf::from(&os::name_from_text(cwd));
-        let in_home =
-            given.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest)));
-        let folder: PathBuf = self.workspace.join(in_home.unwrap_or(given)).components().collect();
+        let folder = reached_from(&self.workspace, Path::new(&os::name_from_text(cwd)));
+        let folder: PathBuf = folder.components().collect();
         if !folder.is_dir() {
             fail!(
                 NotFound,

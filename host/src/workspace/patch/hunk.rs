@@ -128,11 +128,14 @@ pub(super) fn apply(name: &str, old: &str, hunks: &[Hunk], deadline: Deadline) -
                 "Finding the hunks in {name} took too long. Give them their line numbers, or send fewer."
             );
         }
-        let (start, hunk) = match (haystack.place(hunk, number), hunk.trimmed()) {
-            (Err(miss), Some(trimmed)) if !haystack.has(hunk) => {
+        let (start, hunk) = match haystack.place(hunk, number) {
+            Ok(start) => (start, Cow::Borrowed(hunk)),
+            Err(miss) => {
+                let Some(trimmed) = hunk.trimmed().filter(|_| !haystack.has(hunk)) else {
+                    return Err(miss);
+                };
                 (haystack.place(&trimmed, number).map_err(|_| miss)?, Cow::Owned(trimmed))
             }
-            (placed, _) => (placed?, Cow::Borrowed(hunk)),
         };
         placed.push((start..start + hunk.old_lines().count(), hunk, number));
     }
