@@ -56,6 +56,11 @@ fn tools(outside: &str) -> Vec<(&'static str, Value, Needs, Needs, &'static [Als
         ("apply_patch", json!({ "patch": "*** Delete File: .git/y" }), Full, Full, &[Folder]),
         ("workspace_edit", edit, Approval, Approval, &[Folder]),
         ("workspace_undo", json!({ "change_id": "c999" }), Approval, Approval, &[Folder]),
+        ("search_tools", json!({ "query": "x" }), Nothing, Nothing, &[]),
+        ("describe_tool", json!({ "name": "x" }), Nothing, Nothing, &[]),
+        ("clarify", json!({ "question": "x" }), Nothing, Approval, &[]),
+        // With no input it is let through, and then does not end the turn.
+        ("finish", json!({}), Nothing, Nothing, &[Applying]),
         ("read", json!({}), Nothing, Approval, &[]),
         ("web", json!({}), Nothing, Approval, &[On(Switch::Web)]),
         ("write", json!({}), Full, Full, &[Applying]),

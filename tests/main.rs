@@ -22,6 +22,7 @@ mod isolation;
 mod journal;
 mod like_node;
 mod limits;
+mod mcp;
 mod patches;
 mod plugins;
 mod reading;

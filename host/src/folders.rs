@@ -55,6 +55,10 @@ impl Folders {
         self.home.join("approvals")
     }
 
+    pub fn tokens(&self) -> PathBuf {
+        self.home.join("tokens")
+    }
+
     pub fn spools(&self) -> PathBuf {
         self.home.join("spools")
     }
@@ -87,6 +91,7 @@ impl Folders {
             self.compiled(),
             self.plugins(),
             self.approvals(),
+            self.tokens(),
             self.spools(),
             self.scratch(),
         ]

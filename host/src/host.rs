@@ -5,8 +5,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use crate::actions::{Action, Catalogue, Receipts, Scope, is_plain_name};
-use crate::error::{Result, clipped, fail};
+use crate::actions::{Action, Catalogue, Mount, Receipts, Scope, is_plain_name};
+use crate::error::{ErrorCode, Result, clipped, fail};
 use crate::folders::Folders;
 use crate::gate::{AnyApprover, Approver, Asker, Authority, Grant, Sandbox};
 use crate::limits::Limits;
@@ -16,7 +16,7 @@ use crate::shell::{Mint, Shell, Shells};
 use crate::store::{Approvals, Retention, Spools, Store};
 use crate::turn::Turn;
 use crate::workspace::{Checkpoints, OwnFiles, Workspace};
-use crate::{os, tools};
+use crate::tools;
 
 const DEFAULT_CHECKPOINT_MAX_BYTES: u64 = 200 << 20;
 
@@ -34,14 +34,14 @@ pub(crate) struct Shared {
     pub shells: Arc<Shells>,
     runtime: Arc<Runtime>,
     asker: Arc<Asker>,
-    limits: Arc<Limits>,
+    pub limits: Arc<Limits>,
     store: Arc<Store>,
     own_files: Arc<OwnFiles>,
     receipts: Mutex<HashMap<String, Arc<Receipts>>>,
 }
 
 /// Sets up a [`Host`].
-#[derive(Debug, Default)]
+#[derive(Default)]
 #[must_use]
 pub struct HostBuilder {
     actions: Vec<Action>,
@@ -53,6 +53,7 @@ pub struct HostBuilder {
     pub(crate) config_file: Option<PathBuf>,
     /// The variables that the configuration names as holding secrets.
     pub(crate) secrets: Vec<String>,
+    pub(crate) mounts: Vec<Arc<dyn Mount>>,
     pub(crate) lifetime: Lifetime,
     pub(crate) log_sink: Option<LogSink>,
 }
@@ -121,9 +122,9 @@ impl HostBuilder {
             total_memory: Arc::default(),
         });
         let plugins = Arc::new(Plugins::new(folders.plugins(), runtime.clone()));
-        let (installed, has_actions) = (plugins.clone(), !self.actions.is_empty());
-        let actions = tools::all().chain(self.actions);
-        let catalogue = Catalogue::new(actions, Box::new(move || installed.actions()))?;
+        let has_actions = !self.actions.is_empty();
+        let actions = tools::all(&limits).chain(self.actions);
+        let catalogue = Catalogue::new(actions, plugins.clone(), self.mounts)?;
         // Plugins were checked against the built-in tools when they were added.
         if has_actions {
             catalogue.refuse_collisions()?;
@@ -155,11 +156,9 @@ impl Host {
     ///
     /// If the grant's workspace cannot be opened, it lists a tool that does not exist, or the
     /// agent's name is malformed; or, as `busy`, while the workspace is being rolled back.
-    pub fn begin_turn(&self, mut grant: Grant) -> Result<Turn> {
+    pub fn begin_turn(&self, grant: Grant) -> Result<Turn> {
         let Shared { catalogue, shells, runtime, asker, limits, receipts, .. } = &*self.0;
-        for name in grant.tools.iter_mut().flatten() {
-            *name = catalogue.get(name)?.id.to_string();
-        }
+        let mut grant = self.settle(grant)?;
         let receipts = match &grant.agent {
             Some(name) => {
                 check_agent_name(name)?;
@@ -181,8 +180,7 @@ impl Host {
         let workspace =
             grant.workspace.as_deref().map(|folder| self.open(folder, checkpoints)).transpose()?;
         grant.workspace = workspace.as_ref().map(|workspace| workspace.real_path().to_owned());
-        let authority =
-            Arc::new(Authority { grant, turn_id: os::unique_id(), asker: asker.clone() });
+        let authority = Arc::new(Authority::new(grant, asker.clone()));
         let scope = Arc::new_cyclic(|scope: &Weak<Scope>| {
             let (scope, runtime) = (scope.clone(), runtime.clone());
             let mint: Mint =
@@ -200,10 +198,26 @@ impl Host {
         Ok(Turn { host: self.clone(), scope })
     }
 
+    /// Fails now if no turn could ever begin with this grant.
+    pub(crate) fn check(&self, grant: &Grant) -> Result<()> {
+        match self.begin_turn(grant.clone()) {
+            Err(error) if error.code != ErrorCode::Busy => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// The grant as a turn begun now would have it.
+    pub(crate) fn settle(&self, mut grant: Grant) -> Result<Grant> {
+        for name in grant.tools.iter_mut().flatten() {
+            *name = self.0.catalogue.id_of(name)?;
+        }
+        Ok(grant)
+    }
+
     /// Ends every background process and server, and waits until they have gone. Dropping the
     /// last clone of the host ends them too, without waiting.
     pub async fn stop_processes(&self) {
-        self.0.shells.stop().await;
+        tokio::join!(self.0.shells.stop(), self.0.catalogue.stop_mounts());
     }
 
     pub(crate) fn open(&self, folder: &Path, checkpoints: Checkpoints) -> Result<Arc<Workspace>> {
@@ -227,5 +241,12 @@ pub(crate) fn check_agent_name(name: &str) -> Result<()> {
 impl fmt::Debug for Host {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Host").field("limits", &self.0.limits).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for HostBuilder {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut builder = formatter.debug_struct("HostBuilder");
+        builder.field("actions", &self.actions).field("limits", &self.limits).finish_non_exhaustive()
     }
 }

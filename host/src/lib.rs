@@ -34,6 +34,8 @@ mod gate;
 mod git;
 mod host;
 mod limits;
+#[cfg(feature = "cli")]
+mod mcp;
 mod os;
 mod outcome;
 mod outside;
@@ -45,12 +47,14 @@ mod store;
 mod sync;
 mod tools;
 mod turn;
+#[cfg(feature = "web")]
+mod web;
 mod workspace;
 
 pub use crate::actions::Action;
 pub use crate::error::{Error, ErrorCode};
 pub use crate::gate::{
-    Access, ApprovalRequest, Approver, Decision, DockerSandbox, Effect, Grant, NativeSandbox,
+    Access, ApprovalRequest, Approver, Clarification, Decision, DockerSandbox, Effect, Grant, NativeSandbox,
     Sandbox, SshSandbox, Switch,
 };
 pub use crate::host::{Host, HostBuilder};

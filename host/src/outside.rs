@@ -6,13 +6,13 @@ use serde_json::Value;
 
 use crate::actions::{Handler, parse};
 use crate::error::{Result, fail};
-use crate::gate::{Admission, Attempt, Operation, Route};
+use crate::gate::{Admission, Attempt, Gate, Operation, Route};
 use crate::os;
 use crate::turn::Turn;
 use crate::workspace::{Checkpoints, Files, Staging};
 
 /// Runs a tool again on the folder that its path is in. None if that is not for it to do.
-pub(crate) async fn write(turn: &Turn, tool: &str, mut input: Value) -> Option<Result<Value>> {
+pub(crate) async fn write(turn: &Turn, mut gate: Gate, tool: &str, mut input: Value) -> Option<Result<Value>> {
     let action = turn.scope.catalogue.get(tool).ok()?;
     let Handler::Write(begin) = &action.handler else { return None };
     let given = os::name_from_text(input["path"].as_str()?).into_owned();
@@ -37,7 +37,7 @@ pub(crate) async fn write(turn: &Turn, tool: &str, mut input: Value) -> Option<R
         let attempt =
             Attempt { route: Route::Direct, name: action.id.to_string().into(), target: "" };
         let text = input.to_string();
-        let permit = match turn.gate().admit_or_ask(Operation::WriteOutside, attempt)? {
+        let permit = match gate.admit_or_ask(Operation::WriteOutside, attempt)? {
             Admission::Granted(permit) => permit,
             Admission::Unanswered(question) => question.ask(input.clone(), false).await?,
         };

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::actions::{Caller, Prepared, Scope, to_json};
 use crate::error::{ErrorCode, Result};
-use crate::gate::{Attempt, Gate, Permit, Route, RunCode};
+use crate::gate::{AnyApprover, Attempt, Gate, Permit, Route, RunCode};
 use crate::host::Host;
 use crate::outcome::Outcome;
 use crate::outside;
@@ -70,14 +70,26 @@ impl Turn {
     /// If it is refused, its input is wrong, or it fails. A script that `run_code` ran and that
     /// failed is no error: the result is its outcome.
     pub async fn call(&self, tool: &str, input: Value) -> Result<Value> {
+        self.call_before(None, tool, input).await
+    }
+
+    /// Calls a tool, and puts any question to `present` rather than to the host's approver.
+    pub(crate) async fn call_before(
+        &self,
+        present: Option<AnyApprover>,
+        tool: &str,
+        input: Value,
+    ) -> Result<Value> {
+        self.scope.catalogue.learn(tool).await;
+        let mut gate = Gate::direct(self.scope.authority.clone(), present);
         let files =
             self.scope.workspace.clone().map(|workspace| Files::new(workspace, Staging::Off));
-        let caller = Caller { gate: &mut self.gate(), files: files.as_ref(), method: None };
+        let caller = Caller { gate: &mut gate, files: files.as_ref(), method: None };
         let output = match self.scope.prepare(caller, tool, &input.to_string())?.1 {
             Prepared::Script(permit, script) => to_json(&self.run_script(permit, script).await)?,
             Prepared::InOrder(work) => match work.await {
                 Err(error) if error.code == ErrorCode::OutsideWorkspace => {
-                    return outside::write(self, tool, input).await.unwrap_or(Err(error));
+                    return outside::write(self, gate, tool, input).await.unwrap_or(Err(error));
                 }
                 output => output?,
             },
@@ -96,7 +108,16 @@ impl Turn {
 
     /// Ends the turn, and waits until everything of its own has stopped.
     pub async fn end(self) {
-        // Each of its futures borrows it, so only its commands can still be going on.
+        self.close().await;
+    }
+
+    /// Whether the agent has ended it, with `finish`. Every call is then refused.
+    pub fn has_ended(&self) -> bool {
+        self.scope.authority.has_ended()
+    }
+
+    pub(crate) async fn close(&self) {
+        self.scope.authority.end();
         self.scope.shell.end().await;
     }
 
@@ -109,7 +130,7 @@ impl Turn {
     }
 
     pub(crate) fn gate(&self) -> Gate {
-        Gate::direct(self.scope.authority.clone())
+        Gate::direct(self.scope.authority.clone(), None)
     }
 }
 

@@ -7,20 +7,15 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
-use super::PluginCall;
-use crate::error::{Error, ErrorCode, Result, clipped};
-use crate::gate::{Act, Effect, Operation, Permit, ReadFiles, Requested, Route, WriteFiles};
+use super::{Json, PluginCall, Schema, Scope, parse, to_json};
+use crate::error::{Error, Result};
+use crate::gate::{Act, Effect, Grant, Operation, Permit, ReadFiles, Requested, Route, WriteFiles, could_allow};
 use crate::shell::Shell;
 use crate::store::ChangeId;
 use crate::workspace::{Files, Reader, Writer};
-
-/// One JSON value, as text.
-pub(crate) type Json = String;
 
 /// An Action's work. Nothing happens until it is polled.
 pub(crate) type Reply = BoxFuture<'static, Result<Json>>;
@@ -33,6 +28,14 @@ pub(crate) type Later<Needs> = Box<dyn FnOnce(Needs) -> Reply + Send>;
 
 type PlanPlugin = Arc<dyn Fn(&str) -> Result<Later<PluginCall>> + Send + Sync>;
 type PlanCommand = Arc<dyn Fn(&Shell, &str) -> Result<Later<ShellCall>> + Send + Sync>;
+type PlanScoped = Arc<dyn Fn(&str) -> Result<Later<ScopedCall>> + Send + Sync>;
+
+/// What a tool works with that needs more of its turn than the files or the shell.
+pub(crate) struct ScopedCall {
+    pub scope: Scope,
+    pub permit: Permit<Act>,
+    pub files: Option<Files>,
+}
 
 /// What a tool of the shell works with.
 pub(crate) struct ShellCall {
@@ -50,23 +53,27 @@ pub(crate) enum Handler {
     Custom(Effect, Begin<()>),
     Plugin(Arc<Requested>, PlanPlugin),
     Shell(Operation, PlanCommand),
+    Scoped(Operation, PlanScoped),
 }
 
-/// A JSON Schema.
-#[derive(Clone)]
-pub(crate) enum Schema {
-    /// Built when asked for, so that a run that needs none pays for none.
-    Derived(fn() -> Value),
-    Given(Arc<Value>),
+/// How readily a model is shown a tool. Any tool can be called, shown or not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Tier {
+    /// Even a small model has it from the start.
+    Core,
+    Common,
+    /// It is found by searching.
+    Found,
+    Unlisted,
 }
 
-impl Schema {
-    pub fn to_value(&self) -> Value {
-        match self {
-            Self::Derived(derive) => derive(),
-            Self::Given(schema) => Value::clone(schema),
-        }
-    }
+/// The most that a call can do to what is there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Impact {
+    Reads,
+    Adds,
+    /// It may replace or remove something.
+    Alters,
 }
 
 /// A function of the embedder's that agents can call as a tool, and scripts with `actions.run`.
@@ -107,7 +114,9 @@ pub struct Action {
     pub(crate) output_schema: Schema,
     /// Other names that call it, which no listing shows.
     pub(crate) aliases: &'static [&'static str],
-    pub(crate) is_listed: bool,
+    pub(crate) tier: Tier,
+    /// Where its operation alone would overstate it.
+    impact: Option<Impact>,
 }
 
 impl Action {
@@ -147,9 +156,7 @@ impl Action {
         description: Cow<'static, str>,
         handler: Handler,
     ) -> Self {
-        let input = || schema_of::<I>(SchemaSettings::draft2020_12());
-        let output = || schema_of::<O>(SchemaSettings::draft2020_12().for_serialize());
-        Self::with_schemas(id, description, [input, output].map(Schema::Derived), handler)
+        Self::with_schemas(id, description, Schema::pair::<I, O>(), handler)
     }
 
     pub(crate) fn with_schemas(
@@ -165,7 +172,8 @@ impl Action {
             input_schema,
             output_schema,
             aliases: &[],
-            is_listed: true,
+            tier: Tier::Common,
+            impact: None,
         }
     }
 
@@ -245,27 +253,73 @@ impl Action {
         )
     }
 
+    /// A tool that works with its turn as a whole.
+    pub(crate) fn scoped<I, O, F>(
+        (id, operation): (&'static str, Operation),
+        description: &'static str,
+        run: fn(ScopedCall, I) -> F,
+    ) -> Self
+    where
+        I: DeserializeOwned + JsonSchema + Send + 'static,
+        O: Serialize + JsonSchema,
+        F: Future<Output = Result<O>> + Send + 'static,
+    {
+        let plan = move |input: &str| {
+            let input = parse(input)?;
+            Ok(Box::new(move |call| async move { to_json(&run(call, input).await?) }.boxed())
+                as Later<_>)
+        };
+        let handler = Handler::Scoped(operation, Arc::new(plan));
+        Self::declare::<I, O>(id.into(), description.into(), handler)
+    }
+
     pub(crate) fn also_called(mut self, aliases: &'static [&'static str]) -> Self {
         self.aliases = aliases;
         self
     }
 
-    pub(crate) fn unlisted(mut self) -> Self {
-        self.is_listed = false;
+    pub(crate) fn tier(mut self, tier: Tier) -> Self {
+        self.tier = tier;
         self
+    }
+
+    pub(crate) fn only(mut self, impact: Impact) -> Self {
+        self.impact = Some(impact);
+        self
+    }
+
+    /// What the gate is asked for it.
+    pub(crate) fn operation(&self) -> Operation {
+        match &self.handler {
+            Handler::Script => Operation::RunCode,
+            Handler::Read(_) => Operation::ReadFiles,
+            Handler::Write(_) => Operation::WriteFiles,
+            Handler::Custom(effect, _) => Operation::Act(*effect),
+            Handler::Plugin(requested, _) => {
+                Operation::Plugin { is_read_scoped: requested.is_read_scoped() }
+            }
+            Handler::Shell(operation, _) | Handler::Scoped(operation, _) => *operation,
+        }
+    }
+
+    pub(crate) fn impact(&self) -> Impact {
+        self.impact.unwrap_or(if self.scope() == "read" { Impact::Reads } else { Impact::Alters })
     }
 
     /// `read` if it changes nothing, otherwise `write`.
     pub(crate) fn scope(&self) -> &'static str {
-        match &self.handler {
-            Handler::Read(_) | Handler::Custom(Effect::Read | Effect::Web, _) => "read",
-            Handler::Plugin(requested, _) if requested.is_read_scoped() => "read",
-            Handler::Script
-            | Handler::Write(_)
-            | Handler::Custom(..)
-            | Handler::Plugin(..)
-            | Handler::Shell(..) => "write",
+        match self.operation() {
+            Operation::Inquire
+            | Operation::Clarify
+            | Operation::ReadFiles
+            | Operation::Act(Effect::Read | Effect::Web)
+            | Operation::Plugin { is_read_scoped: true } => "read",
+            _ => "write",
         }
+    }
+
+    pub(crate) fn could_be_allowed(&self, grant: &Grant) -> bool {
+        could_allow(grant, self.operation(), &self.id)
     }
 }
 
@@ -284,42 +338,4 @@ struct Changed<O> {
     /// What went less than well, such as a skipped checkpoint.
     #[serde(skip_serializing_if = "Option::is_none")]
     warning: Option<String>,
-}
-
-/// Schemas have no references where they can do without, since some model providers refuse them.
-fn schema_of<T: JsonSchema>(mut settings: SchemaSettings) -> Value {
-    settings.inline_subschemas = true;
-    settings.meta_schema = None;
-    let mut schema = settings.into_generator().into_root_schema_for::<T>();
-    schema.remove("title");
-    schema.to_value()
-}
-
-pub(crate) fn parse<I: DeserializeOwned>(input: &str) -> Result<I> {
-    // Tracking the path costs an allocation for each field, so it is done only to explain.
-    serde_json::from_str(input).map_err(|problem| {
-        let traced = serde_path_to_error::deserialize::<_, I>(
-            &mut serde_json::Deserializer::from_str(input),
-        );
-        let field = traced
-            .err()
-            .map(|error| error.path().to_string())
-            .filter(|path| !matches!(path.as_str(), "." | "?"));
-        let problem = problem.to_string();
-        let problem = problem.rsplit_once(" at line ").map_or(&*problem, |(cause, _)| cause);
-        wrong_input(field.as_deref(), problem)
-    })
-}
-
-pub(crate) fn wrong_input(field: Option<&str>, problem: &str) -> Error {
-    let place = field.map(|field| format!(" at `{}`", clipped(field, 100))).unwrap_or_default();
-    ErrorCode::BadRequest.because(format!(
-        "The input is wrong{place}: {}. Check it against the input schema.",
-        clipped(problem, 500)
-    ))
-}
-
-pub(crate) fn to_json(value: &impl Serialize) -> Result<Json> {
-    serde_json::to_string(value)
-        .map_err(|cause| ErrorCode::Internal.because(format!("The output is not JSON: {cause}.")))
 }

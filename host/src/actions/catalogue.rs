@@ -1,44 +1,85 @@
 //! Finding Actions, by name or by what they do.
 
 use std::collections::HashMap;
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex};
 
-use super::Action;
+use futures_util::future::{BoxFuture, join_all};
+
+use super::{Action, Tier, ranking};
 use crate::error::{Error, ErrorCode, Result, clipped, did_you_mean, fail};
+use crate::store::hash;
+use crate::sync::lock;
 
-/// Gives the tools of the installed plugins, and an error for each plugin that cannot be read.
-type FindPlugins = Box<dyn Fn() -> Vec<Result<Action>> + Send + Sync>;
+const MAX_NAME_BYTES: usize = 64;
+
+/// Between a mount's name and its tool's. Some model providers refuse a dot in a name.
+const JOINT: &str = "__";
+
+/// The plugins that the operator has installed.
+pub(crate) trait Installations: Send + Sync {
+    /// Text that changes whenever one is added or removed.
+    fn stamp(&self) -> String;
+    /// Their tools, and an error for each plugin that cannot be read.
+    fn actions(self: Arc<Self>) -> Vec<Result<Action>>;
+}
+
+/// Another server, whose tools are known only once it has been asked.
+pub(crate) trait Mount: Send + Sync {
+    fn name(&self) -> &str;
+    /// Brings [`Self::actions`] up to date, starting the server if it must.
+    fn learn(self: Arc<Self>) -> BoxFuture<'static, ()>;
+    /// Its tools as last learned, or why they could not be.
+    fn actions(&self) -> Result<Arc<[Arc<Action>]>>;
+    fn stop(&self) -> BoxFuture<'_, ()>;
+}
 
 pub(crate) struct Catalogue {
     /// The built-in tools and the embedder's.
     own: Shelf,
-    find_plugins: FindPlugins,
+    installations: Arc<dyn Installations>,
     /// Read when a name is not among `own`, or for a listing, so that other runs pay nothing.
-    plugins: OnceLock<Plugins>,
+    plugins: Mutex<Option<Arc<Plugins>>>,
+    mounts: Vec<Arc<dyn Mount>>,
 }
 
 #[derive(Default)]
 struct Shelf {
-    actions: Vec<Action>,
+    actions: Vec<Arc<Action>>,
     by_name: HashMap<String, usize>,
 }
 
 #[derive(Default)]
 struct Plugins {
+    stamp: String,
     shelf: Shelf,
     /// Why some are not on the shelf.
     problems: Vec<Error>,
 }
 
+fn is_plain(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "_-.".contains(character)
+}
+
 /// Whether `name` will do for an Action or an agent: it must be safe in a path and on a wire.
 pub(crate) fn is_plain_name(name: &str) -> bool {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
-    (1..=64).contains(&name.len()) && name.chars().all(is_plain) && !name.starts_with('.')
+    (1..=MAX_NAME_BYTES).contains(&name.len())
+        && name.chars().all(is_plain)
+        && !name.starts_with('.')
+}
+
+/// The id of a mount's tool. One that had to be changed ends in a hash, so that no two are alike.
+pub(crate) fn mounted_id(mount: &str, tool: &str) -> String {
+    let given = format!("{mount}{JOINT}{tool}");
+    let plain = given.replace(|c| !is_plain(c) || c == '.', "_");
+    if plain == given && plain.len() <= MAX_NAME_BYTES {
+        return plain;
+    }
+    format!("{plain:.*}_{:.6}", MAX_NAME_BYTES - 7, hash(tool.as_bytes()))
 }
 
 impl Shelf {
-    fn get(&self, name: &str) -> Option<&Action> {
-        self.by_name.get(name).map(|&index| &self.actions[index])
+    fn get(&self, name: &str) -> Option<Arc<Action>> {
+        self.by_name.get(name).map(|&index| self.actions[index].clone())
     }
 
     fn add(&mut self, action: Action) -> Result<()> {
@@ -54,7 +95,7 @@ impl Shelf {
             }
             self.by_name.insert(name.to_owned(), self.actions.len());
         }
-        self.actions.push(action);
+        self.actions.push(Arc::new(action));
         Ok(())
     }
 }
@@ -62,100 +103,130 @@ impl Shelf {
 impl Catalogue {
     pub fn new(
         actions: impl IntoIterator<Item = Action>,
-        find_plugins: FindPlugins,
+        installations: Arc<dyn Installations>,
+        mounts: Vec<Arc<dyn Mount>>,
     ) -> Result<Self> {
         let mut own = Shelf::default();
         actions.into_iter().try_for_each(|action| own.add(action))?;
-        Ok(Self { own, find_plugins, plugins: OnceLock::new() })
+        Ok(Self { own, installations, plugins: Mutex::default(), mounts })
     }
 
-    fn plugins(&self) -> &Plugins {
-        self.plugins.get_or_init(|| {
-            let mut plugins = Plugins::default();
-            for found in (self.find_plugins)() {
-                let added = found.and_then(|action| {
-                    if self.is_own(&action.id) {
-                        fail!(
-                            AlreadyExists,
-                            "A plugin's tool and another Action both have the id `{}`. Rename one, \
-                             or remove the plugin.",
-                            action.id
-                        );
-                    }
-                    plugins.shelf.add(action)
-                });
-                plugins.problems.extend(added.err());
-            }
-            plugins
-        })
+    fn plugins(&self) -> Arc<Plugins> {
+        let (stamp, mut known) = (self.installations.stamp(), lock(&self.plugins));
+        if let Some(plugins) = known.as_ref().filter(|plugins| plugins.stamp == stamp) {
+            return plugins.clone();
+        }
+        let mut plugins = Plugins { stamp, ..Plugins::default() };
+        for found in self.installations.clone().actions() {
+            let added = found.and_then(|action| {
+                if self.is_own(&action.id) {
+                    fail!(
+                        AlreadyExists,
+                        "A plugin's tool and another Action both have the id `{}`. Rename one, or \
+                         remove the plugin.",
+                        action.id
+                    );
+                }
+                plugins.shelf.add(action.tier(Tier::Found))
+            });
+            plugins.problems.extend(added.err());
+        }
+        known.insert(Arc::new(plugins)).clone()
     }
 
-    /// Why some installed plugins, or their tools, are left out.
-    pub fn problems(&self) -> &[Error] {
-        &self.plugins().problems
+    /// Why some installed plugins or mounts, or their tools, are left out.
+    pub fn problems(&self) -> Vec<Error> {
+        let unreached = self.mounts.iter().filter_map(|mount| mount.actions().err());
+        self.plugins().problems.iter().cloned().chain(unreached).collect()
     }
 
     /// Whether `name` is taken by something other than a plugin.
     pub fn is_own(&self, name: &str) -> bool {
-        self.own.get(name).is_some()
+        self.own.by_name.contains_key(name) || self.mount_of(name).is_some()
     }
 
     /// Reads the plugins now, and fails if one of their ids is taken.
     pub fn refuse_collisions(&self) -> Result<()> {
-        let mut problems = self.problems().iter();
-        problems
-            .find(|problem| problem.code == ErrorCode::AlreadyExists)
-            .cloned()
-            .map_or(Ok(()), Err)
+        let mut problems = self.problems().into_iter();
+        problems.find(|problem| problem.code == ErrorCode::AlreadyExists).map_or(Ok(()), Err)
+    }
+
+    /// The mount that `mount__tool` or `mount.tool` names, and the tool's id.
+    fn mount_of(&self, name: &str) -> Option<(&Arc<dyn Mount>, String)> {
+        self.mounts.iter().find_map(|mount| {
+            let rest = name.strip_prefix(mount.name())?;
+            let tool = rest.strip_prefix(JOINT).or(rest.strip_prefix('.'))?;
+            Some((mount, mounted_id(mount.name(), tool)))
+        })
+    }
+
+    pub fn has_mounts(&self) -> bool {
+        !self.mounts.is_empty()
+    }
+
+    /// Makes `name` ready for [`Self::get`], if it is a mount's.
+    pub async fn learn(&self, name: &str) {
+        if let Some((mount, _)) = self.mount_of(name) {
+            mount.clone().learn().await;
+        }
+    }
+
+    /// Makes a listing whole.
+    pub async fn learn_all(&self) {
+        join_all(self.mounts.iter().map(|mount| mount.clone().learn())).await;
+    }
+
+    pub async fn stop_mounts(&self) {
+        join_all(self.mounts.iter().map(|mount| mount.stop())).await;
+    }
+
+    /// The id that `name` stands for, without asking any mount whether it has that tool.
+    pub fn id_of(&self, name: &str) -> Result<String> {
+        match self.mount_of(name).filter(|_| !self.own.by_name.contains_key(name)) {
+            Some((_, id)) => Ok(id),
+            None => Ok(self.get(name)?.id.to_string()),
+        }
     }
 
     /// Finds an Action by its id or an alias.
-    pub fn get(&self, name: &str) -> Result<&Action> {
-        if let Some(action) = self.own.get(name).or_else(|| self.plugins().shelf.get(name)) {
+    pub fn get(&self, name: &str) -> Result<Arc<Action>> {
+        if let Some(action) = self.own.get(name) {
             return Ok(action);
         }
-        let suggestion = did_you_mean(name, self.listed().map(|action| &*action.id));
-        let problem = self.problems().first();
-        let problem = problem.map(|problem| format!(" A plugin is left out: {}", problem.message));
-        fail!(
-            NotFound,
-            "There is no tool or Action `{}`.{suggestion} `turnbox tools` and actions.list() show them all.{}",
-            clipped(name, 80),
-            problem.unwrap_or_default()
-        )
+        let found = match self.mount_of(name) {
+            Some((mount, id)) => mount.actions()?.iter().find(|action| *action.id == id).cloned(),
+            None => self.plugins().shelf.get(name),
+        };
+        found.ok_or_else(|| {
+            let suggestion = did_you_mean(name, self.listed().iter().map(|action| &*action.id));
+            let plugins = self.plugins();
+            let problem = plugins.problems.first();
+            let problem = problem.map(|problem| format!(" A plugin is left out: {}", problem.message));
+            ErrorCode::NotFound.because(format!(
+                "There is no tool or Action `{}`.{suggestion} search_tools and actions.list() find \
+                 the others.{}",
+                clipped(name, 80),
+                problem.unwrap_or_default()
+            ))
+        })
     }
 
-    pub fn listed(&self) -> impl Iterator<Item = &Action> {
-        let all = self.own.actions.iter().chain(&self.plugins().shelf.actions);
-        all.filter(|action| action.is_listed)
+    pub fn listed(&self) -> Vec<Arc<Action>> {
+        let mut all = [&*self.own.actions, &*self.plugins().shelf.actions].concat();
+        for actions in self.mounts.iter().filter_map(|mount| mount.actions().ok()) {
+            all.extend(actions.iter().cloned());
+        }
+        all.retain(|action| action.tier != Tier::Unlisted);
+        all
     }
 
     /// The listed Actions that match any word of `query`, best first; with no words, all of them.
-    pub fn search(&self, query: &str) -> Vec<&Action> {
-        let wanted: Vec<_> = words(&clipped(query, 1000)).collect();
-        let mut scored: Vec<_> =
-            self.listed().map(|action| (score(action, &wanted), action)).collect();
-        scored.retain(|(score, _)| *score > 0 || wanted.is_empty());
-        scored.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
-        scored.into_iter().map(|(_, action)| action).collect()
+    pub fn search(&self, query: &str) -> Vec<Arc<Action>> {
+        ranking::rank(self.listed(), query, 0.0)
     }
-}
 
-fn words(text: &str) -> impl Iterator<Item = String> {
-    text.split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(str::to_lowercase)
-}
-
-/// A word counts for more in a name than in the description.
-fn score(action: &Action, wanted: &[String]) -> usize {
-    // "file" finds "files" and "files" finds "file", but "a" finds only itself.
-    let is_akin = |a: &str, b: &str| {
-        a == b || (a.len().min(b.len()) >= 3 && (a.starts_with(b) || b.starts_with(a)))
-    };
-    let matches = |text: &str| {
-        let own: Vec<_> = words(text).collect();
-        wanted.iter().filter(|word| own.iter().any(|own| is_akin(own, word))).count()
-    };
-    4 * matches(&action.id) + 2 * matches(&action.aliases.join(" ")) + matches(&action.description)
+    /// Those of `self.listed()` that are `wanted`, and match `query` about as well as the best does.
+    pub fn best(&self, query: &str, wanted: impl Fn(&Action) -> bool) -> Vec<Arc<Action>> {
+        ranking::rank(self.listed().into_iter().filter(|a| wanted(a)).collect(), query, 0.3)
+    }
 }

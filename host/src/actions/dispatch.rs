@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use futures_util::{FutureExt, TryFutureExt};
 
-use super::action::parse;
-use super::{Catalogue, Handler, Receipts, Reply, ShellCall};
+use super::{Catalogue, Handler, Receipts, Reply, ScopedCall, ShellCall, parse};
 use crate::error::{ErrorCode, Result, fail, size};
 use crate::gate::{
     Act, Admission, Attempt, Authority, Effect, Gate, Inquire, Operation, Permit, Route, RunCode,
@@ -107,8 +106,7 @@ impl Scope {
                 })?
             }
             Handler::Plugin(requested, plan) => {
-                let operation = Operation::Plugin { is_read_scoped: requested.is_read_scoped() };
-                let admission = gate.admit_or_ask(operation, attempt)?;
+                let admission = gate.admit_or_ask(action.operation(), attempt)?;
                 let (later, requested) = (plan(input()?)?, requested.clone());
                 let (scope, files) = (self.for_plugin(), files.cloned());
                 once_allowed(admission, (input()?, false), move |permit| {
@@ -128,6 +126,13 @@ impl Scope {
                 let (later, shell, files) = (later?, self.shell.clone(), required_files()?);
                 once_allowed(admission, (input()?, true), |permit| {
                     later(ShellCall { shell, permit, files })
+                })?
+            }
+            Handler::Scoped(operation, plan) => {
+                let admission = gate.admit_or_ask(*operation, attempt)?;
+                let (later, scope, files) = (plan(input()?)?, self.clone(), files.cloned());
+                once_allowed(admission, (input()?, false), |permit| {
+                    later(ScopedCall { scope, permit, files })
                 })?
             }
         };

@@ -1,16 +1,19 @@
-//! Actions: the built-in tools, plugins' tools and the embedder's closures, in one catalogue.
+//! Actions: the built-in tools, the embedder's, plugins' and other servers', in one catalogue.
 
 mod action;
 mod catalogue;
 mod dispatch;
+mod flat;
+mod json;
+mod ranking;
 mod receipts;
 mod typescript;
 
 pub use self::action::Action;
-pub(crate) use self::action::{
-    Handler, Json, Later, Reply, Schema, ShellCall, parse, to_json, wrong_input,
-};
-pub(crate) use self::catalogue::{Catalogue, is_plain_name};
+pub(crate) use self::action::{Handler, Impact, Later, Reply, ScopedCall, ShellCall, Tier};
+pub(crate) use self::catalogue::{Catalogue, Installations, Mount, is_plain_name, mounted_id};
 pub(crate) use self::dispatch::{Caller, PluginCall, Prepared, Scope};
+pub(crate) use self::flat::{flat, without_own_formats};
+pub(crate) use self::json::{Json, Schema, parse, to_json, wrong_input};
 pub(crate) use self::receipts::{Receipt, Receipts};
 pub(crate) use self::typescript::declarations;

@@ -2,10 +2,8 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use serde_json::Value;
-use unicode_width::UnicodeWidthChar;
-
-use crate::gate::{ApprovalRequest, Approver, Decision};
+use super::terminal;
+use crate::gate::{ApprovalRequest, Approver, Clarification, Decision, shown};
 
 pub struct Prompt;
 
@@ -18,57 +16,25 @@ impl Prompt {
 
 impl Approver for Prompt {
     async fn approve(&self, request: ApprovalRequest) -> Decision {
-        let ask = move || {
-            let mut answer = String::new();
-            write!(io::stderr(), "{}", question(&request))
-                .and_then(|()| io::stdin().read_line(&mut answer))
-                .ok()?;
-            Some(answer.trim().to_lowercase())
-        };
-        match tokio::task::spawn_blocking(ask).await.ok().flatten().as_deref() {
+        let question = shown(&request) + "Allow it? [y] once, [a] always for exactly this, [N] no: ";
+        match ask(question).await.map(|answer| answer.to_lowercase()).as_deref() {
             Some("y" | "yes" | "o" | "once") => Decision::Once,
             Some("a" | "always") => Decision::Always,
             _ => Decision::No,
         }
     }
-}
 
-fn question(
-    ApprovalRequest { agent, tool, input, workspace, sandbox }: &ApprovalRequest,
-) -> String {
-    let place = workspace.as_ref().map(|path| format!(" in {}", visible(&path.to_string_lossy())));
-    let mut text = format!(
-        "The agent `{agent}` asks to use {tool}{} (sandbox: {sandbox}).\n",
-        place.unwrap_or_default()
-    );
-    let whole = serde_json::Map::from_iter([("input".to_owned(), input.clone())]);
-    for (name, value) in
-        input.as_object().unwrap_or(&whole).iter().filter(|(_, value)| !value.is_null())
-    {
-        let value = if let Value::String(text) = value { text.clone() } else { value.to_string() };
-        text += &format!("  {}: {}\n", visible(name), visible(&value));
+    async fn clarify(&self, Clarification { agent, question }: Clarification) -> Option<String> {
+        terminal::note(&format!("The agent `{agent}` asks: {question}"));
+        ask("Your answer: ".to_owned()).await.filter(|answer| !answer.is_empty())
     }
-    text + "Allow it? [y] once, [a] always for exactly this, [N] no: "
 }
 
-/// On one line, with an escape for whatever could hide text, move it, or pass for a space.
-fn visible(text: &str) -> String {
-    let is_plain = |c: char| {
-        c == ' '
-            || (!c.is_control() && !c.is_whitespace() && c.width().is_some_and(|width| width > 0))
+async fn ask(prompt: String) -> Option<String> {
+    let ask = move || {
+        let mut answer = String::new();
+        write!(io::stderr(), "{prompt}").and_then(|()| io::stdin().read_line(&mut answer)).ok()?;
+        Some(answer.trim().to_owned())
     };
-    text.chars()
-        .map(|c| if is_plain(c) { c.to_string() } else { format!("‹{}›", c.escape_default()) })
-        .collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn nothing_in_a_command_is_hidden() {
-        let shown = visible("é \\n\n\r\x1b[2K\u{9b}\u{202e}\u{200b}\u{a0}");
-        assert_eq!(shown, r"é \n‹\n›‹\r›‹\u{1b}›[2K‹\u{9b}›‹\u{202e}›‹\u{200b}›‹\u{a0}›");
-    }
+    tokio::task::spawn_blocking(ask).await.ok().flatten()
 }

@@ -1,6 +1,7 @@
 //! The command line's grammar, and its help.
 
 use std::ffi::OsString;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,7 +10,9 @@ use clap::{Args, Parser, Subcommand};
 
 use super::config::{SandboxKind, parse_duration, parse_size};
 use super::plugin::PluginArgs;
+use super::token::TokenArgs;
 use crate::gate::Access;
+use crate::mcp::Surface;
 
 const AFTER_HELP: &str = "\
 Exit status: 0 on success, 1 if the script or tool failed, 2 for bad usage or configuration.
@@ -36,6 +39,14 @@ Examples:
 
 It exits with the command's own status.";
 
+const SERVE_EXAMPLES: &str = "\
+Examples:
+  turnbox token new coder    # prints the token that acts as the agent `coder`
+  turnbox serve
+
+Each token has its agent's settings. A flag of the turn holds for every agent, and --agent serves
+only that one.";
+
 /// Runs what AI agents write, with exactly the authority of the agent's current turn.
 #[derive(Parser)]
 #[command(name = "turnbox", version, after_help = AFTER_HELP, max_term_width = 100)]
@@ -61,6 +72,19 @@ pub enum Command {
         #[arg(required = true, trailing_var_arg = true, help_heading = "Arguments")]
         command: Vec<OsString>,
     },
+    /// Serve the tools to one agent, as MCP on standard input and output
+    Mcp(McpArgs),
+    /// Serve the tools to many agents, as MCP over HTTP
+    #[command(after_help = SERVE_EXAMPLES)]
+    Serve {
+        /// Where to listen; port 0 takes a free one [default: 127.0.0.1:7878]
+        #[arg(long, value_name = "IP:PORT")]
+        listen: Option<SocketAddr>,
+        #[command(flatten)]
+        args: McpArgs,
+    },
+    /// Make, list and revoke the bearer tokens of `turnbox serve`
+    Token(TokenArgs),
     /// List the tools, or search them; with --json, give their schemas
     Tools {
         /// Words for what you need, such as "edit file"
@@ -152,6 +176,8 @@ impl Command {
             | Self::Recover { turn, .. }
             | Self::Audit { turn, .. } => turn.json,
             Self::Plugin(args) => args.json,
+            Self::Token(args) => args.json,
+            Self::Mcp(_) | Self::Serve { .. } => false,
         }
     }
 }
@@ -211,7 +237,18 @@ pub struct CallArgs {
     pub turn: TurnArgs,
 }
 
-#[derive(Args, Default)]
+#[derive(Args)]
+pub struct McpArgs {
+    /// Which tools are listed at first [default: the agent's, or standard]
+    #[arg(long, value_name = "KIND", value_enum)]
+    pub surface: Option<Surface>,
+    #[command(flatten)]
+    pub limits: LimitArgs,
+    #[command(flatten)]
+    pub turn: TurnArgs,
+}
+
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "The turn")]
 pub struct TurnArgs {
     /// The folder to work in [default: the agent's, or with no --agent the current one]

@@ -7,39 +7,31 @@ use super::setup::Setup;
 use super::{Exit, terminal};
 use crate::actions::{Action, declarations};
 use crate::host::Host;
+use crate::tools::Described;
 
 /// A host whose catalogue is about to be shown, with a word on whatever is missing from it.
-fn host(flags: &TurnArgs) -> Exit<Host> {
+async fn host(flags: &TurnArgs) -> Exit<Host> {
     let host = Setup::new(flags)?.host()?;
+    host.0.catalogue.learn_all().await;
+    host.stop_processes().await;
     for problem in host.0.catalogue.problems() {
         terminal::note(&format!("turnbox: {}", problem.message));
     }
     Ok(host)
 }
 
-pub fn tools(query: &str, flags: &TurnArgs) -> Exit {
-    let host = host(flags)?;
+pub async fn tools(query: &str, flags: &TurnArgs) -> Exit {
+    let host = host(flags).await?;
     let found = host.0.catalogue.search(query);
     if flags.json {
-        let describe = |action: &&Action| {
-            json!({
-                "name": *action.id,
-                "description": action.description,
-                "scope": action.scope(),
-                "input_schema": action.input_schema.to_value(),
-                "output_schema": action.output_schema.to_value(),
-            })
-        };
-        return terminal::json(
-            &json!({ "tools": found.iter().map(describe).collect::<Vec<_>>() }),
-            true,
-        );
+        let described: Vec<_> = found.iter().map(|action| Described::from(&**action)).collect();
+        return terminal::json(&json!({ "tools": described }), true);
     }
     if found.is_empty() {
         terminal::note("No tool matches. `turnbox tools` lists them all.");
     }
     let entries =
-        found.iter().map(|action| format!("{}\n    {}\n", signature(action), action.description));
+        found.iter().map(|action| format!("{}\n    {}\n", signature(action), action.description.lines().next().unwrap_or_default()));
     terminal::result(&entries.collect::<Vec<_>>().join("\n"))
 }
 
@@ -59,6 +51,6 @@ fn signature(action: &Action) -> String {
     format!("{} {{{}}}", action.id, fields.join(", "))
 }
 
-pub fn types(flags: &TurnArgs) -> Exit {
-    terminal::result(&declarations(&host(flags)?.0.catalogue))
+pub async fn types(flags: &TurnArgs) -> Exit {
+    terminal::result(&declarations(&host(flags).await?.0.catalogue))
 }

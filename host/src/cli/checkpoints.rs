@@ -9,7 +9,7 @@ use super::args::TurnArgs;
 use super::setup::Setup;
 use super::{Exit, terminal};
 use crate::error::ErrorCode;
-use crate::gate::{Attempt, Gate, Route};
+use crate::gate::{Attempt, Route};
 use crate::store::Checkpoint;
 use crate::workspace::{Files, Goal, Preview, Staging};
 
@@ -24,7 +24,7 @@ fn described(checkpoint: &Checkpoint) -> Value {
 pub async fn list(flags: &TurnArgs) -> Exit {
     let turn = Setup::new(flags)?.begin_turn()?;
     let attempt = Attempt { route: Route::Direct, name: "checkpoints".into(), target: "" };
-    let permit = Gate::direct(turn.scope.authority.clone()).admit(attempt)?;
+    let permit = turn.gate().admit(attempt)?;
     let files = turn.scope.workspace.clone().map(|workspace| Files::new(workspace, Staging::Off));
     let checkpoints = Files::required(files.as_ref())?
         .read(Arc::new(permit), |reader| reader.checkpoints())
@@ -57,7 +57,7 @@ pub fn roll_back(goal: &Goal, yes: bool, flags: &TurnArgs) -> Exit {
         Goal::Checkpoint { id, .. } => ("rollback", id.as_str()),
         Goal::BeforeLastTurn => ("undo", ""),
     };
-    let permit = Gate::direct(turn.scope.authority.clone()).admit(Attempt {
+    let permit = turn.gate().admit(Attempt {
         route: Route::Direct,
         name: name.into(),
         target,

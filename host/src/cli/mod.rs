@@ -15,12 +15,15 @@ mod history;
 mod input;
 mod plugin;
 mod run;
+mod serve;
 mod setup;
 mod terminal;
+mod token;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+use tokio::runtime::Builder;
 
 use self::args::{Cli, Command};
 use crate::error::Error;
@@ -48,6 +51,11 @@ impl Stop {
     fn usage(error: Error) -> Self {
         Self::Usage(error.message)
     }
+
+    /// A turn that cannot begin was asked for wrongly, unless it may yet begin later.
+    fn at_start(error: Error) -> Self {
+        if error.code == crate::ErrorCode::Busy { error.into() } else { Self::usage(error) }
+    }
 }
 
 type Exit<T = ()> = Result<T, Stop>;
@@ -56,7 +64,11 @@ type Exit<T = ()> = Result<T, Stop>;
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
     let wants_json = command.wants_json();
-    let exit = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+    let mut runtime = match command {
+        Command::Serve { .. } => Builder::new_multi_thread(),
+        _ => Builder::new_current_thread(),
+    };
+    let exit = match runtime.enable_all().build() {
         Ok(runtime) => {
             let exit = runtime.block_on(dispatch(command));
             // Every write has been awaited, so there is nothing to wait for.
@@ -88,9 +100,12 @@ async fn dispatch(command: Command) -> Exit {
         Command::Run(args) => run::run(args).await,
         Command::Call(args) => call::call(args).await,
         Command::Exec { command, turn } => exec::exec(&command, &turn).await,
+        Command::Mcp(args) => serve::stdio(&args).await,
+        Command::Serve { listen, args } => serve::http(listen, args).await,
+        Command::Token(args) => token::dispatch(&args),
         Command::Doctor { turn } => doctor::doctor(&turn).await,
-        Command::Tools { query, turn } => catalogue::tools(&query.join(" "), &turn),
-        Command::Types { turn } => catalogue::types(&turn),
+        Command::Tools { query, turn } => catalogue::tools(&query.join(" "), &turn).await,
+        Command::Types { turn } => catalogue::types(&turn).await,
         Command::History { limit, turn } => history::history(limit, &turn).await,
         Command::Undo { change_id: Some(id), turn, .. } => history::undo(id, &turn).await,
         Command::Undo { change_id: None, yes, turn } => {

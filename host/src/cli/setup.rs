@@ -1,31 +1,35 @@
 //! From flags and the configuration to a host and a turn.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::approver::Prompt;
 use super::args::{LimitArgs, TurnArgs};
 use super::config::{self, Agent, Config, OutsideWrites, Repeats, SandboxKind};
 use super::{Exit, Stop, audit, terminal};
+use crate::error::Result;
 use crate::folders::Folders;
 use crate::gate::{Access, Grant, Sandbox, Switch};
-use crate::host::{Host, check_agent_name};
+use crate::host::{Host, HostBuilder, check_agent_name};
 use crate::limits::Limits;
+use crate::mcp::{Endpoint, Seat, Surface};
 use crate::run::{Lifetime, LogSink};
 use crate::store::create_folder;
 use crate::turn::Turn;
 
-pub struct Setup<'a> {
-    flags: &'a TurnArgs,
+#[derive(Clone)]
+pub struct Setup {
+    flags: TurnArgs,
     pub folders: Folders,
     config_file: PathBuf,
     agent: Agent,
-    secrets: Vec<String>,
+    pub config: Arc<Config>,
     pub limits: Limits,
     pub log_sink: Option<LogSink>,
 }
 
-impl<'a> Setup<'a> {
-    pub fn new(flags: &'a TurnArgs) -> Exit<Self> {
+impl Setup {
+    pub fn new(flags: &TurnArgs) -> Exit<Self> {
         let folders = Folders::new(None, None).map_err(Stop::usage)?;
         let config_file = match &flags.config {
             Some(file) => std::path::absolute(file)
@@ -36,18 +40,18 @@ impl<'a> Setup<'a> {
         let config = if has_file { Config::load(&config_file)? } else { Config::default() };
         let agent = config.agent(flags.agent.as_deref().unwrap_or("default"));
         Ok(Self {
-            flags,
+            flags: flags.clone(),
             folders,
             config_file,
             agent,
-            secrets: config.secrets(),
             limits: config.limits(),
+            config: Arc::new(config),
             log_sink: None,
         })
     }
 
     /// For a command that may run a script or a plugin, and shows what they print.
-    pub fn for_guests(flags: &'a TurnArgs, given: &LimitArgs) -> Exit<Self> {
+    pub fn for_guests(flags: &TurnArgs, given: &LimitArgs) -> Exit<Self> {
         let mut setup = Self::new(flags)?;
         let limits = &mut setup.limits;
         limits.timeout = given.timeout.unwrap_or(limits.timeout);
@@ -59,10 +63,23 @@ impl<'a> Setup<'a> {
         Ok(setup)
     }
 
-    pub fn host(&self) -> Exit<Host> {
+    /// The same flags, for another agent.
+    pub fn for_agent(&self, name: &str) -> Self {
+        let flags = TurnArgs { agent: Some(name.to_owned()), ..self.flags.clone() };
+        Self { flags, agent: self.config.agent(name), ..self.clone() }
+    }
+
+    fn builder(&self) -> HostBuilder {
         let mut builder = Host::builder().limits(self.limits.clone());
         builder.config_file = self.flags.config.is_some().then(|| self.config_file.clone());
-        builder.secrets = self.secrets.clone();
+        builder.secrets = self.config.secrets();
+        builder.mounts = self.config.mounts(&self.config_file, &self.limits);
+        builder
+    }
+
+    /// A host for one command.
+    pub fn host(&self) -> Exit<Host> {
+        let mut builder = self.builder();
         if Prompt::is_attended() {
             builder = builder.approver(Prompt);
         }
@@ -71,16 +88,24 @@ impl<'a> Setup<'a> {
         builder.build().map_err(Stop::usage)
     }
 
-    pub fn begin_turn(&self) -> Exit<Turn> {
+    /// A host that stays up, and asks its clients rather than the terminal.
+    pub fn endpoint(&self) -> Exit<Arc<Endpoint>> {
         audit::record_to(self.folders.audit());
-        let begun = self.host()?.begin_turn(self.grant()?);
-        begun.map_err(|error| {
-            if error.code == crate::ErrorCode::Busy { error.into() } else { Stop::usage(error) }
-        })
+        Ok(Endpoint::new(self.builder().build().map_err(Stop::usage)?)?)
     }
 
-    fn grant(&self) -> Exit<Grant> {
-        let flags = self.flags;
+    pub fn seat(&self, surface: Option<Surface>) -> Result<Seat> {
+        Ok(Seat { grant: self.grant()?, surface: surface.or(self.agent.surface).unwrap_or_default() })
+    }
+
+    pub fn begin_turn(&self) -> Exit<Turn> {
+        audit::record_to(self.folders.audit());
+        let host = self.host()?;
+        self.grant().and_then(|grant| host.begin_turn(grant)).map_err(Stop::at_start)
+    }
+
+    fn grant(&self) -> Result<Grant> {
+        let flags = &self.flags;
         let mut grant =
             Grant::new().access(flags.access.or(self.agent.access).unwrap_or(Access::Approval));
         grant.agent = flags.agent.clone();
@@ -129,8 +154,8 @@ impl<'a> Setup<'a> {
         }
     }
 
-    fn workspace(&self) -> Exit<Option<PathBuf>> {
-        let TurnArgs { workspace, no_workspace, agent, .. } = self.flags;
+    fn workspace(&self) -> Result<Option<PathBuf>> {
+        let TurnArgs { workspace, no_workspace, agent, .. } = &self.flags;
         if *no_workspace || workspace.is_some() {
             return Ok(workspace.clone());
         }
@@ -139,7 +164,7 @@ impl<'a> Setup<'a> {
             Some("none") => Ok(None),
             Some(path) => Ok(Some(config::expand(path, &self.config_file))),
             None => {
-                check_agent_name(name).map_err(Stop::usage)?;
+                check_agent_name(name)?;
                 let folder = self.folders.default_workspace(name);
                 create_folder(&folder)?;
                 Ok(Some(folder))

@@ -1,4 +1,4 @@
-//! Asking a person about a call that the grant allows only with their approval.
+//! Asking a person: to approve a call that the grant leaves to them, or to answer a question.
 
 use std::fmt;
 use std::panic::AssertUnwindSafe;
@@ -33,6 +33,21 @@ pub trait Approver: Send + Sync + 'static {
     /// Answers one request. A panic is a no, and so is no answer within
     /// [`Limits::approval_timeout`](crate::Limits::approval_timeout), when the future is dropped.
     fn approve(&self, request: ApprovalRequest) -> impl Future<Output = Decision> + Send;
+
+    /// Answers the tool `clarify`, within the same time. By default there is no answer.
+    fn clarify(&self, _question: Clarification) -> impl Future<Output = Option<String>> + Send {
+        async { None }
+    }
+}
+
+/// What an agent asks with `clarify`. A model wrote it, so show any control characters as escapes.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Clarification {
+    /// Whose turn it is.
+    pub agent: String,
+    /// The question.
+    pub question: String,
 }
 
 /// A call that is waiting for approval. Its input has been checked, and has passed the safety guards.
@@ -66,17 +81,26 @@ pub enum Decision {
 
 /// An [`Approver`] of any type.
 #[derive(Clone)]
-pub(crate) struct AnyApprover(
-    Arc<dyn Fn(ApprovalRequest) -> BoxFuture<'static, Decision> + Send + Sync>,
-);
+pub(crate) struct AnyApprover(Arc<dyn Erased>);
+
+trait Erased: Send + Sync {
+    fn approve(&self, request: ApprovalRequest) -> BoxFuture<'_, Decision>;
+    fn clarify(&self, question: Clarification) -> BoxFuture<'_, Option<String>>;
+}
+
+impl<A: Approver> Erased for A {
+    fn approve(&self, request: ApprovalRequest) -> BoxFuture<'_, Decision> {
+        async move { Approver::approve(self, request).await }.boxed()
+    }
+
+    fn clarify(&self, question: Clarification) -> BoxFuture<'_, Option<String>> {
+        async move { Approver::clarify(self, question).await }.boxed()
+    }
+}
 
 impl AnyApprover {
     pub fn new(approver: impl Approver) -> Self {
-        let approver = Arc::new(approver);
-        Self(Arc::new(move |request| {
-            let approver = approver.clone();
-            async move { approver.approve(request).await }.boxed()
-        }))
+        Self(Arc::new(approver))
     }
 }
 
@@ -93,9 +117,29 @@ pub(crate) struct Asker {
 }
 
 impl Asker {
+    /// Whoever came with the call, or else the host's own.
+    fn person<'a>(&'a self, present: Option<&'a AnyApprover>) -> Option<&'a dyn Erased> {
+        present.or(self.approver.as_ref()).map(|approver| &*approver.0)
+    }
+
+    /// The error says why there is no answer.
+    pub(super) async fn clarify(
+        &self,
+        present: Option<&AnyApprover>,
+        question: Clarification,
+    ) -> Result<String, &'static str> {
+        let person = self.person(present).ok_or("There is nobody to ask")?;
+        let answer = AssertUnwindSafe(person.clarify(question)).catch_unwind();
+        match tokio::time::timeout(self.patience, answer).await {
+            Ok(answer) => answer.ok().flatten().ok_or("The person gave no answer"),
+            Err(_) => Err("No answer came in time"),
+        }
+    }
+
     /// The error says why the answer is no. `is_command` says that the call is one of the shell's.
     pub(super) async fn ask(
         &self,
+        present: Option<&AnyApprover>,
         request: ApprovalRequest,
         is_command: bool,
     ) -> Result<(), &'static str> {
@@ -103,12 +147,11 @@ impl Asker {
         if self.remembered.has(&exactly) {
             return Ok(());
         }
-        let Some(AnyApprover(approve)) = &self.approver else {
-            return Err("it needs a person's approval, and there is nobody to ask");
-        };
-        let answer =
-            tokio::time::timeout(self.patience, AssertUnwindSafe(approve(request)).catch_unwind());
-        match answer.await {
+        let person = self
+            .person(present)
+            .ok_or("it needs a person's approval, and there is nobody to ask")?;
+        let answer = AssertUnwindSafe(person.approve(request)).catch_unwind();
+        match tokio::time::timeout(self.patience, answer).await {
             Ok(Ok(Decision::Once)) => Ok(()),
             Ok(Ok(Decision::Always)) => {
                 if let Err(error) = self.remembered.add(&exactly) {

@@ -7,21 +7,26 @@ mod grant;
 mod requested;
 mod rules;
 mod sandbox;
+#[cfg(feature = "cli")]
+mod shown;
 
 use std::borrow::Cow;
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value;
 
 pub(crate) use self::approval::{AnyApprover, Asker};
-pub use self::approval::{ApprovalRequest, Approver, Decision};
+pub use self::approval::{ApprovalRequest, Approver, Clarification, Decision};
 pub use self::grant::{Access, Grant, Switch};
 pub(crate) use self::requested::{Capability, Requested};
 pub use self::rules::Effect;
 pub(crate) use self::rules::{Operation, Route};
 use self::rules::{Request, Verdict};
 pub use self::sandbox::{DockerSandbox, NativeSandbox, Sandbox, SshSandbox};
+#[cfg(feature = "cli")]
+pub(crate) use self::shown::shown;
 use crate::error::{Error, ErrorCode, Result, clipped};
 
 /// The `tracing` target of audit events.
@@ -35,6 +40,28 @@ pub(crate) struct Authority {
     pub grant: Grant,
     pub turn_id: String,
     pub asker: Arc<Asker>,
+    has_ended: AtomicBool,
+}
+
+impl Authority {
+    pub fn new(grant: Grant, asker: Arc<Asker>) -> Self {
+        Self { grant, turn_id: crate::os::unique_id(), asker, has_ended: AtomicBool::new(false) }
+    }
+
+    /// From now on every call is refused. Gives whether the turn was still going on.
+    pub fn end(&self) -> bool {
+        !self.has_ended.swap(true, Ordering::SeqCst)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.has_ended.load(Ordering::SeqCst)
+    }
+}
+
+/// Whether `grant` allows a direct call of this tool, at once or with a person's approval.
+pub(crate) fn could_allow(grant: &Grant, operation: Operation, name: &str) -> bool {
+    let request = Request { operation, route: Route::Direct, name, bounds: &Bounds::default() };
+    rules::bar(grant, operation).is_none() && rules::verdict(grant, request).is_ok()
 }
 
 /// What a caller is trying.
@@ -53,6 +80,8 @@ struct Bounds {
     /// Whether all its effects must be staged.
     is_staged: bool,
     plugin: Option<Arc<Requested>>,
+    /// Who is asked in place of the host's approver.
+    present: Option<AnyApprover>,
 }
 
 /// The gate as one run, or one direct call, meets it.
@@ -65,12 +94,20 @@ pub(crate) struct Gate {
 }
 
 impl Gate {
-    pub fn direct(authority: Arc<Authority>) -> Self {
-        Self::for_script(authority, u32::MAX, false)
+    pub fn direct(authority: Arc<Authority>, present: Option<AnyApprover>) -> Self {
+        let bounds = Bounds { present, ..Bounds::default() };
+        Self { authority, bounds, max_calls: u32::MAX, calls: 0 }
     }
 
-    pub fn for_script(authority: Arc<Authority>, max_calls: u32, is_staged: bool) -> Self {
-        Self { authority, bounds: Bounds { is_staged, plugin: None }, max_calls, calls: 0 }
+    /// A gate that allows no call at all.
+    pub fn closed(authority: Arc<Authority>) -> Self {
+        Self { max_calls: 0, ..Self::direct(authority, None) }
+    }
+
+    /// Refuses whatever cannot be staged, if `is_staged`.
+    pub fn staged(mut self, is_staged: bool) -> Self {
+        self.bounds.is_staged |= is_staged;
+        self
     }
 
     pub fn is_a_plugins(&self) -> bool {
@@ -160,9 +197,11 @@ impl<N> Question<N> {
             _ => "Do without it, or ask the operator for `--access full`",
         };
         let decision = asker
-            .ask(request, is_command)
+            .ask(permit.bounds.present.as_ref(), request, is_command)
             .await
-            .map_err(|why| permit.refusal(&format!("{why}. {next}")));
+            .map_err(|why| permit.refusal(&format!("{why}. {next}")))
+            // The turn may have ended meanwhile.
+            .and_then(|()| permit.verdict(operation).map(drop));
         permit.audit(operation, "", decision).map(|()| permit)
     }
 }
@@ -211,12 +250,15 @@ impl<N> Permit<N> {
 
     /// The gate that a plugin or a command which this permit starts will meet, with its own budget.
     pub fn gate(&self, plugin: Option<Arc<Requested>>, max_calls: u32) -> Gate {
-        let bounds = Bounds { plugin: plugin.or(self.bounds.plugin.clone()), ..self.bounds };
+        let bounds = Bounds { plugin: plugin.or(self.bounds.plugin.clone()), ..self.bounds.clone() };
         Gate { authority: self.authority.clone(), bounds, max_calls, calls: 0 }
     }
 
     fn verdict(&self, operation: Operation) -> Result<Verdict> {
         let (Self { route, bounds, name, .. }, grant) = (self, &self.authority.grant);
+        if self.authority.has_ended() {
+            return Err(self.refusal("this turn has ended. Go on in the next one"));
+        }
         if let Some(rule) = rules::bar(grant, operation) {
             return Err(Error { code: ErrorCode::Blocked, ..self.refusal(rule) });
         }
@@ -258,6 +300,14 @@ impl<N> Permit<N> {
 
     fn extend(&self, operation: Operation, path: &str) -> Result<()> {
         self.audit(operation, path, self.decide(operation))
+    }
+}
+
+impl Permit<Act> {
+    /// Puts a question to the person. The error says why there is no answer.
+    pub async fn clarify(&self, question: String) -> Result<String, &'static str> {
+        let question = Clarification { agent: self.agent().to_owned(), question };
+        self.authority.asker.clarify(self.bounds.present.as_ref(), question).await
     }
 }
 

@@ -48,6 +48,10 @@ pub(crate) enum Operation {
     Plugin {
         is_read_scoped: bool,
     },
+    /// Keeps the turn's own account: its notes, its checklist, and its end.
+    Report,
+    /// Puts a question to the person.
+    Clarify,
 }
 
 impl Operation {
@@ -71,6 +75,8 @@ impl Operation {
             Self::Act(Effect::Server) => "server",
             Self::Plugin { is_read_scoped: true } => "read_plugin",
             Self::Plugin { is_read_scoped: false } => "write_plugin",
+            Self::Report => "report",
+            Self::Clarify => "clarify",
         }
     }
 }
@@ -78,7 +84,7 @@ impl Operation {
 /// How a request reached the gate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Route {
-    /// A tool call by the command line or Rust.
+    /// A tool call by MCP, the command line or Rust.
     Direct,
     /// A guest's call to an interface.
     Sdk,
@@ -158,7 +164,7 @@ fn unrequested(Request { operation, bounds, .. }: Request<'_>) -> Option<String>
         O::ReadOutside | O::WriteGit | O::Act(E::Command | E::Server) | O::Supervise { .. } => {
             &[C::Shell]
         }
-        O::Act(E::Read) => &[C::Actions],
+        O::Act(E::Read) | O::Report | O::Clarify => &[C::Actions],
         O::Act(E::Write) => &[C::Actions, C::Write],
         O::Act(E::Web) => &[C::Web],
         O::RunCode | O::Rollback | O::WriteOutside | O::OperatorCommand | O::Plugin { .. } => {
@@ -186,11 +192,11 @@ fn lack(grant: &Grant, Request { operation, route, bounds, .. }: Request<'_>) ->
             );
         }
         O::OperatorCommand => return Some("only the operator may use it".to_owned()),
-        O::Inquire | O::RunCode | O::Act(E::Read) | O::Plugin { .. } => (false, &[], true),
+        O::Inquire | O::RunCode | O::Act(E::Read) | O::Plugin { .. } | O::Clarify => (false, &[], true),
         O::ReadFiles | O::ReadOutside | O::WriteFiles | O::WriteGit => (true, &[], true),
         O::Rollback | O::WriteOutside => (true, &[], false),
         O::Act(E::Web) => (false, &[Switch::Web], true),
-        O::Act(E::Write) => (false, &[], false),
+        O::Act(E::Write) | O::Report => (false, &[], false),
         O::Act(E::Command) | O::Supervise { is_server: false } => (true, &[Switch::Code], false),
         O::Act(E::Server) | O::Supervise { is_server: true } => {
             (true, &[Switch::Code, Switch::Servers], false)
@@ -212,7 +218,8 @@ fn lack(grant: &Grant, Request { operation, route, bounds, .. }: Request<'_>) ->
 fn shortfall(grant: &Grant, Request { operation, route, .. }: Request<'_>) -> Option<String> {
     use {Effect as E, Operation as O};
     let (needed, what) = match (operation, route) {
-        (O::Inquire | O::RunCode | O::OperatorCommand, _)
+        (O::Inquire | O::RunCode | O::OperatorCommand | O::Report, _)
+        | (O::Clarify, Route::Direct)
         | (O::ReadFiles, Route::Direct | Route::Sdk)
         | (O::Act(E::Read | E::Web) | O::Plugin { is_read_scoped: true }, Route::Direct) => {
             return None;
@@ -220,6 +227,7 @@ fn shortfall(grant: &Grant, Request { operation, route, .. }: Request<'_>) -> Op
         (O::ReadFiles | O::Act(E::Read | E::Web) | O::Plugin { is_read_scoped: true }, _) => {
             (Access::Approval, "running an Action from a script or a plugin")
         }
+        (O::Clarify, _) => (Access::Approval, "from a script, asking the person"),
         (O::WriteFiles | O::WriteOutside, _) => (Access::Approval, "writing"),
         (O::Rollback, Route::Direct) => (Access::Approval, "rolling back"),
         (O::Rollback, _) => (Access::Full, "from a script, rolling back"),

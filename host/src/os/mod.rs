@@ -8,9 +8,13 @@ mod platform;
 pub(crate) mod process;
 
 mod launch;
+mod piped;
 mod programs;
+#[cfg(feature = "cli")]
+pub(crate) mod service;
 
 pub(crate) use launch::{Confinement, Event, Launch, Stop, Stream, Streams};
+pub(crate) use piped::Piped;
 pub(crate) use platform::*;
 pub(crate) use programs::{find_program, run_detached};
 
@@ -19,6 +23,15 @@ pub(crate) fn unique_id() -> String {
     use std::hash::BuildHasher;
     // Each `RandomState` has other keys than the last, which start out random in each thread.
     hex::encode(std::hash::RandomState::new().hash_one(()).to_be_bytes())
+}
+
+/// 64 hexadecimal digits that nobody can guess.
+pub(crate) fn secret() -> crate::error::Result<String> {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes).map_err(|cause| {
+        crate::ErrorCode::Unavailable.because(format!("The system gives no randomness: {cause}."))
+    })?;
+    Ok(hex::encode(bytes))
 }
 
 /// A hash that stays the same from one build to the next, since stamps are stored.

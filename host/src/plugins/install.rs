@@ -30,7 +30,7 @@ impl Plugins {
             move || plugins.runner.link(&Guest { name: &name, wasm: &wasm, sha256: &sha256 })
         };
         let linked = off_thread(link).await?;
-        let gate = Gate::for_script(scope.authority.clone(), 0, false);
+        let gate = Gate::closed(scope.authority.clone());
         let call = PluginCall { scope: scope.clone(), gate, files: None };
         let manifest = manifest::check(self.runner.describe(&linked, call).await?)?;
         let plugin = Installed { manifest, sha256 };

@@ -11,7 +11,7 @@ use futures_util::FutureExt;
 use tokio::sync::OnceCell;
 
 use self::schema::CheckedSchema;
-use crate::actions::{Action, Handler, Later, Schema};
+use crate::actions::{Action, Handler, Installations, Later, Schema};
 use crate::error::{ErrorCode, Result};
 use crate::gate::Requested;
 use crate::run::{Guest, Linked, PluginRunner, Runtime};
@@ -33,9 +33,14 @@ impl Plugins {
     pub fn new(folder: PathBuf, runtime: Arc<Runtime>) -> Self {
         Self { folder: PluginFolder::new(folder), runner: PluginRunner::new(runtime) }
     }
+}
 
-    /// Every installed tool, and an error for each plugin whose record cannot be read.
-    pub fn actions(self: &Arc<Self>) -> Vec<Result<Action>> {
+impl Installations for Plugins {
+    fn stamp(&self) -> String {
+        self.folder.stamp()
+    }
+
+    fn actions(self: Arc<Self>) -> Vec<Result<Action>> {
         let names = match self.folder.names() {
             Ok(names) => names,
             Err(problem) => return vec![Err(problem)],

@@ -87,6 +87,11 @@ impl Isolates {
         self.ready.get_or_try_init(load).await
     }
 
+    /// Loads the isolate ahead of the first script, which is left to report any failure.
+    pub async fn warm_up(&self) {
+        let _ = self.ready().await;
+    }
+
     pub async fn run(
         &self,
         permit: Permit<RunCode>,
@@ -108,7 +113,8 @@ impl Isolates {
             let ready = self.ready().await?;
             let _slot = self.slots.acquire().await;
             started = Instant::now();
-            let value = self.evaluate(ready, scope, files.clone(), &script, &mut outcome).await?;
+            let gate = permit.gate(None, self.runtime.limits.max_calls).staged(staging == Staging::On);
+            let value = self.evaluate(ready, (scope, gate), files.clone(), &script, &mut outcome).await?;
             match (script.mode, &files) {
                 (Mode::Atomic, Some(files)) => files.commit(&permit).await?,
                 (Mode::DryRun, Some(files)) => outcome.diff = Some(files.preview().await?),
@@ -133,7 +139,7 @@ impl Isolates {
     async fn evaluate(
         &self,
         ready: &Ready,
-        scope: &Arc<Scope>,
+        (scope, gate): (&Arc<Scope>, Gate),
         files: Option<Files>,
         script: &Script,
         outcome: &mut Outcome,
@@ -147,8 +153,6 @@ impl Isolates {
             "Put it in a file",
         )?;
 
-        let is_staged = script.mode != Mode::Apply;
-        let gate = Gate::for_script(scope.authority.clone(), limits.max_calls, is_staged);
         let run = Run::new(&self.runtime, Kind::Script, scope.clone(), gate, files);
         let mut store = run.into_store(ready.script.engine());
 

@@ -135,12 +135,7 @@ impl Door {
     }
 
     pub fn issue(&self, grantor: Grantor) -> Result<Lease> {
-        let mut secret = [0; 24];
-        getrandom::fill(&mut secret).map_err(|cause| {
-            ErrorCode::Unavailable.because(format!("The system gives no randomness: {cause}."))
-        })?;
-        let (token, (alive, lease)) =
-            (format!("{TOKEN_PREFIX}{}", hex::encode(secret)), watch::channel(()));
+        let (token, (alive, lease)) = (format!("{TOKEN_PREFIX}{:.48}", crate::os::secret()?), watch::channel(()));
         let capability = Capability {
             grantor,
             expiry: Instant::now() + self.lifetime,

@@ -24,7 +24,12 @@ pub(super) fn all() -> impl Iterator<Item = (String, String)> {
     env::vars_os().map(|(name, value)| (os::name_to_text(&name), os::name_to_text(&value)))
 }
 
-pub(super) fn looks_secret(name: &str) -> bool {
+/// All but the variables that are named as `secrets`, or like one.
+pub(crate) fn without_secrets(secrets: &[String]) -> Vec<(String, String)> {
+    all().filter(|(name, _)| !looks_secret(name) && !secrets.contains(name)).collect()
+}
+
+pub(crate) fn looks_secret(name: &str) -> bool {
     const ANYWHERE: [&str; 7] =
         ["SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "API_KEY", "ACCESS_KEY"];
     const AT_THE_END: [&str; 8] =

@@ -20,7 +20,7 @@ use futures_util::future::join_all;
 
 use self::agent::Agent;
 pub(crate) use self::capability::{Holder, Mint};
-pub(crate) use self::environment::user_shell;
+pub(crate) use self::environment::{looks_secret, user_shell, without_secrets};
 pub(crate) use self::output::whole_characters;
 pub(crate) use self::process::{Input, Order, Process, Report, Status};
 pub(crate) use self::server::{ServerOrder, ServerReport};

@@ -11,6 +11,7 @@ mod record;
 mod scratch;
 mod shadow;
 mod spools;
+mod tokens;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -27,6 +28,7 @@ pub(crate) use self::record::{ChangeId, Entry, Hash, Hashing, Header, Origin, St
 pub(crate) use self::scratch::Scratch;
 pub(crate) use self::shadow::{Checkpoint, Extras, Import, Object, Occasion, Shadow, Tree};
 pub(crate) use self::spools::{Spool, Spools};
+pub(crate) use self::tokens::Tokens;
 use crate::error::{Error, ErrorCode, Result, fail};
 use crate::os;
 

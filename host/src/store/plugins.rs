@@ -71,6 +71,11 @@ impl PluginFolder {
         Ok(names)
     }
 
+    /// Text that changes whenever a plugin is added or removed, since each is a rename here.
+    pub fn stamp(&self) -> String {
+        fs::metadata(&self.0).map(|folder| crate::os::stamp(&folder)).unwrap_or_default()
+    }
+
     /// The names of the plugins, whether or not their records can be read.
     pub fn names(&self) -> Result<Vec<String>> {
         let files = self.files().map_err(|cause| unusable(&self.0, &cause))?;

@@ -1,57 +1,68 @@
 //! The table of built-in tools. Every front door lists and calls them from here.
 
+mod discovery;
 mod history;
 mod processes;
 mod read;
 mod servers;
 mod shell;
+mod turn;
 mod write;
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use crate::actions::{Action, Handler};
+pub(crate) use self::discovery::Described;
+use crate::actions::{Action, Handler, Tier};
 use crate::error::{Result, fail};
+use crate::limits::Limits;
 use crate::outcome::Outcome;
 use crate::script::Script;
 
 pub(crate) const RUN_CODE: &str = "run_code";
+pub(crate) const SEARCH_TOOLS: &str = "search_tools";
 
 /// What `code.run` and the WIT `shell` interface run.
 pub(crate) const CODE_RUN: &str = "code.run";
 
-pub(crate) fn all() -> impl Iterator<Item = Action> {
-    files_and_scripts()
+pub(crate) fn all(limits: &Limits) -> impl Iterator<Item = Action> + use<> {
+    [run_code(limits)]
         .into_iter()
+        .chain(files())
         .chain(shell::all())
         .chain(processes::all())
-        .chain(servers::all())
+        .chain(servers::all().map(|tool| tool.tier(Tier::Found)))
+        .chain(turn::all())
+        .chain(discovery::all())
 }
 
-fn files_and_scripts() -> Vec<Action> {
+/// Its description is all that a model needs to write a script.
+fn run_code(limits: &Limits) -> Action {
+    let description = format!(
+        include_str!("run_code.txt"),
+        calls = limits.max_calls,
+        time = humantime::format_duration(limits.timeout)
+    );
+    Action::declare::<Script, Outcome>(RUN_CODE.into(), description.into(), Handler::Script)
+        .tier(Tier::Core)
+}
+
+fn files() -> Vec<Action> {
     vec![
-        Action::declare::<Script, Outcome>(
-            RUN_CODE.into(),
-            "Runs JavaScript or TypeScript in a fresh isolate, as the body of an async function. It \
-             reaches files and Actions through `import { fs, actions } from \"@arg/sdk\"`, in at most \
-             100 calls, and gives its result, logs, calls and changes."
-                .into(),
-            Handler::Script,
-        ),
-        Action::reading("workspace_list", "Lists the files and folders in a folder, a page at a time.", read::list).also_called(&["list_dir"]),
+        Action::reading("workspace_list", "Lists the files and folders in a folder, a page at a time.", read::list).also_called(&["list_dir"]).tier(Tier::Core),
         Action::reading(
             "workspace_read",
             "Reads part of a text file, up to 64 KiB, with the whole file's SHA-256. If it is \
              truncated, go on from `next_start_line`.",
             read::read,
         )
-        .also_called(&["read_file", "file_read"]),
+        .also_called(&["read_file", "file_read"]).tier(Tier::Core),
         Action::reading(
             "workspace_search",
             "Finds the lines of files that contain some literal text, in any letter case. Skips \
              version-control, dependency and cache folders, and says which.",
             read::search,
-        ),
+        ).tier(Tier::Core),
         Action::reading(
             "search_files",
             "Finds the lines of files that match a regular expression. Skips version-control, \
@@ -63,33 +74,33 @@ fn files_and_scripts() -> Vec<Action> {
             "Creates a text file and its folders, or replaces a file whose SHA-256 you give. A \
              replaced file keeps its encoding and line endings.",
             write::write,
-        ),
-        Action::writing("write_file", "Creates or replaces a text file.", write::overwrite).unlisted(),
+        ).tier(Tier::Core),
+        Action::writing("write_file", "Creates or replaces a text file.", write::overwrite).tier(Tier::Unlisted),
         Action::writing(
             "workspace_edit",
             "Replaces literal text in a file. The text must stand in exactly one place, unless \
              `replace_all` is set.",
             write::edit,
         )
-        .also_called(&["edit_file"]),
+        .also_called(&["edit_file"]).tier(Tier::Core),
         Action::writing(
             "apply_patch",
             "Changes, adds, deletes and moves many files at once, all or none, from a unified diff, \
              a git diff or the `*** Begin Patch` format.",
             write::apply_patch,
         ),
-        Action::reading("workspace_history", "Lists the changes made to the workspace, newest first.", history::history),
+        Action::reading("workspace_history", "Lists the changes made to the workspace, newest first.", history::history).tier(Tier::Found),
         Action::writing(
             "workspace_undo",
-            "Reverses one change, unless any of its files has changed since. The undo is a change \
+            "Reverts one change, unless any of its files has changed since. The undo is a change \
              too, and can be undone.",
             history::undo,
-        ),
+        ).tier(Tier::Found),
         Action::reading(
             "workspace_recovery_status",
             "Says whether an interrupted change was recovered, or is blocking writes.",
             history::recovery_status,
-        ),
+        ).tier(Tier::Found),
     ]
 }
 

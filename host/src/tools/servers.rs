@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::processes::Nothing;
 use super::{as_given, seconds};
-use crate::actions::{Action, ShellCall, is_plain_name};
+use crate::actions::{Action, Impact, ShellCall, is_plain_name};
 use crate::error::{Result, fail};
 use crate::gate::{Effect, Operation};
 use crate::shell::{Order, ServerOrder, ServerReport, Shell};
@@ -30,13 +30,13 @@ pub(super) fn all() -> [Action; 4] {
             |call: ShellCall, _: Nothing| async move {
                 Ok(Listing { servers: call.shell.servers(&call.permit).list() })
             },
-        ),
+        ).only(Impact::Reads),
         Action::commanding(
             ("server_get", SUPERVISE),
             "Describes one server.",
             as_given,
             |call: ShellCall, Named { id }| async move { call.shell.servers(&call.permit).get(&id) },
-        ),
+        ).only(Impact::Reads),
         Action::commanding(
             ("server_stop", SUPERVISE),
             "Stops a server, and everything that it started.",

@@ -13,6 +13,7 @@ use super::{Event, Launch, Stop, Streams};
 #[derive(Default)]
 pub struct Keepers;
 pub struct Tree(Infallible);
+#[derive(Clone)]
 pub struct Handle(Infallible);
 pub struct Listener(Infallible);
 

@@ -36,6 +36,16 @@ pub(super) struct Admitted {
 }
 
 impl Run {
+    /// Asks the mount that `id` names for its tools, or with no id every mount.
+    async fn learn(&mut self, id: Option<&str>) {
+        let Self { scope, clock, .. } = self;
+        match id {
+            _ if !scope.catalogue.has_mounts() => {}
+            Some(id) => clock.excusing(scope.catalogue.learn(id)).await,
+            None => clock.excusing(scope.catalogue.learn_all()).await,
+        }
+    }
+
     pub(super) fn prepare(
         &mut self,
         method: &'static str,
@@ -112,33 +122,37 @@ fn is_refusal(code: ErrorCode) -> bool {
 
 impl Host for Run {
     async fn list(&mut self, query: Option<String>) -> Answer<Vec<Summary>> {
+        self.learn(None).await;
         self.inquire("actions.list", "", |run, _| {
             Ok(run
                 .scope
                 .catalogue
                 .search(&query.unwrap_or_default())
-                .into_iter()
-                .map(summary)
+                .iter()
+                .map(|action| summary(action))
                 .collect())
         })
     }
 
     async fn schema(&mut self, id: String) -> Answer<String> {
+        self.learn(Some(&id)).await;
         self.inquire("actions.schema", &id, |run, _| {
             Ok(run.scope.catalogue.get(&id)?.input_schema.to_value().to_string())
         })
     }
 
     async fn describe(&mut self, id: String) -> Answer<Details> {
+        self.learn(Some(&id)).await;
         self.inquire("actions.describe", &id, |run, _| {
             let action = run.scope.catalogue.get(&id)?;
             let [input_schema, output_schema] = [&action.input_schema, &action.output_schema]
                 .map(|schema| schema.to_value().to_string());
-            Ok(Details { summary: summary(action), input_schema, output_schema })
+            Ok(Details { summary: summary(&action), input_schema, output_schema })
         })
     }
 
     async fn start(&mut self, id: String, input: String) -> Answer<Progress> {
+        self.learn(Some(&id)).await;
         self.start_as("actions.run", &id, &input).await
     }
 
@@ -148,6 +162,9 @@ impl Host for Run {
             return self.inquire(METHOD, "", |_, _| {
                 fail!(BadRequest, "A batch has 1 to {MAX_BATCH} items, not {}.", requests.len())
             });
+        }
+        for Request { id, .. } in &requests {
+            self.learn(Some(id)).await;
         }
         let first_call = self.calls.len();
         let prepared = requests.iter().map(|Request { id, input }| self.prepare(METHOD, id, input));

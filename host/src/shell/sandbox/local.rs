@@ -60,9 +60,7 @@ impl Local {
         if self.confinement.is_some() {
             variables.push(("TMPDIR".to_owned(), text(&temporary(&self.scratch.path))));
         }
-        let mut environment: Vec<_> = environment::all()
-            .filter(|(name, _)| !environment::looks_secret(name) && !self.secrets.contains(name))
-            .collect();
+        let mut environment = environment::without_secrets(&self.secrets);
         for (name, value) in variables {
             match environment.iter_mut().find(|(inherited, _)| *inherited == name) {
                 Some((_, options)) if name == "NODE_OPTIONS" => {

@@ -1,17 +1,22 @@
 //! The configuration file. None is needed, and none is ever looked for in a workspace.
 
+mod mounts;
+mod serve;
+mod units;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use serde::Deserialize;
-use serde::de::{self, Deserializer, Visitor};
 
+use self::units::{Size, Time};
+pub use self::units::{parse_duration, parse_size};
 use super::{Exit, Stop, input};
 use crate::error::{clipped, did_you_mean};
 use crate::folders::reached_from;
 use crate::gate::{Access, DockerSandbox, NativeSandbox, SshSandbox};
 use crate::limits::Limits;
+use crate::mcp::Surface;
 
 const MAX_BYTES: usize = 1 << 20;
 
@@ -21,6 +26,8 @@ const MAX_BYTES: usize = 1 << 20;
 pub struct Config {
     agents: Option<BTreeMap<String, Option<Agent>>>,
     limits: Option<LimitsSection>,
+    mcp_servers: Option<BTreeMap<mounts::Name, mounts::Entry>>,
+    serve: Option<serve::Section>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -38,6 +45,7 @@ pub struct Agent {
     pub pass_env: Option<Vec<String>>,
     pub repeated_commands: Option<Repeats>,
     pub outside_writes: Option<OutsideWrites>,
+    pub surface: Option<Surface>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, clap::ValueEnum)]
@@ -106,7 +114,9 @@ impl Config {
     /// The variables that hold secrets, whichever agent they are for.
     pub fn secrets(&self) -> Vec<String> {
         let agents = self.agents.iter().flat_map(BTreeMap::values).flatten();
-        agents.filter_map(|agent| agent.ssh.as_ref()?.key_env.clone()).collect()
+        let keys = agents.filter_map(|agent| agent.ssh.as_ref()?.key_env.clone());
+        let servers = self.mcp_servers.iter().flat_map(BTreeMap::values);
+        keys.chain(servers.flat_map(mounts::Entry::secret_variables)).collect()
     }
 
     pub fn limits(&self) -> Limits {
@@ -174,59 +184,4 @@ fn explain(path: &Path, source: &str, problem: &serde_saphyr::Error) -> String {
     };
     let line = problem.location().map(|at| format!(", line {}", at.line())).unwrap_or_default();
     format!("{}{line}: {cause}", path.display())
-}
-
-/// `300ms`, `30s`, `10m`, or a number of seconds.
-pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds
-        .or_else(|| humantime::parse_duration(text).ok())
-        .ok_or_else(|| format!("`{text}` is not a time such as 300ms, 30s or 2m"))
-}
-
-/// `64MiB`, `1GB`, or a number of bytes.
-pub fn parse_size(text: &str) -> Result<usize, String> {
-    let bytes = text.parse::<bytesize::ByteSize>().ok().and_then(|size| size.0.try_into().ok());
-    bytes.ok_or_else(|| format!("`{text}` is not a size such as 512KiB, 64MiB or 1GiB"))
-}
-
-#[derive(Clone, Copy)]
-struct Time(Duration);
-
-#[derive(Clone, Copy)]
-struct Size(usize);
-
-impl<'de> Deserialize<'de> for Time {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Scalar(parse_duration)).map(Self)
-    }
-}
-
-impl<'de> Deserialize<'de> for Size {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Scalar(parse_size)).map(Self)
-    }
-}
-
-/// Reads a number or a string as a flag's value would be read.
-struct Scalar<T>(fn(&str) -> Result<T, String>);
-
-impl<T> Visitor<'_> for Scalar<T> {
-    type Value = T;
-
-    fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str("a number with its unit")
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-        self.0(text).map_err(E::custom)
-    }
-
-    fn visit_u64<E: de::Error>(self, number: u64) -> Result<T, E> {
-        self.visit_str(&number.to_string())
-    }
-
-    fn visit_f64<E: de::Error>(self, number: f64) -> Result<T, E> {
-        self.visit_str(&number.to_string())
-    }
 }

@@ -1,0 +1,56 @@
+//! How well an Action matches some words.
+
+use std::sync::Arc;
+
+use super::Action;
+use crate::error::clipped;
+
+const FILLERS: [&str; 14] =
+    ["a", "an", "and", "for", "i", "in", "is", "it", "my", "of", "on", "that", "the", "to"];
+
+/// The Actions that score at least `share` of the best, best first; with no words, all of them.
+pub(super) fn rank(actions: Vec<Arc<Action>>, query: &str, share: f64) -> Vec<Arc<Action>> {
+    let query = clipped(query.trim(), 1000);
+    let mut wanted = words(&query);
+    if wanted.is_empty() {
+        return actions;
+    }
+    wanted.retain(|word| !FILLERS.contains(&word.as_str()));
+
+    let fields: Vec<_> = actions.iter().map(|action| fields(action)).collect();
+    let mut scores = vec![0.0; actions.len()];
+    for word in &wanted {
+        let weights: Vec<f64> = fields.iter().map(|fields| weight(fields, word)).collect();
+        // A word that few tools have says more about which is meant.
+        let holders = weights.iter().filter(|weight| **weight > 0.0).count().max(1);
+        let rarity = (actions.len() as f64 / holders as f64).ln_1p();
+        scores.iter_mut().zip(weights).for_each(|(score, weight)| *score += weight * rarity);
+    }
+
+    let least = share * scores.iter().copied().fold(0.0, f64::max);
+    let mut scored: Vec<_> = scores.into_iter().zip(actions).collect();
+    scored.retain(|(score, _)| *score > 0.0 && *score >= least);
+    let is_named = |action: &Action| *action.id == *query || action.aliases.contains(&&*query);
+    scored.sort_by(|a, b| is_named(&b.1).cmp(&is_named(&a.1)).then(b.0.total_cmp(&a.0)));
+    scored.into_iter().map(|(_, action)| action).collect()
+}
+
+fn words(text: &str) -> Vec<String> {
+    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.map(str::to_lowercase).collect()
+}
+
+/// A word counts for more in a name than in the description.
+fn fields(action: &Action) -> [(f64, Vec<String>); 3] {
+    [(3.0, &*action.id), (1.5, &action.aliases.join(" ")), (1.0, &clipped(&action.description, 300))]
+        .map(|(weight, text)| (weight, words(text)))
+}
+
+fn weight(fields: &[(f64, Vec<String>)], word: &str) -> f64 {
+    // "file" finds "files" and "files" finds "file", but "go" finds only itself.
+    let is_akin = |own: &String| {
+        own == word
+            || (own.len().min(word.len()) >= 3 && (own.starts_with(word) || word.starts_with(own)))
+    };
+    fields.iter().filter(|(_, own)| own.iter().any(is_akin)).map(|(weight, _)| weight).sum()
+}

@@ -1,0 +1,141 @@
+//! The section `mcp_servers`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::units::Time;
+use super::{Config, expand};
+use crate::actions::Mount;
+use crate::limits::Limits;
+use crate::mcp::mount::{Address, ReadOnly, Server, Settings};
+use crate::shell::{looks_secret, without_secrets};
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct Name(String);
+
+impl TryFrom<String> for Name {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        let is_word = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        if name.len() > 32 || !name.split(['_', '-']).all(is_word) {
+            return Err("a server's name is up to 32 letters and digits, with single `_` or `-` between them");
+        }
+        Ok(Self(name))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "Fields")]
+pub(super) struct Entry(Fields);
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Fields {
+    command: Option<String>,
+    args: Vec<String>,
+    env: BTreeMap<String, String>,
+    cwd: Option<PathBuf>,
+    url: Option<String>,
+    headers: BTreeMap<String, String>,
+    read_only: Option<ReadOnly>,
+    timeout: Option<Time>,
+}
+
+impl TryFrom<Fields> for Entry {
+    type Error = &'static str;
+
+    fn try_from(fields: Fields) -> Result<Self, Self::Error> {
+        let Fields { command, args, env, cwd, url, headers, .. } = &fields;
+        match (command, url) {
+            (Some(_), None) if headers.is_empty() => Ok(Self(fields)),
+            (None, Some(_)) if args.is_empty() && env.is_empty() && cwd.is_none() => Ok(Self(fields)),
+            _ => Err("a server has either `command` (with `args`, `env` and `cwd`) or `url` (with `headers`)"),
+        }
+    }
+}
+
+/// The names in each `${NAME}`.
+fn variables(text: &str) -> impl Iterator<Item = &str> {
+    text.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0))
+}
+
+/// Replaces each `${NAME}` by that variable. What it holds is never read as another.
+fn filled(text: &str) -> Result<String, String> {
+    let Some((before, (name, after))) =
+        text.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+    else {
+        return Ok(text.to_owned());
+    };
+    let value = std::env::var(name).map_err(|_| format!("the variable {name} is not set"))?;
+    Ok(format!("{before}{value}{}", filled(after)?))
+}
+
+impl Entry {
+    /// The texts that are credentials, or hold some: those given under a name like a secret's.
+    fn credentials(&self) -> impl Iterator<Item = &str> {
+        let is_secret = |name: &str| {
+            looks_secret(&name.replace('-', "_"))
+                || ["authorization", "cookie"].iter().any(|word| name.to_lowercase().contains(word))
+        };
+        let given = self.0.env.iter().chain(&self.0.headers);
+        given.filter(move |(name, _)| is_secret(name)).map(|(_, value)| value.as_str())
+    }
+
+    /// The host's variables that it takes its credentials from.
+    pub fn secret_variables(&self) -> Vec<String> {
+        let Fields { args, env, url, headers, .. } = &self.0;
+        let anywhere = args.iter().chain(env.values()).chain(url).chain(headers.values());
+        let by_own_name = anywhere.flat_map(|text| variables(text)).filter(|name| looks_secret(name));
+        by_own_name.chain(self.credentials().flat_map(variables)).map(Into::into).collect()
+    }
+
+    fn secrets(&self) -> Vec<String> {
+        let from_variables = self.secret_variables().into_iter().filter_map(|name| std::env::var(name).ok());
+        // Of `Bearer x`, the secret is `x`.
+        let written = self.credentials().filter_map(|text| text.split(' ').next_back()).map(Into::into);
+        from_variables.chain(written).collect()
+    }
+
+    fn address(&self, file: &Path, hidden: &[String]) -> Result<Address, String> {
+        let Fields { command, args, env, cwd, url, headers, .. } = &self.0;
+        let pairs = |given: &BTreeMap<String, String>| -> Result<Vec<_>, String> {
+            given.iter().map(|(name, value)| Ok((name.clone(), filled(value)?))).collect()
+        };
+        if let Some(url) = url {
+            return Ok(Address::Url { url: filled(url)?, headers: pairs(headers)? });
+        }
+        let command = PathBuf::from(filled(command.as_deref().unwrap_or_default())?);
+        let mut environment = without_secrets(hidden);
+        environment.retain(|(name, _)| !env.contains_key(name) && name != "PWD");
+        environment.extend(pairs(env)?);
+        Ok(Address::Program {
+            command: if command.components().count() > 1 { expand(command, file) } else { command },
+            arguments: args.iter().map(|argument| filled(argument)).collect::<Result<_, _>>()?,
+            environment,
+            // npx and its like run what they find in or above their folder, where no agent may write.
+            folder: cwd.as_ref().map_or(std::path::MAIN_SEPARATOR_STR.into(), |cwd| expand(cwd, file)),
+        })
+    }
+}
+
+impl Config {
+    /// `file` is where this configuration was read from.
+    pub fn mounts(&self, file: &Path, limits: &Limits) -> Vec<Arc<dyn Mount>> {
+        let mount = |(Name(name), entry): (&Name, &Entry)| -> Arc<dyn Mount> {
+            Server::new(Settings {
+                name: name.clone(),
+                address: entry.address(file, &self.secrets()),
+                read_only: entry.0.read_only.clone().unwrap_or(ReadOnly::All(false)),
+                timeout: entry.0.timeout.map_or(limits.action_timeout, |Time(time)| time),
+                message_bytes: limits.call_bytes,
+                secrets: entry.secrets(),
+            })
+        };
+        self.mcp_servers.iter().flatten().map(mount).collect()
+    }
+}

@@ -1,0 +1,54 @@
+//! `turnbox mcp` and `turnbox serve`.
+
+use std::net::SocketAddr;
+
+use serde_json::json;
+
+use super::args::McpArgs;
+use super::setup::Setup;
+use super::{Exit, Stop, terminal};
+use crate::error::{ErrorCode, Result};
+use crate::mcp::http::Server;
+use crate::mcp::stdio;
+use crate::os;
+use crate::store::Tokens;
+
+fn interruption() -> Result<impl Future<Output = ()>> {
+    os::service::interruption()
+        .map_err(|cause| ErrorCode::Unavailable.because(format!("Signals cannot be heard: {cause}.")))
+}
+
+pub async fn stdio(McpArgs { surface, limits, turn }: &McpArgs) -> Exit {
+    let setup = Setup::for_guests(turn, limits)?;
+    let (endpoint, seat) = (setup.endpoint()?, setup.seat(*surface).map_err(Stop::usage)?);
+    endpoint.host.check(&seat.grant).map_err(Stop::usage)?;
+    Ok(stdio::serve(&endpoint, seat, interruption()?).await?)
+}
+
+pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }: McpArgs) -> Exit {
+    let setup = Setup::for_guests(&turn, &limits)?;
+    let (endpoint, tokens) = (setup.endpoint()?, Tokens::new(setup.folders.tokens()));
+    endpoint.host.check(&setup.seat(surface).map_err(Stop::usage)?.grant).map_err(Stop::usage)?;
+    let mut settings = setup.config.serve();
+    settings.listen = listen.unwrap_or(settings.listen);
+    let (is_local, has_tokens) = (settings.listen.ip().is_loopback(), !tokens.holders()?.is_empty());
+    let seat_of = move |agent: &str| {
+        let is_served = turn.agent.as_ref().is_none_or(|only| only == agent);
+        is_served.then(|| setup.for_agent(agent).seat(surface)).transpose()
+    };
+    let (interruption, wants_json) = (interruption()?, turn.json);
+    let server = Server::bind(endpoint, settings, tokens, Box::new(seat_of)).await?;
+
+    if wants_json {
+        terminal::json(&json!({ "url": server.url() }), true)?;
+    }
+    terminal::note(&format!("turnbox: serving MCP at {}", server.url()));
+    if !has_tokens {
+        terminal::note("turnbox: no agent has a token yet. Make one with `turnbox token new AGENT`.");
+    }
+    if !is_local {
+        terminal::note("turnbox: this is plain HTTP. Put a TLS proxy in front, or tokens can be overheard.");
+    }
+    server.run(interruption).await;
+    Ok(())
+}

@@ -1,0 +1,47 @@
+//! A request for approval, as a person is shown it.
+
+use serde_json::Value;
+use unicode_width::UnicodeWidthChar;
+
+use super::ApprovalRequest;
+
+/// What is asked for, a field to a line.
+pub(crate) fn shown(
+    ApprovalRequest { agent, tool, input, workspace, sandbox }: &ApprovalRequest,
+) -> String {
+    let place = workspace.as_ref().map(|path| format!(" in {}", visible(&path.to_string_lossy())));
+    let mut text = format!(
+        "The agent `{agent}` asks to use {tool}{} (sandbox: {sandbox}).\n",
+        place.unwrap_or_default()
+    );
+    let whole = serde_json::Map::from_iter([("input".to_owned(), input.clone())]);
+    for (name, value) in
+        input.as_object().unwrap_or(&whole).iter().filter(|(_, value)| !value.is_null())
+    {
+        let value = if let Value::String(text) = value { text.clone() } else { value.to_string() };
+        text += &format!("  {}: {}\n", visible(name), visible(&value));
+    }
+    text
+}
+
+/// On one line, with an escape for whatever could hide text, move it, or pass for a space.
+fn visible(text: &str) -> String {
+    let is_plain = |c: char| {
+        c == ' '
+            || (!c.is_control() && !c.is_whitespace() && c.width().is_some_and(|width| width > 0))
+    };
+    text.chars()
+        .map(|c| if is_plain(c) { c.to_string() } else { format!("‹{}›", c.escape_default()) })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_in_a_command_is_hidden() {
+        let shown = visible("é \\n\n\r\x1b[2K\u{9b}\u{202e}\u{200b}\u{a0}");
+        assert_eq!(shown, r"é \n‹\n›‹\r›‹\u{1b}›[2K‹\u{9b}›‹\u{202e}›‹\u{200b}›‹\u{a0}›");
+    }
+}

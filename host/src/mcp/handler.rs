@@ -1,0 +1,88 @@
+//! The requests that turnbox answers.
+
+use std::sync::{Arc, OnceLock};
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, InitializeRequestParams, InitializeResult,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
+};
+use rmcp::service::{RequestContext, SubscriptionContext};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+
+use super::call;
+use super::http::Place;
+use super::session::Session;
+
+const INSTRUCTIONS: &str = "Work on the workspace's files with these tools. For anything that takes \
+    several steps or reads much data, write one script for run_code. If no listed tool fits, use \
+    search_tools.";
+
+pub(super) struct Handler {
+    /// For a client that makes no handshake, and so has no session of its own.
+    shared: Arc<Session>,
+    open: Arc<dyn Fn() -> Arc<Session> + Send + Sync>,
+    own: OnceLock<(Arc<Session>, Option<Place>)>,
+}
+
+impl Handler {
+    pub fn new(shared: Arc<Session>, open: Arc<dyn Fn() -> Arc<Session> + Send + Sync>) -> Self {
+        Self { shared, open, own: OnceLock::new() }
+    }
+
+    fn session(&self) -> &Arc<Session> {
+        self.own.get().map_or(&self.shared, |(session, _)| session)
+    }
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
+        ServerConfig::new(capabilities.build())
+            .with_server_info(super::identity())
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<InitializeResult, ErrorData> {
+        context.peer.set_peer_info(request.clone());
+        self.own.get_or_init(|| ((self.open)(), Place::of(&context)));
+        self.negotiate_initialize(&request)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tools = self.session().tools().await;
+        tools
+            .map(ListToolsResult::with_all_items)
+            .map_err(|error| ErrorData::internal_error(error.to_string(), None))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        Ok(call::answer(self.session(), request, &context).await)
+    }
+
+    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(SubscriptionFilter::builder().tools_list_changed().build())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let (session, mut changes) = (self.session(), self.session().list_changes.subscribe());
+        loop {
+            tokio::select! {
+                _ = changes.changed() => drop(context.sink().notify_tool_list_changed().await),
+                () = context.cancelled() => return Ok(()),
+                () = session.endpoint.stopping.cancelled() => return Ok(()),
+            }
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Many sessions, over streamable HTTP.
+
+mod rate;
+mod realm;
+mod routes;
+
+use std::convert::Infallible;
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+use tokio::time::{interval, sleep, timeout};
+
+pub use self::realm::SeatOf;
+use self::realm::Realms;
+pub(super) use self::routes::Place;
+use self::routes::Routes;
+use super::Endpoint;
+use crate::error::{ErrorCode, Result};
+use crate::store::Tokens;
+
+/// How long a client may take to send a request's head, and then its body.
+const READ_TIMEOUT: Duration = Duration::from_secs(30);
+/// A session has one connection to listen on, and some for its calls.
+const CONNECTIONS_PER_SESSION: usize = 4;
+const MIN_CONNECTIONS: usize = 1024;
+
+#[derive(Clone)]
+pub struct Settings {
+    pub listen: SocketAddr,
+    /// Names by which clients reach the server, besides loopback and its own address.
+    pub allowed_hosts: Vec<String>,
+    /// The web pages that may call it, besides those on loopback.
+    pub allowed_origins: Vec<String>,
+    pub body_bytes: usize,
+    pub sessions: u16,
+    /// For each token.
+    pub requests_per_second: u32,
+    /// A session with no request or open stream for this long is closed.
+    pub idle_timeout: Duration,
+    /// How long the calls that are under way at shutdown have to end.
+    pub shutdown_grace: Duration,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            listen: ([127, 0, 0, 1], 7878).into(),
+            allowed_hosts: Vec::new(),
+            allowed_origins: Vec::new(),
+            body_bytes: 8 << 20,
+            sessions: 1000,
+            requests_per_second: 2000,
+            idle_timeout: Duration::from_secs(30 * 60),
+            shutdown_grace: Duration::from_secs(5),
+        }
+    }
+}
+
+pub struct Server {
+    listener: TcpListener,
+    routes: Arc<Routes>,
+}
+
+impl Server {
+    pub async fn bind(endpoint: Arc<Endpoint>, mut settings: Settings, tokens: Tokens, seat_of: SeatOf) -> Result<Self> {
+        let address = settings.listen;
+        let refused = |cause| {
+            ErrorCode::Unavailable.because(format!(
+                "turnbox cannot listen on {address}: {cause}. Choose another address with `--listen`."
+            ))
+        };
+        let listener = TcpListener::bind(address).await.map_err(refused)?;
+        settings.listen = listener.local_addr().map_err(refused)?;
+        Ok(Self { listener, routes: Arc::new(Routes::new(Realms::new(endpoint, settings, tokens, seat_of))) })
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}{}", self.routes.realms.settings.listen, routes::MCP)
+    }
+
+    /// Serves until `interruption`, and then ends every turn.
+    pub async fn run(self, interruption: impl Future<Output = ()>) {
+        let Self { listener, routes } = self;
+        let (realms, connections) = (&routes.realms, GracefulShutdown::new());
+        let most = usize::from(realms.settings.sessions) * CONNECTIONS_PER_SESSION;
+        let room = Arc::new(Semaphore::new(most.max(MIN_CONNECTIONS)));
+        let (mut interruption, mut sweeps) = (pin!(interruption), interval(Duration::from_secs(1)));
+        let mut http = http1::Builder::new();
+        http.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT);
+        loop {
+            let accepted = tokio::select! {
+                accepted = listener.accept() => accepted,
+                _ = sweeps.tick() => {
+                    realms.sweep();
+                    continue;
+                }
+                () = &mut interruption => break,
+            };
+            let Ok((stream, _)) = accepted else {
+                // Out of descriptors, most likely, until a connection closes.
+                sleep(Duration::from_millis(50)).await;
+                continue;
+            };
+            let Ok(place) = room.clone().try_acquire_owned() else { continue };
+            let _ = stream.set_nodelay(true);
+            let routes = routes.clone();
+            let service = service_fn(move |request| {
+                let routes = routes.clone();
+                async move { Ok::<_, Infallible>(routes.answer(request).await) }
+            });
+            let connection = connections.watch(http.serve_connection(TokioIo::new(stream), service));
+            tokio::spawn(async move { drop((connection.await, place)) });
+        }
+
+        drop(listener);
+        realms.endpoint.shut_down(realms.settings.shutdown_grace).await;
+        // The last results are on their way. Streams that only listen would never close by themselves.
+        let _ = timeout(Duration::from_millis(250), connections.shutdown()).await;
+    }
+}

@@ -1,0 +1,62 @@
+//! How to reach a server, and which of that is secret.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+/// A shorter secret would be found in text that has nothing to do with it.
+const MIN_SECRET_BYTES: usize = 6;
+
+pub struct Settings {
+    pub name: String,
+    /// The error says why it cannot be reached, such as a variable that is not set.
+    pub address: Result<Address, String>,
+    pub read_only: ReadOnly,
+    pub timeout: Duration,
+    pub message_bytes: usize,
+    /// Its credentials, which must not reach an agent even if the server repeats them.
+    pub secrets: Vec<String>,
+}
+
+pub enum Address {
+    Program { command: PathBuf, arguments: Vec<String>, environment: Vec<(String, String)>, folder: PathBuf },
+    Url { url: String, headers: Vec<(String, String)> },
+}
+
+/// The tools that the operator vouches change nothing.
+#[derive(Clone, Deserialize)]
+#[serde(untagged, expecting = "this must be true, false or a list of tools")]
+pub enum ReadOnly {
+    All(bool),
+    These(Vec<String>),
+}
+
+impl ReadOnly {
+    pub(super) fn covers(&self, tool: &str) -> bool {
+        match self {
+            Self::All(is_so) => *is_so,
+            Self::These(names) => names.iter().any(|name| name == tool),
+        }
+    }
+}
+
+impl Settings {
+    pub(super) fn redact(&self, text: &str) -> String {
+        let secrets = self.secrets.iter().filter(|secret| secret.len() >= MIN_SECRET_BYTES);
+        secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
+    }
+
+    pub(super) fn redacted(&self, value: Value) -> Value {
+        match value {
+            _ if self.secrets.is_empty() => value,
+            Value::String(text) => self.redact(&text).into(),
+            Value::Array(items) => items.into_iter().map(|item| self.redacted(item)).collect(),
+            Value::Object(fields) => {
+                fields.into_iter().map(|(name, value)| (self.redact(&name), self.redacted(value))).collect()
+            }
+            _ => value,
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! One client's dealings with one agent: a turn at a time, and the tools it has been shown.
+
+use std::sync::{Arc, Mutex};
+
+use rmcp::model::Tool;
+use serde_json::Value;
+use tokio::sync::{Semaphore, watch};
+
+use super::Endpoint;
+use super::call::Parked;
+use super::surface::{Shown, Surface, describe};
+use crate::error::{Result, fail};
+use crate::gate::{AnyApprover, Grant};
+use crate::sync::lock;
+use crate::turn::Turn;
+
+const MAX_CALLS: usize = 256;
+
+/// Whom a session acts as.
+#[derive(Clone)]
+pub struct Seat {
+    pub grant: Grant,
+    pub surface: Surface,
+}
+
+pub(super) struct Session {
+    pub endpoint: Arc<Endpoint>,
+    grant: Grant,
+    turn: Mutex<Option<Arc<Turn>>>,
+    shown: Mutex<Shown>,
+    room: Semaphore,
+    pub list_changes: watch::Sender<()>,
+    pub parked: Parked,
+}
+
+impl Session {
+    pub fn new(endpoint: Arc<Endpoint>, Seat { grant, surface }: Seat) -> Self {
+        // A restricted turn cannot search, so it is shown all that it has.
+        let surface = if grant.tools.is_some() { Surface::All } else { surface };
+        Self {
+            endpoint,
+            grant,
+            turn: Mutex::default(),
+            shown: Mutex::new(Shown::new(surface)),
+            room: Semaphore::new(MAX_CALLS),
+            list_changes: watch::Sender::default(),
+            parked: Parked::default(),
+        }
+    }
+
+    pub async fn tools(&self) -> Result<Vec<Tool>> {
+        let (host, surface) = (&self.endpoint.host, lock(&self.shown).surface);
+        let (catalogue, grant) = (&host.0.catalogue, host.settle(self.grant.clone())?);
+        let named = grant.tools.as_deref();
+        match named {
+            Some(names) => {
+                for name in names {
+                    catalogue.learn(name).await;
+                }
+            }
+            None if surface == Surface::All => catalogue.learn_all().await,
+            None => {}
+        }
+        let tools = match named {
+            Some(names) => names.iter().filter_map(|name| catalogue.get(name).ok()).collect(),
+            None => catalogue.listed(),
+        };
+        let shown = lock(&self.shown);
+        let tools = tools.iter().filter(|tool| named.is_some() || shown.has(tool));
+        Ok(tools.filter(|tool| tool.could_be_allowed(&grant)).map(|tool| describe(tool, &grant)).collect())
+    }
+
+    /// Calls a tool in the current turn, or in a new one.
+    pub async fn call(&self, present: Option<AnyApprover>, tool: &str, input: Value) -> Result<Value> {
+        let Ok(_room) = self.room.try_acquire() else {
+            fail!(Busy, "This session has {MAX_CALLS} calls under way. Wait for some to end.");
+        };
+        let turn = self.turn()?;
+        let result = turn.call_before(present, tool, input).await;
+        let catalogue = &self.endpoint.host.0.catalogue;
+        self.show(|shown| shown.note_call(catalogue, tool, result.as_ref().ok()));
+        if turn.has_ended() {
+            self.retire(&turn).await;
+        }
+        result
+    }
+
+    fn turn(&self) -> Result<Arc<Turn>> {
+        let mut current = lock(&self.turn);
+        match &*current {
+            Some(turn) => Ok(turn.clone()),
+            None => Ok(current.insert(Arc::new(self.endpoint.host.begin_turn(self.grant.clone())?)).clone()),
+        }
+    }
+
+    /// Whether it has a turn in which nothing is going on.
+    pub fn is_between_calls(&self) -> bool {
+        lock(&self.turn).is_some() && self.room.available_permits() == MAX_CALLS
+    }
+
+    pub async fn end_turn(&self) {
+        let current = lock(&self.turn).clone();
+        if let Some(turn) = current {
+            self.retire(&turn).await;
+        }
+    }
+
+    async fn retire(&self, turn: &Arc<Turn>) {
+        if lock(&self.turn).take_if(|current| Arc::ptr_eq(current, turn)).is_some() {
+            self.show(Shown::note_turn_end);
+            self.parked.clear();
+        }
+        turn.close().await;
+    }
+
+    /// `change` gives whether the list is now another.
+    fn show(&self, change: impl FnOnce(&mut Shown) -> bool) {
+        if change(&mut lock(&self.shown)) {
+            self.list_changes.send_replace(());
+        }
+    }
+}

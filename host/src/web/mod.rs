@@ -1,0 +1,5 @@
+//! The web.
+
+mod client;
+
+pub(crate) use self::client::{client, told};

@@ -1,0 +1,133 @@
+// Ways to start turnbox and reach it. Everything that a test starts ends with the test.
+
+import assert from "node:assert/strict";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+
+export const { TURNBOX } = process.env;
+export const MODULES = path.join(import.meta.dirname, "../../node_modules/@modelcontextprotocol");
+export const VERSIONS = ["2025-11-25", "2026-07-28"];
+
+/** Waits for something that is bound to happen. */
+export async function until(condition) {
+  for (let tries = 0; !(await condition()); tries++) {
+    assert(tries < 2000, `never came true: ${condition}`);
+    await sleep(15);
+  }
+}
+
+export const isRunning = (pid) => fs.existsSync(`/proc/${pid}`);
+
+/** A workspace and a state folder. The state starts as a copy of the one that this process was given. */
+export class Box {
+  constructor(test, config = {}, variables = {}) {
+    const top = fs.mkdtempSync(path.join(os.tmpdir(), "turnbox-"));
+    [this.workspace, this.home] = [path.join(top, "ws"), path.join(top, "home")];
+    fs.mkdirSync(this.workspace);
+    fs.cpSync(process.env.TURNBOX_HOME, this.home, { recursive: true });
+    this.configure(config);
+    this.options = { cwd: this.workspace, env: { ...process.env, TURNBOX_HOME: this.home, ...variables } };
+    this.chores = [() => fs.rmSync(top, { recursive: true, force: true })];
+    test.after(async () => {
+      for (const chore of this.chores.reverse()) await chore();
+    });
+  }
+
+  configure(config) {
+    fs.writeFileSync(path.join(this.home, "config.yaml"), JSON.stringify(config));
+  }
+
+  put(name, content) {
+    fs.mkdirSync(path.dirname(path.join(this.workspace, name)), { recursive: true });
+    fs.writeFileSync(path.join(this.workspace, name), content);
+  }
+
+  has = (name) => fs.existsSync(path.join(this.workspace, name));
+  text = (name) => fs.readFileSync(path.join(this.workspace, name), "utf8");
+
+  /** The pid that a command wrote to the file `pid`. */
+  async pid() {
+    await until(() => this.has("pid") && this.text("pid").endsWith("\n"));
+    return this.text("pid").trim();
+  }
+
+  async turnbox(...words) {
+    const { stdout } = await promisify(execFile)(TURNBOX, words, this.options);
+    return stdout.trim();
+  }
+
+  start(program, words, variables = {}) {
+    const child = spawn(program, words, { ...this.options, env: { ...this.options.env, ...variables } });
+    child.exited = once(child, "exit");
+    this.chores.push(() => (child.kill(), child.exited));
+    return child;
+  }
+
+  async serve(...flags) {
+    const server = this.start(TURNBOX, ["serve", "--listen", "127.0.0.1:0", "--json", ...flags]);
+    server.stderr.resume();
+    const [line] = await once(createInterface(server.stdout), "line");
+    return Object.assign(server, JSON.parse(line));
+  }
+
+  stdio(flags = [], options = {}) {
+    const transport = new StdioClientTransport({ command: TURNBOX, args: ["mcp", ...flags], ...this.options });
+    return this.connect(transport, options);
+  }
+
+  http(url, token, options = {}) {
+    const requestInit = { headers: { authorization: `Bearer ${token}` } };
+    return this.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit }), options);
+  }
+
+  /** A client of the agent `default`, in this workspace. */
+  async over(transport, flags, options) {
+    if (transport === "stdio") return this.stdio(flags, options);
+    const { url } = await this.serve("--workspace", this.workspace, ...flags);
+    return this.http(url, await this.turnbox("token", "new", "default"), options);
+  }
+
+  /** `person` answers elicitations. Without one the client does not offer them. */
+  async connect(transport, { version = VERSIONS[0], person }) {
+    const lists = [];
+    const client = new Client(
+      { name: "test", version: "1" },
+      {
+        capabilities: person ? { elicitation: { form: {} } } : {},
+        versionNegotiation: { mode: version === VERSIONS[0] ? "legacy" : { pin: version } },
+        listChanged: { tools: { debounceMs: 0, onChanged: (_, tools) => lists.push(tools?.map(({ name }) => name)) } },
+      },
+    );
+    if (person) client.setRequestHandler("elicitation/create", ({ params }) => person(params));
+    await client.connect(transport);
+    this.chores.push(() => client.close());
+    const call = (name, input = {}, options) => client.callTool({ name, arguments: input }, options);
+    return Object.assign(client, {
+      lists,
+      call,
+      names: async () => (await client.listTools()).tools.map(({ name }) => name),
+      async output(name, input) {
+        const result = await call(name, input);
+        assert(!result.isError, JSON.stringify(result));
+        return result.structuredContent;
+      },
+      async failure(name, input) {
+        const result = await call(name, input);
+        assert(result.isError, JSON.stringify(result));
+        return result.content[0].text;
+      },
+      async value(code) {
+        return (await client.output("run_code", { code: `import { actions, fs } from "@arg/sdk"; ${code}` })).value;
+      },
+    });
+  }
+}
