@@ -9,13 +9,14 @@ use crate::sandbox::{Sandbox, repository};
 
 const HEADING: &str = "# Tools
 
-Call a tool with `turnbox call`, with `Turn::call`, or from a script with `actions.run`. A field
-marked `?` may be left out. `turnbox tools --json` gives the full schemas, from which this page is
-generated.
+Call a tool over [MCP](mcp.md), with `turnbox call`, with `Turn::call`, or from a script with
+`actions.run`. A field marked `?` may be left out. `turnbox tools --json` gives the full schemas, from
+which this page is generated.
 
 These names can be called too, and are not listed: `read_file` and `file_read` for `workspace_read`,
-`list_dir` for `workspace_list`, `edit_file` for `workspace_edit`, and `write_file`, which is
-`workspace_write` with no need of a hash.
+`list_dir` for `workspace_list`, `edit_file` for `workspace_edit`, `run_bash` for `shell_exec`, `arc_`
+before `search_tools` or `describe_tool`, and `write_file`, which is `workspace_write` with no need of
+a hash.
 ";
 
 fn fields(page: &mut String, title: &str, schema: &Value, marks_optional: bool) {
@@ -46,13 +47,9 @@ fn fields(page: &mut String, title: &str, schema: &Value, marks_optional: bool) 
 fn the_tool_reference_matches_the_table() {
     let mut page = HEADING.to_owned();
     for tool in Sandbox::new().turnbox(&["tools", "--json"]).json()["tools"].as_array().unwrap() {
-        writeln!(
-            page,
-            "\n## `{}`\n\n{}",
-            tool["name"].as_str().unwrap(),
-            tool["description"].as_str().unwrap()
-        )
-        .unwrap();
+        // The rest of `run_code`'s is the SDK in brief, which has a page of its own.
+        let opening = tool["description"].as_str().unwrap().lines().next().unwrap();
+        writeln!(page, "\n## `{}`\n\n{opening}", tool["name"].as_str().unwrap()).unwrap();
         fields(&mut page, "Input", &tool["input_schema"], true);
         fields(&mut page, "Result", &tool["output_schema"], false);
     }

@@ -3,6 +3,7 @@
 //! `cargo xtask bench` installs the peers, and starts this from the repository's root.
 
 mod files;
+mod mcp;
 mod measure;
 mod plugins;
 mod process;
@@ -15,7 +16,7 @@ use crate::measure::Table;
 
 type Group = fn(&mut Table) -> Result<()>;
 
-const GROUPS: [(&str, Group); 8] = [
+const GROUPS: [(&str, Group); 10] = [
     ("fresh", scripts::fresh),
     ("calls", scripts::calls),
     ("process", process::whole),
@@ -24,6 +25,8 @@ const GROUPS: [(&str, Group); 8] = [
     ("search", files::search),
     ("write", files::write),
     ("checkpoint", files::checkpoint),
+    ("mcp", mcp::round_trip),
+    ("serve", mcp::load),
 ];
 
 fn main() -> Result<()> {

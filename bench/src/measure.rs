@@ -104,7 +104,7 @@ impl Table {
     }
 }
 
-fn shown(time: Duration) -> String {
+pub fn shown(time: Duration) -> String {
     match time.as_secs_f64() * 1e6 {
         micros if micros < 1000.0 => format!("{micros:.0} µs"),
         micros => format!("{:.2} ms", micros / 1000.0),
