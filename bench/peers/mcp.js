@@ -63,7 +63,8 @@ async function serve(...flags) {
   const requestInit = { headers: { authorization: `Bearer ${token}` } };
   return {
     open: () => connect(new StreamableHTTPClientTransport(new URL(url), { requestInit })),
-    megabytes: () => (Number(/VmRSS:\s*(\d+)/.exec(fs.readFileSync(`/proc/${server.pid}/status`, "utf8"))?.[1]) * 1024) / 1e6,
+    megabytes: () =>
+      (Number(/VmRSS:\s*(\d+)/.exec(fs.readFileSync(`/proc/${server.pid}/status`, "utf8"))?.[1]) * 1024) / 1e6,
   };
 }
 

@@ -14,9 +14,9 @@ use crate::plugins::Plugins;
 use crate::run::{Isolates, Lifetime, LogSink, Runtime, socket};
 use crate::shell::{Mint, Shell, Shells};
 use crate::store::{Approvals, Retention, Spools, Store};
+use crate::tools;
 use crate::turn::Turn;
 use crate::workspace::{Checkpoints, OwnFiles, Workspace};
-use crate::tools;
 
 const DEFAULT_CHECKPOINT_MAX_BYTES: u64 = 200 << 20;
 
@@ -247,6 +247,9 @@ impl fmt::Debug for Host {
 impl fmt::Debug for HostBuilder {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut builder = formatter.debug_struct("HostBuilder");
-        builder.field("actions", &self.actions).field("limits", &self.limits).finish_non_exhaustive()
+        builder
+            .field("actions", &self.actions)
+            .field("limits", &self.limits)
+            .finish_non_exhaustive()
     }
 }

@@ -54,8 +54,8 @@ mod workspace;
 pub use crate::actions::Action;
 pub use crate::error::{Error, ErrorCode};
 pub use crate::gate::{
-    Access, ApprovalRequest, Approver, Clarification, Decision, DockerSandbox, Effect, Grant, NativeSandbox,
-    Sandbox, SshSandbox, Switch,
+    Access, ApprovalRequest, Approver, Clarification, Decision, DockerSandbox, Effect, Grant,
+    NativeSandbox, Sandbox, SshSandbox, Switch,
 };
 pub use crate::host::{Host, HostBuilder};
 pub use crate::limits::Limits;

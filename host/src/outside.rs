@@ -12,7 +12,12 @@ use crate::turn::Turn;
 use crate::workspace::{Checkpoints, Files, Staging};
 
 /// Runs a tool again on the folder that its path is in. None if that is not for it to do.
-pub(crate) async fn write(turn: &Turn, mut gate: Gate, tool: &str, mut input: Value) -> Option<Result<Value>> {
+pub(crate) async fn write(
+    turn: &Turn,
+    mut gate: Gate,
+    tool: &str,
+    mut input: Value,
+) -> Option<Result<Value>> {
     let action = turn.scope.catalogue.get(tool).ok()?;
     let Handler::Write(begin) = &action.handler else { return None };
     let given = os::name_from_text(input["path"].as_str()?).into_owned();

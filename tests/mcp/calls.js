@@ -38,7 +38,7 @@ for (const [transport, version] of ["stdio", "http"].flatMap((kind) => VERSIONS.
 
       const ran = await client.call("run_code", { code: "console.log('hi'); input.n + 1", input: { n: 1 } });
       assert.equal(ran.content[0].text, '{"ok":true,"value":2,"logs":[{"level":"log","text":"hi"}]}');
-      const threw = await client.call("run_code", { code: "\nnull.x" });
+      const threw = await client.call("run_code", { code: "\ninput.x.y", input: {} });
       assert.deepEqual([threw.isError, threw.structuredContent.error.line], [true, 2]);
       assert.match(await client.failure("workspace_read", { path: "a.txt" }), /^not_found: /);
       assert.match(await client.failure("workspace_read", { pth: "a" }), /^bad_request: .*`path`/);

@@ -120,7 +120,9 @@ test("shutdown lets short calls end, stops the rest, and leaves nothing running"
   const server = await box.serve("--access", "full", "--workspace", box.workspace);
   const client = await box.http(server.url, await box.turnbox("token", "new", "a"));
   const long = client.failure("shell_exec", LINGER);
-  const short = client.output("shell_exec", { command: "touch begun; until [ -e go ]; do sleep 0.02; done; echo done" });
+  const short = client.output("shell_exec", {
+    command: "touch begun; until [ -e go ]; do sleep 0.02; done; echo done",
+  });
   const pid = await box.pid();
   await until(() => box.has("begun"));
   server.kill("SIGTERM");

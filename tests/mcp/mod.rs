@@ -49,7 +49,8 @@ fn a_wrong_flag_or_server_entry_is_said_before_any_protocol() {
 #[test]
 fn a_host_that_is_up_sees_plugins_come_and_go() {
     let sandbox = Sandbox::new();
-    let give = |sandbox: &Sandbox| sandbox.call("late", serde_json::json!({ "do": "give", "with": "1" }));
+    let give =
+        |sandbox: &Sandbox| sandbox.call("late", serde_json::json!({ "do": "give", "with": "1" }));
     assert!(give(&sandbox).is_err());
     let sandbox = sandbox.with_probe("late", "read");
     assert_eq!(give(&sandbox).unwrap(), 1);

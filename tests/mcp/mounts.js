@@ -57,7 +57,10 @@ test("a server's tools only read if the operator says so", async (t) => {
   assert.equal(await client.value(`actions.run("odd__grow").catch(({ code }) => code)`), "permission_denied");
   assert.match(await client.failure("odd__grow"), /^permission_denied/);
   const reader = await box.stdio(["--access", "read-only", "--surface", "all"]);
-  assert.deepEqual((await reader.names()).filter((name) => name.startsWith("odd")), ["odd__where"]);
+  assert.deepEqual(
+    (await reader.names()).filter((name) => name.startsWith("odd")),
+    ["odd__where"],
+  );
   assert.deepEqual(await (await box.stdio(["--tools", "odd.where"])).names(), ["odd__where"]);
 });
 

@@ -12,7 +12,9 @@ use serde::de::DeserializeOwned;
 
 use super::{Json, PluginCall, Schema, Scope, parse, to_json};
 use crate::error::{Error, Result};
-use crate::gate::{Act, Effect, Grant, Operation, Permit, ReadFiles, Requested, Route, WriteFiles, could_allow};
+use crate::gate::{
+    Act, Effect, Grant, Operation, Permit, ReadFiles, Requested, Route, WriteFiles, could_allow,
+};
 use crate::shell::Shell;
 use crate::store::ChangeId;
 use crate::workspace::{Files, Reader, Writer};

@@ -201,7 +201,8 @@ impl Catalogue {
             let suggestion = did_you_mean(name, self.listed().iter().map(|action| &*action.id));
             let plugins = self.plugins();
             let problem = plugins.problems.first();
-            let problem = problem.map(|problem| format!(" A plugin is left out: {}", problem.message));
+            let problem =
+                problem.map(|problem| format!(" A plugin is left out: {}", problem.message));
             ErrorCode::NotFound.because(format!(
                 "There is no tool or Action `{}`.{suggestion} search_tools and actions.list() find \
                  the others.{}",

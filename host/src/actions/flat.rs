@@ -50,7 +50,9 @@ impl Flattener<'_> {
         if let Some(constant) = fields.get("const") {
             schema.insert("enum".into(), json!([constant]));
         }
-        if let Some(Value::Array(values)) = schema.get_mut("enum").filter(|list| **list != json!([null])) {
+        if let Some(Value::Array(values)) =
+            schema.get_mut("enum").filter(|list| **list != json!([null]))
+        {
             values.retain(|value| !value.is_null());
         }
         if let Some(names) = given["type"].as_array() {
@@ -60,15 +62,21 @@ impl Flattener<'_> {
             };
         }
         if let Some(properties) = given["properties"].as_object() {
-            let each = |(name, inner): (&String, _)| (name.clone(), self.of(inner, depth + 1).into());
-            schema.insert("properties".into(), properties.iter().map(each).collect::<Schema>().into());
+            let each =
+                |(name, inner): (&String, _)| (name.clone(), self.of(inner, depth + 1).into());
+            schema.insert(
+                "properties".into(),
+                properties.iter().map(each).collect::<Schema>().into(),
+            );
         }
         if schema.get("type").is_some_and(|name| name == "array") {
-            let items = if fields.contains_key("prefixItems") { &Value::Null } else { &given["items"] };
+            let items =
+                if fields.contains_key("prefixItems") { &Value::Null } else { &given["items"] };
             schema.insert("items".into(), self.of(items, depth + 1).into());
         }
 
-        let referred = given["$ref"].as_str().and_then(|name| self.root.pointer(name.strip_prefix('#')?));
+        let referred =
+            given["$ref"].as_str().and_then(|name| self.root.pointer(name.strip_prefix('#')?));
         self.references += usize::from(referred.is_some());
         let referred = referred.filter(|_| self.references <= MAX_REFERENCES);
         for part in referred.into_iter().chain(given["allOf"].as_array().into_iter().flatten()) {
@@ -96,9 +104,13 @@ fn absorb(schema: &mut Schema, part: Schema) {
         match (schema.get_mut(&keyword), value) {
             (None, value) => drop(schema.insert(keyword, value)),
             (Some(Value::Object(own)), Value::Object(more)) if keyword == "properties" => {
-                more.into_iter().for_each(|(name, inner)| drop(own.entry(name).or_insert(inner)));
+                for (name, inner) in more {
+                    own.entry(name).or_insert(inner);
+                }
             }
-            (Some(Value::Array(own)), Value::Array(more)) if keyword == "required" => unite(own, more),
+            (Some(Value::Array(own)), Value::Array(more)) if keyword == "required" => {
+                unite(own, more)
+            }
             _ => {}
         }
     }
@@ -126,7 +138,9 @@ fn either(first: Schema, mut second: Schema) -> Schema {
     for (keyword, own) in first {
         let joined = match (&*keyword, own, second.shift_remove(&keyword)) {
             (_, own, Some(other)) if own == other => own,
-            ("description", Value::String(own), Some(Value::String(other))) => format!("{own} {other}").into(),
+            ("description", Value::String(own), Some(Value::String(other))) => {
+                format!("{own} {other}").into()
+            }
             ("description", own, None) => own,
             ("enum", Value::Array(mut own), Some(Value::Array(other))) => {
                 unite(&mut own, other);
@@ -140,7 +154,9 @@ fn either(first: Schema, mut second: Schema) -> Schema {
             ("properties", Value::Object(mut own), Some(Value::Object(other))) => {
                 for (name, inner) in other {
                     let inner = match (own.get_mut(&name).map(Value::take), inner) {
-                        (Some(Value::Object(first)), Value::Object(second)) => either(first, second).into(),
+                        (Some(Value::Object(first)), Value::Object(second)) => {
+                            either(first, second).into()
+                        }
                         (_, inner) => inner,
                     };
                     own.insert(name, inner);
@@ -154,13 +170,20 @@ fn either(first: Schema, mut second: Schema) -> Schema {
     schema
 }
 
-/// Drops formats such as `uint32`, which schemars adds and validators warn of.
-pub(crate) fn without_own_formats(schema: &mut Value) {
+/// Drops formats such as `uint32`, which validators warn of, and spells out the schema `true`, which
+/// older clients refuse.
+pub(crate) fn make_portable(schema: &mut Value) {
     match schema {
-        Value::Array(items) => items.iter_mut().for_each(without_own_formats),
+        Value::Array(items) => items.iter_mut().for_each(make_portable),
         Value::Object(fields) => {
             fields.retain(|name, value| name != "format" || !value.is_string());
-            fields.values_mut().for_each(without_own_formats);
+            let properties = fields.get_mut("properties").and_then(Value::as_object_mut);
+            for anything in
+                properties.into_iter().flat_map(|all| all.values_mut()).filter(|one| **one == true)
+            {
+                *anything = json!({});
+            }
+            fields.values_mut().for_each(make_portable);
         }
         _ => {}
     }
@@ -198,7 +221,8 @@ mod tests {
     #[test]
     fn a_type_that_holds_itself_stays_small() {
         let own = json!({ "$ref": "#" });
-        let tree = json!({ "type": "object", "properties": { "a": own, "b": own, "c": own, "d": own } });
+        let tree =
+            json!({ "type": "object", "properties": { "a": own, "b": own, "c": own, "d": own } });
         let text = Value::from(flat(&tree)).to_string();
         assert!(text.len() < 20_000 && !text.contains("$ref"), "{text}");
     }

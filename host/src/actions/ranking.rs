@@ -42,8 +42,12 @@ fn words(text: &str) -> Vec<String> {
 
 /// A word counts for more in a name than in the description.
 fn fields(action: &Action) -> [(f64, Vec<String>); 3] {
-    [(3.0, &*action.id), (1.5, &action.aliases.join(" ")), (1.0, &clipped(&action.description, 300))]
-        .map(|(weight, text)| (weight, words(text)))
+    [
+        (3.0, &*action.id),
+        (1.5, &action.aliases.join(" ")),
+        (1.0, &clipped(&action.description, 300)),
+    ]
+    .map(|(weight, text)| (weight, words(text)))
 }
 
 fn weight(fields: &[(f64, Vec<String>)], word: &str) -> f64 {

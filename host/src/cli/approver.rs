@@ -16,7 +16,8 @@ impl Prompt {
 
 impl Approver for Prompt {
     async fn approve(&self, request: ApprovalRequest) -> Decision {
-        let question = shown(&request) + "Allow it? [y] once, [a] always for exactly this, [N] no: ";
+        let question =
+            shown(&request) + "Allow it? [y] once, [a] always for exactly this, [N] no: ";
         match ask(question).await.map(|answer| answer.to_lowercase()).as_deref() {
             Some("y" | "yes" | "o" | "once") => Decision::Once,
             Some("a" | "always") => Decision::Always,

@@ -30,8 +30,13 @@ pub async fn tools(query: &str, flags: &TurnArgs) -> Exit {
     if found.is_empty() {
         terminal::note("No tool matches. `turnbox tools` lists them all.");
     }
-    let entries =
-        found.iter().map(|action| format!("{}\n    {}\n", signature(action), action.description.lines().next().unwrap_or_default()));
+    let entries = found.iter().map(|action| {
+        format!(
+            "{}\n    {}\n",
+            signature(action),
+            action.description.lines().next().unwrap_or_default()
+        )
+    });
     terminal::result(&entries.collect::<Vec<_>>().join("\n"))
 }
 

@@ -57,11 +57,7 @@ pub fn roll_back(goal: &Goal, yes: bool, flags: &TurnArgs) -> Exit {
         Goal::Checkpoint { id, .. } => ("rollback", id.as_str()),
         Goal::BeforeLastTurn => ("undo", ""),
     };
-    let permit = turn.gate().admit(Attempt {
-        route: Route::Direct,
-        name: name.into(),
-        target,
-    })?;
+    let permit = turn.gate().admit(Attempt { route: Route::Direct, name: name.into(), target })?;
     let workspace = turn
         .scope
         .workspace

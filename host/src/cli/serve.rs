@@ -14,8 +14,9 @@ use crate::os;
 use crate::store::Tokens;
 
 fn interruption() -> Result<impl Future<Output = ()>> {
-    os::service::interruption()
-        .map_err(|cause| ErrorCode::Unavailable.because(format!("Signals cannot be heard: {cause}.")))
+    os::service::interruption().map_err(|cause| {
+        ErrorCode::Unavailable.because(format!("Signals cannot be heard: {cause}."))
+    })
 }
 
 pub async fn stdio(McpArgs { surface, limits, turn }: &McpArgs) -> Exit {
@@ -31,7 +32,8 @@ pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }:
     endpoint.host.check(&setup.seat(surface).map_err(Stop::usage)?.grant).map_err(Stop::usage)?;
     let mut settings = setup.config.serve();
     settings.listen = listen.unwrap_or(settings.listen);
-    let (is_local, has_tokens) = (settings.listen.ip().is_loopback(), !tokens.holders()?.is_empty());
+    let (is_local, has_tokens) =
+        (settings.listen.ip().is_loopback(), !tokens.holders()?.is_empty());
     let seat_of = move |agent: &str| {
         let is_served = turn.agent.as_ref().is_none_or(|only| only == agent);
         is_served.then(|| setup.for_agent(agent).seat(surface)).transpose()
@@ -44,10 +46,14 @@ pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }:
     }
     terminal::note(&format!("turnbox: serving MCP at {}", server.url()));
     if !has_tokens {
-        terminal::note("turnbox: no agent has a token yet. Make one with `turnbox token new AGENT`.");
+        terminal::note(
+            "turnbox: no agent has a token yet. Make one with `turnbox token new AGENT`.",
+        );
     }
     if !is_local {
-        terminal::note("turnbox: this is plain HTTP. Put a TLS proxy in front, or tokens can be overheard.");
+        terminal::note(
+            "turnbox: this is plain HTTP. Put a TLS proxy in front, or tokens can be overheard.",
+        );
     }
     server.run(interruption).await;
     Ok(())

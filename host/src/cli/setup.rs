@@ -95,7 +95,10 @@ impl Setup {
     }
 
     pub fn seat(&self, surface: Option<Surface>) -> Result<Seat> {
-        Ok(Seat { grant: self.grant()?, surface: surface.or(self.agent.surface).unwrap_or_default() })
+        Ok(Seat {
+            grant: self.grant()?,
+            surface: surface.or(self.agent.surface).unwrap_or_default(),
+        })
     }
 
     pub fn begin_turn(&self) -> Exit<Turn> {

@@ -44,11 +44,14 @@ pub fn dispatch(TokenArgs { command, json }: &TokenArgs) -> Exit {
         }
         TokenCommand::List => {
             let holders = tokens.holders()?;
-            let rows = holders.iter().map(|held| json!({ "agent": held.agent, "created": held.created }));
+            let rows =
+                holders.iter().map(|held| json!({ "agent": held.agent, "created": held.created }));
             let lines = holders.iter().map(|held| format!("{}  {}\n", held.created, held.agent));
             (json!({ "tokens": rows.collect::<Vec<_>>() }), lines.collect())
         }
-        TokenCommand::Revoke { agent } if tokens.revoke(agent)? => (json!({ "revoked": agent }), String::new()),
+        TokenCommand::Revoke { agent } if tokens.revoke(agent)? => {
+            (json!({ "revoked": agent }), String::new())
+        }
         TokenCommand::Revoke { agent } => {
             let message = format!("`{agent}` has no token. `turnbox token list` shows who has.");
             return Err(ErrorCode::NotFound.because(message).into());

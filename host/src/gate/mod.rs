@@ -250,7 +250,8 @@ impl<N> Permit<N> {
 
     /// The gate that a plugin or a command which this permit starts will meet, with its own budget.
     pub fn gate(&self, plugin: Option<Arc<Requested>>, max_calls: u32) -> Gate {
-        let bounds = Bounds { plugin: plugin.or(self.bounds.plugin.clone()), ..self.bounds.clone() };
+        let bounds =
+            Bounds { plugin: plugin.or(self.bounds.plugin.clone()), ..self.bounds.clone() };
         Gate { authority: self.authority.clone(), bounds, max_calls, calls: 0 }
     }
 

@@ -192,7 +192,9 @@ fn lack(grant: &Grant, Request { operation, route, bounds, .. }: Request<'_>) ->
             );
         }
         O::OperatorCommand => return Some("only the operator may use it".to_owned()),
-        O::Inquire | O::RunCode | O::Act(E::Read) | O::Plugin { .. } | O::Clarify => (false, &[], true),
+        O::Inquire | O::RunCode | O::Act(E::Read) | O::Plugin { .. } | O::Clarify => {
+            (false, &[], true)
+        }
         O::ReadFiles | O::ReadOutside | O::WriteFiles | O::WriteGit => (true, &[], true),
         O::Rollback | O::WriteOutside => (true, &[], false),
         O::Act(E::Web) => (false, &[Switch::Web], true),

@@ -44,7 +44,12 @@ struct Call {
 pub(super) struct Parked(Mutex<HashMap<String, (Call, oneshot::Sender<Answer>, Instant)>>);
 
 impl Parked {
-    fn park(&self, call: Call, Question { form, reply }: Question, patience: Duration) -> Result<InputRequiredResult> {
+    fn park(
+        &self,
+        call: Call,
+        Question { form, reply }: Question,
+        patience: Duration,
+    ) -> Result<InputRequiredResult> {
         let (state, mut parked) = (os::secret()?, lock(&self.0));
         parked.retain(|_, (.., since)| since.elapsed() < patience);
         if parked.len() >= MAX_PARKED {
@@ -55,12 +60,20 @@ impl Parked {
         Ok(InputRequiredResult::new(Some(requests.into()), Some(state)))
     }
 
-    fn resume(&self, request: &CallToolRequestParams, state: &str, patience: Duration) -> Result<Call> {
+    fn resume(
+        &self,
+        request: &CallToolRequestParams,
+        state: &str,
+        patience: Duration,
+    ) -> Result<Call> {
         let found = lock(&self.0).remove(state);
-        let Some((call, reply, _)) =
-            found.filter(|(call, _, since)| call.tool == request.name && since.elapsed() < patience)
+        let Some((call, reply, _)) = found
+            .filter(|(call, _, since)| call.tool == request.name && since.elapsed() < patience)
         else {
-            fail!(PermissionDenied, "That question is no longer open, and nothing was done. Call the tool again.");
+            fail!(
+                PermissionDenied,
+                "That question is no longer open, and nothing was done. Call the tool again."
+            );
         };
         let answer = request.input_responses.as_ref().and_then(|answers| answers.get(QUESTION));
         let _ = reply.send(answer.and_then(elicitation::accepted));
@@ -90,12 +103,18 @@ fn has_handshake(context: &RequestContext<RoleServer>) -> bool {
     context.protocol_version().is_none_or(|version| version.has_initialize())
 }
 
-fn start(session: &Arc<Session>, request: CallToolRequestParams, context: &RequestContext<RoleServer>) -> Call {
+fn start(
+    session: &Arc<Session>,
+    request: CallToolRequestParams,
+    context: &RequestContext<RoleServer>,
+) -> Call {
     let (present, questions) = elicitation::person(context);
     let (session, tool) = (session.clone(), request.name.into_owned());
     let (name, input) = (tool.clone(), request.arguments.unwrap_or_default().into());
     let endpoint = session.endpoint.clone();
-    let work = async move { endpoint.work(async move { session.call(present, &name, input).await }).await };
+    let work = async move {
+        endpoint.work(async move { session.call(present, &name, input).await }).await
+    };
     Call { tool, work: work.boxed(), questions }
 }
 

@@ -20,7 +20,9 @@ pub(super) struct Question {
 struct Person(mpsc::Sender<Question>);
 
 /// Who answers for this request's client, if it can show a form, and what they are asked.
-pub(super) fn person(context: &RequestContext<RoleServer>) -> (Option<AnyApprover>, mpsc::Receiver<Question>) {
+pub(super) fn person(
+    context: &RequestContext<RoleServer>,
+) -> (Option<AnyApprover>, mpsc::Receiver<Question>) {
     let (sender, questions) = mpsc::channel(1);
     let modes = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
     let has_forms = modes.is_some_and(|modes| modes.form.is_some() || modes.url.is_none());
@@ -39,7 +41,8 @@ impl Person {
 
 impl Approver for Person {
     async fn approve(&self, request: ApprovalRequest) -> Decision {
-        let always = json!({ "type": "boolean", "title": "Always allow exactly this", "default": false });
+        let always =
+            json!({ "type": "boolean", "title": "Always allow exactly this", "default": false });
         let schema = json!({ "type": "object", "properties": { "always": always } });
         match self.ask(shown(&request) + "Allow it?", schema).await {
             Some(fields) if fields["always"] == true => Decision::Always,
@@ -50,7 +53,8 @@ impl Approver for Person {
 
     async fn clarify(&self, Clarification { question, .. }: Clarification) -> Option<String> {
         let answer = json!({ "type": "string", "title": "Answer" });
-        let schema = json!({ "type": "object", "properties": { "answer": answer }, "required": ["answer"] });
+        let schema =
+            json!({ "type": "object", "properties": { "answer": answer }, "required": ["answer"] });
         self.ask(question, schema).await?["answer"].as_str().map(Into::into)
     }
 }

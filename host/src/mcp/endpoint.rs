@@ -30,7 +30,8 @@ pub struct Endpoint {
 impl Endpoint {
     /// Begins to load the isolate, which nothing waits for but the first script.
     pub fn new(host: Host) -> Result<Arc<Self>> {
-        let workers = Builder::new_multi_thread().thread_name("turnbox-worker").enable_all().build();
+        let workers =
+            Builder::new_multi_thread().thread_name("turnbox-worker").enable_all().build();
         let workers = workers.map_err(|cause| {
             ErrorCode::Unavailable.because(format!("No threads can be started: {cause}."))
         })?;
@@ -46,7 +47,8 @@ impl Endpoint {
     }
 
     pub(super) fn open(self: &Arc<Self>, seat: Seat) -> Arc<Session> {
-        let (session, mut sessions) = (Arc::new(Session::new(self.clone(), seat)), lock(&self.sessions));
+        let (session, mut sessions) =
+            (Arc::new(Session::new(self.clone(), seat)), lock(&self.sessions));
         sessions.retain(|other| other.strong_count() > 0);
         sessions.push(Arc::downgrade(&session));
         session
@@ -60,9 +62,12 @@ impl Endpoint {
         match (timeout(HEAD_START, &mut work).await, &self.workers) {
             (Ok(result), _) => result,
             (_, None) => work.await,
-            (_, Some(workers)) => AbortOnDropHandle::new(workers.spawn(work)).await.map_err(|cause| {
-                ErrorCode::Internal.because(format!("The call failed: {cause}. Please report this."))
-            })?,
+            (_, Some(workers)) => {
+                AbortOnDropHandle::new(workers.spawn(work)).await.map_err(|cause| {
+                    ErrorCode::Internal
+                        .because(format!("The call failed: {cause}. Please report this."))
+                })?
+            }
         }
     }
 

@@ -14,7 +14,10 @@ impl<R: ServiceRole> Drop for Unanswered<R> {
     }
 }
 
-pub(super) async fn send<R: ServiceRole>(peer: &Peer<R>, request: R::Req) -> Result<R::PeerResp, ServiceError> {
+pub(super) async fn send<R: ServiceRole>(
+    peer: &Peer<R>,
+    request: R::Req,
+) -> Result<R::PeerResp, ServiceError> {
     let sent = peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
     let mut unanswered = Unanswered(None);
     let answer = (&mut unanswered.0.insert(sent).rx).await;

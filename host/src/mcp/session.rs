@@ -67,11 +67,19 @@ impl Session {
         };
         let shown = lock(&self.shown);
         let tools = tools.iter().filter(|tool| named.is_some() || shown.has(tool));
-        Ok(tools.filter(|tool| tool.could_be_allowed(&grant)).map(|tool| describe(tool, &grant)).collect())
+        Ok(tools
+            .filter(|tool| tool.could_be_allowed(&grant))
+            .map(|tool| describe(tool, &grant))
+            .collect())
     }
 
     /// Calls a tool in the current turn, or in a new one.
-    pub async fn call(&self, present: Option<AnyApprover>, tool: &str, input: Value) -> Result<Value> {
+    pub async fn call(
+        &self,
+        present: Option<AnyApprover>,
+        tool: &str,
+        input: Value,
+    ) -> Result<Value> {
         let Ok(_room) = self.room.try_acquire() else {
             fail!(Busy, "This session has {MAX_CALLS} calls under way. Wait for some to end.");
         };
@@ -89,7 +97,9 @@ impl Session {
         let mut current = lock(&self.turn);
         match &*current {
             Some(turn) => Ok(turn.clone()),
-            None => Ok(current.insert(Arc::new(self.endpoint.host.begin_turn(self.grant.clone())?)).clone()),
+            None => Ok(current
+                .insert(Arc::new(self.endpoint.host.begin_turn(self.grant.clone())?))
+                .clone()),
         }
     }
 

@@ -13,7 +13,11 @@ use crate::error::{Result, clipped, fail};
 use crate::os;
 
 /// Serves until the client closes the input, or until `interruption`.
-pub async fn serve(endpoint: &Arc<Endpoint>, seat: Seat, interruption: impl Future<Output = ()>) -> Result<()> {
+pub async fn serve(
+    endpoint: &Arc<Endpoint>,
+    seat: Seat,
+    interruption: impl Future<Output = ()>,
+) -> Result<()> {
     let session = endpoint.open(seat);
     let handler = Handler::new(session.clone(), Arc::new(move || session.clone()));
     let (input, output) = os::service::standard_streams();

@@ -7,7 +7,7 @@ use rmcp::model::{Tool, ToolAnnotations};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::actions::{Action, Catalogue, Impact, Schema, Tier, flat, without_own_formats};
+use crate::actions::{Action, Catalogue, Impact, Schema, Tier, flat, make_portable};
 use crate::gate::{Grant, Operation};
 use crate::tools::SEARCH_TOOLS;
 
@@ -108,7 +108,7 @@ pub(super) fn describe(action: &Action, grant: &Grant) -> Tool {
     // A client holds results to this schema, so only one that their type guarantees is given.
     if let Schema::Derived(derive) = action.output_schema {
         let mut output = derive();
-        without_own_formats(&mut output);
+        make_portable(&mut output);
         tool.output_schema = output.as_object().cloned().map(Arc::new);
     }
     tool.with_annotations(annotations)

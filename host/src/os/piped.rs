@@ -64,13 +64,16 @@ impl Piped {
             Event::NotStarted(why) => drop(exited.send_replace(Some(Err(why)))),
             Event::Overdue | Event::Gone => {}
         };
-        thread::Builder::new().name("turnbox-piped".into()).spawn(move || tree.follow(None, hear))?;
+        thread::Builder::new()
+            .name("turnbox-piped".into())
+            .spawn(move || tree.follow(None, hear))?;
         Ok((Self { handle, errors, exit }, output, input))
     }
 
     /// Waits for its exit status. The error says why it has none.
     pub async fn exit(&self) -> Result<i32, String> {
-        let exit = self.exit.clone().wait_for(Option::is_some).await.ok().and_then(|exit| exit.clone());
+        let exit =
+            self.exit.clone().wait_for(Option::is_some).await.ok().and_then(|exit| exit.clone());
         exit.unwrap_or_else(|| Err("it was killed".to_owned()))
     }
 

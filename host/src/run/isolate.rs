@@ -113,8 +113,10 @@ impl Isolates {
             let ready = self.ready().await?;
             let _slot = self.slots.acquire().await;
             started = Instant::now();
-            let gate = permit.gate(None, self.runtime.limits.max_calls).staged(staging == Staging::On);
-            let value = self.evaluate(ready, (scope, gate), files.clone(), &script, &mut outcome).await?;
+            let gate =
+                permit.gate(None, self.runtime.limits.max_calls).staged(staging == Staging::On);
+            let value =
+                self.evaluate(ready, (scope, gate), files.clone(), &script, &mut outcome).await?;
             match (script.mode, &files) {
                 (Mode::Atomic, Some(files)) => files.commit(&permit).await?,
                 (Mode::DryRun, Some(files)) => outcome.diff = Some(files.preview().await?),

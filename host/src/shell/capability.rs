@@ -135,7 +135,8 @@ impl Door {
     }
 
     pub fn issue(&self, grantor: Grantor) -> Result<Lease> {
-        let (token, (alive, lease)) = (format!("{TOKEN_PREFIX}{:.48}", crate::os::secret()?), watch::channel(()));
+        let (token, (alive, lease)) =
+            (format!("{TOKEN_PREFIX}{:.48}", crate::os::secret()?), watch::channel(()));
         let capability = Capability {
             grantor,
             expiry: Instant::now() + self.lifetime,

@@ -103,7 +103,10 @@ impl From<&Action> for Described {
     }
 }
 
-async fn describe(ScopedCall { scope, .. }: ScopedCall, Named { name }: Named) -> Result<Described> {
+async fn describe(
+    ScopedCall { scope, .. }: ScopedCall,
+    Named { name }: Named,
+) -> Result<Described> {
     scope.catalogue.learn(&name).await;
     Ok(Described::from(&*scope.catalogue.get(&name)?))
 }

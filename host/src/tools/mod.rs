@@ -49,20 +49,28 @@ fn run_code(limits: &Limits) -> Action {
 
 fn files() -> Vec<Action> {
     vec![
-        Action::reading("workspace_list", "Lists the files and folders in a folder, a page at a time.", read::list).also_called(&["list_dir"]).tier(Tier::Core),
+        Action::reading(
+            "workspace_list",
+            "Lists the files and folders in a folder, a page at a time.",
+            read::list,
+        )
+        .also_called(&["list_dir"])
+        .tier(Tier::Core),
         Action::reading(
             "workspace_read",
             "Reads part of a text file, up to 64 KiB, with the whole file's SHA-256. If it is \
              truncated, go on from `next_start_line`.",
             read::read,
         )
-        .also_called(&["read_file", "file_read"]).tier(Tier::Core),
+        .also_called(&["read_file", "file_read"])
+        .tier(Tier::Core),
         Action::reading(
             "workspace_search",
             "Finds the lines of files that contain some literal text, in any letter case. Skips \
              version-control, dependency and cache folders, and says which.",
             read::search,
-        ).tier(Tier::Core),
+        )
+        .tier(Tier::Core),
         Action::reading(
             "search_files",
             "Finds the lines of files that match a regular expression. Skips version-control, \
@@ -74,33 +82,43 @@ fn files() -> Vec<Action> {
             "Creates a text file and its folders, or replaces a file whose SHA-256 you give. A \
              replaced file keeps its encoding and line endings.",
             write::write,
-        ).tier(Tier::Core),
-        Action::writing("write_file", "Creates or replaces a text file.", write::overwrite).tier(Tier::Unlisted),
+        )
+        .tier(Tier::Core),
+        Action::writing("write_file", "Creates or replaces a text file.", write::overwrite)
+            .tier(Tier::Unlisted),
         Action::writing(
             "workspace_edit",
             "Replaces literal text in a file. The text must stand in exactly one place, unless \
              `replace_all` is set.",
             write::edit,
         )
-        .also_called(&["edit_file"]).tier(Tier::Core),
+        .also_called(&["edit_file"])
+        .tier(Tier::Core),
         Action::writing(
             "apply_patch",
             "Changes, adds, deletes and moves many files at once, all or none, from a unified diff, \
              a git diff or the `*** Begin Patch` format.",
             write::apply_patch,
         ),
-        Action::reading("workspace_history", "Lists the changes made to the workspace, newest first.", history::history).tier(Tier::Found),
+        Action::reading(
+            "workspace_history",
+            "Lists the changes made to the workspace, newest first.",
+            history::history,
+        )
+        .tier(Tier::Found),
         Action::writing(
             "workspace_undo",
             "Reverts one change, unless any of its files has changed since. The undo is a change \
              too, and can be undone.",
             history::undo,
-        ).tier(Tier::Found),
+        )
+        .tier(Tier::Found),
         Action::reading(
             "workspace_recovery_status",
             "Says whether an interrupted change was recovered, or is blocking writes.",
             history::recovery_status,
-        ).tier(Tier::Found),
+        )
+        .tier(Tier::Found),
     ]
 }
 

@@ -26,13 +26,15 @@ pub(super) fn all() -> [Action; 6] {
             "Lists this agent's background processes.",
             as_given,
             list,
-        ).only(Impact::Reads),
+        )
+        .only(Impact::Reads),
         Action::commanding(
             ("process_output", SUPERVISE),
             "Gives a background process's status and new output.",
             |_, Named { id }| Ok((id, Duration::ZERO)),
             wait,
-        ).only(Impact::Reads),
+        )
+        .only(Impact::Reads),
         Action::commanding(
             ("process_wait", SUPERVISE),
             "Waits for a background process to end, and gives its status and new output.",
@@ -40,7 +42,8 @@ pub(super) fn all() -> [Action; 6] {
                 Ok((id, seconds("timeout_sec", timeout_sec, 30, 0.0..=900.0)?))
             },
             wait,
-        ).only(Impact::Reads),
+        )
+        .only(Impact::Reads),
         Action::commanding(
             ("process_kill", SUPERVISE),
             "Ends a background process, and everything that it started.",

@@ -29,19 +29,23 @@ pub(super) fn all() -> [Action; 4] {
             check,
             run,
         )
-        .also_called(&["run_bash"]).tier(Tier::Core),
+        .also_called(&["run_bash"])
+        .tier(Tier::Core),
         Action::commanding(
             ("shell_job", SUPERVISE),
             "Gives a shell job's status and new output, and can wait for it or kill it.",
             |_, job: Job| Ok((seconds("wait_sec", job.wait_sec, 0, 0.0..=60.0)?, job)),
             job,
-        ).tier(Tier::Found),
+        )
+        .tier(Tier::Found),
         Action::commanding(
             ("shell_output", SUPERVISE),
             "Reads a command's whole output, a page at a time, by its `spool_id`.",
             as_given,
             page,
-        ).tier(Tier::Found).only(Impact::Reads),
+        )
+        .tier(Tier::Found)
+        .only(Impact::Reads),
         Action::commanding(
             (CODE_RUN, COMMAND),
             "Runs a command to its end.",

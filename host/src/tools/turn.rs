@@ -38,7 +38,10 @@ struct Finished {
     summary: String,
 }
 
-async fn finish(ScopedCall { scope, .. }: ScopedCall, Finish { summary }: Finish) -> Result<Finished> {
+async fn finish(
+    ScopedCall { scope, .. }: ScopedCall,
+    Finish { summary }: Finish,
+) -> Result<Finished> {
     scope.authority.end();
     Ok(Finished { summary })
 }
@@ -55,13 +58,17 @@ struct Answer {
     answer: String,
 }
 
-async fn clarify(ScopedCall { permit, .. }: ScopedCall, Question { question }: Question) -> Result<Answer> {
+async fn clarify(
+    ScopedCall { permit, .. }: ScopedCall,
+    Question { question }: Question,
+) -> Result<Answer> {
     if question.trim().is_empty() || question.chars().count() > MAX_QUESTION_CHARACTERS {
         fail!(BadRequest, "`question` must have 1 to {MAX_QUESTION_CHARACTERS} characters.");
     }
     let answer = permit.clarify(question).await.map_err(|why| {
-        ErrorCode::Unavailable
-            .because(format!("{why}. Go on with an assumption that you state, or finish with the question."))
+        ErrorCode::Unavailable.because(format!(
+            "{why}. Go on with an assumption that you state, or finish with the question."
+        ))
     })?;
     Ok(Answer { answer })
 }

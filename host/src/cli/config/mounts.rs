@@ -21,9 +21,12 @@ impl TryFrom<String> for Name {
     type Error = &'static str;
 
     fn try_from(name: String) -> Result<Self, Self::Error> {
-        let is_word = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        let is_word =
+            |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric());
         if name.len() > 32 || !name.split(['_', '-']).all(is_word) {
-            return Err("a server's name is up to 32 letters and digits, with single `_` or `-` between them");
+            return Err(
+                "a server's name is up to 32 letters and digits, with single `_` or `-` between them",
+            );
         }
         Ok(Self(name))
     }
@@ -53,8 +56,12 @@ impl TryFrom<Fields> for Entry {
         let Fields { command, args, env, cwd, url, headers, .. } = &fields;
         match (command, url) {
             (Some(_), None) if headers.is_empty() => Ok(Self(fields)),
-            (None, Some(_)) if args.is_empty() && env.is_empty() && cwd.is_none() => Ok(Self(fields)),
-            _ => Err("a server has either `command` (with `args`, `env` and `cwd`) or `url` (with `headers`)"),
+            (None, Some(_)) if args.is_empty() && env.is_empty() && cwd.is_none() => {
+                Ok(Self(fields))
+            }
+            _ => Err(
+                "a server has either `command` (with `args`, `env` and `cwd`) or `url` (with `headers`)",
+            ),
         }
     }
 }
@@ -90,14 +97,17 @@ impl Entry {
     pub fn secret_variables(&self) -> Vec<String> {
         let Fields { args, env, url, headers, .. } = &self.0;
         let anywhere = args.iter().chain(env.values()).chain(url).chain(headers.values());
-        let by_own_name = anywhere.flat_map(|text| variables(text)).filter(|name| looks_secret(name));
+        let by_own_name =
+            anywhere.flat_map(|text| variables(text)).filter(|name| looks_secret(name));
         by_own_name.chain(self.credentials().flat_map(variables)).map(Into::into).collect()
     }
 
     fn secrets(&self) -> Vec<String> {
-        let from_variables = self.secret_variables().into_iter().filter_map(|name| std::env::var(name).ok());
+        let from_variables =
+            self.secret_variables().into_iter().filter_map(|name| std::env::var(name).ok());
         // Of `Bearer x`, the secret is `x`.
-        let written = self.credentials().filter_map(|text| text.split(' ').next_back()).map(Into::into);
+        let written =
+            self.credentials().filter_map(|text| text.split(' ').next_back()).map(Into::into);
         from_variables.chain(written).collect()
     }
 
@@ -118,7 +128,9 @@ impl Entry {
             arguments: args.iter().map(|argument| filled(argument)).collect::<Result<_, _>>()?,
             environment,
             // npx and its like run what they find in or above their folder, where no agent may write.
-            folder: cwd.as_ref().map_or(std::path::MAIN_SEPARATOR_STR.into(), |cwd| expand(cwd, file)),
+            folder: cwd
+                .as_ref()
+                .map_or(std::path::MAIN_SEPARATOR_STR.into(), |cwd| expand(cwd, file)),
         })
     }
 }

@@ -31,7 +31,9 @@ impl Config {
             allowed_origins: given.allowed_origins,
             body_bytes: given.max_body.map_or(usual.body_bytes, |Size(bytes)| bytes),
             sessions: given.max_sessions.map_or(usual.sessions, Into::into),
-            requests_per_second: given.requests_per_second.map_or(usual.requests_per_second, Into::into),
+            requests_per_second: given
+                .requests_per_second
+                .map_or(usual.requests_per_second, Into::into),
             idle_timeout: given.idle_timeout.map_or(usual.idle_timeout, |Time(time)| time),
             shutdown_grace: given.shutdown_grace.map_or(usual.shutdown_grace, |Time(time)| time),
         }

@@ -18,8 +18,8 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::{interval, sleep, timeout};
 
-pub use self::realm::SeatOf;
 use self::realm::Realms;
+pub use self::realm::SeatOf;
 pub(super) use self::routes::Place;
 use self::routes::Routes;
 use super::Endpoint;
@@ -70,7 +70,12 @@ pub struct Server {
 }
 
 impl Server {
-    pub async fn bind(endpoint: Arc<Endpoint>, mut settings: Settings, tokens: Tokens, seat_of: SeatOf) -> Result<Self> {
+    pub async fn bind(
+        endpoint: Arc<Endpoint>,
+        mut settings: Settings,
+        tokens: Tokens,
+        seat_of: SeatOf,
+    ) -> Result<Self> {
         let address = settings.listen;
         let refused = |cause| {
             ErrorCode::Unavailable.because(format!(
@@ -79,7 +84,10 @@ impl Server {
         };
         let listener = TcpListener::bind(address).await.map_err(refused)?;
         settings.listen = listener.local_addr().map_err(refused)?;
-        Ok(Self { listener, routes: Arc::new(Routes::new(Realms::new(endpoint, settings, tokens, seat_of))) })
+        Ok(Self {
+            listener,
+            routes: Arc::new(Routes::new(Realms::new(endpoint, settings, tokens, seat_of))),
+        })
     }
 
     pub fn url(&self) -> String {
@@ -116,7 +124,8 @@ impl Server {
                 let routes = routes.clone();
                 async move { Ok::<_, Infallible>(routes.answer(request).await) }
             });
-            let connection = connections.watch(http.serve_connection(TokioIo::new(stream), service));
+            let connection =
+                connections.watch(http.serve_connection(TokioIo::new(stream), service));
             tokio::spawn(async move { drop((connection.await, place)) });
         }
 

@@ -37,7 +37,12 @@ pub(super) struct Realms {
 }
 
 impl Realms {
-    pub fn new(endpoint: Arc<Endpoint>, settings: Settings, tokens: Tokens, seat_of: SeatOf) -> Self {
+    pub fn new(
+        endpoint: Arc<Endpoint>,
+        settings: Settings,
+        tokens: Tokens,
+        seat_of: SeatOf,
+    ) -> Self {
         Self { endpoint, settings, tokens, seat_of, open: Mutex::default() }
     }
 

@@ -67,7 +67,9 @@ impl Routes {
                 StatusCode::TOO_MANY_REQUESTS => Some((header::RETRY_AFTER, "1")),
                 _ => None,
             };
-            response.headers_mut().extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
+            response
+                .headers_mut()
+                .extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
             response
         })
     }
@@ -78,7 +80,8 @@ impl Routes {
         let realm = bearer(&head).map_or(Ok(None), |token| self.realms.of(token));
         let realm = realm.map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error))?;
         let realm = realm.ok_or_else(|| {
-            let message = "Send `Authorization: Bearer` with a token from `turnbox token new AGENT`.";
+            let message =
+                "Send `Authorization: Bearer` with a token from `turnbox token new AGENT`.";
             refusal(StatusCode::UNAUTHORIZED, message.into())
         })?;
         if !lock(&realm.rate).allows(Instant::now()) {
@@ -90,7 +93,9 @@ impl Routes {
         if !head.headers.contains_key("mcp-session-id") && is_handshake(&body) {
             let permit = self.places.clone().try_acquire_owned().map_err(|_| {
                 let most = settings.sessions;
-                let message = format!("This server has its {most} sessions. Close one, or raise `serve.max_sessions`.");
+                let message = format!(
+                    "This server has its {most} sessions. Close one, or raise `serve.max_sessions`."
+                );
                 refusal(StatusCode::TOO_MANY_REQUESTS, message)
             })?;
             head.extensions.insert(Place { _permit: Arc::new(permit) });
@@ -100,13 +105,15 @@ impl Routes {
 }
 
 fn bearer(head: &Parts) -> Option<&str> {
-    let (scheme, token) = head.headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    let (scheme, token) =
+        head.headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 async fn read(body: Incoming, limit: usize) -> Result<Bytes, Refusal> {
     let too_large = || {
-        let message = format!("A request can be {}. Send less, or raise `serve.max_body`.", size(limit));
+        let message =
+            format!("A request can be {}. Send less, or raise `serve.max_body`.", size(limit));
         refusal(StatusCode::PAYLOAD_TOO_LARGE, message)
     };
     if body.size_hint().lower() > limit as u64 {
@@ -115,7 +122,10 @@ async fn read(body: Incoming, limit: usize) -> Result<Bytes, Refusal> {
     match tokio::time::timeout(READ_TIMEOUT, Limited::new(body, limit).collect()).await {
         Ok(Ok(body)) => Ok(body.to_bytes()),
         Ok(Err(cause)) if cause.is::<LengthLimitError>() => Err(too_large()),
-        _ => Err(refusal(StatusCode::REQUEST_TIMEOUT, "The request never came whole. Send it again.".into())),
+        _ => Err(refusal(
+            StatusCode::REQUEST_TIMEOUT,
+            "The request never came whole. Send it again.".into(),
+        )),
     }
 }
 
@@ -144,6 +154,8 @@ fn refusal(status: StatusCode, message: String) -> Refusal {
 fn json_response(status: StatusCode, body: &Value) -> Response {
     let mut response = Response::new(Full::from(body.to_string()).boxed());
     *response.status_mut() = status;
-    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+        .headers_mut()
+        .insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response
 }

@@ -74,9 +74,12 @@ impl From<String> for Refusal {
 impl Connection {
     /// Tries the handshake first, since some older servers exit at any other first message.
     pub async fn open(settings: &Settings) -> Result<Self, String> {
-        let discover = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
+        let discover =
+            ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
         match Self::begin(settings, ClientLifecycleMode::Initialize).await {
-            Err(Refusal { why, has_answered: true }) => Self::begin(settings, discover).await.map_err(|_| why),
+            Err(Refusal { why, has_answered: true }) => {
+                Self::begin(settings, discover).await.map_err(|_| why)
+            }
             begun => begun.map_err(|refusal| refusal.why),
         }
     }
@@ -87,8 +90,10 @@ impl Connection {
         let (served, program) = match settings.address.as_ref().map_err(String::clone)? {
             Address::Program { command, arguments, environment, folder } => {
                 let launch = launch(command, arguments, environment, folder)?;
-                let (program, output, input) = Piped::start(launch).map_err(|cause| cause.to_string())?;
-                let transport = AsyncRwTransport::new_client(output, input).with_max_line_length(longest);
+                let (program, output, input) =
+                    Piped::start(launch).map_err(|cause| cause.to_string())?;
+                let transport =
+                    AsyncRwTransport::new_client(output, input).with_max_line_length(longest);
                 (serve_client_with_lifecycle(listener, transport, mode).await, Some(program))
             }
             Address::Url { url, headers } => {
@@ -110,10 +115,15 @@ impl Connection {
                 has_failed: AtomicBool::new(false),
             }),
             Err(cause) => Err(Refusal {
-                has_answered: program.is_none() || matches!(cause, ClientInitializeError::JsonRpcError(_)),
+                has_answered: program.is_none()
+                    || matches!(cause, ClientInitializeError::JsonRpcError(_)),
                 why: match cause {
-                    _ if cause.is_authorization_required() => "it did not accept the credentials".to_owned(),
-                    ClientInitializeError::TransportError { error, .. } if program.is_none() => web::told(&error),
+                    _ if cause.is_authorization_required() => {
+                        "it did not accept the credentials".to_owned()
+                    }
+                    ClientInitializeError::TransportError { error, .. } if program.is_none() => {
+                        web::told(&error)
+                    }
                     _ => last_words(program.as_ref()).await.unwrap_or_else(|| cause.to_string()),
                 },
             }),
@@ -133,18 +143,26 @@ impl Connection {
         if self.peer.peer_info().is_some_and(|server| server.capabilities.tools.is_none()) {
             return Ok(Vec::new());
         }
-        let mut tools = match self.peer.list_all_tools_with_max_pages(MAX_PAGES).await.map(|list| list.items) {
-            Ok(tools) if tools.len() > MAX_TOOLS => return Err(format!("it lists over {MAX_TOOLS} tools")),
-            Ok(tools) => tools,
-            Err(cause) => return Err(format!("it {}", self.fault(cause).await.1)),
-        };
+        let mut tools =
+            match self.peer.list_all_tools_with_max_pages(MAX_PAGES).await.map(|list| list.items) {
+                Ok(tools) if tools.len() > MAX_TOOLS => {
+                    return Err(format!("it lists over {MAX_TOOLS} tools"));
+                }
+                Ok(tools) => tools,
+                Err(cause) => return Err(format!("it {}", self.fault(cause).await.1)),
+            };
         let mut seen = HashSet::new();
         tools.retain(|tool| seen.insert(tool.name.clone()));
         Ok(tools)
     }
 
     pub async fn call(&self, params: CallToolRequestParams) -> Result<CallToolResult, Fault> {
-        match request::send(&self.peer, ClientRequest::CallToolRequest(CallToolRequest::new(params))).await {
+        match request::send(
+            &self.peer,
+            ClientRequest::CallToolRequest(CallToolRequest::new(params)),
+        )
+        .await
+        {
             Ok(ServerResult::CallToolResult(result)) => Ok(result),
             Ok(_) => Err((
                 ErrorCode::UnsupportedCapability,
@@ -162,13 +180,17 @@ impl Connection {
                 let code = if is_input { ErrorCode::BadRequest } else { ErrorCode::PluginError };
                 (code, format!("reports: {message}"), "")
             }
-            ServiceError::ResponseTooLarge { max_line_length } => {
-                (ErrorCode::TooLarge, format!("answered with over {}", size(max_line_length)), "Ask for less")
-            }
+            ServiceError::ResponseTooLarge { max_line_length } => (
+                ErrorCode::TooLarge,
+                format!("answered with over {}", size(max_line_length)),
+                "Ask for less",
+            ),
             ServiceError::TransportClosed | ServiceError::TransportSend(_) => {
                 self.has_failed.store(true, Ordering::SeqCst);
-                let why = last_words(self.program.as_ref()).await.unwrap_or_else(|| web::told(&cause));
-                let next = "The next call starts it again; check first whether this one took effect";
+                let why =
+                    last_words(self.program.as_ref()).await.unwrap_or_else(|| web::told(&cause));
+                let next =
+                    "The next call starts it again; check first whether this one took effect";
                 (ErrorCode::Unavailable, format!("was lost: {why}"), next)
             }
             other => (ErrorCode::PluginError, format!("broke the protocol: {other}"), ""),
@@ -184,7 +206,12 @@ impl Connection {
     }
 }
 
-fn launch(command: &Path, arguments: &[String], environment: &[(String, String)], folder: &Path) -> Result<Launch, String> {
+fn launch(
+    command: &Path,
+    arguments: &[String],
+    environment: &[(String, String)],
+    folder: &Path,
+) -> Result<Launch, String> {
     let name = os::name_to_text(command.as_os_str());
     let program = os::find_program(&name).ok_or_else(|| format!("there is no program `{name}`"))?;
     Ok(Launch {

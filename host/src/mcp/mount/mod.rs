@@ -14,7 +14,9 @@ use tokio::time::timeout;
 
 use self::connection::Connection;
 pub use self::settings::{Address, ReadOnly, Settings};
-use crate::actions::{Action, Handler, Json, Later, Mount, Schema, ScopedCall, Tier, mounted_id, parse};
+use crate::actions::{
+    Action, Handler, Json, Later, Mount, Schema, ScopedCall, Tier, mounted_id, parse,
+};
 use crate::error::{Error, ErrorCode, Result, clipped};
 use crate::gate::{Effect, Operation};
 use crate::sync::lock;
@@ -45,13 +47,19 @@ struct Failure {
 
 impl Server {
     pub fn new(settings: Settings) -> Arc<Self> {
-        Arc::new(Self { settings, link: Default::default(), actions: Mutex::new(Ok(Arc::default())) })
+        Arc::new(Self {
+            settings,
+            link: Default::default(),
+            actions: Mutex::new(Ok(Arc::default())),
+        })
     }
 
     /// A live connection, whose tools have been learned.
     async fn connect(self: &Arc<Self>) -> Result<Arc<Connection>> {
         let mut link = self.link.lock().await;
-        if let Some(failure) = link.failure.as_ref().filter(|failure| failure.at.elapsed() < failure.back_off) {
+        if let Some(failure) =
+            link.failure.as_ref().filter(|failure| failure.at.elapsed() < failure.back_off)
+        {
             return Err(failure.error.clone());
         }
         let live = link.connection.clone().filter(|connection| connection.is_alive());
@@ -67,19 +75,30 @@ impl Server {
             Ok((connection.tools().await?, connection))
         };
         let patience = self.settings.timeout.min(MAX_START_TIME);
-        let late = |_| Err(format!("it did not list its tools in {}", humantime::format_duration(patience)));
+        let late = |_| {
+            Err(format!("it did not list its tools in {}", humantime::format_duration(patience)))
+        };
         match timeout(patience, attempt).await.unwrap_or_else(late) {
             Ok((tools, connection)) => {
-                *lock(&self.actions) = Ok(tools.into_iter().map(|tool| Arc::new(self.action(tool))).collect());
+                *lock(&self.actions) =
+                    Ok(tools.into_iter().map(|tool| Arc::new(self.action(tool))).collect());
                 *link = Link { connection: Some(connection.clone()), failure: None };
                 Ok(connection)
             }
             Err(why) => {
-                let error = self.error(ErrorCode::Unavailable, &format!("cannot be used: {why}"), "Check its entry in `mcp_servers`");
+                let error = self.error(
+                    ErrorCode::Unavailable,
+                    &format!("cannot be used: {why}"),
+                    "Check its entry in `mcp_servers`",
+                );
                 let [least, most] = BACK_OFF;
-                let back_off = link.failure.as_ref().map_or(least, |last| most.min(last.back_off * 2));
+                let back_off =
+                    link.failure.as_ref().map_or(least, |last| most.min(last.back_off * 2));
                 *lock(&self.actions) = Err(error.clone());
-                *link = Link { connection: None, failure: Some(Failure { error: error.clone(), at: Instant::now(), back_off }) };
+                *link = Link {
+                    connection: None,
+                    failure: Some(Failure { error: error.clone(), at: Instant::now(), back_off }),
+                };
                 Err(error)
             }
         }
@@ -100,7 +119,9 @@ impl Server {
         let (server, called) = (Arc::downgrade(self), tool.name.clone());
         let plan = move |input: &str| {
             let request = CallToolRequestParams::new(called.clone()).with_arguments(parse(input)?);
-            let server = server.upgrade().ok_or_else(|| ErrorCode::Cancelled.because("The host has stopped."))?;
+            let server = server
+                .upgrade()
+                .ok_or_else(|| ErrorCode::Cancelled.because("The host has stopped."))?;
             Ok(Box::new(move |call| server.call(call, effect, request).boxed()) as Later<_>)
         };
         let schema = |given: Option<Arc<JsonObject>>| {
@@ -117,7 +138,12 @@ impl Server {
         .tier(Tier::Found)
     }
 
-    async fn call(self: Arc<Self>, call: ScopedCall, effect: Effect, request: CallToolRequestParams) -> Result<Json> {
+    async fn call(
+        self: Arc<Self>,
+        call: ScopedCall,
+        effect: Effect,
+        request: CallToolRequestParams,
+    ) -> Result<Json> {
         // It may well work on the workspace's files.
         if let Some(files) = call.files.filter(|_| effect == Effect::Write) {
             files.before_command(&call.permit).await?;

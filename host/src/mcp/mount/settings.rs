@@ -21,8 +21,16 @@ pub struct Settings {
 }
 
 pub enum Address {
-    Program { command: PathBuf, arguments: Vec<String>, environment: Vec<(String, String)>, folder: PathBuf },
-    Url { url: String, headers: Vec<(String, String)> },
+    Program {
+        command: PathBuf,
+        arguments: Vec<String>,
+        environment: Vec<(String, String)>,
+        folder: PathBuf,
+    },
+    Url {
+        url: String,
+        headers: Vec<(String, String)>,
+    },
 }
 
 /// The tools that the operator vouches change nothing.
@@ -53,9 +61,10 @@ impl Settings {
             _ if self.secrets.is_empty() => value,
             Value::String(text) => self.redact(&text).into(),
             Value::Array(items) => items.into_iter().map(|item| self.redacted(item)).collect(),
-            Value::Object(fields) => {
-                fields.into_iter().map(|(name, value)| (self.redact(&name), self.redacted(value))).collect()
-            }
+            Value::Object(fields) => fields
+                .into_iter()
+                .map(|(name, value)| (self.redact(&name), self.redacted(value)))
+                .collect(),
             _ => value,
         }
     }
