@@ -117,3 +117,8 @@ fn members_that_need_another_host_say_so() {
         );
     }
 }
+
+#[test]
+fn a_property_of_null_itself_has_its_line() {
+    assert_eq!(Sandbox::new().error("1;\n\nnull.x").line, Some(3));
+}

@@ -41,6 +41,18 @@ fn tools(outside: &str) -> Vec<(&'static str, Value, Needs, Needs, &'static [Als
         ("workspace_search", json!({ "query": "x" }), Nothing, Approval, &[Folder]),
         ("workspace_search", json!({ "query": "x", "path": outside }), Full, Full, &[Folder]),
         ("search_files", json!({ "pattern": "x" }), Nothing, Approval, &[Folder]),
+        ("workspace_document_inspect", json!({ "path": "a.txt" }), Nothing, Approval, &[Folder]),
+        ("workspace_document_read", json!({ "path": "a.txt" }), Nothing, Approval, &[Folder]),
+        ("workspace_document_read", json!({ "path": outside }), Full, Full, &[Folder]),
+        (
+            "workspace_document_search",
+            json!({ "path": "a.txt", "query": "x" }),
+            Nothing,
+            Approval,
+            &[Folder],
+        ),
+        ("web_fetch", json!({ "url": "" }), Nothing, Approval, &[On(Switch::Web)]),
+        ("web_search", json!({ "query": "" }), Nothing, Approval, &[On(Switch::Web)]),
         ("workspace_history", json!({}), Nothing, Approval, &[Folder]),
         ("workspace_recovery_status", json!({}), Nothing, Approval, &[Folder]),
         (
@@ -101,6 +113,9 @@ const SDK: &[(&str, Needs, &[Also])] = &[
     ("servers.list()", Full, SERVER),
     ("servers.get('x')", Full, SERVER),
     ("servers.stop('x')", Full, SERVER),
+    ("documents.inspect('a.txt')", Nothing, &[Folder]),
+    ("documents.read('a.txt')", Nothing, &[Folder]),
+    ("documents.search('a.txt', 'x')", Nothing, &[Folder]),
     ("fs.read('a.txt')", Nothing, &[Folder]),
     ("fs.read('../beside')", Nothing, &[Folder]),
     ("fs.readJSON('a.txt')", Nothing, &[Folder]),
@@ -247,7 +262,7 @@ fn every_operation_under_every_grant() {
 #[test]
 fn the_table_has_every_tool_and_every_method() {
     let listed = sandbox().value(
-        "const methods = Object.entries({ actions, auth, code, fs, servers }).flatMap(([name, all]) => Object.keys(all).map((key) => `${name}.${key}(`));
+        "const methods = Object.entries({ actions, auth, code, documents, fs, servers }).flatMap(([name, all]) => Object.keys(all).map((key) => `${name}.${key}(`));
          [...(await actions.list()).map((action) => action.id), ...methods.filter((name) => name !== 'fs.open(')]",
     );
     for name in listed.as_array().unwrap().iter().map(|name| name.as_str().unwrap()) {

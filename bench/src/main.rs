@@ -2,6 +2,7 @@
 //!
 //! `cargo xtask bench` installs the peers, and starts this from the repository's root.
 
+mod documents;
 mod files;
 mod mcp;
 mod measure;
@@ -16,7 +17,7 @@ use crate::measure::Table;
 
 type Group = fn(&mut Table) -> Result<()>;
 
-const GROUPS: [(&str, Group); 10] = [
+const GROUPS: [(&str, Group); 11] = [
     ("fresh", scripts::fresh),
     ("calls", scripts::calls),
     ("process", process::whole),
@@ -27,6 +28,7 @@ const GROUPS: [(&str, Group); 10] = [
     ("checkpoint", files::checkpoint),
     ("mcp", mcp::round_trip),
     ("serve", mcp::load),
+    ("pdf", documents::extraction),
 ];
 
 fn main() -> Result<()> {

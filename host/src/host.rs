@@ -1,17 +1,18 @@
 //! What lasts as long as the process: the engine, the Actions and the store.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use crate::actions::{Action, Catalogue, Mount, Receipts, Scope, is_plain_name};
+use crate::document::Documents;
 use crate::error::{ErrorCode, Result, clipped, fail};
 use crate::folders::Folders;
 use crate::gate::{AnyApprover, Approver, Asker, Authority, Grant, Sandbox};
 use crate::limits::Limits;
 use crate::plugins::Plugins;
-use crate::run::{Isolates, Lifetime, LogSink, Runtime, socket};
+use crate::run::{Isolates, Lifetime, LogSink, Readers, Runtime, socket};
 use crate::shell::{Mint, Shell, Shells};
 use crate::store::{Approvals, Retention, Spools, Store};
 use crate::tools;
@@ -33,6 +34,7 @@ pub(crate) struct Shared {
     pub catalogue: Arc<Catalogue>,
     pub shells: Arc<Shells>,
     runtime: Arc<Runtime>,
+    documents: Arc<Documents>,
     asker: Arc<Asker>,
     pub limits: Arc<Limits>,
     store: Arc<Store>,
@@ -54,6 +56,8 @@ pub struct HostBuilder {
     /// The variables that the configuration names as holding secrets.
     pub(crate) secrets: Vec<String>,
     pub(crate) mounts: Vec<Arc<dyn Mount>>,
+    #[cfg(feature = "web")]
+    pub(crate) web: crate::web::Settings,
     pub(crate) lifetime: Lifetime,
     pub(crate) log_sink: Option<LogSink>,
 }
@@ -68,6 +72,21 @@ impl HostBuilder {
     /// Sets who is asked about the calls that need approval. With nobody, they are refused.
     pub fn approver(mut self, approver: impl Approver) -> Self {
         self.approver = Some(AnyApprover::new(approver));
+        self
+    }
+
+    /// Sets who answers `web_search`. By default that is Brave Search if `$BRAVE_API_KEY` is set,
+    /// or else the SearXNG at `$SEARXNG_URL`.
+    #[cfg(feature = "web")]
+    pub fn search_provider(mut self, provider: impl crate::SearchProvider) -> Self {
+        self.web.provider = Some(crate::web::AnyProvider::new(provider));
+        self
+    }
+
+    /// Lets `web_fetch` reach loopback, private, link-local and cloud metadata addresses.
+    #[cfg(feature = "web")]
+    pub fn allow_private_urls(mut self) -> Self {
+        self.web.allows_private_urls = true;
         self
     }
 
@@ -123,7 +142,12 @@ impl HostBuilder {
         });
         let plugins = Arc::new(Plugins::new(folders.plugins(), runtime.clone()));
         let has_actions = !self.actions.is_empty();
-        let actions = tools::all(&limits).chain(self.actions);
+        let documents =
+            Arc::new(Documents::new(Readers::new(runtime.clone()), limits.document_timeout));
+        let built_in = tools::all(&limits, &documents);
+        #[cfg(feature = "web")]
+        let built_in = built_in.chain(tools::web::all(self.web, &limits));
+        let actions = built_in.chain(self.actions);
         let catalogue = Catalogue::new(actions, plugins.clone(), self.mounts)?;
         // Plugins were checked against the built-in tools when they were added.
         if has_actions {
@@ -132,6 +156,7 @@ impl HostBuilder {
         Ok(Host(Arc::new(Shared {
             isolates: Isolates::new(runtime.clone()),
             runtime,
+            documents,
             shells: Arc::new(shells),
             asker: Arc::new(asker),
             plugins,
@@ -180,6 +205,7 @@ impl Host {
         let workspace =
             grant.workspace.as_deref().map(|folder| self.open(folder, checkpoints)).transpose()?;
         grant.workspace = workspace.as_ref().map(|workspace| workspace.real_path().to_owned());
+        grant.workspace.iter().for_each(|workspace| catalogue.note_workspace(workspace));
         let authority = Arc::new(Authority::new(grant, asker.clone()));
         let scope = Arc::new_cyclic(|scope: &Weak<Scope>| {
             let (scope, runtime) = (scope.clone(), runtime.clone());
@@ -192,6 +218,7 @@ impl Host {
                 catalogue: catalogue.clone(),
                 receipts,
                 shell,
+                documents: self.0.documents.clone(),
                 limits: limits.clone(),
             }
         });
@@ -211,6 +238,8 @@ impl Host {
         for name in grant.tools.iter_mut().flatten() {
             *name = self.0.catalogue.id_of(name)?;
         }
+        let mut seen = HashSet::new();
+        grant.tools.iter_mut().for_each(|names| names.retain(|name| seen.insert(name.clone())));
         Ok(grant)
     }
 

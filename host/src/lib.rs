@@ -28,6 +28,7 @@ mod actions;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod document;
 mod error;
 mod folders;
 mod gate;
@@ -62,6 +63,8 @@ pub use crate::limits::Limits;
 pub use crate::outcome::{Call, Change, ChangeKind, Log, LogLevel, Outcome, ScriptError};
 pub use crate::script::{Mode, Script};
 pub use crate::turn::Turn;
+#[cfg(feature = "web")]
+pub use crate::web::{SearchProvider, SearchQuery, SearchResult};
 
 /// Property tests are seeded, so that a failure is the same on every machine.
 #[cfg(test)]

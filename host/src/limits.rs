@@ -36,6 +36,14 @@ pub struct Limits {
     pub action_timeout: Duration,
     /// How long a search or a glob may look: 20 s.
     pub search_timeout: Duration,
+    /// How long one page of a PDF may take, and how long a call goes on to further pages: 20 s.
+    pub document_timeout: Duration,
+    /// The memory for parsing a PDF or a web page, on top of eight times its size: 256 MiB.
+    pub document_memory_bytes: usize,
+    /// The time of a fetch with its redirects, or of a web search: 30 s.
+    pub web_timeout: Duration,
+    /// What a fetch may bring, once decompressed: 32 MiB.
+    pub web_bytes: usize,
     /// How many runs go on at once, while others wait their turn: 1,024.
     pub concurrent_runs: u32,
     /// How far the memory of all runs together may grow: 4 GiB.
@@ -68,6 +76,10 @@ impl Default for Limits {
             call_bytes: 64 * MIB,
             action_timeout: Duration::from_secs(120),
             search_timeout: Duration::from_secs(20),
+            document_timeout: Duration::from_secs(20),
+            document_memory_bytes: 256 * MIB,
+            web_timeout: Duration::from_secs(30),
+            web_bytes: 32 * MIB,
             concurrent_runs: 1024,
             total_memory_bytes: 4 << 30,
             journal_changes: 10_000,

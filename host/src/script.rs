@@ -7,6 +7,7 @@ use serde_json::Value;
 /// A script and its input. A string converts into one.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(description = "A script and its input.")]
 pub struct Script {
     /// The body of an async function, in JavaScript or TypeScript.
     pub(crate) code: String,

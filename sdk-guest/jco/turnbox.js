@@ -4,6 +4,7 @@ import * as actions from "turnbox:host/actions@1.0.0";
 import * as shell from "turnbox:host/shell@1.0.0";
 
 export { actions };
+export * as document from "turnbox:host/document@1.0.0";
 export * as turn from "turnbox:host/turn@1.0.0";
 export * as workspace from "turnbox:host/workspace@1.0.0";
 

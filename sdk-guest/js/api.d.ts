@@ -276,6 +276,46 @@ declare module "@arg/sdk" {
     stop(server: string | { id: string }): Promise<Server>;
   };
 
+  /** Where a reading or a search goes on. Give it back as the options. */
+  export interface DocumentCursor {
+    path: string;
+    start_page: number;
+    end_page?: number;
+    start_character?: number;
+  }
+
+  /** The text layer of PDFs. Pages count from 1. */
+  export const documents: {
+    inspect(
+      path: string,
+      options?: { password?: string },
+    ): Promise<{
+      page_count: number;
+      image_only: boolean;
+      encrypted: boolean;
+      metadata: Record<string, string>;
+      outline: { title: string; level: number; page: number | null }[];
+      warning?: string;
+    }>;
+    /** Gives up to 12 pages and 40,000 characters. */
+    read(
+      path: string,
+      options?: { startPage?: number; endPage?: number; startCharacter?: number; password?: string } | DocumentCursor,
+    ): Promise<{
+      pages: { page: number; text: string; problem?: "image_only" | "unmapped_fonts" | "damaged" }[];
+      page_count: number;
+      truncated: boolean;
+      next: DocumentCursor | null;
+      warning?: string;
+    }>;
+    /** Finds literal text in any letter case, across line breaks. */
+    search(
+      path: string,
+      query: string,
+      options?: { startPage?: number; limit?: number; password?: string } | DocumentCursor,
+    ): Promise<{ matches: { page: number; text: string }[]; next: DocumentCursor | null; warning?: string }>;
+  };
+
   /** A namespace whose every method rejects with `unsupported_capability`. */
   export interface Unsupported {
     (...args: unknown[]): Promise<never>;

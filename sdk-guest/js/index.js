@@ -1,4 +1,5 @@
 import { createActions } from "./actions.js";
+import { createDocuments } from "./documents.js";
 import { SdkError } from "./error.js";
 import { createFs } from "./fs.js";
 import { path } from "./path.js";
@@ -38,6 +39,7 @@ export function createSdk(bridge) {
     auth: { principal: async () => bridge.turn.principal() },
     code: createCode(bridge),
     db: unsupported(bridge, "db"),
+    documents: createDocuments(bridge),
     fs: createFs(bridge),
     host: unsupported(bridge, "host"),
     integrations: unsupported(bridge, "integrations"),

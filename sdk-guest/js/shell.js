@@ -1,4 +1,5 @@
-import { after, json, methods, object, options, optionalString, string, wrongType } from "./arguments.js";
+import { after, methods, object, options, optionalString, string, wrongType } from "./arguments.js";
+import { toolsOf } from "./tools.js";
 
 /** @import { Bridge } from "./bridge.js" */
 
@@ -26,23 +27,12 @@ export function createCode(bridge) {
  * @returns {typeof import("@arg/sdk").servers}
  */
 export function createServers(bridge) {
-  /**
-   * @param {string} method
-   * @param {unknown} input
-   */
-  const call = (method, input) =>
-    after(bridge.tool(`servers.${method}`, json(input, "options")), ({ output, error }) => {
-      if (error) throw bridge.failure(error);
-      return output;
-    });
+  const call = toolsOf(bridge, "servers");
   /** @param {any} server Its name, or what another method gave. */
   const named = (server) => ({ id: string(server?.id ?? server?.name ?? server, "name") });
 
   return methods(bridge, "servers", {
-    start(given) {
-      const { timeoutSec, ...rest } = options(object(given, "options"), "command", "port", "name", "cwd", "timeoutSec");
-      return call("start", { ...rest, timeout_sec: timeoutSec });
-    },
+    start: (given) => call("start", options(object(given, "options"), "command", "port", "name", "cwd", "timeoutSec")),
     list: () => after(call("list", {}), ({ servers }) => servers),
     get: (server) => call("get", named(server)),
     stop: (server) => call("stop", named(server)),

@@ -13,6 +13,7 @@ const MEMBERS = {
   auth: "principal",
   code: "run",
   db: "",
+  documents: "inspect, read, search",
   fs: `read, readJSON, readBytes, readFile, readMany, write, writeJSON, writeMany, edit, applyPatch, list, info, exists,
        glob, search, mkdir, move, copy, remove, open, watch`,
   host: "",

@@ -60,5 +60,5 @@ const sdk = createSdk({
   unsupported: /** @type {() => Promise<never>} */ (remote("unsupported")),
 });
 
-export const { SdkError, actions, auth, code, db, fs, host, integrations, path, servers, ui } = sdk;
+export const { SdkError, actions, auth, code, db, documents, fs, host, integrations, path, servers, ui } = sdk;
 export default sdk;

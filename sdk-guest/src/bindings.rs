@@ -102,3 +102,25 @@ pub fn run_command(command: &str) -> Result<crate::shell::Output, host::types::E
     let Outcome { exit_code, stdout, stderr, .. } = finish(start(&request)?)?;
     Ok(crate::shell::Output { exit_code, stdout, stderr })
 }
+
+pub fn read_pages(
+    path: &str,
+    numbers: std::ops::RangeInclusive<u32>,
+) -> Result<Vec<crate::document::Page>, host::types::Error> {
+    use host::document::{Cursor, Page, read};
+    let (mut pages, mut next) = (
+        Vec::<crate::document::Page>::new(),
+        Some(Cursor { page: *numbers.start(), character: 0 }),
+    );
+    while let Some(start) = next {
+        let passage = read(path, start, Some(*numbers.end()), None)?;
+        for Page { number, text, problem } in passage.pages {
+            match pages.last_mut().filter(|last| last.number == number) {
+                Some(last) => last.text += &text,
+                None => pages.push(crate::document::Page { number, text, problem }),
+            }
+        }
+        next = passage.next;
+    }
+    Ok(pages)
+}

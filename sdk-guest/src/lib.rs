@@ -53,6 +53,7 @@ macro_rules! hosted {
 pub mod actions;
 #[cfg(target_family = "wasm")]
 mod bindings;
+pub mod document;
 mod error;
 mod plugin;
 pub mod shell;

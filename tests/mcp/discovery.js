@@ -3,7 +3,14 @@ import { test } from "node:test";
 
 import { Box, until, VERSIONS } from "./harness.js";
 
-const FOUND = ["workspace_history", "workspace_undo", "workspace_recovery_status", "shell_job", "shell_output"];
+const FOUND = [
+  "workspace_history",
+  "workspace_undo",
+  "workspace_recovery_status",
+  "shell_job",
+  "shell_output",
+  "workspace_document_read",
+];
 
 const holds = (names, wanted) => wanted.filter((name) => names.includes(name));
 
@@ -77,6 +84,8 @@ test("a search puts the tool that was meant first", async (t) => {
   const client = await new Box(t).stdio();
   for (const [query, wanted] of [
     ["undo my last change", "workspace_undo"],
+    ["read a pdf", "workspace_document_read"],
+    ["grep", "search_files"],
     ["revert", "workspace_undo"],
     ["history of changes", "workspace_history"],
     ["is recovery blocking writes", "workspace_recovery_status"],

@@ -90,7 +90,7 @@ export class Box {
   }
 
   /** A client of the agent `default`, in this workspace. */
-  async over(transport, flags, options) {
+  async over(transport, flags, options = {}) {
     if (transport === "stdio") return this.stdio(flags, options);
     const { url } = await this.serve("--workspace", this.workspace, ...flags);
     return this.http(url, await this.turnbox("token", "new", "default"), options);

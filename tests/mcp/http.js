@@ -133,3 +133,21 @@ test("shutdown lets short calls end, stops the rest, and leaves nothing running"
   assert.deepEqual(await server.exited, [0, null]);
   assert(!isRunning(pid));
 });
+
+test("on a full server, an agent's idle session gives way to another agent", async (t) => {
+  const box = new Box(t, { serve: { max_sessions: 2 } });
+  const [{ url }, greedy] = [await box.serve(), await box.turnbox("token", "new", "a")];
+  const [first, second] = [await post(url, greedy), await post(url, greedy)];
+  assert.equal((await post(url, await box.turnbox("token", "new", "b"))).status, 200);
+  const ping = async (reply) => (await post(url, greedy, PING, { "mcp-session-id": reply["mcp-session-id"] })).status;
+  assert.deepEqual([await ping(first), await ping(second)], [404, 200]);
+});
+
+test("each turn has the agent's settings as they are then", async (t) => {
+  const box = new Box(t);
+  const client = await box.over("http", []);
+  await client.output("write_file", { path: "a.txt", content: "" });
+  box.configure({ agents: { default: { access: "read-only" } } });
+  await client.output("finish", { summary: "Done." });
+  assert.match(await client.failure("write_file", { path: "a.txt", content: "" }), /^permission_denied/);
+});

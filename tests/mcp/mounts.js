@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
 import { test } from "node:test";
@@ -37,14 +38,16 @@ test("one script works with two reference servers, and gets plain values", async
   await client.output("search_tools", { query: "echo a message" });
   assert((await client.names()).includes("all__echo"));
   assert.equal((await client.call("all__echo", { message: "hi" })).content[0].text, "Echo: hi");
+  assert((await client.call("all__get-tiny-image")).content.some(({ type }) => type === "image"));
 });
 
 test("credentials go to the server, and to no script or command", async (t) => {
-  const env = { SERVICE_TOKEN: "${HOST_HELD}", REGION: "north-by-west" };
-  const variables = { HOST_HELD: 'swordfish"1234', OTHER_API_KEY: "unrelated" };
+  const env = { SERVICE_TOKEN: "${HOST_HELD}", REGION: "north-by-west", DB_PASSWORD: "correct horse st", DB: "${DB}" };
+  const variables = { HOST_HELD: 'swordfish"1234', OTHER_API_KEY: "unrelated", DB: "pg://me:swordfish@db/x" };
   const client = await new Box(t, { mcp_servers: { all: { ...node(EVERYTHING), env } } }, variables).stdio(FULL);
   const { output } = await run(client, "all__get-env");
   assert.deepEqual([output.SERVICE_TOKEN, output.REGION], ["[redacted]", "north-by-west"]);
+  assert.doesNotMatch(JSON.stringify(output), /horse|swordfish/);
   assert.deepEqual([output.HOST_HELD, output.OTHER_API_KEY], [undefined, undefined]);
   assert.doesNotMatch((await client.output("shell_exec", { command: "env" })).stdout, /swordfish/);
 });
@@ -137,4 +140,33 @@ test("turnbox mounts turnbox, with a token that the script never sees", async (t
   const client = await near.stdio();
   assert.equal((await run(client, "far__workspace_read", { path: "a.txt" })).output.text, "from afar");
   assert.match(await client.failure("shut__workspace_read"), /^unavailable: .*credentials/);
+});
+
+test("nothing that an agent could have written is started", async (t) => {
+  const box = new Box(t, {
+    mcp_servers: { own: { command: "own-server" }, inner: { command: "sh", args: ["-c", "own-server"] } },
+  });
+  box.put("bin/own-server", `#!/bin/sh\ntouch ${box.workspace}/ran`);
+  fs.chmodSync(path.join(box.workspace, "bin/own-server"), 0o755);
+  box.options.env.PATH = `${box.workspace}/bin:${process.env.PATH}`;
+  const { warnings } = await (await box.stdio()).output("search_tools", { query: "any" });
+  assert.match(warnings.join("\n"), /status 127.*\n.*own-server is inside a workspace/);
+  await box.turnbox("types");
+  assert(!box.has("ran"));
+});
+
+test("a server goes on starting when its caller gives up", async (t) => {
+  const box = new Box(t);
+  const { command, args } = awkward(box);
+  const slowly = `echo >> "${box.workspace}/tries"; until [ -e "${box.workspace}/go" ]; do sleep 0.02; done; exec "$@"`;
+  box.configure({ mcp_servers: { odd: { command: "sh", args: ["-c", slowly, "sh", command, ...args] } } });
+  const [client, stop] = [await box.stdio(FULL), new AbortController()];
+  const call = client.call("odd__where", {}, { signal: stop.signal });
+  await until(() => box.has("tries"));
+  stop.abort();
+  await assert.rejects(call);
+  await client.names();
+  box.put("go", "");
+  await client.output("odd__where");
+  assert.equal(box.text("tries"), "\n");
 });

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use turnbox::Access;
 use turnbox::ErrorCode::{NotFound, PluginError};
 
+use crate::documents::{Pdf, line};
 use crate::sandbox::{BINARY, Printed, Sandbox, assert_says, repository, wait};
 
 /// A program that finds the toolchain for Wasm, where `cargo xtask test` says it is.
@@ -36,7 +37,7 @@ fn call(sandbox: &Sandbox, tool: &str, input: Value) -> Value {
 
 /// Starts a project, and puts `more` before `place` in its tool. That must crash on an empty path,
 /// and fail with the output of `expr 40 + 2` on the path `run`.
-fn a_new_project_works(language: &str, source: &str, (place, more): (&str, &str)) {
+fn a_new_project_works(language: &str, source: &str, (place, more): (&str, &str)) -> Sandbox {
     let sandbox = Sandbox::new().with([("é.txt", "\u{feff}one two\r\nthree")]);
     sandbox.turnbox(&["plugin", "new", "../odd folder/my-words", "--lang", language]).success();
     let source = format!("../odd folder/my-words/{source}");
@@ -54,6 +55,7 @@ fn a_new_project_works(language: &str, source: &str, (place, more): (&str, &str)
     assert_says(&count("none.txt").unwrap_err(), NotFound, "none.txt");
     assert_says(&count("").unwrap_err(), PluginError, "no path");
     assert_says(&count("run").unwrap_err(), PluginError, "42");
+    sandbox
 }
 
 fn example(name: &str, files: &[(&str, &str)]) -> Sandbox {
@@ -86,8 +88,13 @@ fn assert_typed(sandbox: &Sandbox, tool: &str, input: &str, check: &str) {
 #[ignore = "needs Rust for Wasm"]
 fn a_new_rust_project_works() {
     let more = r#"assert!(!input.path.is_empty(), "no path");
-        if input.path == "run" { Err(turnbox_guest::shell::run("expr 40 + 2")?.stdout)? }"#;
-    a_new_project_works("rust", "src/lib.rs", ("    let text =", more));
+        if input.path == "run" { Err(turnbox_guest::shell::run("expr 40 + 2")?.stdout)? }
+        if input.path == "a.pdf" { Err(turnbox_guest::document::pages("a.pdf", 1..=13)?.remove(12).text)? }"#;
+    let sandbox = a_new_project_works("rust", "src/lib.rs", ("    let text =", more));
+    sandbox
+        .put("a.pdf", Pdf::of((1..20).map(|page| line(50, 700, &format!("page {page}")))).bytes());
+    let read = wait(sandbox.turn(Access::Full).call("my_words_count", json!({ "path": "a.pdf" })));
+    assert_says(&read.unwrap_err(), PluginError, "page 13");
 }
 
 #[test]

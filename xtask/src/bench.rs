@@ -14,6 +14,10 @@ pub fn run(shell: &Shell, groups: &[&str]) -> Result<()> {
     let (guest, target) = (guests::toolchain(shell)?, guests::TARGET);
     cmd!(guest, "../target/release/turnbox plugin build ../bench/guests/ours").run()?;
     cmd!(guest, "cargo build --locked --release --package add-extism --target {target}").run()?;
+    tools::apt(
+        shell,
+        &[("poppler-utils", "/usr/bin/pdftotext"), ("poppler-data", "/usr/share/poppler")],
+    )?;
     let python = tools::python(shell, "python-peers", &PYTHON_PEERS)?;
     let shell = tools::conda(shell, "peers", &PROGRAMS)?;
     tools::npm(&shell, "bench/peers")?;

@@ -8,7 +8,8 @@ use crate::{bench, guests, tools};
 const PROGRAMS: [&str; 4] = [tools::NODE, "ruff=0.16.9", "shellcheck=0.11.0", "strace=7.2"];
 
 /// Each program that only Debian has, with a file that shows it is there.
-const SYSTEM: [(&str, &str); 11] = [
+const SYSTEM: [(&str, &str); 12] = [
+    ("qpdf", "/usr/bin/qpdf"),
     ("busybox-static", "/usr/share/doc/busybox-static"),
     ("openssh-client", "/usr/bin/ssh"),
     ("openssh-server", "/usr/sbin/sshd"),

@@ -57,6 +57,7 @@ pub fn toolchain(shell: &Shell) -> Result<Shell> {
 
     let mut flags = vec![
         format!("-Clink-arg=-zstack-size={STACK_BYTES}"),
+        r#"--cfg=getrandom_backend="custom""#.to_owned(),
         format!("--remap-path-prefix={}=.", root.display()),
     ];
     for registry in shell.read_dir(cargo_home.join("registry/src"))? {
@@ -69,36 +70,42 @@ pub fn toolchain(shell: &Shell) -> Result<Shell> {
     Ok(guest.clone())
 }
 
-/// Gives each file of `host/guests`.
-fn build(shell: &Shell) -> Result<[(&'static str, Vec<u8>); 3]> {
-    let guest = toolchain(shell)?;
-    cmd!(guest, "cargo build --locked --release --package isolate --target {TARGET}").run()?;
-
-    let folder = shell.current_dir().join("target/guests");
-    let linked = folder.join(TARGET).join("release/isolate.wasm");
-    let optimised = folder.join(format!("{}.wasm", sha256(&shell.read_binary_file(&linked)?)));
+/// Builds one guest's core module, and gives its path.
+fn optimised(guest: &Shell, folder: &Path, package: &str) -> Result<PathBuf> {
+    cmd!(guest, "cargo build --locked --release --package {package} --target {TARGET}").run()?;
+    let linked = folder.join(TARGET).join(format!("release/{package}.wasm"));
+    let optimised = folder.join(format!("{}.wasm", sha256(&guest.read_binary_file(&linked)?)));
     if !optimised.exists() {
         let partial = folder.join("partial.wasm");
         cmd!(guest, "wasm-opt -O3 --strip-producers {linked} -o {partial}").run()?;
         std::fs::rename(partial, &optimised)?;
     }
+    Ok(optimised)
+}
 
+/// Gives each file of `host/guests`.
+fn build(shell: &Shell) -> Result<Vec<(String, Vec<u8>)>> {
+    let (guest, folder) = (toolchain(shell)?, shell.current_dir().join("target/guests"));
     let mut modules = vec![PathBuf::from(MAIN_MODULE)];
     for sources in ["plugins/isolate/js", "sdk-guest/js"] {
         find_modules(shell, Path::new(sources), &mut modules)?;
     }
-    let snapshot = folder.join("isolate.wasm");
     // With a test among the targets, features are resolved as for the tests, which lets both use one
     // build of wasmtime.
     cmd!(shell, "cargo build --locked --workspace --bin snapshot --test template").run()?;
-    cmd!(shell, "target/debug/snapshot {optimised} {snapshot} {modules...}").quiet().run()?;
 
-    let isolate = shell.read_binary_file(snapshot)?;
-    Ok([
-        ("isolate.sha256", sha256(&isolate).into_bytes()),
-        ("isolate.wasm", isolate),
-        ("NOTICES.md", notices::of(&guest)?.into_bytes()),
-    ])
+    let mut files = vec![("NOTICES.md".to_owned(), notices::of(&guest)?.into_bytes())];
+    for (name, modules) in [("isolate", &modules[..]), ("reader", &[])] {
+        let (core, component) =
+            (optimised(&guest, &folder, name)?, folder.join(format!("{name}.wasm")));
+        cmd!(shell, "target/debug/snapshot {core} {component} {modules...}").quiet().run()?;
+        let bytes = shell.read_binary_file(component)?;
+        files.extend([
+            (format!("{name}.sha256"), sha256(&bytes).into_bytes()),
+            (format!("{name}.wasm"), bytes),
+        ]);
+    }
+    Ok(files)
 }
 
 fn find_modules(shell: &Shell, folder: &Path, modules: &mut Vec<PathBuf>) -> Result<()> {

@@ -11,15 +11,17 @@ use xshell::{Shell, cmd};
 use crate::guests::TARGET;
 
 /// Folders inside a crate that hold other people's code.
-const VENDORED: [&str; 2] = ["quickjs", "vendor/wasi-libc"];
+const VENDORED: [&str; 3] = ["assets", "quickjs", "vendor/wasi-libc"];
 
 const HEADING: &str = "# Third-party notices\n\n\
-    `isolate.wasm` contains the Rust standard library (MIT OR Apache-2.0) and the code below.\n\
+    `isolate.wasm` and `reader.wasm` contain the Rust standard library (MIT OR Apache-2.0), the code\n\
+    below, and the Adobe Glyph List (BSD-3-Clause, copyright Adobe).\n\
     `cargo xtask guests` writes this file.\n";
 
 pub fn of(guest: &Shell) -> Result<String> {
     let edges = "normal,no-proc-macro";
-    let tree = cmd!(guest, "cargo tree -p isolate --target {TARGET} -e {edges} --prefix none");
+    let tree =
+        cmd!(guest, "cargo tree -p isolate -p reader --target {TARGET} -e {edges} --prefix none");
     let tree = tree.quiet().read()?;
     let linked: BTreeSet<_> = tree.lines().map(|line| line.trim_end_matches(" (*)")).collect();
     let metadata = cmd!(guest, "cargo metadata --format-version 1").quiet().read()?;

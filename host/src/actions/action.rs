@@ -11,6 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Json, PluginCall, Schema, Scope, parse, to_json};
+use crate::document::Documents;
 use crate::error::{Error, Result};
 use crate::gate::{
     Act, Effect, Grant, Operation, Permit, ReadFiles, Requested, Route, WriteFiles, could_allow,
@@ -199,6 +200,31 @@ impl Action {
         Self::declare::<I, O>(id.into(), description.into(), Handler::Read(Arc::new(begin)))
     }
 
+    /// A tool that parses the file which its input names.
+    pub(crate) fn parsing<I, O, F>(
+        id: &'static str,
+        description: &'static str,
+        documents: &Arc<Documents>,
+        path: fn(&I) -> &String,
+        run: fn(Arc<Documents>, Vec<u8>, I) -> F,
+    ) -> Self
+    where
+        I: DeserializeOwned + JsonSchema + Send + Sync + 'static,
+        O: Serialize + JsonSchema,
+        F: Future<Output = Result<O>> + Send + 'static,
+    {
+        let documents = documents.clone();
+        let begin = move |(files, permit): (Files, _), input: &str| {
+            let (input, documents) = (parse::<I>(input)?, documents.clone());
+            let work = async move {
+                let bytes = files.bytes(Arc::new(permit), path(&input)).await?;
+                to_json(&run(documents, bytes, input).await?)
+            };
+            Ok(work.boxed())
+        };
+        Self::declare::<I, O>(id.into(), description.into(), Handler::Read(Arc::new(begin)))
+    }
+
     /// A tool that makes one change to the workspace, and adds the change's id to its result.
     pub(crate) fn writing<I, O>(
         id: &'static str,
@@ -259,7 +285,7 @@ impl Action {
     pub(crate) fn scoped<I, O, F>(
         (id, operation): (&'static str, Operation),
         description: &'static str,
-        run: fn(ScopedCall, I) -> F,
+        run: impl Fn(ScopedCall, I) -> F + Clone + Send + Sync + 'static,
     ) -> Self
     where
         I: DeserializeOwned + JsonSchema + Send + 'static,
@@ -267,7 +293,7 @@ impl Action {
         F: Future<Output = Result<O>> + Send + 'static,
     {
         let plan = move |input: &str| {
-            let input = parse(input)?;
+            let (input, run) = (parse(input)?, run.clone());
             Ok(Box::new(move |call| async move { to_json(&run(call, input).await?) }.boxed())
                 as Later<_>)
         };

@@ -1,6 +1,7 @@
 //! Finding Actions, by name or by what they do.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::{BoxFuture, join_all};
@@ -28,6 +29,10 @@ pub(crate) trait Mount: Send + Sync {
     fn name(&self) -> &str;
     /// Brings [`Self::actions`] up to date, starting the server if it must.
     fn learn(self: Arc<Self>) -> BoxFuture<'static, ()>;
+    /// As [`Self::learn`], but it does not wait long.
+    fn learn_soon(self: Arc<Self>) -> BoxFuture<'static, ()>;
+    /// Notes a folder that an agent may write in, and that the server must not be started from.
+    fn avoid(&self, workspace: &Path);
     /// Its tools as last learned, or why they could not be.
     fn actions(&self) -> Result<Arc<[Arc<Action>]>>;
     fn stop(&self) -> BoxFuture<'_, ()>;
@@ -173,7 +178,11 @@ impl Catalogue {
 
     /// Makes a listing whole.
     pub async fn learn_all(&self) {
-        join_all(self.mounts.iter().map(|mount| mount.clone().learn())).await;
+        join_all(self.mounts.iter().map(|mount| mount.clone().learn_soon())).await;
+    }
+
+    pub fn note_workspace(&self, workspace: &Path) {
+        self.mounts.iter().for_each(|mount| mount.avoid(workspace));
     }
 
     pub async fn stop_mounts(&self) {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use futures_util::{FutureExt, TryFutureExt};
 
 use super::{Catalogue, Handler, Receipts, Reply, ScopedCall, ShellCall, parse};
+use crate::document::Documents;
 use crate::error::{ErrorCode, Result, fail, size};
 use crate::gate::{
     Act, Admission, Attempt, Authority, Effect, Gate, Inquire, Operation, Permit, Route, RunCode,
@@ -23,6 +24,7 @@ pub(crate) struct Scope {
     pub catalogue: Arc<Catalogue>,
     pub receipts: Arc<Receipts>,
     pub shell: Arc<Shell>,
+    pub documents: Arc<Documents>,
     pub limits: Arc<Limits>,
 }
 
@@ -61,6 +63,10 @@ impl Scope {
     ) -> Result<(Arc<str>, Prepared)> {
         let (Caller { gate, files, method }, limits) = (caller, &*self.limits);
         let attempt = |id| match method {
+            // Any other method is the SDK's own, which a tool only carries out.
+            Some(method) if !method.starts_with("actions.") => {
+                Attempt { route: Route::Sdk, name: method.into(), target: id }
+            }
             Some(method) => Attempt { route: Route::Action, name: method.into(), target: id },
             None => Attempt { route: Route::Direct, name: id.to_owned().into(), target: "" },
         };

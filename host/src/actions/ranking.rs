@@ -50,11 +50,13 @@ fn fields(action: &Action) -> [(f64, Vec<String>); 3] {
     .map(|(weight, text)| (weight, words(text)))
 }
 
-fn weight(fields: &[(f64, Vec<String>)], word: &str) -> f64 {
+fn weight(fields: &[(f64, Vec<String>); 3], word: &str) -> f64 {
     // "file" finds "files" and "files" finds "file", but "go" finds only itself.
     let is_akin = |own: &String| {
         own == word
             || (own.len().min(word.len()) >= 3 && (own.starts_with(word) || word.starts_with(own)))
     };
-    fields.iter().filter(|(_, own)| own.iter().any(is_akin)).map(|(weight, _)| weight).sum()
+    let [id, aliases, description] =
+        fields.each_ref().map(|(weight, own)| if own.iter().any(is_akin) { *weight } else { 0.0 });
+    id.max(aliases) + description
 }

@@ -21,22 +21,25 @@ fn interruption() -> Result<impl Future<Output = ()>> {
 
 pub async fn stdio(McpArgs { surface, limits, turn }: &McpArgs) -> Exit {
     let setup = Setup::for_guests(turn, limits)?;
-    let (endpoint, seat) = (setup.endpoint()?, setup.seat(*surface).map_err(Stop::usage)?);
-    endpoint.host.check(&seat.grant).map_err(Stop::usage)?;
+    let (endpoint, seat) = (setup.endpoint()?, setup.seat(*surface));
+    setup.grant().and_then(|grant| endpoint.host.check(&grant)).map_err(Stop::usage)?;
     Ok(stdio::serve(&endpoint, seat, interruption()?).await?)
 }
 
 pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }: McpArgs) -> Exit {
     let setup = Setup::for_guests(&turn, &limits)?;
     let (endpoint, tokens) = (setup.endpoint()?, Tokens::new(setup.folders.tokens()));
-    endpoint.host.check(&setup.seat(surface).map_err(Stop::usage)?.grant).map_err(Stop::usage)?;
+    let mut grant = setup.grant().map_err(Stop::usage)?;
+    // The current folder is no agent's here.
+    grant.workspace = grant.workspace.filter(|_| turn.agent.is_some() || turn.workspace.is_some());
+    endpoint.host.check(&grant).map_err(Stop::usage)?;
     let mut settings = setup.config.serve();
     settings.listen = listen.unwrap_or(settings.listen);
     let (is_local, has_tokens) =
         (settings.listen.ip().is_loopback(), !tokens.holders()?.is_empty());
     let seat_of = move |agent: &str| {
         let is_served = turn.agent.as_ref().is_none_or(|only| only == agent);
-        is_served.then(|| setup.for_agent(agent).seat(surface)).transpose()
+        is_served.then(|| Ok(setup.for_agent(Some(agent))?.seat(surface))).transpose()
     };
     let (interruption, wants_json) = (interruption()?, turn.json);
     let server = Server::bind(endpoint, settings, tokens, Box::new(seat_of)).await?;

@@ -7,7 +7,7 @@ use super::approver::Prompt;
 use super::args::{LimitArgs, TurnArgs};
 use super::config::{self, Agent, Config, OutsideWrites, Repeats, SandboxKind};
 use super::{Exit, Stop, audit, terminal};
-use crate::error::Result;
+use crate::error::{ErrorCode, Result};
 use crate::folders::Folders;
 use crate::gate::{Access, Grant, Sandbox, Switch};
 use crate::host::{Host, HostBuilder, check_agent_name};
@@ -63,16 +63,23 @@ impl Setup {
         Ok(setup)
     }
 
-    /// The same flags, for another agent.
-    pub fn for_agent(&self, name: &str) -> Self {
-        let flags = TurnArgs { agent: Some(name.to_owned()), ..self.flags.clone() };
-        Self { flags, agent: self.config.agent(name), ..self.clone() }
+    /// The same flags, for an agent as the configuration has it now.
+    pub fn for_agent(&self, name: Option<&str>) -> Result<Self> {
+        let flags = TurnArgs { agent: name.map(Into::into), ..self.flags.clone() };
+        let Self { agent, .. } = Self::new(&flags).map_err(|stop| match stop {
+            Stop::Usage(why) => {
+                ErrorCode::Unavailable.because(format!("The configuration is wrong: {why}"))
+            }
+            _ => ErrorCode::Unavailable.because("The configuration cannot be read."),
+        })?;
+        Ok(Self { flags, agent, ..self.clone() })
     }
 
     fn builder(&self) -> HostBuilder {
         let mut builder = Host::builder().limits(self.limits.clone());
         builder.config_file = self.flags.config.is_some().then(|| self.config_file.clone());
         builder.secrets = self.config.secrets();
+        builder.web = self.config.web();
         builder.mounts = self.config.mounts(&self.config_file, &self.limits);
         builder
     }
@@ -85,7 +92,13 @@ impl Setup {
         }
         builder.lifetime = Lifetime::OneRun;
         builder.log_sink = self.log_sink;
-        builder.build().map_err(Stop::usage)
+        let host = builder.build().map_err(Stop::usage)?;
+        if host.0.catalogue.has_mounts() {
+            let workspace =
+                self.workspace().ok().flatten().and_then(|folder| folder.canonicalize().ok());
+            workspace.iter().for_each(|workspace| host.0.catalogue.note_workspace(workspace));
+        }
+        Ok(host)
     }
 
     /// A host that stays up, and asks its clients rather than the terminal.
@@ -94,11 +107,10 @@ impl Setup {
         Ok(Endpoint::new(self.builder().build().map_err(Stop::usage)?)?)
     }
 
-    pub fn seat(&self, surface: Option<Surface>) -> Result<Seat> {
-        Ok(Seat {
-            grant: self.grant()?,
-            surface: surface.or(self.agent.surface).unwrap_or_default(),
-        })
+    pub fn seat(&self, surface: Option<Surface>) -> Seat {
+        let setup = self.clone();
+        let grant = Arc::new(move || setup.for_agent(setup.flags.agent.as_deref())?.grant());
+        Seat { grant, surface: surface.or(self.agent.surface).unwrap_or_default() }
     }
 
     pub fn begin_turn(&self) -> Exit<Turn> {
@@ -107,7 +119,7 @@ impl Setup {
         self.grant().and_then(|grant| host.begin_turn(grant)).map_err(Stop::at_start)
     }
 
-    fn grant(&self) -> Result<Grant> {
+    pub fn grant(&self) -> Result<Grant> {
         let flags = &self.flags;
         let mut grant =
             Grant::new().access(flags.access.or(self.agent.access).unwrap_or(Access::Approval));

@@ -11,7 +11,7 @@ pub(crate) fn shown(
 ) -> String {
     let place = workspace.as_ref().map(|path| format!(" in {}", visible(&path.to_string_lossy())));
     let mut text = format!(
-        "The agent `{agent}` asks to use {tool}{} (sandbox: {sandbox}).\n",
+        "The agent `{agent}` asks to use {tool}{} (commands' sandbox: {sandbox}).\n",
         place.unwrap_or_default()
     );
     let whole = serde_json::Map::from_iter([("input".to_owned(), input.clone())]);

@@ -52,8 +52,11 @@ impl Parked {
     ) -> Result<InputRequiredResult> {
         let (state, mut parked) = (os::secret()?, lock(&self.0));
         parked.retain(|_, (.., since)| since.elapsed() < patience);
-        if parked.len() >= MAX_PARKED {
-            fail!(Busy, "{MAX_PARKED} calls are waiting for a person already. Answer those first.");
+        // A client that gives up on a question does not say so.
+        let oldest =
+            parked.iter().min_by_key(|(_, (.., since))| since).map(|(state, _)| state.clone());
+        if let Some(oldest) = oldest.filter(|_| parked.len() >= MAX_PARKED) {
+            parked.remove(&oldest);
         }
         parked.insert(state.clone(), (call, reply, Instant::now()));
         let requests = [(QUESTION.to_owned(), InputRequest::Elicitation(form))];
@@ -137,6 +140,7 @@ async fn attend(
         tokio::select! {
             biased;
             () = context.ct.cancelled() => fail!(Cancelled, "The call was cancelled."),
+            () = session.closed.cancelled() => fail!(Cancelled, "The session was closed."),
             () = endpoint.stopping.cancelled() => {
                 fail!(Cancelled, "turnbox is shutting down. Check what the call had done before trying again.")
             }

@@ -21,7 +21,7 @@ pub(super) struct Handler {
     /// For a client that makes no handshake, and so has no session of its own.
     shared: Arc<Session>,
     open: Arc<dyn Fn() -> Arc<Session> + Send + Sync>,
-    own: OnceLock<(Arc<Session>, Option<Place>)>,
+    own: OnceLock<Arc<Session>>,
 }
 
 impl Handler {
@@ -30,7 +30,7 @@ impl Handler {
     }
 
     fn session(&self) -> &Arc<Session> {
-        self.own.get().map_or(&self.shared, |(session, _)| session)
+        self.own.get().unwrap_or(&self.shared)
     }
 }
 
@@ -48,7 +48,7 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<InitializeResult, ErrorData> {
         context.peer.set_peer_info(request.clone());
-        self.own.get_or_init(|| ((self.open)(), Place::of(&context)));
+        Place::fill(&context, self.own.get_or_init(&*self.open));
         self.negotiate_initialize(&request)
     }
 

@@ -1,12 +1,21 @@
 //! A tool's output, or its failure, as a model is given it.
 
 use rmcp::model::{CallToolResult, ContentBlock};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::error::Error;
 use crate::tools::RUN_CODE;
 
 pub(super) fn success(tool: &str, output: Value) -> CallToolResult {
+    // Another server's images and resources go on as they came.
+    let blocks =
+        output.is_array().then(|| Vec::<ContentBlock>::deserialize(&output).ok()).flatten();
+    if let Some(blocks) =
+        blocks.filter(|blocks| blocks.iter().any(|block| block.as_text().is_none()))
+    {
+        return CallToolResult::success(blocks);
+    }
     let text = match &output {
         Value::String(text) => text.clone(),
         Value::Object(outcome) if tool == RUN_CODE => gist(outcome),

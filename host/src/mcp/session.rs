@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use rmcp::model::Tool;
 use serde_json::Value;
 use tokio::sync::{Semaphore, watch};
+use tokio_util::sync::CancellationToken;
 
 use super::Endpoint;
 use super::call::Parked;
@@ -19,27 +20,29 @@ const MAX_CALLS: usize = 256;
 /// Whom a session acts as.
 #[derive(Clone)]
 pub struct Seat {
-    pub grant: Grant,
+    /// Asked at the start of each turn, since the configuration may have changed.
+    pub grant: Arc<dyn Fn() -> Result<Grant> + Send + Sync>,
     pub surface: Surface,
 }
 
 pub(super) struct Session {
     pub endpoint: Arc<Endpoint>,
-    grant: Grant,
+    seat: Seat,
     turn: Mutex<Option<Arc<Turn>>>,
     shown: Mutex<Shown>,
     room: Semaphore,
     pub list_changes: watch::Sender<()>,
     pub parked: Parked,
+    pub closed: CancellationToken,
 }
 
 impl Session {
-    pub fn new(endpoint: Arc<Endpoint>, Seat { grant, surface }: Seat) -> Self {
-        // A restricted turn cannot search, so it is shown all that it has.
-        let surface = if grant.tools.is_some() { Surface::All } else { surface };
+    pub fn new(endpoint: Arc<Endpoint>, seat: Seat) -> Self {
+        let surface = seat.surface;
         Self {
             endpoint,
-            grant,
+            seat,
+            closed: CancellationToken::new(),
             turn: Mutex::default(),
             shown: Mutex::new(Shown::new(surface)),
             room: Semaphore::new(MAX_CALLS),
@@ -50,7 +53,8 @@ impl Session {
 
     pub async fn tools(&self) -> Result<Vec<Tool>> {
         let (host, surface) = (&self.endpoint.host, lock(&self.shown).surface);
-        let (catalogue, grant) = (&host.0.catalogue, host.settle(self.grant.clone())?);
+        let (catalogue, grant) = (&host.0.catalogue, host.settle((self.seat.grant)()?)?);
+        // A restricted turn cannot search, so it is shown all that it has.
         let named = grant.tools.as_deref();
         match named {
             Some(names) => {
@@ -98,14 +102,24 @@ impl Session {
         match &*current {
             Some(turn) => Ok(turn.clone()),
             None => Ok(current
-                .insert(Arc::new(self.endpoint.host.begin_turn(self.grant.clone())?))
+                .insert(Arc::new(self.endpoint.host.begin_turn((self.seat.grant)()?)?))
                 .clone()),
         }
     }
 
     /// Whether it has a turn in which nothing is going on.
     pub fn is_between_calls(&self) -> bool {
-        lock(&self.turn).is_some() && self.room.available_permits() == MAX_CALLS
+        lock(&self.turn).is_some() && self.is_idle()
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.room.available_permits() == MAX_CALLS
+    }
+
+    /// Stops its calls, and ends its turn.
+    pub async fn close(&self) {
+        self.closed.cancel();
+        self.end_turn().await;
     }
 
     pub async fn end_turn(&self) {

@@ -14,7 +14,13 @@ use super::{Launch, name_from_text};
 
 /// Looks along the `PATH`, but not where that depends on the current folder.
 pub fn find_program(name: &str) -> Option<PathBuf> {
-    let folders = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
+    find_program_in(
+        name,
+        &env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>(),
+    )
+}
+
+pub fn find_program_in(name: &str, folders: &[PathBuf]) -> Option<PathBuf> {
     let folders = folders.iter().map(PathBuf::as_path).filter(|folder| folder.is_absolute());
     let given = Some(Path::new(name)).filter(|path| path.is_absolute()).map(PathBuf::from);
     let file = format!("{name}{}", env::consts::EXE_SUFFIX);

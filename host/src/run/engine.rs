@@ -30,7 +30,7 @@ pub(super) struct Shape {
 impl Shape {
     pub fn of(kind: Kind) -> Self {
         match kind {
-            Kind::Script => {
+            Kind::Script | Kind::Reader => {
                 Self { core_instances: 8, memories: 1, tables: 2, table_elements: 20_000 }
             }
             // Python links each of its libraries as a module, with adapters around them.
@@ -46,7 +46,7 @@ impl Shape {
 pub(super) fn slots(kind: Kind, limits: &Limits) -> u32 {
     match kind {
         Kind::Script => limits.concurrent_runs,
-        Kind::Plugin => limits.concurrent_runs.min(128),
+        Kind::Plugin | Kind::Reader => limits.concurrent_runs.min(128),
     }
 }
 
@@ -73,8 +73,11 @@ pub(super) fn new(kind: Kind, Runtime { limits, lifetime, .. }: &Runtime) -> Res
     if os::is_address_space_limited() {
         // Without 4 GiB of addresses for each memory, accesses are checked in code.
         let reservation = (limits.memory_bytes + INITIAL_MEMORY_BYTES) as u64;
-        config.memory_reservation(reservation).memory_guard_size(64 << 10).memory_may_move(false);
-    } else if *lifetime == Lifetime::ManyRuns {
+        config
+            .memory_reservation(reservation)
+            .memory_guard_size(64 << 10)
+            .memory_may_move(kind == Kind::Reader);
+    } else if *lifetime == Lifetime::ManyRuns && kind != Kind::Reader {
         match Engine::new(
             config.clone().allocation_strategy(pool(Shape::of(kind), slots(kind, limits))),
         ) {

@@ -9,6 +9,7 @@ mod meter;
 mod misfit;
 mod output;
 mod plugin;
+mod reader;
 pub(crate) mod socket;
 mod state;
 mod ticker;
@@ -24,6 +25,7 @@ pub(crate) use self::glue::{Description, ToolDescription};
 pub(crate) use self::isolate::Isolates;
 pub(crate) use self::logs::LogSink;
 pub(crate) use self::plugin::{Linked, PluginRunner};
+pub(crate) use self::reader::Readers;
 use crate::limits::Limits;
 
 /// What all the runs of a host share.
@@ -42,6 +44,7 @@ pub(crate) struct Runtime {
 enum Kind {
     Script,
     Plugin,
+    Reader,
 }
 
 impl std::fmt::Display for Kind {
@@ -49,6 +52,7 @@ impl std::fmt::Display for Kind {
         formatter.write_str(match self {
             Self::Script => "script",
             Self::Plugin => "plugin",
+            Self::Reader => "document reader",
         })
     }
 }

@@ -1,19 +1,24 @@
 //! The table of built-in tools. Every front door lists and calls them from here.
 
 mod discovery;
+mod documents;
 mod history;
 mod processes;
 mod read;
 mod servers;
 mod shell;
 mod turn;
+#[cfg(feature = "web")]
+pub(crate) mod web;
 mod write;
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use self::discovery::Described;
 use crate::actions::{Action, Handler, Tier};
+use crate::document::Documents;
 use crate::error::{Result, fail};
 use crate::limits::Limits;
 use crate::outcome::Outcome;
@@ -25,10 +30,14 @@ pub(crate) const SEARCH_TOOLS: &str = "search_tools";
 /// What `code.run` and the WIT `shell` interface run.
 pub(crate) const CODE_RUN: &str = "code.run";
 
-pub(crate) fn all(limits: &Limits) -> impl Iterator<Item = Action> + use<> {
+pub(crate) fn all(
+    limits: &Limits,
+    documents: &Arc<Documents>,
+) -> impl Iterator<Item = Action> + use<> {
     [run_code(limits)]
         .into_iter()
         .chain(files())
+        .chain(documents::all(documents))
         .chain(shell::all())
         .chain(processes::all())
         .chain(servers::all().map(|tool| tool.tier(Tier::Found)))
@@ -73,7 +82,7 @@ fn files() -> Vec<Action> {
         .tier(Tier::Core),
         Action::reading(
             "search_files",
-            "Finds the lines of files that match a regular expression. Skips version-control, \
+            "Finds the lines of files that match a regular expression, as grep does. Skips version-control, \
              dependency and cache folders, and says which.",
             read::search_files,
         ),

@@ -91,6 +91,11 @@ impl Files {
         .await
     }
 
+    pub async fn bytes(&self, permit: Arc<Permit<ReadFiles>>, path: &str) -> Result<Vec<u8>> {
+        let path = path.to_owned();
+        self.read(permit, move |reader| reader.bytes(&path)).await
+    }
+
     /// Makes what `body` stages into one change. It has no id while it is only staged, or if it
     /// changes nothing.
     pub async fn write<T: Send + 'static>(

@@ -10,7 +10,7 @@ function require(specifier) {
 }
 
 /** Getters for the globals that the isolate lacks. A script may have set one itself. */
-const absent = {};
+const absent = { null: null };
 for (const [name, advice] of Object.entries(ABSENT)) {
   Object.defineProperty(absent, name, {
     get() {

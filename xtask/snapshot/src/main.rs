@@ -1,8 +1,8 @@
 //! `snapshot CORE.wasm OUTPUT.wasm MODULE.js...`
 //!
-//! Turns the isolate's core module into a component, has it evaluate the JavaScript runtime, and
-//! writes a component that starts in that state. It is apart from `xtask` so that the other tasks
-//! need not wait for wasmtime to build.
+//! Turns a guest's core module into a component. Given modules, it has the component evaluate them,
+//! and writes one that starts in that state. It is apart from `xtask` so that the other tasks need
+//! not wait for wasmtime to build.
 
 mod merge;
 
@@ -24,6 +24,10 @@ fn main() -> Result<()> {
     let modules = paths.iter().map(read).collect::<Result<Vec<_>>>()?;
     let component =
         ComponentEncoder::default().validate(true).module(&fs::read(core)?)?.encode()?;
+
+    if modules.is_empty() {
+        return Ok(fs::write(output, component)?);
+    }
 
     let mut wizer = Wizer::new();
     wizer.keep_init_func(true);

@@ -17,6 +17,7 @@ use crate::folders::reached_from;
 use crate::gate::{Access, DockerSandbox, NativeSandbox, SshSandbox};
 use crate::limits::Limits;
 use crate::mcp::Surface;
+use crate::web;
 
 const MAX_BYTES: usize = 1 << 20;
 
@@ -28,6 +29,14 @@ pub struct Config {
     limits: Option<LimitsSection>,
     mcp_servers: Option<BTreeMap<mounts::Name, mounts::Entry>>,
     serve: Option<serve::Section>,
+    tools: Option<ToolsSection>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct ToolsSection {
+    allow_private_urls: bool,
+    web_search: Option<web::Service>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -86,6 +95,10 @@ struct LimitsSection {
     logs: Option<Size>,
     call: Option<Size>,
     search_timeout: Option<Time>,
+    document_timeout: Option<Time>,
+    document_memory: Option<Size>,
+    web_timeout: Option<Time>,
+    web_response: Option<Size>,
     concurrent_runs: Option<u32>,
     total_memory: Option<Size>,
     journal_changes: Option<u32>,
@@ -116,7 +129,18 @@ impl Config {
         let agents = self.agents.iter().flat_map(BTreeMap::values).flatten();
         let keys = agents.filter_map(|agent| agent.ssh.as_ref()?.key_env.clone());
         let servers = self.mcp_servers.iter().flat_map(BTreeMap::values);
-        keys.chain(servers.flat_map(mounts::Entry::secret_variables)).collect()
+        let search = self.web().service.and_then(|service| service.key_env);
+        keys.chain(servers.flat_map(mounts::Entry::secret_variables)).chain(search).collect()
+    }
+
+    pub fn web(&self) -> web::Settings {
+        let ToolsSection { allow_private_urls, web_search } =
+            self.tools.clone().unwrap_or_default();
+        web::Settings {
+            allows_private_urls: allow_private_urls,
+            provider: None,
+            service: web_search,
+        }
     }
 
     pub fn limits(&self) -> Limits {
@@ -134,6 +158,10 @@ impl Config {
             log_bytes: size(given.logs, usual.log_bytes),
             call_bytes: size(given.call, usual.call_bytes),
             search_timeout: time(given.search_timeout, usual.search_timeout),
+            document_timeout: time(given.document_timeout, usual.document_timeout),
+            document_memory_bytes: size(given.document_memory, usual.document_memory_bytes),
+            web_timeout: time(given.web_timeout, usual.web_timeout),
+            web_bytes: size(given.web_response, usual.web_bytes),
             concurrent_runs: given.concurrent_runs.unwrap_or(usual.concurrent_runs),
             total_memory_bytes: large(given.total_memory, usual.total_memory_bytes),
             journal_changes: given.journal_changes.unwrap_or(usual.journal_changes),

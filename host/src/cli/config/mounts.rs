@@ -10,7 +10,7 @@ use super::units::Time;
 use super::{Config, expand};
 use crate::actions::Mount;
 use crate::limits::Limits;
-use crate::mcp::mount::{Address, ReadOnly, Server, Settings};
+use crate::mcp::mount::{Address, Program, ReadOnly, Server, Settings};
 use crate::shell::{looks_secret, without_secrets};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -82,6 +82,12 @@ fn filled(text: &str) -> Result<String, String> {
     Ok(format!("{before}{value}{}", filled(after)?))
 }
 
+/// The password and the query of a URL.
+fn in_url(text: &str) -> Vec<String> {
+    let Ok(url) = reqwest::Url::parse(text) else { return Vec::new() };
+    url.password().into_iter().chain(url.query()).map(Into::into).collect()
+}
+
 impl Entry {
     /// The texts that are credentials, or hold some: those given under a name like a secret's.
     fn credentials(&self) -> impl Iterator<Item = &str> {
@@ -95,20 +101,37 @@ impl Entry {
 
     /// The host's variables that it takes its credentials from.
     pub fn secret_variables(&self) -> Vec<String> {
-        let Fields { args, env, url, headers, .. } = &self.0;
-        let anywhere = args.iter().chain(env.values()).chain(url).chain(headers.values());
-        let by_own_name =
-            anywhere.flat_map(|text| variables(text)).filter(|name| looks_secret(name));
-        by_own_name.chain(self.credentials().flat_map(variables)).map(Into::into).collect()
+        let is_secret = |name: &&str| {
+            looks_secret(name) || std::env::var(name).is_ok_and(|value| !in_url(&value).is_empty())
+        };
+        let by_themselves = self.texts().flat_map(variables).filter(is_secret);
+        by_themselves.chain(self.credentials().flat_map(variables)).map(Into::into).collect()
     }
 
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        let Fields { args, env, url, headers, .. } = &self.0;
+        args.iter().chain(env.values()).chain(url).chain(headers.values()).map(String::as_str)
+    }
+
+    /// The longest first, since one may hold another.
     fn secrets(&self) -> Vec<String> {
-        let from_variables =
-            self.secret_variables().into_iter().filter_map(|name| std::env::var(name).ok());
+        let mut secrets: Vec<_> = self
+            .secret_variables()
+            .into_iter()
+            .filter_map(|name| std::env::var(name).ok())
+            .collect();
+        secrets.extend(self.credentials().filter_map(|text| filled(text).ok()));
         // Of `Bearer x`, the secret is `x`.
-        let written =
-            self.credentials().filter_map(|text| text.split(' ').next_back()).map(Into::into);
-        from_variables.chain(written).collect()
+        let bare = secrets
+            .iter()
+            .filter_map(|text| Some(text.split_once(' ')?.1))
+            .filter(|rest| !rest.contains(' '));
+        secrets.extend(bare.map(String::from).collect::<Vec<_>>());
+        secrets.extend(
+            self.texts().filter_map(|text| filled(text).ok()).flat_map(|text| in_url(&text)),
+        );
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        secrets
     }
 
     fn address(&self, file: &Path, hidden: &[String]) -> Result<Address, String> {
@@ -123,7 +146,7 @@ impl Entry {
         let mut environment = without_secrets(hidden);
         environment.retain(|(name, _)| !env.contains_key(name) && name != "PWD");
         environment.extend(pairs(env)?);
-        Ok(Address::Program {
+        Ok(Address::Program(Program {
             command: if command.components().count() > 1 { expand(command, file) } else { command },
             arguments: args.iter().map(|argument| filled(argument)).collect::<Result<_, _>>()?,
             environment,
@@ -131,7 +154,7 @@ impl Entry {
             folder: cwd
                 .as_ref()
                 .map_or(std::path::MAIN_SEPARATOR_STR.into(), |cwd| expand(cwd, file)),
-        })
+        }))
     }
 }
 
@@ -139,14 +162,19 @@ impl Config {
     /// `file` is where this configuration was read from.
     pub fn mounts(&self, file: &Path, limits: &Limits) -> Vec<Arc<dyn Mount>> {
         let mount = |(Name(name), entry): (&Name, &Entry)| -> Arc<dyn Mount> {
-            Server::new(Settings {
+            let server = Server::new(Settings {
                 name: name.clone(),
                 address: entry.address(file, &self.secrets()),
                 read_only: entry.0.read_only.clone().unwrap_or(ReadOnly::All(false)),
                 timeout: entry.0.timeout.map_or(limits.action_timeout, |Time(time)| time),
                 message_bytes: limits.call_bytes,
                 secrets: entry.secrets(),
-            })
+            });
+            let agents = self.agents.iter().flat_map(BTreeMap::values).flatten();
+            let workspaces = agents
+                .filter_map(|agent| expand(agent.workspace.as_ref()?, file).canonicalize().ok());
+            workspaces.for_each(|workspace| server.avoid(&workspace));
+            server
         };
         self.mcp_servers.iter().flatten().map(mount).collect()
     }

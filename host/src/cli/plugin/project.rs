@@ -32,11 +32,11 @@ macro_rules! files {
     };
 }
 
-const WIT: Files = files!("wit": "types.wit", "workspace.wit", "shell.wit", "actions.wit", "turn.wit", "plugin.wit");
+const WIT: Files = files!("wit": "types.wit", "workspace.wit", "shell.wit", "document.wit", "actions.wit", "turn.wit", "plugin.wit");
 
 const GUEST_CRATE: Files = files!(
     "templates/turnbox-guest": "Cargo.toml.in", "src/lib.rs", "src/actions.rs", "src/bindings.rs",
-    "src/error.rs", "src/plugin.rs", "src/shell.rs", "src/testing.rs", "src/turn.rs", "src/workspace.rs"
+    "src/document.rs", "src/error.rs", "src/plugin.rs", "src/shell.rs", "src/testing.rs", "src/turn.rs", "src/workspace.rs"
 );
 
 impl Language {

@@ -1,5 +1,6 @@
 //! Many sessions, over streamable HTTP.
 
+mod places;
 mod rate;
 mod realm;
 mod routes;
@@ -18,9 +19,9 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::{interval, sleep, timeout};
 
+pub(super) use self::places::Place;
 use self::realm::Realms;
 pub use self::realm::SeatOf;
-pub(super) use self::routes::Place;
 use self::routes::Routes;
 use super::Endpoint;
 use crate::error::{ErrorCode, Result};
@@ -86,7 +87,7 @@ impl Server {
         settings.listen = listener.local_addr().map_err(refused)?;
         Ok(Self {
             listener,
-            routes: Arc::new(Routes::new(Realms::new(endpoint, settings, tokens, seat_of))),
+            routes: Arc::new(Routes { realms: Realms::new(endpoint, settings, tokens, seat_of) }),
         })
     }
 

@@ -2,12 +2,15 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use rmcp::transport::streamable_http_server::session::SessionManager;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio::sync::Semaphore;
 
 use super::Settings;
+use super::places::{Place, Places};
 use super::rate::Rate;
 use crate::error::Result;
 use crate::mcp::handler::Handler;
@@ -17,6 +20,8 @@ use crate::store::{Hash, Tokens, hash};
 use crate::sync::lock;
 
 const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
+/// On a full server, a session that has been idle this long gives way to its own agent's next.
+const STALE: Duration = Duration::from_secs(60);
 
 /// Gives an agent's seat, or none if this server is not for it.
 pub type SeatOf = Box<dyn Fn(&str) -> Result<Option<Seat>> + Send + Sync>;
@@ -24,6 +29,8 @@ pub type SeatOf = Box<dyn Fn(&str) -> Result<Option<Seat>> + Send + Sync>;
 pub(super) struct Realm {
     pub service: StreamableHttpService<Handler, LocalSessionManager>,
     pub rate: Mutex<Rate>,
+    pub places: Places,
+    sessions: Arc<LocalSessionManager>,
     /// The session of the clients that make no handshake.
     shared: Arc<Session>,
 }
@@ -33,6 +40,7 @@ pub(super) struct Realms {
     pub settings: Settings,
     tokens: Tokens,
     seat_of: SeatOf,
+    room: Arc<Semaphore>,
     open: Mutex<HashMap<Hash, Arc<Realm>>>,
 }
 
@@ -43,7 +51,8 @@ impl Realms {
         tokens: Tokens,
         seat_of: SeatOf,
     ) -> Self {
-        Self { endpoint, settings, tokens, seat_of, open: Mutex::default() }
+        let room = Arc::new(Semaphore::new(settings.sessions.into()));
+        Self { endpoint, settings, tokens, seat_of, room, open: Mutex::default() }
     }
 
     /// Looks at the store each time, so that a token stops working the moment it is revoked.
@@ -64,7 +73,9 @@ impl Realms {
         let (open, for_all) = (Arc::new(move || endpoint.open(seat.clone())), shared.clone());
 
         let own = [settings.listen.to_string()].into_iter().chain(settings.allowed_hosts.clone());
-        let pages = LOOPBACK.iter().map(|host| format!("http://{host}:*"));
+        let pages = LOOPBACK
+            .iter()
+            .flat_map(|host| ["http", "https"].map(|scheme| format!("{scheme}://{host}:*")));
         let config = StreamableHttpServerConfig::default()
             .with_allowed_hosts(own.chain(LOOPBACK.map(Into::into)))
             .with_allowed_origins(pages.chain(settings.allowed_origins.clone()))
@@ -73,26 +84,54 @@ impl Realms {
         let mut sessions = LocalSessionManager::default();
         sessions.session_config.keep_alive = Some(settings.idle_timeout);
         // Results are kept this long for a client that lost its connection. They can be large.
-        sessions.session_config.completed_cache_ttl = std::time::Duration::from_secs(5);
+        sessions.session_config.completed_cache_ttl = Duration::from_secs(5);
+        let sessions = Arc::new(sessions);
         let handler = move || Ok(Handler::new(for_all.clone(), open.clone()));
         Realm {
-            service: StreamableHttpService::new(handler, Arc::new(sessions), config),
+            service: StreamableHttpService::new(handler, sessions.clone(), config),
+            places: Places::default(),
+            sessions,
             rate: Mutex::new(Rate::new(settings.requests_per_second, Instant::now())),
             shared,
         }
+    }
+
+    /// A place for a new session of `realm`'s. Clients often leave without a word, so on a full
+    /// server an idle session of the agent that has the most gives way.
+    pub async fn find_place(&self, realm: &Realm) -> Option<Place> {
+        let take = || self.room.clone().try_acquire_owned().ok().map(Place::new);
+        if let Some(place) = take() {
+            return Some(place);
+        }
+        let fullest =
+            lock(&self.open).values().max_by_key(|other| other.places.count()).cloned()?;
+        let has_more_than_its_share = fullest.places.count() > realm.places.count() + 1;
+        if let Some((id, _)) = fullest
+            .places
+            .stalest()
+            .filter(|(_, used)| has_more_than_its_share || used.elapsed() > STALE)
+        {
+            fullest.places.vacate(&id).await;
+            let _ = fullest.sessions.close_session(&id.into()).await;
+        }
+        take()
     }
 
     /// Closes the sessions of revoked tokens, and ends the turns that nobody has come back to.
     pub fn sweep(&self) {
         lock(&self.open).retain(|token, realm| {
             let is_revoked = matches!(self.tokens.agent(token), Ok(None));
-            if is_revoked {
-                realm.service.config.cancellation_token.cancel();
-            }
             let is_idle = lock(&realm.rate).last_request.elapsed() > self.settings.idle_timeout;
-            if is_revoked || (is_idle && realm.shared.is_between_calls()) {
-                let session = realm.shared.clone();
-                tokio::spawn(async move { session.end_turn().await });
+            let realm = realm.clone();
+            if is_revoked {
+                tokio::spawn(async move {
+                    tokio::join!(realm.places.vacate_all(), realm.shared.close());
+                    // The calls that were stopped are being answered.
+                    tokio::time::sleep(Duration::from_millis(250)).await;
+                    realm.service.config.cancellation_token.cancel();
+                });
+            } else if is_idle && realm.shared.is_between_calls() {
+                tokio::spawn(async move { realm.shared.end_turn().await });
             }
             !is_revoked
         });

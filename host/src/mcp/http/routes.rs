@@ -1,7 +1,6 @@
 //! What a request must pass before MCP sees it.
 
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
@@ -10,12 +9,9 @@ use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::body::{Body, Incoming};
 use hyper::header::{self, HeaderValue};
 use hyper::http::request::Parts;
-use hyper::{Request, StatusCode};
-use rmcp::RoleServer;
-use rmcp::service::RequestContext;
+use hyper::{HeaderMap, Method, Request, StatusCode};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::READ_TIMEOUT;
 use super::realm::Realms;
@@ -28,29 +24,11 @@ const HEALTH: &str = "/health";
 type Response = hyper::Response<BoxBody<Bytes, Infallible>>;
 type Refusal = (StatusCode, Error);
 
-/// A session's place among those that the server allows.
-#[derive(Clone)]
-pub struct Place {
-    _permit: Arc<OwnedSemaphorePermit>,
-}
-
-impl Place {
-    /// The place that came with a handshake.
-    pub fn of(context: &RequestContext<RoleServer>) -> Option<Self> {
-        context.extensions.get::<Parts>()?.extensions.get().cloned()
-    }
-}
-
 pub(super) struct Routes {
     pub realms: Realms,
-    places: Arc<Semaphore>,
 }
 
 impl Routes {
-    pub fn new(realms: Realms) -> Self {
-        Self { places: Arc::new(Semaphore::new(realms.settings.sessions.into())), realms }
-    }
-
     pub async fn answer(&self, request: Request<Incoming>) -> Response {
         let answer = match request.uri().path().trim_end_matches('/') {
             HEALTH | MCP if self.realms.endpoint.calls.is_closed() => {
@@ -90,18 +68,31 @@ impl Routes {
             return Err(refusal(StatusCode::TOO_MANY_REQUESTS, message));
         }
         let body = read(body, settings.body_bytes).await?;
-        if !head.headers.contains_key("mcp-session-id") && is_handshake(&body) {
-            let permit = self.places.clone().try_acquire_owned().map_err(|_| {
-                let most = settings.sessions;
-                let message = format!(
-                    "This server has its {most} sessions. Close one, or raise `serve.max_sessions`."
-                );
-                refusal(StatusCode::TOO_MANY_REQUESTS, message)
-            })?;
-            head.extensions.insert(Place { _permit: Arc::new(permit) });
+        let id = session_id(&head.headers);
+        let mut place = None;
+        match &id {
+            Some(id) if head.method == Method::DELETE => realm.places.vacate(id).await,
+            Some(id) => realm.places.note_use(id),
+            None if is_handshake(&body) => {
+                let found = self.realms.find_place(&realm).await.ok_or_else(|| {
+                    let most = settings.sessions;
+                    let message = format!("This server has its {most} sessions. Close one, or raise `serve.max_sessions`.");
+                    refusal(StatusCode::TOO_MANY_REQUESTS, message)
+                })?;
+                head.extensions.insert(place.insert(found).clone());
+            }
+            None => {}
         }
-        Ok(realm.service.handle(Request::from_parts(head, Full::new(body))).await)
+        let response = realm.service.handle(Request::from_parts(head, Full::new(body))).await;
+        if let Some((id, place)) = session_id(response.headers()).zip(place) {
+            realm.places.add(id, place);
+        }
+        Ok(response)
     }
+}
+
+fn session_id(headers: &HeaderMap) -> Option<String> {
+    Some(headers.get("mcp-session-id")?.to_str().ok()?.to_owned())
 }
 
 fn bearer(head: &Parts) -> Option<&str> {

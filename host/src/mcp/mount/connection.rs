@@ -1,7 +1,7 @@
 //! One session with another server.
 
-use std::collections::HashSet;
-use std::path::Path;
+use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -25,7 +25,7 @@ use tokio::time::timeout;
 use super::{Address, Settings};
 use crate::error::{ErrorCode, size};
 use crate::mcp::{identity, request};
-use crate::os::{self, Launch, Piped};
+use crate::os::Piped;
 use crate::web;
 
 const MAX_PAGES: usize = 200;
@@ -33,8 +33,18 @@ const MAX_TOOLS: usize = 5000;
 /// How long to wait for a server that is on its way out.
 const FAREWELL: Duration = Duration::from_millis(500);
 
-/// A call's failure: its code, what the server did, and the next step.
-pub(super) type Fault = (ErrorCode, String, &'static str);
+/// A call's failure.
+pub(super) struct Fault {
+    pub code: ErrorCode,
+    /// What the server did, and any next step.
+    pub what: String,
+}
+
+impl Fault {
+    pub fn new(code: ErrorCode, what: impl Into<String>) -> Self {
+        Self { code, what: what.into() }
+    }
+}
 
 pub(super) struct Connection {
     peer: Peer<RoleClient>,
@@ -73,23 +83,27 @@ impl From<String> for Refusal {
 
 impl Connection {
     /// Tries the handshake first, since some older servers exit at any other first message.
-    pub async fn open(settings: &Settings) -> Result<Self, String> {
+    pub async fn open(settings: &Settings, workspaces: &BTreeSet<PathBuf>) -> Result<Self, String> {
         let discover =
             ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
-        match Self::begin(settings, ClientLifecycleMode::Initialize).await {
+        match Self::begin(settings, workspaces, ClientLifecycleMode::Initialize).await {
             Err(Refusal { why, has_answered: true }) => {
-                Self::begin(settings, discover).await.map_err(|_| why)
+                Self::begin(settings, workspaces, discover).await.map_err(|_| why)
             }
             begun => begun.map_err(|refusal| refusal.why),
         }
     }
 
-    async fn begin(settings: &Settings, mode: ClientLifecycleMode) -> Result<Self, Refusal> {
+    async fn begin(
+        settings: &Settings,
+        workspaces: &BTreeSet<PathBuf>,
+        mode: ClientLifecycleMode,
+    ) -> Result<Self, Refusal> {
         let has_new_tools = Arc::new(AtomicBool::new(true));
         let (listener, longest) = (Listener(has_new_tools.clone()), settings.message_bytes);
         let (served, program) = match settings.address.as_ref().map_err(String::clone)? {
-            Address::Program { command, arguments, environment, folder } => {
-                let launch = launch(command, arguments, environment, folder)?;
+            Address::Program(program) => {
+                let launch = program.launch(workspaces)?;
                 let (program, output, input) =
                     Piped::start(launch).map_err(|cause| cause.to_string())?;
                 let transport =
@@ -149,7 +163,7 @@ impl Connection {
                     return Err(format!("it lists over {MAX_TOOLS} tools"));
                 }
                 Ok(tools) => tools,
-                Err(cause) => return Err(format!("it {}", self.fault(cause).await.1)),
+                Err(cause) => return Err(format!("it {}", self.fault(cause).await.what)),
             };
         let mut seen = HashSet::new();
         tools.retain(|tool| seen.insert(tool.name.clone()));
@@ -164,10 +178,9 @@ impl Connection {
         .await
         {
             Ok(ServerResult::CallToolResult(result)) => Ok(result),
-            Ok(_) => Err((
+            Ok(_) => Err(Fault::new(
                 ErrorCode::UnsupportedCapability,
-                "answered with a question or a task, and not a result".to_owned(),
-                "Call that tool from your own MCP client",
+                "answered with a question or a task, and not a result. Call that tool from your own MCP client",
             )),
             Err(cause) => Err(self.fault(cause).await),
         }
@@ -178,12 +191,11 @@ impl Connection {
             ServiceError::McpError(ErrorData { code, message, .. }) => {
                 let is_input = code == rmcp::model::ErrorCode::INVALID_PARAMS;
                 let code = if is_input { ErrorCode::BadRequest } else { ErrorCode::PluginError };
-                (code, format!("reports: {message}"), "")
+                Fault::new(code, format!("reports: {message}"))
             }
-            ServiceError::ResponseTooLarge { max_line_length } => (
+            ServiceError::ResponseTooLarge { max_line_length } => Fault::new(
                 ErrorCode::TooLarge,
-                format!("answered with over {}", size(max_line_length)),
-                "Ask for less",
+                format!("answered with over {}. Ask for less", size(max_line_length)),
             ),
             ServiceError::TransportClosed | ServiceError::TransportSend(_) => {
                 self.has_failed.store(true, Ordering::SeqCst);
@@ -191,9 +203,9 @@ impl Connection {
                     last_words(self.program.as_ref()).await.unwrap_or_else(|| web::told(&cause));
                 let next =
                     "The next call starts it again; check first whether this one took effect";
-                (ErrorCode::Unavailable, format!("was lost: {why}"), next)
+                Fault::new(ErrorCode::Unavailable, format!("was lost: {why}. {next}"))
             }
-            other => (ErrorCode::PluginError, format!("broke the protocol: {other}"), ""),
+            other => Fault::new(ErrorCode::PluginError, format!("broke the protocol: {other}")),
         }
     }
 
@@ -204,24 +216,6 @@ impl Connection {
             program.stop().await;
         }
     }
-}
-
-fn launch(
-    command: &Path,
-    arguments: &[String],
-    environment: &[(String, String)],
-    folder: &Path,
-) -> Result<Launch, String> {
-    let name = os::name_to_text(command.as_os_str());
-    let program = os::find_program(&name).ok_or_else(|| format!("there is no program `{name}`"))?;
-    Ok(Launch {
-        program: os::name_to_text(program.as_os_str()),
-        arguments: arguments.to_vec(),
-        environment: environment.to_vec(),
-        folder: os::name_to_text(folder.as_os_str()),
-        confinement: None,
-        when_orphaned: Piped::STOP,
-    })
 }
 
 fn header((name, value): &(String, String)) -> Result<(HeaderName, HeaderValue), String> {

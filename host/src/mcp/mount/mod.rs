@@ -2,8 +2,11 @@
 
 mod connection;
 mod output;
+mod program;
 mod settings;
 
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -12,7 +15,8 @@ use futures_util::future::BoxFuture;
 use rmcp::model::{CallToolRequestParams, JsonObject, Tool};
 use tokio::time::timeout;
 
-use self::connection::Connection;
+use self::connection::{Connection, Fault};
+pub use self::program::Program;
 pub use self::settings::{Address, ReadOnly, Settings};
 use crate::actions::{
     Action, Handler, Json, Later, Mount, Schema, ScopedCall, Tier, mounted_id, parse,
@@ -22,6 +26,8 @@ use crate::gate::{Effect, Operation};
 use crate::sync::lock;
 
 const MAX_START_TIME: Duration = Duration::from_secs(60);
+/// How long a listing waits for a server that is starting.
+const LISTING_WAIT: Duration = Duration::from_secs(10);
 /// After each failed start in a row, the wait before the next is twice as long, up to the second.
 const BACK_OFF: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(30)];
 const MAX_DESCRIPTION_BYTES: usize = 4000;
@@ -30,7 +36,9 @@ pub struct Server {
     settings: Settings,
     /// Held while the server starts, so that it is started once.
     link: tokio::sync::Mutex<Link>,
+    starting_since: Mutex<Option<Instant>>,
     actions: Mutex<Result<Arc<[Arc<Action>]>>>,
+    workspaces: Mutex<BTreeSet<PathBuf>>,
 }
 
 #[derive(Default)]
@@ -50,12 +58,19 @@ impl Server {
         Arc::new(Self {
             settings,
             link: Default::default(),
+            starting_since: Mutex::default(),
             actions: Mutex::new(Ok(Arc::default())),
+            workspaces: Mutex::default(),
         })
     }
 
-    /// A live connection, whose tools have been learned.
+    /// A live connection, whose tools have been learned. A start goes on if its caller gives up.
     async fn connect(self: &Arc<Self>) -> Result<Arc<Connection>> {
+        let connecting = tokio::spawn(self.clone().reach());
+        connecting.await.map_err(|_| ErrorCode::Cancelled.because("The host has stopped."))?
+    }
+
+    async fn reach(self: Arc<Self>) -> Result<Arc<Connection>> {
         let mut link = self.link.lock().await;
         if let Some(failure) =
             link.failure.as_ref().filter(|failure| failure.at.elapsed() < failure.back_off)
@@ -67,10 +82,12 @@ impl Server {
             return Ok(connection.clone());
         }
 
+        *lock(&self.starting_since) = Some(Instant::now());
+        let workspaces = lock(&self.workspaces).clone();
         let attempt = async {
             let connection = match live {
                 Some(connection) => connection,
-                None => Arc::new(Connection::open(&self.settings).await?),
+                None => Arc::new(Connection::open(&self.settings, &workspaces).await?),
             };
             Ok((connection.tools().await?, connection))
         };
@@ -78,7 +95,9 @@ impl Server {
         let late = |_| {
             Err(format!("it did not list its tools in {}", humantime::format_duration(patience)))
         };
-        match timeout(patience, attempt).await.unwrap_or_else(late) {
+        let attempted = timeout(patience, attempt).await.unwrap_or_else(late);
+        *lock(&self.starting_since) = None;
+        match attempted {
             Ok((tools, connection)) => {
                 *lock(&self.actions) =
                     Ok(tools.into_iter().map(|tool| Arc::new(self.action(tool))).collect());
@@ -86,11 +105,8 @@ impl Server {
                 Ok(connection)
             }
             Err(why) => {
-                let error = self.error(
-                    ErrorCode::Unavailable,
-                    &format!("cannot be used: {why}"),
-                    "Check its entry in `mcp_servers`",
-                );
+                let what = format!("cannot be used: {why}. Check its entry in `mcp_servers`");
+                let error = self.error(Fault::new(ErrorCode::Unavailable, what));
                 let [least, most] = BACK_OFF;
                 let back_off =
                     link.failure.as_ref().map_or(least, |last| most.min(last.back_off * 2));
@@ -104,12 +120,10 @@ impl Server {
         }
     }
 
-    fn error(&self, code: ErrorCode, what: &str, next: &str) -> Error {
-        let what = self.settings.redact(what);
+    fn error(&self, Fault { code, what }: Fault) -> Error {
+        let what = self.settings.redact(&what);
         let what = clipped(what.trim_end().trim_end_matches('.'), 4000);
-        let stop = if next.is_empty() { "" } else { "." };
-        let message = format!("The MCP server `{}` {what}. {next}{stop}", self.settings.name);
-        code.because(message.trim_end())
+        code.because(format!("The MCP server `{}` {what}.", self.settings.name))
     }
 
     fn action(self: &Arc<Self>, tool: Tool) -> Action {
@@ -152,15 +166,18 @@ impl Server {
         let fault = match timeout(patience, connection.call(request)).await {
             Ok(Ok(result)) => match output::unwrap(result) {
                 Ok(value) => return Ok(self.settings.redacted(value).to_string()),
-                Err(text) => (ErrorCode::PluginError, format!("reports: {text}"), ""),
+                Err(text) => Fault::new(ErrorCode::PluginError, format!("reports: {text}")),
             },
             Ok(Err(fault)) => fault,
             Err(_) => {
-                let what = format!("gave no answer in {}", humantime::format_duration(patience));
-                (ErrorCode::Timeout, what, "Check whether the call took effect before trying again")
+                let time = humantime::format_duration(patience);
+                let what = format!(
+                    "gave no answer in {time}. Check whether the call took effect before trying again"
+                );
+                Fault::new(ErrorCode::Timeout, what)
             }
         };
-        Err(self.error(fault.0, &fault.1, fault.2))
+        Err(self.error(fault))
     }
 }
 
@@ -171,6 +188,26 @@ impl Mount for Server {
 
     fn learn(self: Arc<Self>) -> BoxFuture<'static, ()> {
         async move { drop(self.connect().await) }.boxed()
+    }
+
+    fn learn_soon(self: Arc<Self>) -> BoxFuture<'static, ()> {
+        let waited = lock(&self.starting_since).map(|since| since.elapsed()).unwrap_or_default();
+        async move {
+            if timeout(LISTING_WAIT.saturating_sub(waited), self.connect()).await.is_err() {
+                let (starting, mut actions) = (lock(&self.starting_since), lock(&self.actions));
+                if starting.is_some() && !actions.as_ref().is_ok_and(|known| !known.is_empty()) {
+                    *actions = Err(self.error(Fault::new(
+                        ErrorCode::Busy,
+                        "is still starting. Search again soon",
+                    )));
+                }
+            }
+        }
+        .boxed()
+    }
+
+    fn avoid(&self, workspace: &Path) {
+        lock(&self.workspaces).insert(workspace.to_owned());
     }
 
     fn actions(&self) -> Result<Arc<[Arc<Action>]>> {

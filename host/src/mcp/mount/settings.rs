@@ -1,10 +1,11 @@
 //! How to reach a server, and which of that is secret.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::Value;
+
+use super::Program;
 
 /// A shorter secret would be found in text that has nothing to do with it.
 const MIN_SECRET_BYTES: usize = 6;
@@ -21,16 +22,8 @@ pub struct Settings {
 }
 
 pub enum Address {
-    Program {
-        command: PathBuf,
-        arguments: Vec<String>,
-        environment: Vec<(String, String)>,
-        folder: PathBuf,
-    },
-    Url {
-        url: String,
-        headers: Vec<(String, String)>,
-    },
+    Program(Program),
+    Url { url: String, headers: Vec<(String, String)> },
 }
 
 /// The tools that the operator vouches change nothing.

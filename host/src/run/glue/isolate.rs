@@ -12,7 +12,10 @@ use crate::run::state::Run;
 const MAX_RANDOM_BYTES: u32 = 65_536;
 
 /// The SDK methods that are a tool under another name.
-const TOOLS: [(&str, &str); 4] = [
+const TOOLS: &[(&str, &str)] = &[
+    ("documents.inspect", "workspace_document_inspect"),
+    ("documents.read", "workspace_document_read"),
+    ("documents.search", "workspace_document_search"),
     ("servers.start", "server_start"),
     ("servers.list", "server_list"),
     ("servers.get", "server_get"),
@@ -59,7 +62,7 @@ impl Host for Run {
     }
 
     async fn start_tool(&mut self, method: String, input: String) -> Answer<Progress> {
-        match TOOLS.into_iter().find(|(known, _)| *known == method) {
+        match TOOLS.iter().find(|(known, _)| *known == method) {
             Some((method, tool)) => self.start_as(method, tool, &input).await,
             None => self.unsupported(method).map(Err),
         }

@@ -1,6 +1,7 @@
 //! The WIT interfaces, on the host. Each function admits, calls and converts, and decides nothing.
 
 mod actions;
+mod document;
 mod isolate;
 mod pending;
 mod shell;
@@ -30,7 +31,7 @@ pub(super) mod plugin {
     wasmtime::component::bindgen!({
         path: "wit",
         world: "plugin",
-        imports: { default: trappable },
+        imports: { "turnbox:host/document": async | trappable, default: trappable },
         exports: { default: async },
         with: {
             "turnbox:host/types": super::bindings::turnbox::host::types,

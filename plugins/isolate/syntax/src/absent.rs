@@ -2,6 +2,7 @@
 //!
 //! Defining `process` to throw would make `typeof process` throw or lie, and bundles test for it.
 //! So the globals stay undefined, and each use other than `typeof` is sent to a getter.
+//! The `null` of `null.x` goes the same way, since QuickJS records no position for a literal.
 
 use oxc_ast::ast::{
     BindingIdentifier, Expression, ObjectProperty, Program, UnaryExpression, UnaryOperator,
@@ -10,7 +11,7 @@ use oxc_ast_visit::{Visit, walk};
 
 use crate::edits::Edits;
 
-const ABSENT: [&str; 3] = ["fetch", "process", "require"];
+const ABSENT: [&str; 4] = ["fetch", "process", "require", "null."];
 
 /// Redirects the uses of each absent global, unless the script declares that name anywhere.
 pub fn guard(program: &Program<'_>, edits: &mut Edits<'_>) {
@@ -49,6 +50,9 @@ impl<'a> Visit<'a> for Uses {
             Expression::Identifier(reference) => {
                 let name = index_of(&reference.name);
                 self.found.extend(name.map(|name| (name, reference.span.start)));
+            }
+            Expression::StaticMemberExpression(member) if member.object.is_null() => {
+                self.found.extend(index_of("null.").map(|name| (name, member.span.start)));
             }
             _ => walk::walk_expression(self, expression),
         }

@@ -1,0 +1,133 @@
+//! PDFs: what they are, their pages a few at a time, and where some text stands in them.
+
+mod fold;
+mod open;
+mod read;
+mod search;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::open::{Document, Documents};
+pub(crate) use self::search::{Findings, Occurrence};
+use crate::error::Result;
+
+/// What parses documents, somewhere that a bad one can do no harm.
+pub(crate) trait Parser: Send + Sync {
+    fn open<'a>(
+        &'a self,
+        bytes: &'a [u8],
+        password: Option<&'a str>,
+    ) -> BoxFuture<'a, Result<Opening>>;
+    fn markdown<'a>(&'a self, html: &'a str) -> BoxFuture<'a, Result<String>>;
+}
+
+pub(crate) enum Opening {
+    /// With its number of pages.
+    Open(Box<dyn Parsed>, u32),
+    Locked,
+    Invalid(String),
+}
+
+/// A document that has been parsed. After an error it is of no more use.
+pub(crate) trait Parsed: Send {
+    fn describe(&mut self) -> BoxFuture<'_, Result<Overview>>;
+    fn extract(&mut self, page: u32) -> BoxFuture<'_, Result<Page>>;
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+pub(crate) struct Overview {
+    pub page_count: u32,
+    /// Whether it has pictures and no text, as a scan without OCR does.
+    pub image_only: bool,
+    /// Whether it is encrypted, even if the empty password opens it.
+    pub encrypted: bool,
+    /// Those that it has of `title`, `author`, `subject`, `keywords`, `creator`, `producer`,
+    /// `created`, `modified` and `pdf_version`.
+    pub metadata: BTreeMap<String, String>,
+    /// Its bookmarks, or of more than 200 the topmost.
+    pub outline: Vec<Heading>,
+    /// What was left out, or could not be made sure of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Heading {
+    pub title: String,
+    pub level: u32,
+    pub page: Option<u32>,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub(crate) struct Page {
+    pub page: u32,
+    #[schemars(with = "String")]
+    #[serde(serialize_with = "as_text")]
+    pub text: Arc<str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<Problem>,
+}
+
+fn as_text<S: serde::Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(text)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Problem {
+    ImageOnly,
+    UnmappedFonts,
+    Damaged,
+}
+
+impl Problem {
+    pub const ALL: [(Self, &str); 3] = [
+        (Self::ImageOnly, "image_only"),
+        (Self::UnmappedFonts, "unmapped_fonts"),
+        (Self::Damaged, "damaged"),
+    ];
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::ImageOnly => "pictures and no text layer, so reading takes OCR",
+            Self::UnmappedFonts => {
+                "fonts that do not say which characters they show; \u{FFFD} stands for that text"
+            }
+            Self::Damaged => "content that is damaged or over a limit, so text may be missing",
+        }
+    }
+}
+
+/// A place in a document: a page from 1, and a character of its text from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Cursor {
+    pub page: u32,
+    pub character: u32,
+}
+
+/// Says which of some pages have each problem.
+fn warning(pages: impl IntoIterator<Item = (u32, Problem)>) -> Option<String> {
+    const MAX_NAMED: usize = 12;
+    let mut by_problem = BTreeMap::<_, Vec<_>>::new();
+    pages
+        .into_iter()
+        .for_each(|(page, problem)| by_problem.entry(problem).or_default().push(page.to_string()));
+    let sentences = by_problem.iter().map(|(problem, pages)| match &pages[..] {
+        [page] => format!("Page {page} has {}.", problem.meaning()),
+        _ if pages.len() > MAX_NAMED => {
+            format!("{} pages, from page {}, have {}.", pages.len(), pages[0], problem.meaning())
+        }
+        _ => format!("Pages {} have {}.", pages.join(", "), problem.meaning()),
+    });
+    Some(sentences.collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty())
+}
+
+/// Where the character with this index starts, or the end if there are fewer.
+pub(crate) fn byte_at(text: &str, character: usize) -> usize {
+    text.char_indices().nth(character).map_or(text.len(), |(at, _)| at)
+}

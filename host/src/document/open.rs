@@ -1,0 +1,243 @@
+//! Opening a document, and keeping the last few open so that paging parses nothing twice.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use super::{Opening, Page, Parsed, Parser, Problem};
+use crate::error::{ErrorCode, Result, clipped, fail};
+use crate::store::{Hash, hash};
+use crate::sync::lock;
+
+const MAX_KEPT: usize = 4;
+/// Of the files that are kept, besides the latest.
+const MAX_KEPT_BYTES: usize = 64 << 20;
+const MAX_TEXT_BYTES: usize = 32 << 20;
+const MAX_AT_ONCE: usize = 4;
+
+pub(crate) struct Documents {
+    parser: Box<dyn Parser>,
+    /// How long a call goes on to further pages.
+    patience: Duration,
+    /// The latest first. One that is in use is not here, so a call that is cancelled takes it along.
+    kept: Mutex<VecDeque<Kept>>,
+    room: Semaphore,
+}
+
+#[derive(Default)]
+struct Kept {
+    /// Only a caller who has the same bytes and password gets it.
+    key: (Hash, Option<String>),
+    file_bytes: usize,
+    page_count: u32,
+    parsed: Option<Box<dyn Parsed>>,
+    pages: HashMap<u32, Page>,
+    text_bytes: usize,
+}
+
+/// A document, for the length of one call.
+pub(crate) struct Document<'a> {
+    documents: &'a Documents,
+    name: &'a str,
+    bytes: &'a [u8],
+    kept: Kept,
+    started: Instant,
+    _place: Option<SemaphorePermit<'a>>,
+}
+
+impl Documents {
+    pub fn new(parser: impl Parser + 'static, patience: Duration) -> Self {
+        Self {
+            parser: Box::new(parser),
+            patience,
+            kept: Mutex::default(),
+            room: Semaphore::new(MAX_AT_ONCE),
+        }
+    }
+
+    /// `name` is what to call it in a message.
+    pub async fn open<'a>(
+        &'a self,
+        name: &'a str,
+        bytes: &'a [u8],
+        password: Option<&str>,
+    ) -> Result<Document<'a>> {
+        if memchr::memmem::find(&bytes[..bytes.len().min(4096)], b"%PDF-").is_none() {
+            let what = if bytes.is_empty() { "is empty" } else { "does not start with `%PDF-`" };
+            fail!(
+                InvalidDocument,
+                "{name} is not a PDF: it {what}. Check the file, or read it as text."
+            );
+        }
+        let (_place, key) =
+            (self.room.acquire().await.ok(), (hash(bytes), password.map(Into::into)));
+        let kept = {
+            let mut all = lock(&self.kept);
+            all.iter().position(|kept| kept.key == key).and_then(|index| all.remove(index))
+        };
+        let kept = kept.unwrap_or(Kept { key, file_bytes: bytes.len(), ..Kept::default() });
+        let mut document =
+            Document { documents: self, name, bytes, kept, started: Instant::now(), _place };
+        if document.page_count() == 0 {
+            document.kept.parsed = Some(document.parsed().await?);
+        }
+        Ok(document)
+    }
+
+    pub async fn markdown(&self, html: &str) -> Result<String> {
+        let _place = self.room.acquire().await;
+        self.parser.markdown(html).await
+    }
+}
+
+impl Document<'_> {
+    pub fn page_count(&self) -> u32 {
+        self.kept.page_count
+    }
+
+    /// Whether the call should end, and leave further pages to the next.
+    pub fn is_late(&self) -> bool {
+        self.started.elapsed() > self.documents.patience
+    }
+
+    /// Takes the parsed document, which is put back only if it survives its next use.
+    async fn parsed(&mut self) -> Result<Box<dyn Parsed>> {
+        if let Some(parsed) = self.kept.parsed.take() {
+            return Ok(parsed);
+        }
+        let (name, password) = (self.name, self.kept.key.1.as_deref());
+        let why = match self.documents.parser.open(self.bytes, password).await {
+            Ok(Opening::Open(parsed, page_count)) => {
+                self.kept.page_count = page_count;
+                return Ok(parsed);
+            }
+            Ok(Opening::Locked) if password.is_some() => {
+                fail!(
+                    PasswordRequired,
+                    "That password does not open {name}. Ask for the right one."
+                )
+            }
+            Ok(Opening::Locked) => {
+                fail!(PasswordRequired, "{name} is encrypted. Give its `password`.")
+            }
+            Ok(Opening::Invalid(why)) => why,
+            Err(error) if error.code == ErrorCode::InvalidDocument => error.message,
+            Err(error) => return Err(error),
+        };
+        fail!(
+            InvalidDocument,
+            "{name} cannot be read: {}. Get another copy of it.",
+            clipped(&why, 300)
+        )
+    }
+
+    pub(super) async fn describe(&mut self) -> Result<Option<super::Overview>> {
+        let mut parsed = self.parsed().await?;
+        let overview = parsed.describe().await.ok();
+        self.kept.parsed = overview.is_some().then_some(parsed);
+        Ok(overview)
+    }
+
+    /// A page that ends the parser is a damaged page, and the next gets a new parser.
+    pub async fn page(&mut self, number: u32) -> Result<Page> {
+        if let Some(page) = self.kept.pages.get(&number) {
+            return Ok(page.clone());
+        }
+        let mut parsed = self.parsed().await?;
+        let extracted = parsed.extract(number).await;
+        let kept = &mut self.kept;
+        kept.parsed = extracted.is_ok().then_some(parsed);
+        let page = match extracted {
+            Err(error) if error.code == ErrorCode::InvalidDocument => {
+                Page { page: number, text: Arc::default(), problem: Some(Problem::Damaged) }
+            }
+            other => other?,
+        };
+        if kept.text_bytes > MAX_TEXT_BYTES {
+            (kept.pages, kept.text_bytes) = Default::default();
+        }
+        kept.text_bytes += page.text.len();
+        kept.pages.insert(number, page.clone());
+        Ok(page)
+    }
+
+    pub(super) fn check_page(&self, field: &str, page: u32) -> Result<()> {
+        let (name, count) = (self.name, self.page_count());
+        if !(1..=count).contains(&page) {
+            fail!(BadRequest, "`{field}` is {page}, and the pages of {name} are 1 to {count}.");
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Document<'_> {
+    fn drop(&mut self) {
+        if self.page_count() == 0 {
+            return;
+        }
+        let mut all = lock(&self.documents.kept);
+        all.retain(|other| other.key != self.kept.key);
+        all.truncate(MAX_KEPT - 1);
+        while all.iter().map(|kept| kept.file_bytes).sum::<usize>() > MAX_KEPT_BYTES {
+            all.pop_back();
+        }
+        all.push_front(std::mem::take(&mut self.kept));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+    use futures_util::future::{BoxFuture, ready};
+
+    use super::*;
+    use crate::document::{Cursor, Overview};
+
+    /// Notes each parse as 0, and each page as its number. Page 13 ends it.
+    #[derive(Clone, Default)]
+    struct Spy(Arc<Mutex<Vec<u32>>>);
+
+    impl Parser for Spy {
+        fn open(&self, _: &[u8], _: Option<&str>) -> BoxFuture<'_, Result<Opening>> {
+            lock(&self.0).push(0);
+            ready(Ok(Opening::Open(Box::new(self.clone()), 500))).boxed()
+        }
+
+        fn markdown(&self, _: &str) -> BoxFuture<'_, Result<String>> {
+            unreachable!()
+        }
+    }
+
+    impl Parsed for Spy {
+        fn describe(&mut self) -> BoxFuture<'_, Result<Overview>> {
+            ready(Ok(Overview::default())).boxed()
+        }
+
+        fn extract(&mut self, page: u32) -> BoxFuture<'_, Result<Page>> {
+            lock(&self.0).push(page);
+            let text = Ok(Page { page, text: "text".into(), problem: None });
+            ready(if page == 13 { Err(ErrorCode::InvalidDocument.because("")) } else { text })
+                .boxed()
+        }
+    }
+
+    #[tokio::test]
+    async fn nothing_is_parsed_or_extracted_twice_or_unasked() {
+        let spy = Spy::default();
+        let documents = Documents::new(spy.clone(), Duration::MAX);
+        let work = async |bytes: &[u8], password, page, end| {
+            let mut document = documents.open("a", bytes, password).await.unwrap();
+            document.inspect().await.unwrap();
+            document.read(Cursor { page, character: 0 }, Some(end)).await.unwrap();
+            std::mem::take(&mut *lock(&spy.0))
+        };
+        assert_eq!(work(b"%PDF-a", None, 4, 6).await, [0, 1, 4, 5, 6]);
+        assert_eq!(work(b"%PDF-b", None, 1, 1).await, [0, 1]);
+        assert_eq!(work(b"%PDF-a", None, 5, 7).await, [7]);
+        assert_eq!(work(b"%PDF-a", Some("other"), 1, 1).await, [0, 1]);
+        assert_eq!(work(b"%PDF-a", None, 12, 14).await, [12, 13, 0, 14]);
+        assert_eq!(work(b"%PDF-a", None, 13, 13).await, [0; 0]);
+    }
+}

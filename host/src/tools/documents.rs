@@ -1,0 +1,149 @@
+//! The tools that read PDFs.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::actions::{Action, Tier};
+use crate::document::{Cursor, Documents, Findings, Occurrence, Overview, Page};
+use crate::error::Result;
+
+pub(super) fn all(documents: &Arc<Documents>) -> [Action; 3] {
+    [
+        Action::parsing(
+            "workspace_document_inspect",
+            "Describes a PDF document: its number of pages, metadata and outline, and whether it is \
+             encrypted or is a scan with no text. Call it before reading a long one.",
+            documents,
+            |input| &input.path,
+inspect,
+        ),
+        Action::parsing(
+            "workspace_document_read",
+            "Reads the text of a PDF document: up to 12 pages and 40,000 characters at a time. If it is \
+             truncated, call it again with `next`. It does no OCR.",
+            documents,
+            |input| &input.path,
+read,
+        ),
+        Action::parsing(
+            "workspace_document_search",
+            "Finds literal text in a PDF document, in any letter case and across line breaks, and gives \
+             the pages. If there may be more, call it again with `next`.",
+            documents,
+            |input| &input.path,
+search,
+        ),
+    ]
+    .map(|tool| tool.tier(Tier::Found))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Inspect {
+    path: String,
+    /// For an encrypted file. The empty password is always tried.
+    password: Option<String>,
+}
+
+async fn inspect(
+    documents: Arc<Documents>,
+    bytes: Vec<u8>,
+    Inspect { path, password }: Inspect,
+) -> Result<Overview> {
+    documents.open(&path, &bytes, password.as_deref()).await?.inspect().await
+}
+
+fn cursor(page: Option<u32>, character: Option<u32>) -> Cursor {
+    Cursor { page: page.unwrap_or(1), character: character.unwrap_or(0) }
+}
+
+fn fields(Cursor { page, character }: Cursor) -> (Option<u32>, Option<u32>) {
+    (Some(page), (character > 0).then_some(character))
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Read {
+    path: String,
+    /// From 1, which is the default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    start_page: Option<u32>,
+    /// The last page to read. By default, the last there is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    end_page: Option<u32>,
+    /// Where to start in the first page's text, from 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    start_character: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    password: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Text {
+    /// A page's `problem` is `image_only`, `unmapped_fonts` or `damaged`.
+    pages: Vec<Page>,
+    page_count: u32,
+    truncated: bool,
+    /// The input that goes on from here.
+    next: Option<Read>,
+    /// What the pages' problems mean.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<String>,
+}
+
+async fn read(documents: Arc<Documents>, bytes: Vec<u8>, input: Read) -> Result<Text> {
+    let mut document = documents.open(&input.path, &bytes, input.password.as_deref()).await?;
+    let passage =
+        document.read(cursor(input.start_page, input.start_character), input.end_page).await?;
+    let next = passage.next.map(fields).map(|(start_page, start_character)| Read {
+        start_page,
+        start_character,
+        ..input.clone()
+    });
+    let (warning, page_count) = (passage.warning(), document.page_count());
+    Ok(Text { pages: passage.pages, page_count, truncated: next.is_some(), next, warning })
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Search {
+    path: String,
+    /// Up to 500 characters.
+    query: String,
+    /// From 1, which is the default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    start_page: Option<u32>,
+    /// Where to start in the first page's text, from 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    start_character: Option<u32>,
+    /// The most matches to give: 20 by default, and 200 at most.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    limit: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    password: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Matches {
+    matches: Vec<Occurrence>,
+    /// The input that goes on from here.
+    next: Option<Search>,
+    /// The pages in which a match could have been missed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<String>,
+}
+
+async fn search(documents: Arc<Documents>, bytes: Vec<u8>, input: Search) -> Result<Matches> {
+    let mut document = documents.open(&input.path, &bytes, input.password.as_deref()).await?;
+    let start = cursor(input.start_page, input.start_character);
+    let Findings { matches, next, warning } =
+        document.search(&input.query, start, input.limit.unwrap_or(20)).await?;
+    let next = next.map(fields).map(|(start_page, start_character)| Search {
+        start_page,
+        start_character,
+        ..input.clone()
+    });
+    Ok(Matches { matches, next, warning })
+}

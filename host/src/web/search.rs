@@ -1,0 +1,128 @@
+//! Searching the web, through whichever provider the host has.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::providers::{BRAVE_KEY, Remote, SEARXNG_URL, Service};
+use crate::error::{Error, Result, clipped, fail};
+
+/// Answers the tool `web_search`.
+///
+/// ```
+/// use turnbox::{Error, Host, SearchProvider, SearchQuery, SearchResult};
+///
+/// struct Wiki;
+///
+/// impl SearchProvider for Wiki {
+///     async fn search(&self, query: SearchQuery) -> Result<Vec<SearchResult>, Error> {
+///         Ok(vec![SearchResult::new(query.text, "https://wiki.example/1", "The first page.")])
+///     }
+/// }
+///
+/// let host = Host::builder().search_provider(Wiki).build()?;
+/// # Ok::<(), Error>(())
+/// ```
+pub trait SearchProvider: Send + Sync + 'static {
+    /// Gives the results, best first, within [`Limits::web_timeout`](crate::Limits::web_timeout).
+    fn search(
+        &self,
+        query: SearchQuery,
+    ) -> impl Future<Output = Result<Vec<SearchResult>, Error>> + Send;
+}
+
+/// What an agent is looking for.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SearchQuery {
+    /// Its words.
+    pub text: String,
+    /// How many results it wants. Any more are dropped.
+    pub limit: u32,
+}
+
+/// A page that was found.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct SearchResult {
+    /// Its title.
+    pub title: String,
+    /// Its address.
+    pub url: String,
+    /// A little of its text.
+    pub snippet: String,
+}
+
+impl SearchResult {
+    /// Makes a result.
+    pub fn new(
+        title: impl Into<String>,
+        url: impl Into<String>,
+        snippet: impl Into<String>,
+    ) -> Self {
+        Self { title: title.into(), url: url.into(), snippet: snippet.into() }
+    }
+}
+
+/// A [`SearchProvider`] of any type.
+pub(crate) struct AnyProvider(Box<dyn Fn(SearchQuery) -> Search + Send + Sync>);
+
+type Search = BoxFuture<'static, Result<Vec<SearchResult>>>;
+
+impl AnyProvider {
+    pub fn new(provider: impl SearchProvider) -> Self {
+        let provider = Arc::new(provider);
+        Self(Box::new(move |query| {
+            let provider = provider.clone();
+            async move { provider.search(query).await }.boxed()
+        }))
+    }
+}
+
+pub(crate) struct Searcher {
+    provider: Option<AnyProvider>,
+    patience: Duration,
+}
+
+impl Searcher {
+    pub fn new(
+        provider: Option<AnyProvider>,
+        service: Option<Service>,
+        patience: Duration,
+    ) -> Self {
+        let built_in =
+            || service.or_else(Service::from_environment).map(Remote::new).map(AnyProvider::new);
+        Self { provider: provider.or_else(built_in), patience }
+    }
+
+    pub async fn search(&self, text: String, limit: u32) -> Result<Vec<SearchResult>> {
+        let Some(AnyProvider(search)) = &self.provider else {
+            fail!(
+                Unavailable,
+                "No search provider is set up. The operator can set {BRAVE_KEY} or {SEARXNG_URL} in \
+                 turnbox's environment. web_fetch works without one."
+            );
+        };
+        let search = AssertUnwindSafe(search(SearchQuery { text, limit })).catch_unwind();
+        let results = match tokio::time::timeout(self.patience, search).await {
+            Ok(Ok(results)) => results?,
+            Ok(Err(_)) => {
+                fail!(Internal, "The search provider panicked. Report this to its author.")
+            }
+            Err(_) => fail!(
+                Timeout,
+                "The search provider gave no answer in {}. Try again.",
+                humantime::format_duration(self.patience)
+            ),
+        };
+        let short = |SearchResult { title, url, snippet }| {
+            SearchResult::new(clipped(&title, 300), clipped(&url, 8192), clipped(&snippet, 1000))
+        };
+        Ok(results.into_iter().take(limit as usize).map(short).collect())
+    }
+}

@@ -1,0 +1,21 @@
+import { methods, object, string } from "./arguments.js";
+import { toolsOf } from "./tools.js";
+
+/**
+ * @param {import("./bridge.js").Bridge} bridge
+ * @returns {typeof import("@arg/sdk").documents}
+ */
+export function createDocuments(bridge) {
+  const call = toolsOf(bridge, "documents");
+  /**
+   * @param {unknown} path
+   * @param {unknown} given
+   */
+  const about = (path, given) => ({ ...object(given ?? {}, "options"), path: string(path, "path") });
+
+  return methods(bridge, "documents", {
+    inspect: (path, given) => call("inspect", about(path, given)),
+    read: (path, given) => call("read", about(path, given)),
+    search: (path, query, given) => call("search", { ...about(path, given), query: string(query, "query") }),
+  });
+}
