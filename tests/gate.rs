@@ -11,9 +11,11 @@ enum Needs {
     Nothing,
     Approval,
     Full,
+    /// A planning turn, with any access.
+    APlan,
     Never,
 }
-use Needs::{Approval, Full, Never, Nothing};
+use Needs::{APlan, Approval, Full, Never, Nothing};
 
 /// What it needs besides.
 #[derive(Clone, Copy, PartialEq)]
@@ -73,6 +75,23 @@ fn tools(outside: &str) -> Vec<(&'static str, Value, Needs, Needs, &'static [Als
         ("clarify", json!({ "question": "x" }), Nothing, Approval, &[]),
         // With no input it is let through, and then does not end the turn.
         ("finish", json!({}), Nothing, Nothing, &[Applying]),
+        ("wait", json!({}), Nothing, Full, &[Applying]),
+        ("remind", json!({}), Nothing, Full, &[Applying]),
+        ("save_notes", json!({}), Nothing, Nothing, &[Applying]),
+        ("todo", json!({}), Nothing, Nothing, &[Applying]),
+        ("answer_user", json!({}), APlan, Never, &[]),
+        ("submit_plan", json!({}), APlan, Never, &[]),
+        ("chat_list", json!({}), Nothing, Approval, &[]),
+        ("chat_search", json!({}), Nothing, Approval, &[]),
+        ("chat_get", json!({}), Nothing, Approval, &[]),
+        ("chat_status", json!({}), Nothing, Approval, &[]),
+        ("chat_create", json!({}), Full, Full, &[Applying]),
+        ("chat_send", json!({}), Full, Full, &[Applying]),
+        ("get_workspace", json!({}), Nothing, Approval, &[Folder]),
+        ("list_workspaces", json!({}), Nothing, Approval, &[Folder]),
+        ("list_locks", json!({}), Nothing, Approval, &[Folder]),
+        ("lock_files", json!({}), Approval, Approval, &[Folder, Applying]),
+        ("unlock_files", json!({}), Approval, Approval, &[Folder, Applying]),
         ("read", json!({}), Nothing, Approval, &[]),
         ("web", json!({}), Nothing, Approval, &[On(Switch::Web)]),
         ("write", json!({}), Full, Full, &[Applying]),
@@ -113,6 +132,28 @@ const SDK: &[(&str, Needs, &[Also])] = &[
     ("servers.list()", Full, SERVER),
     ("servers.get('x')", Full, SERVER),
     ("servers.stop('x')", Full, SERVER),
+    ("chat.list()", Nothing, &[]),
+    ("chat.search('x')", Nothing, &[]),
+    ("chat.get('x')", Nothing, &[]),
+    ("chat.status('x')", Nothing, &[]),
+    ("chat.create()", Full, &[Applying]),
+    ("chat.start('')", Full, &[Applying]),
+    ("chat.send('x', '')", Full, &[Applying]),
+    ("chat.continue('x', '')", Full, &[Applying]),
+    ("turn.finish()", Nothing, &[Applying]),
+    ("turn.saveNotes('')", Nothing, &[Applying]),
+    ("turn.todo()", Nothing, &[Applying]),
+    ("turn.wait()", Full, &[Applying]),
+    ("turn.remind()", Full, &[Applying]),
+    ("turn.clarify('x')", Approval, &[]),
+    ("turn.answerUser('x')", Never, &[]),
+    ("turn.submitPlan({})", Never, &[]),
+    ("turn.getWorkspace()", Nothing, &[Folder]),
+    ("turn.listWorkspaces()", Nothing, &[Folder]),
+    ("turn.listLocks()", Nothing, &[Folder]),
+    ("turn.lockFiles(['x'])", Approval, &[Folder, Applying]),
+    ("turn.unlockFiles()", Approval, &[Folder, Applying]),
+    ("workspace.list()", Nothing, &[Folder]),
     ("documents.inspect('a.txt')", Nothing, &[Folder]),
     ("documents.read('a.txt')", Nothing, &[Folder]),
     ("documents.search('a.txt', 'x')", Nothing, &[Folder]),
@@ -178,6 +219,7 @@ fn is_allowed(
         Nothing => true,
         Approval => access != Access::ReadOnly,
         Full => access == Access::Full,
+        APlan => twist == Twist::Planning,
         Never => false,
     };
     has_access
@@ -262,7 +304,7 @@ fn every_operation_under_every_grant() {
 #[test]
 fn the_table_has_every_tool_and_every_method() {
     let listed = sandbox().value(
-        "const methods = Object.entries({ actions, auth, code, documents, fs, servers }).flatMap(([name, all]) => Object.keys(all).map((key) => `${name}.${key}(`));
+        "const methods = Object.entries({ actions, auth, chat, code, documents, fs, servers, turn, workspace }).flatMap(([name, all]) => Object.keys(all).map((key) => `${name}.${key}(`));
          [...(await actions.list()).map((action) => action.id), ...methods.filter((name) => name !== 'fs.open(')]",
     );
     for name in listed.as_array().unwrap().iter().map(|name| name.as_str().unwrap()) {

@@ -32,5 +32,6 @@ mod sandbox;
 mod shell;
 mod tool_reference;
 mod transactions;
+mod turns;
 mod web;
 mod writing;

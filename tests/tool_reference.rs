@@ -15,8 +15,8 @@ which this page is generated.
 
 These names can be called too, and are not listed: `read_file` and `file_read` for `workspace_read`,
 `list_dir` for `workspace_list`, `edit_file` for `workspace_edit`, `run_bash` for `shell_exec`,
-`fetch_url` for `web_fetch`, `arc_` before `search_tools` or `describe_tool`, and `write_file`, which is
-`workspace_write` with no need of a hash.
+`fetch_url` for `web_fetch`, `arc_` before `search_tools`, `describe_tool`, `get_workspace` or
+`list_workspaces`, and `write_file`, which is `workspace_write` with no need of a hash.
 ";
 
 fn fields(page: &mut String, title: &str, schema: &Value, marks_optional: bool) {

@@ -10,6 +10,7 @@ mod plugins;
 mod process;
 mod scripts;
 mod shell;
+mod turns;
 
 use anyhow::{Result, ensure};
 
@@ -17,7 +18,7 @@ use crate::measure::Table;
 
 type Group = fn(&mut Table) -> Result<()>;
 
-const GROUPS: [(&str, Group); 11] = [
+const GROUPS: [(&str, Group); 12] = [
     ("fresh", scripts::fresh),
     ("calls", scripts::calls),
     ("process", process::whole),
@@ -29,6 +30,7 @@ const GROUPS: [(&str, Group); 11] = [
     ("mcp", mcp::round_trip),
     ("serve", mcp::load),
     ("pdf", documents::extraction),
+    ("turns", turns::start),
 ];
 
 fn main() -> Result<()> {

@@ -76,6 +76,15 @@ impl Folders {
         self.home.join("agents").join(agent).join("workspace")
     }
 
+    pub fn worktrees(&self, agent: &str) -> PathBuf {
+        self.home.join("agents").join(agent).join("worktrees")
+    }
+
+    /// Where an agent's runner is started.
+    pub fn runner(&self, agent: &str) -> PathBuf {
+        self.home.join("agents").join(agent).join("runner")
+    }
+
     /// The two folders, which are turnbox's own unless a workspace lies inside one.
     pub fn roots(&self) -> [&Path; 2] {
         [&self.home, &self.cache]

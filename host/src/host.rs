@@ -4,17 +4,21 @@ use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::SystemTime;
 
-use crate::actions::{Action, Catalogue, Mount, Receipts, Scope, is_plain_name};
+use crate::actions::{Action, Catalogue, Mount, Receipts, Scope};
+use crate::agents::{Agents, Completion, Conduct, Directory, Hooks};
 use crate::document::Documents;
-use crate::error::{ErrorCode, Result, clipped, fail};
+use crate::error::{ErrorCode, Result};
 use crate::folders::Folders;
 use crate::gate::{AnyApprover, Approver, Asker, Authority, Grant, Sandbox};
 use crate::limits::Limits;
+use crate::names::check_agent_name;
 use crate::plugins::Plugins;
 use crate::run::{Isolates, Lifetime, LogSink, Readers, Runtime, socket};
+use crate::runner::{AnyRunner, Roster, Runner};
 use crate::shell::{Mint, Shell, Shells};
-use crate::store::{Approvals, Retention, Spools, Store};
+use crate::store::{Approvals, Errand, Retention, Spools, Store};
 use crate::tools;
 use crate::turn::Turn;
 use crate::workspace::{Checkpoints, OwnFiles, Workspace};
@@ -33,6 +37,8 @@ pub(crate) struct Shared {
     pub plugins: Arc<Plugins>,
     pub catalogue: Arc<Catalogue>,
     pub shells: Arc<Shells>,
+    pub agents: Arc<Agents>,
+    pub roster: Arc<Roster>,
     runtime: Arc<Runtime>,
     documents: Arc<Documents>,
     asker: Arc<Asker>,
@@ -49,6 +55,10 @@ pub struct HostBuilder {
     actions: Vec<Action>,
     approver: Option<AnyApprover>,
     limits: Limits,
+    roster: Roster,
+    hooks: Hooks,
+    /// In place of the roster.
+    pub(crate) directory: Option<Arc<dyn Directory>>,
     home: Option<PathBuf>,
     cache: Option<PathBuf>,
     /// A configuration file outside the state folder, to keep file tools off it.
@@ -72,6 +82,27 @@ impl HostBuilder {
     /// Sets who is asked about the calls that need approval. With nobody, they are refused.
     pub fn approver(mut self, approver: impl Approver) -> Self {
         self.approver = Some(AnyApprover::new(approver));
+        self
+    }
+
+    /// Adds the agent that `grant` names, whose turns [`Host::deliver`] begins and hands to `runner`.
+    pub fn agent(mut self, grant: Grant, runner: impl Runner) -> Self {
+        self.roster.0.insert(grant.agent_name().to_owned(), (grant, AnyRunner::new(runner)));
+        self
+    }
+
+    /// Has every `finish` outside a planning turn tested by `check`, which gives what is still missing.
+    pub fn done_check<F>(mut self, check: impl Fn(Completion) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Vec<String>> + Send + 'static,
+    {
+        self.hooks.done_check = Some(Box::new(move |completion| Box::pin(check(completion))));
+        self
+    }
+
+    /// Replaces the clock by which wakes come due and locks expire, as a test may want to.
+    pub fn clock(mut self, now: impl Fn() -> SystemTime + Send + Sync + 'static) -> Self {
+        self.hooks.clock = Some(Box::new(now));
         self
     }
 
@@ -116,6 +147,7 @@ impl HostBuilder {
     /// If a limit is out of range, an Action's id is malformed or taken, or there is no home folder.
     pub fn build(self) -> Result<Host> {
         self.limits.check()?;
+        self.roster.0.keys().try_for_each(|name| check_agent_name(name))?;
         let folders = Folders::new(self.home, self.cache)?;
         let limits = Arc::new(self.limits);
         let retention = Retention {
@@ -153,16 +185,29 @@ impl HostBuilder {
         if has_actions {
             catalogue.refuse_collisions()?;
         }
+        let (shells, roster) = (Arc::new(shells), Arc::new(self.roster));
+        let store = Arc::new(Store::new(folders.store(), folders.checkpoints(), retention));
+        let directory = self.directory.unwrap_or(roster.clone());
+        let agents = Agents::new(
+            directory,
+            self.hooks,
+            store.clone(),
+            shells.clone(),
+            folders,
+            limits.clone(),
+        );
         Ok(Host(Arc::new(Shared {
             isolates: Isolates::new(runtime.clone()),
             runtime,
             documents,
-            shells: Arc::new(shells),
+            shells,
+            agents: Arc::new(agents),
+            roster,
             asker: Arc::new(asker),
             plugins,
             catalogue: Arc::new(catalogue),
             limits,
-            store: Arc::new(Store::new(folders.store(), folders.checkpoints(), retention)),
+            store,
             own_files,
             receipts: Mutex::default(),
         })))
@@ -180,20 +225,24 @@ impl Host {
     /// # Errors
     ///
     /// If the grant's workspace cannot be opened, it lists a tool that does not exist, or the
-    /// agent's name is malformed; or, as `busy`, while the workspace is being rolled back.
+    /// agent's name is malformed; as `busy`, while the workspace is being rolled back; and as
+    /// `folder_change_pending`, while the agent is [moving](Self::set_workspace).
     pub fn begin_turn(&self, grant: Grant) -> Result<Turn> {
-        let Shared { catalogue, shells, runtime, asker, limits, receipts, .. } = &*self.0;
+        self.begin(grant, None)
+    }
+
+    /// `errand` is the wake that the turn is for.
+    pub(crate) fn begin(&self, grant: Grant, errand: Option<Errand>) -> Result<Turn> {
+        let Shared { catalogue, shells, agents, runtime, asker, limits, receipts, .. } = &*self.0;
         let mut grant = self.settle(grant)?;
+        let seating = agents.seat(&mut grant, errand)?;
         let receipts = match &grant.agent {
-            Some(name) => {
-                check_agent_name(name)?;
-                receipts
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .entry(name.clone())
-                    .or_default()
-                    .clone()
-            }
+            Some(name) => receipts
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .entry(name.clone())
+                .or_default()
+                .clone(),
             // Turns that name no agent may belong to different people, so they share nothing.
             None => Arc::default(),
         };
@@ -213,6 +262,7 @@ impl Host {
                 Arc::new(move |gate| Some(socket::holder(&runtime, scope.upgrade()?, gate)));
             let shell = Arc::new(Shell::new(shells.clone(), authority.clone(), mint));
             Scope {
+                conduct: Arc::new(Conduct::new(agents.clone(), authority.clone(), seating)),
                 authority,
                 workspace,
                 catalogue: catalogue.clone(),
@@ -228,19 +278,24 @@ impl Host {
     /// Fails now if no turn could ever begin with this grant.
     pub(crate) fn check(&self, grant: &Grant) -> Result<()> {
         match self.begin_turn(grant.clone()) {
-            Err(error) if error.code != ErrorCode::Busy => Err(error),
+            Err(error)
+                if !matches!(error.code, ErrorCode::Busy | ErrorCode::FolderChangePending) =>
+            {
+                Err(error)
+            }
             _ => Ok(()),
         }
     }
 
     /// The grant as a turn begun now would have it.
     pub(crate) fn settle(&self, mut grant: Grant) -> Result<Grant> {
+        check_agent_name(grant.agent_name())?;
         for name in grant.tools.iter_mut().flatten() {
             *name = self.0.catalogue.id_of(name)?;
         }
         let mut seen = HashSet::new();
         grant.tools.iter_mut().for_each(|names| names.retain(|name| seen.insert(name.clone())));
-        Ok(grant)
+        self.0.agents.apply(grant)
     }
 
     /// Ends every background process and server, and waits until they have gone. Dropping the
@@ -254,17 +309,6 @@ impl Host {
         Workspace::open(folder, checkpoints, own_files.clone(), store.clone(), limits.clone())
             .map(Arc::new)
     }
-}
-
-pub(crate) fn check_agent_name(name: &str) -> Result<()> {
-    if !is_plain_name(name) {
-        fail!(
-            BadRequest,
-            "`{}` cannot be an agent's name. Use 1 to 64 letters, digits, `_`, `-` and `.`.",
-            clipped(name, 80)
-        );
-    }
-    Ok(())
 }
 
 impl fmt::Debug for Host {

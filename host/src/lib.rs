@@ -25,10 +25,12 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod actions;
+mod agents;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 mod document;
+mod done;
 mod error;
 mod folders;
 mod gate;
@@ -37,22 +39,28 @@ mod host;
 mod limits;
 #[cfg(feature = "cli")]
 mod mcp;
+mod names;
+mod operator;
 mod os;
 mod outcome;
 mod outside;
 mod plugins;
 mod run;
+mod runner;
 mod script;
 mod shell;
 mod store;
 mod sync;
 mod tools;
 mod turn;
+mod wake;
 #[cfg(feature = "web")]
 mod web;
 mod workspace;
 
 pub use crate::actions::Action;
+pub use crate::agents::{CallStatus, ChatMessage, Completion, FolderChange, Reset, Sent};
+pub use crate::done::DoneWhen;
 pub use crate::error::{Error, ErrorCode};
 pub use crate::gate::{
     Access, ApprovalRequest, Approver, Clarification, Decision, DockerSandbox, Effect, Grant,
@@ -60,9 +68,13 @@ pub use crate::gate::{
 };
 pub use crate::host::{Host, HostBuilder};
 pub use crate::limits::Limits;
+pub use crate::operator::Message;
 pub use crate::outcome::{Call, Change, ChangeKind, Log, LogLevel, Outcome, ScriptError};
+pub use crate::runner::Runner;
 pub use crate::script::{Mode, Script};
+pub use crate::store::WakeReason;
 pub use crate::turn::Turn;
+pub use crate::wake::Wake;
 #[cfg(feature = "web")]
 pub use crate::web::{SearchProvider, SearchQuery, SearchResult};
 

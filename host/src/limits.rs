@@ -62,6 +62,14 @@ pub struct Limits {
     pub capability_lifetime: Duration,
     /// How long an [`Approver`](crate::Approver) has to answer: 15 minutes.
     pub approval_timeout: Duration,
+    /// How long a [`Runner`](crate::Runner) has for one turn: an hour.
+    pub turn_timeout: Duration,
+    /// How often a wake is tried before its failure is reported in the chat: 3.
+    pub runner_attempts: u32,
+    /// The pause before the second try: 10 s. Each further one is four times as long.
+    pub runner_back_off: Duration,
+    /// How many turns can come of one message or one direct call, by any route: 100.
+    pub chain_turns: u32,
 }
 
 impl Default for Limits {
@@ -89,6 +97,10 @@ impl Default for Limits {
             total_spool_bytes: 1 << 30,
             capability_lifetime: Self::MAX_CAPABILITY_LIFETIME,
             approval_timeout: Duration::from_secs(15 * 60),
+            turn_timeout: Duration::from_secs(60 * 60),
+            runner_attempts: 3,
+            runner_back_off: Duration::from_secs(10),
+            chain_turns: 100,
         }
     }
 }
@@ -117,4 +129,10 @@ impl Limits {
             None => Ok(()),
         }
     }
+}
+
+/// `300ms`, `30s`, `10m`, or a number of seconds.
+pub(crate) fn parse_time(text: &str) -> Option<Duration> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.or_else(|| humantime::parse_duration(text).ok())
 }

@@ -32,6 +32,9 @@ pub struct Outcome {
     /// What went less than well without failing the run, such as a skipped checkpoint.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// News for the agent that is not about this script, such as a change of its access.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notice: Option<String>,
     /// How long it took, in milliseconds.
     pub duration_ms: f64,
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::actions::{Caller, Prepared, Scope, to_json};
+use crate::agents::{Reset, blocking};
 use crate::error::{ErrorCode, Result};
 use crate::gate::{AnyApprover, Attempt, Gate, Permit, Route, RunCode};
 use crate::host::Host;
@@ -43,11 +44,14 @@ impl Turn {
     /// # }
     /// ```
     pub async fn run_code(&self, script: impl Into<Script>) -> Outcome {
-        match self.gate().admit(Attempt { route: Route::Direct, name: RUN_CODE.into(), target: "" })
-        {
-            Ok(permit) => self.run_script(permit, script.into()).await,
-            Err(refusal) => Outcome { error: Some(refusal.into()), ..Outcome::default() },
-        }
+        let attempt = Attempt { route: Route::Direct, name: RUN_CODE.into(), target: "" };
+        let mut outcome =
+            match self.scope.conduct.refresh().and_then(|()| self.gate().admit(attempt)) {
+                Ok(permit) => self.run_script(permit, script.into()).await,
+                Err(refusal) => Outcome { error: Some(refusal.into()), ..Outcome::default() },
+            };
+        outcome.notice = self.scope.conduct.take_notice();
+        outcome
     }
 
     /// Calls a tool or an Action by name.
@@ -80,10 +84,29 @@ impl Turn {
         tool: &str,
         input: Value,
     ) -> Result<Value> {
+        self.scope.conduct.refresh()?;
+        let mut result = self.carry_out(present, tool, input).await;
+        let notice = || self.scope.conduct.take_notice();
+        match &mut result {
+            Ok(Value::Object(fields)) => {
+                fields.extend(notice().map(|text| ("notice".to_owned(), text.into())))
+            }
+            Err(error) => error.message.extend(notice().map(|text| format!(" {text}"))),
+            // It has no place for one, so the next result tells.
+            Ok(_) => {}
+        }
+        result
+    }
+
+    async fn carry_out(
+        &self,
+        present: Option<AnyApprover>,
+        tool: &str,
+        input: Value,
+    ) -> Result<Value> {
         self.scope.catalogue.learn(tool).await;
         let mut gate = Gate::direct(self.scope.authority.clone(), present);
-        let files =
-            self.scope.workspace.clone().map(|workspace| Files::new(workspace, Staging::Off));
+        let files = self.files();
         let caller = Caller { gate: &mut gate, files: files.as_ref(), method: None };
         let output = match self.scope.prepare(caller, tool, &input.to_string())?.1 {
             Prepared::Script(permit, script) => to_json(&self.run_script(permit, script).await)?,
@@ -96,7 +119,7 @@ impl Turn {
             Prepared::Concurrent(work) => work.await?,
         };
         if files.as_ref().is_some_and(|files| !files.take_changes().is_empty()) {
-            self.scope.shell.note_change();
+            self.note_change();
         }
         for warning in files.iter().flat_map(Files::take_warnings) {
             tracing::warn!("{warning}");
@@ -106,12 +129,32 @@ impl Turn {
         })
     }
 
+    /// Reports that the model is about to take a step, and has `steps_left`, that one included, before
+    /// its context is reset. Two steps before, this gives a warning to put in front of it.
+    pub fn report_step(&self, steps_left: u32) -> Option<String> {
+        self.scope.conduct.step(steps_left)
+    }
+
+    /// Reports that the model's context has been reset. The third reset in a row with no new notes,
+    /// file or post ends the turn.
+    ///
+    /// # Errors
+    ///
+    /// If the state folder cannot be used.
+    pub async fn report_reset(&self) -> Result<Reset> {
+        let reset = blocking(&self.scope.conduct, |conduct| conduct.reset()).await?;
+        if self.has_ended() {
+            self.close().await;
+        }
+        Ok(reset)
+    }
+
     /// Ends the turn, and waits until everything of its own has stopped.
     pub async fn end(self) {
         self.close().await;
     }
 
-    /// Whether the agent has ended it, with `finish`. Every call is then refused.
+    /// Whether it has been ended, as by `finish` or `wait`. Every call is then refused.
     pub fn has_ended(&self) -> bool {
         self.scope.authority.has_ended()
     }
@@ -119,12 +162,26 @@ impl Turn {
     pub(crate) async fn close(&self) {
         self.scope.authority.end();
         self.scope.shell.end().await;
+        self.scope.conduct.leave();
+    }
+
+    pub(crate) async fn finish_with_words(&self, words: &str) -> Result<()> {
+        self.scope.conduct.finish_with_words(words, &self.scope.shell, self.files().as_ref()).await
+    }
+
+    fn files(&self) -> Option<Files> {
+        self.scope.workspace.clone().map(|workspace| Files::new(workspace, Staging::Off))
+    }
+
+    fn note_change(&self) {
+        self.scope.shell.note_change();
+        self.scope.conduct.note_progress();
     }
 
     async fn run_script(&self, permit: Permit<RunCode>, script: Script) -> Outcome {
         let outcome = self.host.0.isolates.run(permit, &self.scope, script).await;
         if !outcome.changes.is_empty() {
-            self.scope.shell.note_change();
+            self.note_change();
         }
         outcome
     }
@@ -137,6 +194,7 @@ impl Turn {
 impl Drop for Turn {
     fn drop(&mut self) {
         self.scope.shell.halt();
+        self.scope.conduct.leave();
     }
 }
 

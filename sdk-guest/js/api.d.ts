@@ -316,6 +316,106 @@ declare module "@arg/sdk" {
     ): Promise<{ matches: { page: number; text: string }[]; next: DocumentCursor | null; warning?: string }>;
   };
 
+  export interface Chat {
+    chat_id: string;
+    /** Who answers in it. */
+    agent: string;
+    title: string;
+    updated: string;
+  }
+
+  export interface ChatMessage {
+    message_id: string;
+    chat_id: string;
+    role: "agent" | "operator" | "host";
+    author: string;
+    text: string;
+    attachments: string[];
+    time: string;
+  }
+
+  export interface ChatReceipt {
+    chat_id: string;
+    call_id: string;
+    status: "queued" | "held" | "running" | "waiting" | "completed" | "failed" | "cancelled";
+    message_id?: string;
+    reply: string | null;
+    /** Why it is not getting on, such as that the agent has no runner. */
+    detail?: string;
+  }
+
+  /** A message gives its agent a turn, with no more authority than this one. Sending needs full access. */
+  export const chat: {
+    list(options?: { limit?: number }): Promise<Chat[]>;
+    search(query: string, options?: { limit?: number }): Promise<ChatMessage[]>;
+    get(
+      chat: string | { chat_id: string },
+      options?: { limit?: number; before?: string },
+    ): Promise<Chat & { messages: ChatMessage[]; next_before: string | null }>;
+    /** Of a call, or of a chat's latest. */
+    status(call: string | { call_id: string }): Promise<ChatReceipt>;
+    create(options?: { agent?: string; title?: string }): Promise<Chat>;
+    /** Makes a chat, and sends its first message. */
+    start(options: { message: string; agent?: string; title?: string; attachments?: string[] }): Promise<ChatReceipt>;
+    send(
+      chat: string | { chat_id: string },
+      message: string,
+      options?: { attachments?: string[] },
+    ): Promise<ChatReceipt>;
+    /** The same as `send`. */
+    continue(
+      chat: string | { chat_id: string },
+      message: string,
+      options?: { attachments?: string[] },
+    ): Promise<ChatReceipt>;
+  };
+
+  export interface Checkout {
+    agent: string;
+    path: string;
+    private: boolean;
+    branch: string | null;
+    base_branch: string | null;
+    repo_path: string;
+    ahead: number | null;
+  }
+
+  /** This agent's checkout, and then the worktrees of the others in its repository. */
+  export const workspace: { list(): Promise<Checkout[]> };
+
+  /** Seconds, or a time such as "10m". */
+  export type Time = number | string;
+  export type TodoItem = { text: string; status?: "pending" | "in_progress" | "done" };
+  export type Lock = { path: string; holder: string; expires: string };
+  export type Finished = { status: "finished"; chat_id: string; message_id: string; warning?: string };
+  export type Scheduled = { wake_id?: string; due?: string; warning?: string };
+
+  /** The turn's own tools. Once one has ended the turn, every further call is refused. */
+  export const turn: {
+    finish(summary: string | { summary?: string; replyMessageId?: string }): Promise<Finished>;
+    /** Needs full access. */
+    wait(
+      options: ({ after: Time } | { taskId: string } | { jobId: string }) & { timeout?: Time; note: string },
+    ): Promise<Scheduled & { status: "waiting" | "met"; evidence?: any }>;
+    /** Needs full access. */
+    remind(options: { after: Time; note: string }): Promise<Scheduled & { status: "scheduled" }>;
+    saveNotes(notes: string): Promise<{ truncated: boolean; dropped_chars: number }>;
+    todo(change?: TodoItem[] | { items?: TodoItem[]; done?: number[] }): Promise<{ items: TodoItem[]; open: number }>;
+    clarify(question: string): Promise<{ answer: string }>;
+    getWorkspace(): Promise<Checkout>;
+    listWorkspaces(): Promise<{ workspaces: Checkout[] }>;
+    lockFiles(
+      paths: string[],
+      options?: { ttl?: Time },
+    ): Promise<{ locks: Lock[]; rewritten?: Record<string, string> }>;
+    unlockFiles(paths?: string[]): Promise<{ locks: Lock[]; rewritten?: Record<string, string> }>;
+    listLocks(): Promise<{ locks: Lock[] }>;
+    /** Refused: a planning turn is ended by a direct call. */
+    answerUser(answer: string): Promise<never>;
+    /** Likewise. */
+    submitPlan(plan: object): Promise<never>;
+  };
+
   /** A namespace whose every method rejects with `unsupported_capability`. */
   export interface Unsupported {
     (...args: unknown[]): Promise<never>;

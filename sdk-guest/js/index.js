@@ -1,9 +1,11 @@
 import { createActions } from "./actions.js";
+import { createChat } from "./chat.js";
 import { createDocuments } from "./documents.js";
 import { SdkError } from "./error.js";
 import { createFs } from "./fs.js";
 import { path } from "./path.js";
 import { createCode, createServers } from "./shell.js";
+import { createTurn, createWorkspace } from "./turn.js";
 
 /** @import { Unsupported } from "@arg/sdk" */
 /** @import { Bridge } from "./bridge.js" */
@@ -37,6 +39,7 @@ export function createSdk(bridge) {
     SdkError,
     actions: createActions(bridge),
     auth: { principal: async () => bridge.turn.principal() },
+    chat: createChat(bridge),
     code: createCode(bridge),
     db: unsupported(bridge, "db"),
     documents: createDocuments(bridge),
@@ -45,6 +48,8 @@ export function createSdk(bridge) {
     integrations: unsupported(bridge, "integrations"),
     path,
     servers: createServers(bridge),
+    turn: createTurn(bridge),
     ui: unsupported(bridge, "ui"),
+    workspace: createWorkspace(bridge),
   };
 }

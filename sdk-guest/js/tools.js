@@ -23,3 +23,14 @@ export function toolsOf(bridge, namespace) {
     });
   };
 }
+
+/**
+ * An object of fields as it is, and any other argument as the field `name`. The host checks them.
+ *
+ * @param {string} name
+ * @param {unknown} given
+ * @returns {object}
+ */
+export function fields(name, given) {
+  return typeof given === "object" && given !== null && !Array.isArray(given) ? given : { [name]: given };
+}

@@ -11,6 +11,7 @@ const SDK = new URL("sdk.js", pathToFileURL(__filename)).href;
 const MEMBERS = {
   actions: "list, schema, describe, run, runBatch, getRun, listRuns",
   auth: "principal",
+  chat: "list, search, get, status, create, send, start",
   code: "run",
   db: "",
   documents: "inspect, read, search",
@@ -20,7 +21,10 @@ const MEMBERS = {
   integrations: "",
   path: "join, dirname, basename, extname, relative, normalize",
   servers: "start, list, get, stop",
+  turn: `finish, wait, remind, saveNotes, todo, clarify, answerUser, submitPlan, getWorkspace, listWorkspaces, lockFiles,
+         unlockFiles, listLocks`,
   ui: "",
+  workspace: "list",
 };
 
 /**
@@ -36,7 +40,8 @@ function resolve(specifier, context, next) {
   const source = `import { ${name}, SdkError } from ${JSON.stringify(SDK)};
     export { ${name}, ${name} as default, SdkError };
     export const { ${MEMBERS[name]} } = ${name};
-    ${name === "fs" ? "export { remove as delete };" : ""}`;
+    ${name === "fs" ? "export { remove as delete };" : ""}
+    ${name === "chat" ? "const next = chat.continue; export { next as continue };" : ""}`;
   return { url: `data:text/javascript,${encodeURIComponent(source)}`, shortCircuit: true };
 }
 

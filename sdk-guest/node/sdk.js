@@ -60,5 +60,21 @@ const sdk = createSdk({
   unsupported: /** @type {() => Promise<never>} */ (remote("unsupported")),
 });
 
-export const { SdkError, actions, auth, code, db, documents, fs, host, integrations, path, servers, ui } = sdk;
+export const {
+  SdkError,
+  actions,
+  auth,
+  chat,
+  code,
+  db,
+  documents,
+  fs,
+  host,
+  integrations,
+  path,
+  servers,
+  turn,
+  ui,
+  workspace,
+} = sdk;
 export default sdk;

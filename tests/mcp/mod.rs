@@ -26,6 +26,7 @@ in_node! {
     tools_are_listed_and_found: "discovery.js",
     the_http_server_guards_itself: "http.js",
     other_servers_tools_are_actions: "mounts.js",
+    runners_take_turns_and_outlast_their_hosts: "runners.js",
     the_conformance_scenarios_pass: "conformance.js",
 }
 

@@ -10,6 +10,7 @@ use turnbox::ErrorCode::{BadRequest, NotFound};
 use turnbox::{Access, Action, Effect, Mode, Script};
 
 use super::PROBE;
+use crate::documents::{Pdf, line};
 use crate::sandbox::{Sandbox, assert_says, value_of, wait, with_sdk};
 
 #[test]
@@ -131,4 +132,37 @@ fn calls_overlap_even_when_scripts_fill_the_pool() {
     for outcome in wait(futures_util::future::join_all([(); 3].map(|()| turn.run_code(&script)))) {
         assert_eq!(value_of(outcome), ["succeeded"; 4].join(","));
     }
+}
+
+#[test]
+fn a_plugin_of_the_first_wit_reads_documents_and_conducts_the_turn() {
+    struct Helpful;
+    impl turnbox::Approver for Helpful {
+        async fn approve(&self, _: turnbox::ApprovalRequest) -> turnbox::Decision {
+            turnbox::Decision::Once
+        }
+
+        async fn clarify(&self, _: turnbox::Clarification) -> Option<String> {
+            Some("That".to_owned())
+        }
+    }
+    let pdf = Pdf::of([1, 2, 3].map(|page| line(50, 700, &format!("page {page}"))));
+    let sandbox = Sandbox::hosted(|host| host.approver(Helpful)).with([("a.pdf", pdf.bytes())]);
+    sandbox.add(include_bytes!("tour.wasm"), &["--yes"]).success();
+    let conduct =
+        |turn: &turnbox::Turn| wait(turn.call("tour_turn", json!({ "summary": "Done." })));
+    assert!(
+        conduct(&sandbox.turn(Access::Approval))
+            .unwrap_err()
+            .message
+            .contains("`turn.remind` is refused")
+    );
+
+    let turn = sandbox.turn(Access::Full);
+    assert_eq!(
+        wait(turn.call("tour_document", json!({ "path": "a.pdf" }))).unwrap(),
+        json!([3, 1, "page 2"])
+    );
+    assert_eq!(conduct(&turn).unwrap(), json!([0, 1, "done", "wake-1", "That", "message-1"]));
+    assert!(turn.has_ended());
 }

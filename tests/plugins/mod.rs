@@ -1,4 +1,5 @@
-//! Plugins. Most tests use `probe.wasm`, a guest of WIT 1.0.0 that is never rebuilt.
+//! Plugins. Most tests use `probe.wasm`, which like `tour.wasm` is a guest of WIT 1.0.0 that is
+//! never rebuilt.
 
 mod authority;
 mod calling;

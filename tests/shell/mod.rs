@@ -19,7 +19,7 @@ use turnbox::Turn;
 use crate::sandbox::wait;
 
 #[track_caller]
-fn call(turn: &Turn, tool: &str, input: Value) -> Value {
+pub fn call(turn: &Turn, tool: &str, input: Value) -> Value {
     wait(turn.call(tool, input)).unwrap()
 }
 
@@ -29,7 +29,7 @@ fn run(turn: &Turn, command: &str) -> Value {
 }
 
 #[track_caller]
-fn stdout(turn: &Turn, command: &str) -> String {
+pub fn stdout(turn: &Turn, command: &str) -> String {
     let result = run(turn, command);
     assert_eq!(result["status"], "completed", "{result}");
     result["stdout"].as_str().unwrap().to_owned()
@@ -37,7 +37,7 @@ fn stdout(turn: &Turn, command: &str) -> String {
 
 /// The time is only a bound on a failing test.
 #[track_caller]
-fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
         assert!(started.elapsed() < Duration::from_secs(60), "it never came true that {what}");
@@ -50,21 +50,21 @@ pub fn free_port() -> u16 {
 }
 
 /// Sleeping processes that can be told from all others on the machine, and that end by themselves.
-struct Sleepers(String);
+pub struct Sleepers(String);
 
 impl Sleepers {
-    fn new() -> Self {
+    pub fn new() -> Self {
         static NEXT: AtomicU32 = AtomicU32::new(100);
         Self(format!("200.{}{}", NEXT.fetch_add(1, Ordering::Relaxed), std::process::id()))
     }
 
     /// Leaves three behind: a plain child, one in its own session, and a deaf orphan in its own.
-    fn scatter(&self) -> String {
+    pub fn scatter(&self) -> String {
         let sleep = format!("sleep {}", self.0);
         format!("{sleep} & setsid {sleep} & (trap '' TERM; setsid {sleep} >/dev/null 2>&1 &)")
     }
 
-    fn count(&self) -> usize {
+    pub fn count(&self) -> usize {
         let wanted = format!("sleep\0{}\0", self.0);
         let lines = fs::read_dir("/proc")
             .unwrap()
@@ -74,7 +74,7 @@ impl Sleepers {
     }
 
     #[track_caller]
-    fn await_count(&self, count: usize) {
+    pub fn await_count(&self, count: usize) {
         eventually(&format!("{count} sleepers run"), || self.count() == count);
     }
 }

@@ -86,6 +86,7 @@ fn c(shell: &Shell) -> Result<()> {
         "plugins/line-counter/main.c",
         "sdk-guest/c/turnbox.c",
         "tests/plugins/probe.c",
+        "tests/plugins/tour.c",
     ];
     cmd!(shell, "clang-format --dry-run --Werror sdk-guest/c/turnbox.h {sources...}").run()?;
     let flags =

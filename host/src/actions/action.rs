@@ -11,6 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Json, PluginCall, Schema, Scope, parse, to_json};
+use crate::agents::Conduct;
 use crate::document::Documents;
 use crate::error::{Error, Result};
 use crate::gate::{
@@ -43,6 +44,7 @@ pub(crate) struct ScopedCall {
 /// What a tool of the shell works with.
 pub(crate) struct ShellCall {
     pub shell: Arc<Shell>,
+    pub conduct: Arc<Conduct>,
     pub permit: Permit<Act>,
     pub files: Files,
 }
@@ -71,7 +73,7 @@ pub(crate) enum Tier {
 }
 
 /// The most that a call can do to what is there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Impact {
     Reads,
     Adds,
@@ -311,8 +313,8 @@ impl Action {
         self
     }
 
-    pub(crate) fn only(mut self, impact: Impact) -> Self {
-        self.impact = Some(impact);
+    pub(crate) fn at_most(mut self, impact: Impact) -> Self {
+        self.impact = Some(self.impact().min(impact));
         self
     }
 
@@ -339,6 +341,7 @@ impl Action {
         match self.operation() {
             Operation::Inquire
             | Operation::Clarify
+            | Operation::ReadChats
             | Operation::ReadFiles
             | Operation::Act(Effect::Read | Effect::Web)
             | Operation::Plugin { is_read_scoped: true } => "read",

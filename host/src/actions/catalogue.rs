@@ -8,10 +8,9 @@ use futures_util::future::{BoxFuture, join_all};
 
 use super::{Action, Tier, ranking};
 use crate::error::{Error, ErrorCode, Result, clipped, did_you_mean, fail};
+use crate::names::{MAX_NAME_BYTES, is_plain, is_plain_name};
 use crate::store::hash;
 use crate::sync::lock;
-
-const MAX_NAME_BYTES: usize = 64;
 
 /// Between a mount's name and its tool's. Some model providers refuse a dot in a name.
 const JOINT: &str = "__";
@@ -59,17 +58,6 @@ struct Plugins {
     shelf: Shelf,
     /// Why some are not on the shelf.
     problems: Vec<Error>,
-}
-
-fn is_plain(character: char) -> bool {
-    character.is_ascii_alphanumeric() || "_-.".contains(character)
-}
-
-/// Whether `name` will do for an Action or an agent: it must be safe in a path and on a wire.
-pub(crate) fn is_plain_name(name: &str) -> bool {
-    (1..=MAX_NAME_BYTES).contains(&name.len())
-        && name.chars().all(is_plain)
-        && !name.starts_with('.')
 }
 
 /// The id of a mount's tool. One that had to be changed ends in a hash, so that no two are alike.

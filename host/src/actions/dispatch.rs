@@ -6,6 +6,7 @@ use std::sync::Arc;
 use futures_util::{FutureExt, TryFutureExt};
 
 use super::{Catalogue, Handler, Receipts, Reply, ScopedCall, ShellCall, parse};
+use crate::agents::Conduct;
 use crate::document::Documents;
 use crate::error::{ErrorCode, Result, fail, size};
 use crate::gate::{
@@ -24,6 +25,7 @@ pub(crate) struct Scope {
     pub catalogue: Arc<Catalogue>,
     pub receipts: Arc<Receipts>,
     pub shell: Arc<Shell>,
+    pub conduct: Arc<Conduct>,
     pub documents: Arc<Documents>,
     pub limits: Arc<Limits>,
 }
@@ -130,8 +132,9 @@ impl Scope {
                 };
                 let admission = gate.admit_or_ask(*operation, attempt)?;
                 let (later, shell, files) = (later?, self.shell.clone(), required_files()?);
+                let conduct = self.conduct.clone();
                 once_allowed(admission, (input()?, true), |permit| {
-                    later(ShellCall { shell, permit, files })
+                    later(ShellCall { shell, conduct, permit, files })
                 })?
             }
             Handler::Scoped(operation, plan) => {

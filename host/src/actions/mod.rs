@@ -11,7 +11,7 @@ mod typescript;
 
 pub use self::action::Action;
 pub(crate) use self::action::{Handler, Impact, Later, Reply, ScopedCall, ShellCall, Tier};
-pub(crate) use self::catalogue::{Catalogue, Installations, Mount, is_plain_name, mounted_id};
+pub(crate) use self::catalogue::{Catalogue, Installations, Mount, mounted_id};
 pub(crate) use self::dispatch::{Caller, PluginCall, Prepared, Scope};
 pub(crate) use self::flat::{flat, make_portable};
 pub(crate) use self::json::{Json, Schema, parse, to_json, wrong_input};

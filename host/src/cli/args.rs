@@ -8,10 +8,16 @@ use std::time::Duration;
 use clap::builder::{PossibleValue, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
+use super::Exit;
+use super::agents::{AgentCommand, TaskCommand, WakeCommand};
+use super::chat::SendArgs;
 use super::config::{SandboxKind, parse_duration, parse_size};
 use super::plugin::PluginArgs;
+use super::setup::Setup;
+use super::terminal;
 use super::token::TokenArgs;
 use crate::gate::Access;
+use crate::host::Host;
 use crate::mcp::Surface;
 
 const AFTER_HELP: &str = "\
@@ -74,7 +80,7 @@ pub enum Command {
     },
     /// Serve the tools to one agent, as MCP on standard input and output
     Mcp(McpArgs),
-    /// Serve the tools to many agents, as MCP over HTTP
+    /// Serve the tools to many agents, as MCP over HTTP, and deliver their wakes
     #[command(after_help = SERVE_EXAMPLES)]
     Serve {
         /// Where to listen; port 0 takes a free one [default: 127.0.0.1:7878]
@@ -85,6 +91,45 @@ pub enum Command {
     },
     /// Make, list and revoke the bearer tokens of `turnbox serve`
     Token(TokenArgs),
+    /// Send an agent a message, for which it gets a turn
+    Send(SendArgs),
+    /// List the chats, or read one
+    Chat {
+        /// An agent, for its main chat; or a chat's id
+        which: Option<String>,
+        /// The most to show, of the latest
+        #[arg(long, default_value_t = 50, value_name = "N")]
+        limit: u32,
+        #[command(flatten)]
+        state: StateArgs,
+    },
+    /// List the agents, or change one's access or folder
+    Agents {
+        #[command(subcommand)]
+        command: Option<AgentCommand>,
+        #[command(flatten)]
+        state: StateArgs,
+    },
+    /// List the latest tasks, or add or complete one
+    Tasks {
+        #[command(subcommand)]
+        command: Option<TaskCommand>,
+        /// The most to show
+        #[arg(long, default_value_t = 50, value_name = "N")]
+        limit: u32,
+        #[command(flatten)]
+        state: StateArgs,
+    },
+    /// List the turns that are still to come, soonest first, or cancel one
+    Wakes {
+        #[command(subcommand)]
+        command: Option<WakeCommand>,
+        /// The most to show
+        #[arg(long, default_value_t = 50, value_name = "N")]
+        limit: u32,
+        #[command(flatten)]
+        state: StateArgs,
+    },
     /// List the tools, or search them; with --json, give their schemas
     Tools {
         /// Words for what you need, such as "edit file"
@@ -175,6 +220,11 @@ impl Command {
             | Self::Rollback { turn, .. }
             | Self::Recover { turn, .. }
             | Self::Audit { turn, .. } => turn.json,
+            Self::Send(SendArgs { state, .. })
+            | Self::Chat { state, .. }
+            | Self::Agents { state, .. }
+            | Self::Tasks { state, .. }
+            | Self::Wakes { state, .. } => state.json,
             Self::Plugin(args) => args.json,
             Self::Token(args) => args.json,
             Self::Mcp(_) | Self::Serve { .. } => false,
@@ -289,7 +339,32 @@ pub struct TurnArgs {
     pub json: bool,
 }
 
-fn access() -> impl TypedValueParser<Value = Access> {
+/// For a command that takes no turn.
+#[derive(Args)]
+pub struct StateArgs {
+    /// The configuration [default: $TURNBOX_HOME/config.yaml, if it exists]
+    #[arg(long, value_name = "FILE", global = true, help_heading = "Options")]
+    config: Option<PathBuf>,
+    /// Print the whole result as one line of JSON
+    #[arg(long, global = true, help_heading = "Options")]
+    pub json: bool,
+}
+
+impl StateArgs {
+    pub fn setup(&self) -> Exit<Setup> {
+        Setup::new(&TurnArgs { config: self.config.clone(), ..TurnArgs::default() })
+    }
+
+    pub fn host(&self) -> Exit<Host> {
+        self.setup()?.host()
+    }
+
+    pub fn print(&self, value: &impl serde::Serialize, text: &str) -> Exit {
+        if self.json { terminal::json(value, true) } else { terminal::result(text) }
+    }
+}
+
+pub fn access() -> impl TypedValueParser<Value = Access> {
     let modes = [
         PossibleValue::new("read-only").help("read the workspace"),
         PossibleValue::new("approval").help("also write inside it; ask before a command"),

@@ -16,7 +16,12 @@ pub async fn call(CallArgs { tool, input, limits, turn: flags }: CallArgs) -> Ex
     let text = if input == "-" { input::text(None, limit)? } else { Some(input) };
     let input = text.map(|text| input::json("The input", &text)).transpose()?;
 
-    let turn = setup.begin_turn()?;
+    let turn = match setup.begin_turn() {
+        Err(Stop::Failed(error)) => {
+            return terminal::json(&json!({ "error": error }), flags.json).and(Err(Stop::Reported));
+        }
+        begun => begun?,
+    };
     let result = match input {
         Some(input) => turn.call(&tool, input).await,
         None => Err(ErrorCode::TooLarge.because(format!(

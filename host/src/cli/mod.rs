@@ -2,11 +2,13 @@
 
 #![allow(clippy::disallowed_methods, reason = "these are the operator's files and turnbox's own")]
 
+mod agents;
 mod approver;
 mod args;
 mod audit;
 mod call;
 mod catalogue;
+mod chat;
 mod checkpoints;
 mod config;
 mod doctor;
@@ -54,7 +56,11 @@ impl Stop {
 
     /// A turn that cannot begin was asked for wrongly, unless it may yet begin later.
     fn at_start(error: Error) -> Self {
-        if error.code == crate::ErrorCode::Busy { error.into() } else { Self::usage(error) }
+        if matches!(error.code, crate::ErrorCode::Busy | crate::ErrorCode::FolderChangePending) {
+            error.into()
+        } else {
+            Self::usage(error)
+        }
     }
 }
 
@@ -103,6 +109,11 @@ async fn dispatch(command: Command) -> Exit {
         Command::Mcp(args) => serve::stdio(&args).await,
         Command::Serve { listen, args } => serve::http(listen, args).await,
         Command::Token(args) => token::dispatch(&args),
+        Command::Send(args) => chat::send(args).await,
+        Command::Chat { which, limit, state } => chat::show(which.as_deref(), limit, &state),
+        Command::Agents { command, state } => agents::agents(command, &state).await,
+        Command::Tasks { command, limit, state } => agents::tasks(command, limit, &state),
+        Command::Wakes { command, limit, state } => agents::wakes(command, limit, &state),
         Command::Doctor { turn } => doctor::doctor(&turn).await,
         Command::Tools { query, turn } => catalogue::tools(&query.join(" "), &turn).await,
         Command::Types { turn } => catalogue::types(&turn).await,

@@ -9,8 +9,10 @@ use super::setup::Setup;
 use super::{Exit, Stop, terminal};
 use crate::error::{ErrorCode, Result};
 use crate::mcp::http::Server;
+use crate::mcp::runner::ProgramRunner;
 use crate::mcp::stdio;
 use crate::os;
+use crate::runner::Courier;
 use crate::store::Tokens;
 
 fn interruption() -> Result<impl Future<Output = ()>> {
@@ -27,7 +29,7 @@ pub async fn stdio(McpArgs { surface, limits, turn }: &McpArgs) -> Exit {
 }
 
 pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }: McpArgs) -> Exit {
-    let setup = Setup::for_guests(&turn, &limits)?;
+    let setup = Setup { flags_hold_for_all: true, ..Setup::for_guests(&turn, &limits)? };
     let (endpoint, tokens) = (setup.endpoint()?, Tokens::new(setup.folders.tokens()));
     let mut grant = setup.grant().map_err(Stop::usage)?;
     // The current folder is no agent's here.
@@ -37,6 +39,7 @@ pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }:
     settings.listen = listen.unwrap_or(settings.listen);
     let (is_local, has_tokens) =
         (settings.listen.ip().is_loopback(), !tokens.holders()?.is_empty());
+    let (host, only, for_runners) = (endpoint.host.clone(), turn.agent.clone(), setup.clone());
     let seat_of = move |agent: &str| {
         let is_served = turn.agent.as_ref().is_none_or(|only| only == agent);
         is_served.then(|| Ok(setup.for_agent(Some(agent))?.seat(surface))).transpose()
@@ -50,7 +53,7 @@ pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }:
     terminal::note(&format!("turnbox: serving MCP at {}", server.url()));
     if !has_tokens {
         terminal::note(
-            "turnbox: no agent has a token yet. Make one with `turnbox token new AGENT`.",
+            "turnbox: only runners can connect so far. `turnbox token new AGENT` makes a token for a client.",
         );
     }
     if !is_local {
@@ -58,6 +61,18 @@ pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }:
             "turnbox: this is plain HTTP. Put a TLS proxy in front, or tokens can be overheard.",
         );
     }
-    server.run(interruption).await;
+    let program_of = Box::new(move |agent: &str| {
+        let setup = for_runners.for_agent(Some(agent))?;
+        Ok((setup.runner()?, setup.seat(surface).surface))
+    });
+    let courier = Courier::new(host, ProgramRunner { lender: server.lender(), program_of }, only);
+    // Runners are stopped first, so that the shutdown is not counted as their failure.
+    let delivering = async {
+        tokio::select! {
+            () = interruption => {}
+            never = courier.deliver() => match never {},
+        }
+    };
+    server.run(delivering).await;
     Ok(())
 }

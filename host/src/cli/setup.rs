@@ -7,22 +7,28 @@ use super::approver::Prompt;
 use super::args::{LimitArgs, TurnArgs};
 use super::config::{self, Agent, Config, OutsideWrites, Repeats, SandboxKind};
 use super::{Exit, Stop, audit, terminal};
+use crate::agents::Directory;
 use crate::error::{ErrorCode, Result};
 use crate::folders::Folders;
 use crate::gate::{Access, Grant, Sandbox, Switch};
-use crate::host::{Host, HostBuilder, check_agent_name};
+use crate::host::{Host, HostBuilder};
 use crate::limits::Limits;
-use crate::mcp::{Endpoint, Seat, Surface};
+use crate::mcp::mount::Program;
+use crate::mcp::{Endpoint, Seat, Surface, Turns};
+use crate::names::{DEFAULT_AGENT, check_agent_name};
 use crate::run::{Lifetime, LogSink};
+use crate::runner::LOOK_PERIOD;
 use crate::store::create_folder;
 use crate::turn::Turn;
 
 #[derive(Clone)]
 pub struct Setup {
-    flags: TurnArgs,
+    pub(super) flags: TurnArgs,
+    /// Whether they hold for every agent, as those of `serve` do, and not only for this turn.
+    pub flags_hold_for_all: bool,
     pub folders: Folders,
-    config_file: PathBuf,
-    agent: Agent,
+    pub(super) config_file: PathBuf,
+    pub(super) agent: Agent,
     pub config: Arc<Config>,
     pub limits: Limits,
     pub log_sink: Option<LogSink>,
@@ -38,9 +44,10 @@ impl Setup {
         };
         let has_file = flags.config.is_some() || config_file.symlink_metadata().is_ok();
         let config = if has_file { Config::load(&config_file)? } else { Config::default() };
-        let agent = config.agent(flags.agent.as_deref().unwrap_or("default"));
+        let agent = config.agent(flags.agent.as_deref().unwrap_or(DEFAULT_AGENT));
         Ok(Self {
             flags: flags.clone(),
+            flags_hold_for_all: false,
             folders,
             config_file,
             agent,
@@ -66,19 +73,22 @@ impl Setup {
     /// The same flags, for an agent as the configuration has it now.
     pub fn for_agent(&self, name: Option<&str>) -> Result<Self> {
         let flags = TurnArgs { agent: name.map(Into::into), ..self.flags.clone() };
-        let Self { agent, .. } = Self::new(&flags).map_err(|stop| match stop {
+        let Self { agent, config, .. } = Self::new(&flags).map_err(|stop| match stop {
             Stop::Usage(why) => {
                 ErrorCode::Unavailable.because(format!("The configuration is wrong: {why}"))
             }
             _ => ErrorCode::Unavailable.because("The configuration cannot be read."),
         })?;
-        Ok(Self { flags, agent, ..self.clone() })
+        Ok(Self { flags, agent, config, ..self.clone() })
     }
 
     fn builder(&self) -> HostBuilder {
         let mut builder = Host::builder().limits(self.limits.clone());
         builder.config_file = self.flags.config.is_some().then(|| self.config_file.clone());
         builder.secrets = self.config.secrets();
+        let unflagged = TurnArgs { config: self.flags.config.clone(), ..TurnArgs::default() };
+        let flags = if self.flags_hold_for_all { self.flags.clone() } else { unflagged };
+        builder.directory = Some(Arc::new(Self { flags, ..self.clone() }));
         builder.web = self.config.web();
         builder.mounts = self.config.mounts(&self.config_file, &self.limits);
         builder
@@ -104,18 +114,24 @@ impl Setup {
     /// A host that stays up, and asks its clients rather than the terminal.
     pub fn endpoint(&self) -> Exit<Arc<Endpoint>> {
         audit::record_to(self.folders.audit());
-        Ok(Endpoint::new(self.builder().build().map_err(Stop::usage)?)?)
+        let host = self.builder().build().map_err(Stop::usage)?;
+        watch(&host);
+        Ok(Endpoint::new(host)?)
     }
 
     pub fn seat(&self, surface: Option<Surface>) -> Seat {
         let setup = self.clone();
         let grant = Arc::new(move || setup.for_agent(setup.flags.agent.as_deref())?.grant());
-        Seat { grant, surface: surface.or(self.agent.surface).unwrap_or_default() }
+        Seat {
+            turns: Turns::Own(grant),
+            surface: surface.or(self.agent.surface).unwrap_or_default(),
+        }
     }
 
     pub fn begin_turn(&self) -> Exit<Turn> {
         audit::record_to(self.folders.audit());
         let host = self.host()?;
+        watch(&host);
         self.grant().and_then(|grant| host.begin_turn(grant)).map_err(Stop::at_start)
     }
 
@@ -125,6 +141,11 @@ impl Setup {
             Grant::new().access(flags.access.or(self.agent.access).unwrap_or(Access::Approval));
         grant.agent = flags.agent.clone();
         grant.workspace = self.workspace()?;
+        grant.has_own_folder = flags.no_workspace || flags.workspace.is_some();
+        grant.follows_folder = flags.agent.is_some() && !grant.has_own_folder;
+        grant.follows_access = flags.access.is_none();
+        grant.has_worktree = self.agent.worktree == Some(true);
+        grant.done_when = self.agent.done_when.clone();
         grant.skips_checkpoints = self.agent.checkpoints == Some(false);
         grant.checkpoint_max_bytes =
             self.agent.checkpoint_max_mb.map(|mebibytes| (mebibytes * 1_048_576.0) as u64);
@@ -147,6 +168,22 @@ impl Setup {
                 grant.tools(tools.iter().map(|name| name.trim()).filter(|name| !name.is_empty()));
         }
         Ok(if flags.plan { grant.planning() } else { grant })
+    }
+
+    pub fn runner(&self) -> Result<Program> {
+        let name = self.flags.agent.as_deref().unwrap_or(DEFAULT_AGENT);
+        let Some((command, arguments)) =
+            self.agent.runner.as_ref().and_then(|words| words.split_first())
+        else {
+            return Err(ErrorCode::Unavailable.because(format!("`{name}` has no `runner`.")));
+        };
+        Ok(Program {
+            command: config::program(command.into(), &self.config_file),
+            arguments: arguments.to_vec(),
+            environment: crate::shell::without_own(&self.config.secrets()),
+            // An agent's program reads settings and hooks from its folder, which the agent must not write.
+            folder: self.folders.runner(name),
+        })
     }
 
     /// A sandbox, with the agent's settings for it.
@@ -186,6 +223,33 @@ impl Setup {
             }
         }
     }
+}
+
+impl Directory for Setup {
+    fn grant(&self, agent: &str) -> Result<Grant> {
+        Self::grant(&self.for_agent(Some(agent))?)
+    }
+
+    fn wakeable(&self) -> Result<Vec<String>> {
+        let Self { config, .. } = self.for_agent(None)?;
+        let has_runner =
+            |agent: &Agent| agent.runner.as_ref().is_some_and(|words| !words.is_empty());
+        Ok(config
+            .agents()
+            .filter(|(_, agent)| agent.is_some_and(has_runner))
+            .map(|(name, _)| name.clone())
+            .collect())
+    }
+}
+
+/// Has a host take in changes of access that other processes make, even while no call comes.
+fn watch(host: &Host) {
+    let agents = Arc::downgrade(&host.0.agents);
+    tokio::spawn(async move {
+        while let ((), Some(agents)) = (tokio::time::sleep(LOOK_PERIOD).await, agents.upgrade()) {
+            agents.look_around();
+        }
+    });
 }
 
 /// Ends a turn, and with it the host: nothing that either started is left running.

@@ -40,6 +40,21 @@ pub fn json(value: &impl Serialize, is_compact: bool) -> Exit {
     result(&text.map_err(|cause| ErrorCode::Internal.because(cause.to_string()))?)
 }
 
+/// Rows in aligned columns. With none, it is `otherwise`.
+pub fn table<const N: usize>(rows: impl Iterator<Item = [String; N]>, otherwise: &str) -> String {
+    let rows: Vec<_> = rows.collect();
+    if rows.is_empty() {
+        return otherwise.to_owned();
+    }
+    let widths: [_; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+    });
+    let line = |row: &[String; N]| {
+        row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>()
+    };
+    rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").collect()
+}
+
 pub fn note(text: &str) {
     labelled("", Style::new(), text);
 }

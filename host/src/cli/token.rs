@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{Exit, Stop, terminal};
 use crate::error::ErrorCode;
 use crate::folders::Folders;
-use crate::host::check_agent_name;
+use crate::names::check_agent_name;
 use crate::store::Tokens;
 
 #[derive(Args)]

@@ -3,12 +3,13 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Sandbox;
+use crate::done::DoneWhen;
 
 /// How much a turn may do without asking.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Access {
@@ -33,7 +34,8 @@ impl fmt::Display for Access {
 }
 
 /// A kind of work that can be turned off whatever the access. Each is on until it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Switch {
     /// Every way to run a command. Scripts still run.
@@ -59,13 +61,22 @@ pub struct Grant {
     pub(super) access: Access,
     pub(super) switched_off: Vec<Switch>,
     pub(crate) tools: Option<Vec<String>>,
-    pub(super) is_planning: bool,
+    pub(crate) is_planning: bool,
     pub(crate) skips_checkpoints: bool,
     pub(crate) checkpoint_max_bytes: Option<u64>,
     pub(crate) sandbox: Sandbox,
     pub(crate) passed_variables: Vec<String>,
     pub(crate) allows_repeats: bool,
     pub(crate) may_write_outside: bool,
+    pub(crate) has_worktree: bool,
+    pub(crate) done_when: Option<DoneWhen>,
+    /// Whether its access, and its folder, are the agent's own, and so give way to what the operator sets.
+    pub(crate) follows_access: bool,
+    pub(crate) follows_folder: bool,
+    /// Whether its folder was named for this turn alone, so that a move of the agent's is nothing to it.
+    pub(crate) has_own_folder: bool,
+    /// Whether it would have more access but for the operator.
+    pub(super) was_lowered: bool,
 }
 
 impl Grant {
@@ -94,6 +105,7 @@ impl Grant {
 
     /// Turns a switch off.
     pub fn without(mut self, switch: Switch) -> Self {
+        self.switched_off.retain(|other| *other != switch);
         self.switched_off.push(switch);
         self
     }
@@ -150,11 +162,39 @@ impl Grant {
         self
     }
 
+    /// Has the agent work in a git worktree of its own, made from the repository that its workspace is in.
+    pub fn worktree(mut self) -> Self {
+        self.has_worktree = true;
+        self
+    }
+
+    /// Sets what must be so before the turn may `finish`.
+    pub fn done_when(mut self, conditions: DoneWhen) -> Self {
+        self.done_when = Some(conditions);
+        self
+    }
+
+    pub(crate) fn following(self, follows_access: bool, follows_folder: bool) -> Self {
+        Self { follows_access, follows_folder, ..self }
+    }
+
+    /// Under the access that the operator has set for its agent, if any.
+    pub(crate) fn under(mut self, set: Option<Access>) -> Self {
+        if let Some(set) = set.filter(|&set| set < self.access || self.follows_access) {
+            (self.was_lowered, self.access) = (set < self.access, set);
+        }
+        self
+    }
+
+    pub(crate) fn level(&self) -> Access {
+        self.access
+    }
+
     pub(crate) fn is_read_only(&self) -> bool {
         self.is_planning || self.access == Access::ReadOnly
     }
 
     pub(crate) fn agent_name(&self) -> &str {
-        self.agent.as_deref().unwrap_or("default")
+        self.agent.as_deref().unwrap_or(crate::names::DEFAULT_AGENT)
     }
 }

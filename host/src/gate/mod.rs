@@ -3,6 +3,7 @@
 //! A capability's functions take a [`Permit`], and only the gate can make one.
 
 mod approval;
+mod ceiling;
 mod grant;
 mod requested;
 mod rules;
@@ -13,12 +14,13 @@ mod shown;
 use std::borrow::Cow;
 use std::marker::PhantomData;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 
 use serde_json::Value;
 
 pub(crate) use self::approval::{AnyApprover, Asker};
 pub use self::approval::{ApprovalRequest, Approver, Clarification, Decision};
+pub(crate) use self::ceiling::Ceiling;
 pub use self::grant::{Access, Grant, Switch};
 pub(crate) use self::requested::{Capability, Requested};
 pub use self::rules::Effect;
@@ -37,20 +39,40 @@ const GRACE_CALLS: u32 = 100;
 
 /// A turn's grant, and the name that its audit events share.
 pub(crate) struct Authority {
+    /// As it was when the turn began. [`Self::now`] has what is left of it.
     pub grant: Grant,
     pub turn_id: String,
     pub asker: Arc<Asker>,
     has_ended: AtomicBool,
+    /// Its [`Access`], which can only fall.
+    level: AtomicU8,
 }
 
 impl Authority {
     pub fn new(grant: Grant, asker: Arc<Asker>) -> Self {
-        Self { grant, turn_id: crate::os::unique_id(), asker, has_ended: AtomicBool::new(false) }
+        let (level, has_ended) = ((grant.access as u8).into(), false.into());
+        Self { grant, turn_id: crate::os::unique_id(), asker, has_ended, level }
     }
 
-    /// From now on every call is refused. Gives whether the turn was still going on.
-    pub fn end(&self) -> bool {
-        !self.has_ended.swap(true, Ordering::SeqCst)
+    pub fn lower(&self, access: Access) {
+        self.level.fetch_min(access as u8, Ordering::SeqCst);
+    }
+
+    fn level(&self) -> Access {
+        [Access::ReadOnly, Access::Approval, Access::Full]
+            [usize::from(self.level.load(Ordering::SeqCst))]
+    }
+
+    pub fn now(&self) -> Cow<'_, Grant> {
+        match self.level() {
+            level if level == self.grant.access => Cow::Borrowed(&self.grant),
+            level => Cow::Owned(self.grant.clone().under(Some(level))),
+        }
+    }
+
+    /// From now on every call is refused.
+    pub fn end(&self) {
+        self.has_ended.store(true, Ordering::SeqCst);
     }
 
     pub fn has_ended(&self) -> bool {
@@ -147,7 +169,7 @@ impl Gate {
     fn count<N>(&mut self, Attempt { route, name, .. }: Attempt<'_>) -> Permit<N> {
         self.calls = self.calls.saturating_add(1);
         let (authority, bounds) = (self.authority.clone(), self.bounds.clone());
-        Permit { authority, route, name, bounds, need: PhantomData }
+        Permit { level: authority.level(), authority, route, name, bounds, need: PhantomData }
     }
 
     fn check_budget(&self) -> Result<()> {
@@ -231,6 +253,8 @@ pub(crate) struct Permit<N> {
     route: Route,
     name: Cow<'static, str>,
     bounds: Bounds,
+    /// The turn's access when it was given.
+    pub level: Access,
     need: PhantomData<N>,
 }
 
@@ -256,7 +280,7 @@ impl<N> Permit<N> {
     }
 
     fn verdict(&self, operation: Operation) -> Result<Verdict> {
-        let (Self { route, bounds, name, .. }, grant) = (self, &self.authority.grant);
+        let (Self { route, bounds, name, .. }, grant) = (self, &*self.authority.now());
         if self.authority.has_ended() {
             return Err(self.refusal("this turn has ended. Go on in the next one"));
         }
@@ -299,12 +323,37 @@ impl<N> Permit<N> {
         );
     }
 
+    fn recast<M>(&self) -> Permit<M> {
+        let (authority, name, bounds) =
+            (self.authority.clone(), self.name.clone(), self.bounds.clone());
+        Permit { authority, route: self.route, name, bounds, level: self.level, need: PhantomData }
+    }
+
     fn extend(&self, operation: Operation, path: &str) -> Result<()> {
         self.audit(operation, path, self.decide(operation))
     }
 }
 
 impl Permit<Act> {
+    /// Asks again, now that a file is to be read for the call.
+    pub fn to_read(&self, path: &str) -> Result<Permit<ReadFiles>> {
+        self.extend(Operation::ReadFiles, path).map(|()| self.recast())
+    }
+
+    /// Asks again, now that the call is known to be about a command.
+    pub fn extend_to_jobs(&self, id: &str) -> Result<()> {
+        self.extend(Operation::Supervise { is_server: false }, id)
+    }
+
+    /// Asks again, now that a worktree would have to be made.
+    pub fn extend_to_provisioning(&self) -> Result<()> {
+        self.extend(Operation::Coordinate, "")
+    }
+
+    pub fn has_person(&self) -> bool {
+        self.bounds.present.is_some() || self.authority.asker.approver.is_some()
+    }
+
     /// Puts a question to the person. The error says why there is no answer.
     pub async fn clarify(&self, question: String) -> Result<String, &'static str> {
         let question = Clarification { agent: self.agent().to_owned(), question };
@@ -322,14 +371,7 @@ impl Permit<ReadFiles> {
 impl Permit<Rollback> {
     /// A rollback writes under the same rules on paths as any other change.
     pub fn to_write(&self) -> Permit<WriteFiles> {
-        let Self { authority, route, name, bounds, .. } = self;
-        Permit {
-            authority: authority.clone(),
-            route: *route,
-            name: name.clone(),
-            bounds: bounds.clone(),
-            need: PhantomData,
-        }
+        self.recast()
     }
 }
 

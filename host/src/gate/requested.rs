@@ -22,7 +22,9 @@ impl Capability {
         match self {
             Self::Read => "read the workspace",
             Self::Write => "read and change the workspace",
-            Self::Actions => "run the Actions that an embedder adds",
+            Self::Actions => {
+                "run the Actions that an embedder adds, read chats, and finish the turn"
+            }
             Self::Web => "search and fetch the web",
             Self::Shell => {
                 "run commands, read outside the workspace, and with `write` change a .git"

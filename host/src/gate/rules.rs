@@ -52,6 +52,13 @@ pub(crate) enum Operation {
     Report,
     /// Puts a question to the person.
     Clarify,
+    /// Has a later turn started for the same agent: `wait` and `remind`.
+    Defer,
+    /// Ends a planning turn.
+    Plan,
+    ReadChats,
+    /// Takes or gives up a lock, or makes a worktree.
+    Coordinate,
 }
 
 impl Operation {
@@ -77,6 +84,10 @@ impl Operation {
             Self::Plugin { is_read_scoped: false } => "write_plugin",
             Self::Report => "report",
             Self::Clarify => "clarify",
+            Self::Defer => "defer",
+            Self::Plan => "plan",
+            Self::ReadChats => "read_chats",
+            Self::Coordinate => "coordinate",
         }
     }
 }
@@ -159,15 +170,20 @@ fn unrequested(Request { operation, bounds, .. }: Request<'_>) -> Option<String>
     let needed: &[C] = match operation {
         O::Inquire => &[],
         O::ReadFiles => &[C::Read],
-        O::WriteFiles => &[C::Write],
+        O::WriteFiles | O::Coordinate => &[C::Write],
         // Each is as much as running a command, and more than `read` or `write` tells the operator.
         O::ReadOutside | O::WriteGit | O::Act(E::Command | E::Server) | O::Supervise { .. } => {
             &[C::Shell]
         }
-        O::Act(E::Read) | O::Report | O::Clarify => &[C::Actions],
-        O::Act(E::Write) => &[C::Actions, C::Write],
+        O::Act(E::Read) | O::Report | O::Clarify | O::ReadChats => &[C::Actions],
+        O::Act(E::Write) | O::Defer => &[C::Actions, C::Write],
         O::Act(E::Web) => &[C::Web],
-        O::RunCode | O::Rollback | O::WriteOutside | O::OperatorCommand | O::Plugin { .. } => {
+        O::RunCode
+        | O::Rollback
+        | O::Plan
+        | O::WriteOutside
+        | O::OperatorCommand
+        | O::Plugin { .. } => {
             return Some("no plugin may use it. Call it from a script, or directly".to_owned());
         }
     };
@@ -191,14 +207,23 @@ fn lack(grant: &Grant, Request { operation, route, bounds, .. }: Request<'_>) ->
                 "only a direct call may write outside, with `outside_writes: ask`".to_owned(),
             );
         }
-        O::OperatorCommand => return Some("only the operator may use it".to_owned()),
-        O::Inquire | O::RunCode | O::Act(E::Read) | O::Plugin { .. } | O::Clarify => {
-            (false, &[], true)
+        O::Plan if !grant.is_planning => {
+            return Some("only a planning turn has it. Use finish".to_owned());
         }
+        O::Plan if route != Route::Direct => {
+            return Some("no script may end a planning turn with it. Call it directly".to_owned());
+        }
+        O::OperatorCommand => return Some("only the operator may use it".to_owned()),
+        O::Inquire
+        | O::ReadChats
+        | O::RunCode
+        | O::Act(E::Read)
+        | O::Plugin { .. }
+        | O::Clarify => (false, &[], true),
         O::ReadFiles | O::ReadOutside | O::WriteFiles | O::WriteGit => (true, &[], true),
-        O::Rollback | O::WriteOutside => (true, &[], false),
+        O::Rollback | O::WriteOutside | O::Coordinate => (true, &[], false),
         O::Act(E::Web) => (false, &[Switch::Web], true),
-        O::Act(E::Write) | O::Report => (false, &[], false),
+        O::Act(E::Write) | O::Report | O::Defer | O::Plan => (false, &[], false),
         O::Act(E::Command) | O::Supervise { is_server: false } => (true, &[Switch::Code], false),
         O::Act(E::Server) | O::Supervise { is_server: true } => {
             (true, &[Switch::Code, Switch::Servers], false)
@@ -220,16 +245,22 @@ fn lack(grant: &Grant, Request { operation, route, bounds, .. }: Request<'_>) ->
 fn shortfall(grant: &Grant, Request { operation, route, .. }: Request<'_>) -> Option<String> {
     use {Effect as E, Operation as O};
     let (needed, what) = match (operation, route) {
-        (O::Inquire | O::RunCode | O::OperatorCommand | O::Report, _)
-        | (O::Clarify, Route::Direct)
-        | (O::ReadFiles, Route::Direct | Route::Sdk)
+        (O::Inquire | O::RunCode | O::OperatorCommand | O::Report | O::Plan, _)
+        | (O::Clarify | O::Defer, Route::Direct)
+        | (O::ReadFiles | O::ReadChats, Route::Direct | Route::Sdk)
         | (O::Act(E::Read | E::Web) | O::Plugin { is_read_scoped: true }, Route::Direct) => {
             return None;
         }
-        (O::ReadFiles | O::Act(E::Read | E::Web) | O::Plugin { is_read_scoped: true }, _) => {
-            (Access::Approval, "running an Action from a script or a plugin")
-        }
+        (
+            O::ReadFiles
+            | O::ReadChats
+            | O::Act(E::Read | E::Web)
+            | O::Plugin { is_read_scoped: true },
+            _,
+        ) => (Access::Approval, "running an Action from a script or a plugin"),
         (O::Clarify, _) => (Access::Approval, "from a script, asking the person"),
+        (O::Defer, _) => (Access::Full, "from a script, starting a later turn"),
+        (O::Coordinate, _) => (Access::Approval, "a lock or a new worktree"),
         (O::WriteFiles | O::WriteOutside, _) => (Access::Approval, "writing"),
         (O::Rollback, Route::Direct) => (Access::Approval, "rolling back"),
         (O::Rollback, _) => (Access::Full, "from a script, rolling back"),
@@ -254,6 +285,8 @@ fn shortfall(grant: &Grant, Request { operation, route, .. }: Request<'_>) -> Op
         ));
     }
     let access = grant.access;
-    (access < needed)
-        .then(|| format!("{what} needs `--access {needed}`, and this turn has {access}"))
+    (access < needed).then(|| match grant.was_lowered {
+        true => format!("{what} needs {needed} access, and the operator has set this agent's to {access} with `turnbox agents set`"),
+        false => format!("{what} needs `--access {needed}`, and this turn has {access}"),
+    })
 }

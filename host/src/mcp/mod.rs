@@ -8,6 +8,7 @@ pub mod http;
 pub mod mount;
 mod request;
 mod result;
+pub mod runner;
 mod session;
 pub mod stdio;
 mod surface;
@@ -15,7 +16,7 @@ mod surface;
 use rmcp::model::Implementation;
 
 pub use self::endpoint::Endpoint;
-pub use self::session::Seat;
+pub use self::session::{Seat, Turns};
 pub use self::surface::Surface;
 
 fn identity() -> Implementation {

@@ -20,9 +20,16 @@ const MAX_CALLS: usize = 256;
 /// Whom a session acts as.
 #[derive(Clone)]
 pub struct Seat {
-    /// Asked at the start of each turn, since the configuration may have changed.
-    pub grant: Arc<dyn Fn() -> Result<Grant> + Send + Sync>,
+    pub turns: Turns,
     pub surface: Surface,
+}
+
+#[derive(Clone)]
+pub enum Turns {
+    /// One after another. The grant is asked for each, since the configuration may have changed.
+    Own(Arc<dyn Fn() -> Result<Grant> + Send + Sync>),
+    /// Only a runner's one, which does not end with the session.
+    Lent(Arc<Turn>),
 }
 
 pub(super) struct Session {
@@ -51,9 +58,17 @@ impl Session {
         }
     }
 
+    fn grant(&self) -> Result<Grant> {
+        let current = lock(&self.turn).clone();
+        match (&self.seat.turns, &current) {
+            (Turns::Lent(turn), _) | (_, Some(turn)) => Ok(turn.scope.authority.now().into_owned()),
+            (Turns::Own(grant), None) => self.endpoint.host.settle(grant()?),
+        }
+    }
+
     pub async fn tools(&self) -> Result<Vec<Tool>> {
         let (host, surface) = (&self.endpoint.host, lock(&self.shown).surface);
-        let (catalogue, grant) = (&host.0.catalogue, host.settle((self.seat.grant)()?)?);
+        let (catalogue, grant) = (&host.0.catalogue, self.grant()?);
         // A restricted turn cannot search, so it is shown all that it has.
         let named = grant.tools.as_deref();
         match named {
@@ -90,7 +105,10 @@ impl Session {
         let turn = self.turn()?;
         let result = turn.call_before(present, tool, input).await;
         let catalogue = &self.endpoint.host.0.catalogue;
-        self.show(|shown| shown.note_call(catalogue, tool, result.as_ref().ok()));
+        let access = turn.scope.authority.now().level();
+        self.show(|shown| {
+            shown.note_call(catalogue, tool, result.as_ref().ok()) | shown.note_access(access)
+        });
         if turn.has_ended() {
             self.retire(&turn).await;
         }
@@ -99,11 +117,11 @@ impl Session {
 
     fn turn(&self) -> Result<Arc<Turn>> {
         let mut current = lock(&self.turn);
-        match &*current {
-            Some(turn) => Ok(turn.clone()),
-            None => Ok(current
-                .insert(Arc::new(self.endpoint.host.begin_turn((self.seat.grant)()?)?))
-                .clone()),
+        match (&self.seat.turns, &*current) {
+            (Turns::Lent(turn), _) | (_, Some(turn)) => Ok(turn.clone()),
+            (Turns::Own(grant), None) => {
+                Ok(current.insert(Arc::new(self.endpoint.host.begin_turn(grant()?)?)).clone())
+            }
         }
     }
 

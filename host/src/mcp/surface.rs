@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::actions::{Action, Catalogue, Impact, Schema, Tier, flat, make_portable};
-use crate::gate::{Grant, Operation};
+use crate::gate::{Access, Grant, Operation};
 use crate::tools::SEARCH_TOOLS;
 
 /// A tool that was found is listed until this many whole turns have gone by without it.
@@ -33,11 +33,13 @@ pub(super) struct Shown {
     turn: u64,
     /// The turn in which each was last found or used.
     found: HashMap<Arc<str>, u64>,
+    /// At the last call.
+    access: Option<Access>,
 }
 
 impl Shown {
     pub fn new(surface: Surface) -> Self {
-        Self { surface, turn: 0, found: HashMap::new() }
+        Self { surface, turn: 0, found: HashMap::new(), access: None }
     }
 
     fn always_has(&self, tool: &Action) -> bool {
@@ -66,6 +68,11 @@ impl Shown {
             }
         }
         self.found.len() > before
+    }
+
+    /// Gives whether that is a change, and so changes the list.
+    pub fn note_access(&mut self, access: Access) -> bool {
+        self.access.replace(access).is_some_and(|before| before != access)
     }
 
     /// Gives whether the list has shrunk.

@@ -16,7 +16,9 @@ pub(crate) mod service;
 pub(crate) use launch::{Confinement, Event, Launch, Stop, Stream, Streams};
 pub(crate) use piped::Piped;
 pub(crate) use platform::*;
-pub(crate) use programs::{find_program, find_program_in, run_detached};
+pub(crate) use programs::{
+    find_program, find_program_in, find_program_outside, run_bare, run_detached,
+};
 
 /// Sixteen hexadecimal digits that no other call, in any process, is likely to give. Not a secret.
 pub(crate) fn unique_id() -> String {

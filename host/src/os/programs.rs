@@ -10,7 +10,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{Launch, name_from_text};
+use super::{Launch, bytes_to_text, name_from_text};
 
 /// Looks along the `PATH`, but not where that depends on the current folder.
 pub fn find_program(name: &str) -> Option<PathBuf> {
@@ -27,11 +27,34 @@ pub fn find_program_in(name: &str, folders: &[PathBuf]) -> Option<PathBuf> {
     given.into_iter().chain(folders.map(|folder| folder.join(&file))).find(|path| path.is_file())
 }
 
+/// As [`find_program`], but never one that `workspace`, a real path, could have supplied.
+pub fn find_program_outside(name: &str, workspace: &Path) -> Option<PathBuf> {
+    let is_outside =
+        |folder: &PathBuf| folder.canonicalize().is_ok_and(|real| !real.starts_with(workspace));
+    find_program_in(
+        name,
+        &env::split_paths(&env::var_os("PATH")?).filter(is_outside).collect::<Vec<_>>(),
+    )
+}
+
 /// Runs a program under no keeper, so that what it leaves running outlives the host, as a container
 /// must. Gives its output, or if it fails its errors.
 pub fn run_detached(launch: &Launch, patience: Duration) -> Result<String, String> {
-    let run = || {
-        let mut command = Command::new(name_from_text(&launch.program));
+    run(&mut Command::new(name_from_text(&launch.program)), launch, patience)
+}
+
+/// As [`run_detached`], with only the launch's own environment.
+pub fn run_bare(launch: &Launch, patience: Duration) -> Result<String, String> {
+    let environment = launch.environment.iter().map(|(name, value)| (name, name_from_text(value)));
+    run(
+        Command::new(name_from_text(&launch.program)).env_clear().envs(environment),
+        launch,
+        patience,
+    )
+}
+
+fn run(command: &mut Command, launch: &Launch, patience: Duration) -> Result<String, String> {
+    let mut run = || {
         command.args(launch.arguments.iter().map(|argument| name_from_text(argument)));
         command.current_dir(name_from_text(&launch.folder)).stdin(Stdio::null());
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
@@ -63,7 +86,7 @@ fn collect(stream: Option<impl Read + Send + 'static>) -> io::Result<mpsc::Recei
         let (mut stream, mut bytes) = (stream?, Vec::new());
         stream.by_ref().take(64 << 10).read_to_end(&mut bytes).ok()?;
         io::copy(&mut stream, &mut io::sink()).ok()?;
-        sender.send(String::from_utf8_lossy(&bytes).into_owned()).ok()
+        sender.send(bytes_to_text(&bytes)).ok()
     })?;
     Ok(receiver)
 }

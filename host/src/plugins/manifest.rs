@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::schema::{self, CheckedSchema};
-use crate::actions::is_plain_name;
 use crate::error::{Result, clipped, did_you_mean, fail, size};
 use crate::gate::Capability;
+use crate::names::is_plain_name;
 use crate::run::{Description, ToolDescription};
 use crate::store::{Manifest, Tool};
 

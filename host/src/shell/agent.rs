@@ -1,7 +1,7 @@
 //! What an agent's commands keep from one turn to the next.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use futures_util::future::join_all;
 
@@ -10,6 +10,7 @@ use super::server::Servers;
 use super::site::Site;
 use super::{Engine, Process, Status, lock};
 use crate::error::{Result, clipped, fail};
+use crate::gate::Access;
 use crate::store::{Hash, hash};
 
 /// How many jobs, and how many background processes, are remembered once they have ended.
@@ -28,6 +29,8 @@ pub(super) struct Agent {
     /// Has one more owner for each background process that is starting or running.
     starting: Mutex<Arc<()>>,
     pub servers: Servers,
+    /// Every command, with the access under which it was allowed.
+    started: Mutex<Vec<(Weak<Process>, Access)>>,
     /// The last command, and how many times in a row it has been sent.
     repeats: Mutex<(Hash, u32)>,
 }
@@ -126,12 +129,34 @@ impl Agent {
         lock(&self.repeats).1 = 0;
     }
 
+    pub fn note_start(&self, process: &Arc<Process>, access: Access) {
+        let mut started = lock(&self.started);
+        started.retain(|(other, _)| other.upgrade().is_some_and(|other| !other.is_gone()));
+        started.push((Arc::downgrade(process), access));
+    }
+
+    pub fn lower(&self, access: Access) {
+        let too_high: Vec<_> =
+            lock(&self.started).extract_if(.., |(_, own)| *own > access).collect();
+        too_high
+            .iter()
+            .filter_map(|(process, _)| process.upgrade())
+            .for_each(|process| process.stop(Status::Killed));
+        self.servers.lower(access);
+    }
+
+    /// The commands that no turn will end.
+    fn lasting(&self) -> Vec<Arc<Process>> {
+        let carried = self.jobs.all().into_iter().filter(|job| job.is_carried_over());
+        carried.chain(self.background.all()).collect()
+    }
+
     pub fn is_busy(&self) -> bool {
-        self.background.all().iter().any(|process| !process.is_gone()) || self.servers.any_is_live()
+        self.lasting().iter().any(|process| !process.is_gone()) || self.servers.any_is_live()
     }
 
     pub async fn stop(&self) {
-        let processes = self.background.all();
+        let processes = self.lasting();
         tokio::join!(
             join_all(processes.iter().map(|process| process.kill())),
             self.servers.stop_all()
@@ -142,6 +167,6 @@ impl Agent {
 
 impl Drop for Agent {
     fn drop(&mut self) {
-        self.background.all().iter().for_each(|process| process.stop(Status::Killed));
+        self.lasting().iter().for_each(|process| process.stop(Status::Killed));
     }
 }

@@ -21,7 +21,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::lock;
 use crate::error::{Error, ErrorCode, Result, size};
-use crate::gate::Gate;
+use crate::gate::{Access, Gate};
 use crate::limits::Limits;
 use crate::os::process::Listener;
 use crate::store::{hash, unusable};
@@ -45,6 +45,8 @@ pub(crate) type Mint = Arc<dyn Fn(Gate) -> Option<Arc<dyn Holder>> + Send + Sync
 /// What a capability is made from.
 #[derive(Clone)]
 pub(super) struct Grantor {
+    /// The access under which the command was allowed.
+    pub level: Access,
     pub gate: Gate,
     pub mint: Mint,
     pub turn_has_ended: watch::Receiver<bool>,
@@ -71,7 +73,7 @@ impl Capability {
     }
 
     fn holder(&self) -> Option<&Arc<dyn Holder>> {
-        let Grantor { gate, mint, turn_has_ended } = &self.grantor;
+        let Grantor { gate, mint, turn_has_ended, .. } = &self.grantor;
         let is_live = !*turn_has_ended.borrow()
             && self.lease.has_changed().is_ok()
             && Instant::now() < self.expiry;

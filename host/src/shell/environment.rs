@@ -29,6 +29,11 @@ pub(crate) fn without_secrets(secrets: &[String]) -> Vec<(String, String)> {
     all().filter(|(name, _)| !looks_secret(name) && !secrets.contains(name)).collect()
 }
 
+/// All but turnbox's own `secrets`, for a program that needs its keys.
+pub(crate) fn without_own(secrets: &[String]) -> Vec<(String, String)> {
+    all().filter(|(name, _)| !name.starts_with("ARG_") && !secrets.contains(name)).collect()
+}
+
 pub(crate) fn looks_secret(name: &str) -> bool {
     const ANYWHERE: [&str; 7] =
         ["SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "API_KEY", "ACCESS_KEY"];

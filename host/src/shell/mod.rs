@@ -20,13 +20,14 @@ use futures_util::future::join_all;
 
 use self::agent::Agent;
 pub(crate) use self::capability::{Holder, Mint};
-pub(crate) use self::environment::{looks_secret, user_shell, without_secrets};
+pub(crate) use self::environment::{looks_secret, user_shell, without_own, without_secrets};
 pub(crate) use self::output::whole_characters;
 pub(crate) use self::process::{Input, Order, Process, Report, Status};
 pub(crate) use self::server::{ServerOrder, ServerReport};
 pub(crate) use self::turn::Shell;
-use crate::gate::Grant;
+use crate::gate::{Access, Grant};
 use crate::limits::Limits;
+use crate::names::DEFAULT_AGENT;
 use crate::os::process::Keepers;
 use crate::store::Spools;
 use crate::sync::lock;
@@ -77,6 +78,19 @@ impl Shells {
             .entry(grant.agent.clone().ok_or_else(|| grant.workspace.clone()))
             .or_default()
             .clone()
+    }
+
+    pub fn own_files(&self) -> Arc<OwnFiles> {
+        self.engine.own_files.clone()
+    }
+
+    /// Begins to end whatever an agent started with more than `access`.
+    pub fn lower(&self, name: &str, access: Access) {
+        let agents = lock(&self.agents);
+        let own = agents
+            .iter()
+            .filter(|(identity, _)| identity.as_deref().unwrap_or(DEFAULT_AGENT) == name);
+        own.for_each(|(_, agent)| agent.lower(access));
     }
 
     /// Ends every background process and server, and waits until they have gone.

@@ -14,6 +14,7 @@ use super::capability::Grantor;
 use super::site::Site;
 use super::{Order, Process, Report, Status, lock};
 use crate::error::{Result, clipped, fail, tail};
+use crate::gate::Access;
 use crate::gate::Sandbox;
 
 const MAX_LIVE: usize = 8;
@@ -143,6 +144,15 @@ impl Servers {
         let server = self.find(name)?;
         server.stop().await;
         Ok(server.report())
+    }
+
+    /// Stops those that were started with more than `access`.
+    pub(super) fn lower(&self, access: Access) {
+        let servers = lock(&self.0);
+        servers
+            .iter()
+            .filter(|server| server.is_live() && server.grantor.level > access)
+            .for_each(|server| drop(server.halt()));
     }
 
     pub fn any_is_live(&self) -> bool {

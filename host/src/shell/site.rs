@@ -16,8 +16,8 @@ macro_rules! sources {
 }
 const SDK: &[(&str, &str)] = sources!(
     "js" => "sdk": [
-        "actions.js", "arguments.js", "content.js", "documents.js", "error.js", "fs.js", "index.js",
-        "path.js", "shell.js", "tools.js", "watch.js"
+        "actions.js", "arguments.js", "chat.js", "content.js", "documents.js", "error.js", "fs.js", "index.js",
+        "path.js", "shell.js", "tools.js", "turn.js", "watch.js"
     ],
     "node" => "node": ["connection.js", "register.cjs", "sdk.js"]
 );

@@ -15,7 +15,7 @@ use super::sandbox::Settings;
 use super::site::Site;
 use super::{Input, Order, Process, Report, ServerOrder, ServerReport, Shells, Status, lock};
 use crate::error::{Result, fail, size, tail};
-use crate::gate::{Act, Authority, OperatorCommand, Permit, Route, Sandbox, SshSandbox};
+use crate::gate::{Access, Act, Authority, OperatorCommand, Permit, Route, Sandbox, SshSandbox};
 use crate::os;
 
 const MAX_JOBS: usize = 4;
@@ -51,6 +51,21 @@ impl Drop for Awaited {
     }
 }
 
+/// Keeps a job from ending with its turn, while it lives.
+pub(crate) struct Carried {
+    job: (Arc<Process>, Arc<Site>),
+    turn_has_ended: watch::Receiver<bool>,
+}
+
+impl Drop for Carried {
+    fn drop(&mut self) {
+        self.job.0.carry_over(false);
+        if *self.turn_has_ended.borrow() {
+            self.job.0.stop(Status::Killed);
+        }
+    }
+}
+
 impl Shell {
     pub fn new(shells: Arc<Shells>, authority: Arc<Authority>, mint: Mint) -> Self {
         Self { shells, authority, mint, used: OnceLock::new() }
@@ -79,7 +94,12 @@ impl Shell {
 
     fn grantor<N>(&self, permit: &Permit<N>) -> Grantor {
         let gate = permit.gate(None, self.shells.engine.limits.max_calls);
-        Grantor { gate, mint: self.mint.clone(), turn_has_ended: self.used().has_ended.subscribe() }
+        Grantor {
+            level: permit.level,
+            gate,
+            mint: self.mint.clone(),
+            turn_has_ended: self.used().has_ended.subscribe(),
+        }
     }
 
     /// The home folder and the command's own, as far as the guards can know them.
@@ -146,6 +166,14 @@ impl Shell {
         guard::screen(&whole, Place { home, folder }).map(|_| whole)
     }
 
+    /// The agent's access may have been lowered while the command was starting.
+    fn note_start(&self, process: &Arc<Process>, level: Access) {
+        self.used().agent.note_start(process, level);
+        if self.authority.now().level() < level {
+            process.stop(Status::Killed);
+        }
+    }
+
     async fn start(
         &self,
         grantor: Grantor,
@@ -160,8 +188,9 @@ impl Shell {
                 "{MAX_TREES} of this turn's commands have left processes running. Go on in another turn, which ends them."
             );
         }
-        let site = self.site()?;
+        let (site, level) = (self.site()?, grantor.level);
         let process = site.start(order, Some(grantor), slot).await?;
+        self.note_start(&process, level);
         lock(trees).push((process.clone(), site));
         if *has_ended.borrow() {
             process.stop(Status::Killed);
@@ -235,6 +264,14 @@ impl Shell {
         Ok(self.used().agent.jobs.get(id, "job", "Use a `job_id` from shell_exec")?.0)
     }
 
+    /// None for a command that does not end with this turn anyway.
+    pub fn carry_over(&self, process: &Process) -> Option<Carried> {
+        let Used { trees, has_ended, .. } = self.used();
+        let job = lock(trees).iter().find(|(own, _)| own.id == process.id)?.clone();
+        process.carry_over(true);
+        Some(Carried { job, turn_has_ended: has_ended.subscribe() })
+    }
+
     /// Gives up to `most` bytes of a spool from `offset`, and its length.
     pub fn read_spool(
         &self,
@@ -257,6 +294,7 @@ impl Shell {
         let [_, folder] = self.folders(order.cwd.as_deref());
         let site = self.site()?;
         let process = site.start(order, Some(self.grantor(permit)), slot).await?;
+        self.note_start(&process, permit.level);
         let script = runs_input.then(|| Mutex::new((folder, String::new())));
         agent.background.add(process.clone(), Background { _site: site, script });
         Ok(process)
@@ -307,7 +345,9 @@ impl Shell {
     pub fn halt(&self) -> Vec<Arc<Process>> {
         let Some(Used { trees, has_ended, .. }) = self.used.get() else { return Vec::new() };
         has_ended.send_replace(true);
-        let processes: Vec<_> = lock(trees).iter().map(|(process, _)| process.clone()).collect();
+        let mut processes: Vec<_> =
+            lock(trees).iter().map(|(process, _)| process.clone()).collect();
+        processes.retain(|process| !process.is_carried_over());
         processes.iter().for_each(|process| process.stop(Status::Killed));
         processes
     }

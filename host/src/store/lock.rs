@@ -80,6 +80,50 @@ pub(super) fn exclusive_if_free(store: &Path, name: &str) -> Option<File> {
     open(store, name).ok().filter(|file| file.try_lock().is_ok())
 }
 
+/// None if it cannot be had, as in a state folder that is read-only.
+pub(super) fn shared(store: &Path, name: &str) -> Option<File> {
+    let file = open(store, name).ok()?;
+    patiently(&lock_path(store, name), || file.try_lock_shared()).ok()?.ok().map(|()| file)
+}
+
+/// Shows, while it lives, that a host is up.
+pub(crate) struct Pulse {
+    pub id: String,
+    path: PathBuf,
+    _held: File,
+}
+
+impl Store {
+    pub fn pulse(&self) -> Result<Pulse> {
+        let id = format!("{}.host", crate::os::unique_id());
+        Ok(Pulse { _held: exclusive(&self.folder, &id)?, path: lock_path(&self.folder, &id), id })
+    }
+
+    /// A host that may be up is taken to be, so that its work is never done twice at once.
+    pub fn has_pulse(&self, id: &str) -> bool {
+        let path = lock_path(&self.folder, id);
+        match File::open(&path) {
+            Ok(file) if file.try_lock_shared().is_ok() => {
+                let _ = std::fs::remove_file(path);
+                false
+            }
+            Err(cause) => cause.kind() != io::ErrorKind::NotFound,
+            Ok(_) => true,
+        }
+    }
+
+    /// Waits until no other process is doing the work that `name` stands for.
+    pub fn take_turns(&self, name: &str) -> Result<File> {
+        exclusive(&self.folder, name)
+    }
+}
+
+impl Drop for Pulse {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.path);
+    }
+}
+
 /// Shows, while it lives, that a turn is running in a workspace.
 pub(crate) struct Presence(Option<File>);
 

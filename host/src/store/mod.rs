@@ -4,35 +4,47 @@
 
 mod approvals;
 mod blob;
+mod database;
 mod journal;
+mod ledger;
 mod lock;
 mod plugins;
 mod record;
 mod scratch;
 mod shadow;
 mod spools;
+mod standing;
 mod tokens;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use rusqlite::Connection;
-
 pub(crate) use self::approvals::Approvals;
+use self::database::{Database, Layout};
 pub(crate) use self::journal::Journal;
-pub(crate) use self::lock::{Presence, WriteLock};
+pub use self::ledger::WakeReason;
+pub(crate) use self::ledger::{
+    Account, Author, Call, Chat, Checklist, Errand, Id, Item, Ledger, Lock, Mark, Plan, Post,
+    Progress, Subtask, Task, Worktree,
+};
+pub(crate) use self::lock::{Presence, Pulse, WriteLock};
 pub(crate) use self::plugins::{Installed, Manifest, PluginFolder, Tool};
 pub(crate) use self::record::{ChangeId, Entry, Hash, Hashing, Header, Origin, State, hash};
 pub(crate) use self::scratch::Scratch;
 pub(crate) use self::shadow::{Checkpoint, Extras, Import, Object, Occasion, Shadow, Tree};
 pub(crate) use self::spools::{Spool, Spools};
+pub(crate) use self::standing::Standing;
 pub(crate) use self::tokens::Tokens;
 use crate::error::{Error, ErrorCode, Result, fail};
 use crate::os;
 
-const SCHEMA_VERSION: u32 = 1;
+const JOURNAL: Layout = Layout {
+    name: "journal",
+    version: 1,
+    schema: include_str!("schema.sql"),
+    loss: "the workspace's files are not affected",
+};
 
 /// How long to wait for another process to finish writing.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -49,12 +61,15 @@ pub(crate) struct Store {
     folder: PathBuf,
     checkpoints: PathBuf,
     retention: Retention,
-    connection: Mutex<Option<Connection>>,
+    journal: Database,
+    ledger: Database,
 }
 
 impl Store {
     pub fn new(folder: PathBuf, checkpoints: PathBuf, retention: Retention) -> Self {
-        Self { folder, checkpoints, retention, connection: Mutex::default() }
+        let [journal, ledger] =
+            [JOURNAL, ledger::LAYOUT].map(|layout| Database::new(folder.clone(), layout));
+        Self { folder, checkpoints, retention, journal, ledger }
     }
 
     /// Uses the journal of the workspace whose real path is `workspace`.
@@ -63,60 +78,8 @@ impl Store {
         workspace: &str,
         body: impl FnOnce(&Journal<'_>) -> Result<T, Failure>,
     ) -> Result<T> {
-        let mut slot = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
-        let connection = match &mut *slot {
-            Some(connection) => connection,
-            empty => empty.insert(self.open().map_err(|failure| self.explain(failure))?),
-        };
-        let journal = Journal { connection, workspace, retention: self.retention };
-        body(&journal).map_err(|failure| self.explain(failure))
-    }
-
-    fn database(&self) -> PathBuf {
-        self.folder.join("journal.db")
-    }
-
-    fn open(&self) -> Result<Connection, Failure> {
-        // SQLite does not wait for another process that is turning on its log.
-        let _setting_up = lock::exclusive(&self.folder, "setup")?;
-        let connection = Connection::open(self.database())?;
-        connection.busy_timeout(PATIENCE)?;
-        let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        refuse_newer(&self.database(), version, SCHEMA_VERSION)?;
-        if version == 0 {
-            connection.execute_batch(&format!(
-                "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
-                 BEGIN; {} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;",
-                include_str!("schema.sql"),
-            ))?;
-        }
-        // A small log is soon reused, and syncing a file that does not grow is much cheaper.
-        connection.execute_batch(
-            "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 256;
-             PRAGMA journal_size_limit = 4194304;",
-        )?;
-        Ok(connection)
-    }
-
-    fn explain(&self, failure: Failure) -> Error {
-        use rusqlite::ErrorCode as Sqlite;
-        let cause = match failure {
-            Failure::Other(error) => return error,
-            Failure::Database(cause) => cause,
-        };
-        let (code, next) = match cause.sqlite_error_code() {
-            Some(Sqlite::DatabaseBusy) => (ErrorCode::Busy, "Another process holds it; try again"),
-            Some(Sqlite::DiskFull) => (ErrorCode::Unavailable, "Free some space on its disk"),
-            Some(Sqlite::DatabaseCorrupt | Sqlite::NotADatabase) => (
-                ErrorCode::Unavailable,
-                "Move it aside to start a new journal; the workspace's files are not affected",
-            ),
-            _ => {
-                (ErrorCode::Unavailable, "Make it writable, or set TURNBOX_HOME to another folder")
-            }
-        };
-        let path = self.database();
-        code.because(format!("The journal at {} cannot be used: {cause}. {next}.", path.display()))
+        self.journal
+            .with(|connection| body(&Journal { connection, workspace, retention: self.retention }))
     }
 }
 
@@ -158,7 +121,7 @@ pub(crate) fn replace_file(path: &Path, content: &[u8]) -> std::io::Result<()> {
     write().inspect_err(|_| drop(std::fs::remove_file(&temporary)))
 }
 
-/// An error inside [`Store::journal`], before the database's are put into words.
+/// An error inside a database, before SQLite's are put into words.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Failure {
     #[error(transparent)]

@@ -1,10 +1,12 @@
 //! The table of built-in tools. Every front door lists and calls them from here.
 
+mod chats;
 mod discovery;
 mod documents;
 mod history;
 mod processes;
 mod read;
+mod repository;
 mod servers;
 mod shell;
 mod turn;
@@ -16,10 +18,13 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
 pub(crate) use self::discovery::Described;
 use crate::actions::{Action, Handler, Tier};
 use crate::document::Documents;
-use crate::error::{Result, fail};
+use crate::error::{Result, clipped, fail};
 use crate::limits::Limits;
 use crate::outcome::Outcome;
 use crate::script::Script;
@@ -42,6 +47,8 @@ pub(crate) fn all(
         .chain(processes::all())
         .chain(servers::all().map(|tool| tool.tier(Tier::Found)))
         .chain(turn::all())
+        .chain(chats::all())
+        .chain(repository::all())
         .chain(discovery::all())
 }
 
@@ -153,6 +160,31 @@ fn seconds(
         );
     }
     Ok(Duration::from_secs_f64(value))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a number of seconds, or a time such as \"10m\"")]
+enum Time {
+    Seconds(f64),
+    Written(String),
+}
+
+impl Time {
+    fn up_to(self, name: &str, longest: Duration) -> Result<Duration> {
+        let text = match self {
+            Self::Seconds(seconds) => seconds.to_string(),
+            Self::Written(text) => text,
+        };
+        match crate::limits::parse_time(&text).filter(|time| *time <= longest) {
+            Some(time) => Ok(time),
+            None => fail!(
+                BadRequest,
+                "`{name}` must be seconds or a time such as \"10m\", from 0 to {} h, and not `{}`.",
+                longest.as_secs() / 3600,
+                clipped(&text, 40)
+            ),
+        }
+    }
 }
 
 /// A number that a caller may choose, from 1 to `most`.

@@ -27,14 +27,14 @@ pub(super) fn all() -> [Action; 6] {
             as_given,
             list,
         )
-        .only(Impact::Reads),
+        .at_most(Impact::Reads),
         Action::commanding(
             ("process_output", SUPERVISE),
             "Gives a background process's status and new output.",
             |_, Named { id }| Ok((id, Duration::ZERO)),
             wait,
         )
-        .only(Impact::Reads),
+        .at_most(Impact::Reads),
         Action::commanding(
             ("process_wait", SUPERVISE),
             "Waits for a background process to end, and gives its status and new output.",
@@ -43,7 +43,7 @@ pub(super) fn all() -> [Action; 6] {
             },
             wait,
         )
-        .only(Impact::Reads),
+        .at_most(Impact::Reads),
         Action::commanding(
             ("process_kill", SUPERVISE),
             "Ends a background process, and everything that it started.",
@@ -68,6 +68,8 @@ struct Exec {
     cwd: Option<String>,
     /// Leave it running, with its input open, for as long as the host is up.
     background: Option<bool>,
+    /// Have a turn started for you when a background process ends.
+    notify: Option<bool>,
     /// When it is killed: 900 at most. By default 120, or in the background never.
     timeout_sec: Option<f64>,
     /// As for `shell_exec`.
@@ -86,15 +88,20 @@ struct Executed {
 
 enum Wanted {
     Foreground(Order, Duration),
-    Background { order: Order, runs_input: bool },
+    Background { order: Order, runs_input: bool, notifies: bool },
 }
 
 fn check(shell: &Shell, given: Exec) -> Result<Wanted> {
-    let Exec { command, cwd, background, timeout_sec, block_budget_sec, stdin_text } = given;
+    let Exec { command, cwd, background, notify, timeout_sec, block_budget_sec, stdin_text } =
+        given;
     let has_input = stdin_text.as_ref().is_some_and(|text| !text.is_empty());
     let (order, budget) =
         shell::check(shell, Command { command, cwd, timeout_sec, block_budget_sec, stdin_text })?;
+    let notifies = notify == Some(true);
     if background != Some(true) {
+        if notifies {
+            fail!(BadRequest, "`notify` needs `background`. To sleep until a job ends, use wait.");
+        }
         return Ok(Wanted::Foreground(order, budget));
     }
     if has_input {
@@ -104,18 +111,24 @@ fn check(shell: &Shell, given: Exec) -> Result<Wanted> {
         );
     }
     let order = Order { input: Input::Open, timeout: timeout_sec.and(order.timeout), ..order };
-    Ok(Wanted::Background { runs_input: shell.screen(&order)?, order })
+    Ok(Wanted::Background { runs_input: shell.screen(&order)?, order, notifies })
 }
 
 async fn exec(call: ShellCall, wanted: Wanted) -> Result<Executed> {
-    let (order, runs_input) = match wanted {
+    let (order, runs_input, notifies) = match wanted {
         Wanted::Foreground(order, budget) => {
             return Ok(Executed { id: None, ran: shell::run(call, (order, budget)).await? });
         }
-        Wanted::Background { order, runs_input } => (order, runs_input),
+        Wanted::Background { order, runs_input, notifies } => (order, runs_input, notifies),
     };
-    let warning = shell::prepare(&call, &order).await?;
+    let mut warning = shell::prepare(&call, &order).await?;
     let process = call.shell.start_in_background(&call.permit, order, runs_input).await?;
+    if notifies {
+        let notice = call.conduct.notify(&call.permit, process.clone()).await;
+        warning = notice
+            .unwrap_or_else(|error| Some(format!("You will not be notified. {}", error.message)))
+            .or(warning);
+    }
     // Its output is left for `process_output`.
     let report = Report { spool_id: process.spool_id(), ..Report::default() };
     Ok(Executed { id: Some(process.id.clone()), ran: Ran { report, job_id: None, warning } })
@@ -204,7 +217,7 @@ fn check_write(shell: &Shell, write: Write) -> Result<Write> {
 }
 
 async fn write(
-    ShellCall { shell, permit, files }: ShellCall,
+    ShellCall { shell, permit, files, .. }: ShellCall,
     Write { id, text, close }: Write,
 ) -> Result<Written> {
     files.before_command(&permit).await?;

@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::processes::Nothing;
 use super::{as_given, seconds};
-use crate::actions::{Action, Impact, ShellCall, is_plain_name};
+use crate::actions::{Action, Impact, ShellCall};
 use crate::error::{Result, fail};
 use crate::gate::{Effect, Operation};
+use crate::names::is_plain_name;
 use crate::shell::{Order, ServerOrder, ServerReport, Shell};
 
 const SUPERVISE: Operation = Operation::Supervise { is_server: true };
@@ -30,13 +31,13 @@ pub(super) fn all() -> [Action; 4] {
             |call: ShellCall, _: Nothing| async move {
                 Ok(Listing { servers: call.shell.servers(&call.permit).list() })
             },
-        ).only(Impact::Reads),
+        ).at_most(Impact::Reads),
         Action::commanding(
             ("server_get", SUPERVISE),
             "Describes one server.",
             as_given,
             |call: ShellCall, Named { id }| async move { call.shell.servers(&call.permit).get(&id) },
-        ).only(Impact::Reads),
+        ).at_most(Impact::Reads),
         Action::commanding(
             ("server_stop", SUPERVISE),
             "Stops a server, and everything that it started.",
@@ -85,7 +86,7 @@ fn check(
 }
 
 async fn start(
-    ShellCall { shell, permit, files }: ShellCall,
+    ShellCall { shell, permit, files, .. }: ShellCall,
     order: ServerOrder,
 ) -> Result<ServerReport> {
     files.before_command(&permit).await?;

@@ -45,7 +45,7 @@ pub(super) fn all() -> [Action; 4] {
             page,
         )
         .tier(Tier::Found)
-        .only(Impact::Reads),
+        .at_most(Impact::Reads),
         Action::commanding(
             (CODE_RUN, COMMAND),
             "Runs a command to its end.",
@@ -104,7 +104,7 @@ pub(super) fn check(shell: &Shell, given: Command) -> Result<(Order, Duration)> 
 
 /// Counts a repeat and takes the turn's checkpoint. Gives what to warn the caller of.
 pub(super) async fn prepare(
-    ShellCall { shell, permit, files }: &ShellCall,
+    ShellCall { shell, permit, files, .. }: &ShellCall,
     order: &Order,
 ) -> Result<Option<String>> {
     let repeated = shell.count_repeat(permit, order)?;

@@ -268,6 +268,12 @@ impl<'a> Writer<'a> {
     }
 
     /// Bytes are written as they are. Text takes the encoding and mark of the file it replaces.
+    /// A path that cannot be looked at is left for the write to refuse.
+    pub fn is_taken(&mut self, given: &str) -> bool {
+        let state = self.target(given, LastLink::Keep).and_then(|target| self.state(&target.real));
+        state.is_ok_and(|state| state != State::Absent)
+    }
+
     pub fn write(
         &mut self,
         given: &str,

@@ -12,6 +12,7 @@ use serde::Deserialize;
 use self::units::{Size, Time};
 pub use self::units::{parse_duration, parse_size};
 use super::{Exit, Stop, input};
+use crate::done::DoneWhen;
 use crate::error::{clipped, did_you_mean};
 use crate::folders::reached_from;
 use crate::gate::{Access, DockerSandbox, NativeSandbox, SshSandbox};
@@ -55,6 +56,10 @@ pub struct Agent {
     pub repeated_commands: Option<Repeats>,
     pub outside_writes: Option<OutsideWrites>,
     pub surface: Option<Surface>,
+    pub worktree: Option<bool>,
+    /// A program and its arguments.
+    pub runner: Option<Vec<String>>,
+    pub done_when: Option<DoneWhen>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, clap::ValueEnum)]
@@ -108,6 +113,10 @@ struct LimitsSection {
     spools_size: Option<Size>,
     capability_lifetime: Option<Time>,
     approval_timeout: Option<Time>,
+    turn_timeout: Option<Time>,
+    runner_attempts: Option<u32>,
+    runner_back_off: Option<Time>,
+    chain_turns: Option<u32>,
 }
 
 impl Config {
@@ -118,6 +127,15 @@ impl Config {
         let config: Option<Self> = serde_saphyr::from_str(&text)
             .map_err(|problem| Stop::Usage(explain(path, &text, &problem)))?;
         Ok(config.unwrap_or_default())
+    }
+
+    /// Those whose names can be used.
+    pub fn agents(&self) -> impl Iterator<Item = (&String, Option<&Agent>)> {
+        self.agents
+            .iter()
+            .flatten()
+            .filter(|(name, _)| crate::names::is_plain_name(name))
+            .map(|(name, agent)| (name, agent.as_ref()))
     }
 
     pub fn agent(&self, name: &str) -> Agent {
@@ -171,6 +189,10 @@ impl Config {
             total_spool_bytes: large(given.spools_size, usual.total_spool_bytes),
             capability_lifetime: time(given.capability_lifetime, usual.capability_lifetime),
             approval_timeout: time(given.approval_timeout, usual.approval_timeout),
+            turn_timeout: time(given.turn_timeout, usual.turn_timeout),
+            runner_attempts: given.runner_attempts.unwrap_or(usual.runner_attempts),
+            runner_back_off: time(given.runner_back_off, usual.runner_back_off),
+            chain_turns: given.chain_turns.unwrap_or(usual.chain_turns),
             ..usual
         }
     }
@@ -180,6 +202,11 @@ impl Config {
 /// beside that file.
 pub fn expand(path: impl AsRef<Path>, file: &Path) -> PathBuf {
     reached_from(&file.with_file_name(""), path.as_ref())
+}
+
+/// A bare name is left to be looked for along the `PATH`.
+pub fn program(command: PathBuf, file: &Path) -> PathBuf {
+    if command.components().count() > 1 { expand(command, file) } else { command }
 }
 
 fn explain(path: &Path, source: &str, problem: &serde_saphyr::Error) -> String {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::units::Time;
-use super::{Config, expand};
+use super::{Config, expand, program};
 use crate::actions::Mount;
 use crate::limits::Limits;
 use crate::mcp::mount::{Address, Program, ReadOnly, Server, Settings};
@@ -147,7 +147,7 @@ impl Entry {
         environment.retain(|(name, _)| !env.contains_key(name) && name != "PWD");
         environment.extend(pairs(env)?);
         Ok(Address::Program(Program {
-            command: if command.components().count() > 1 { expand(command, file) } else { command },
+            command: program(command, file),
             arguments: args.iter().map(|argument| filled(argument)).collect::<Result<_, _>>()?,
             environment,
             // npx and its like run what they find in or above their folder, where no agent may write.

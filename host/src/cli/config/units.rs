@@ -5,11 +5,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde::de::{self, Deserializer, Visitor};
 
-/// `300ms`, `30s`, `10m`, or a number of seconds.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds
-        .or_else(|| humantime::parse_duration(text).ok())
+    crate::limits::parse_time(text)
         .ok_or_else(|| format!("`{text}` is not a time such as 300ms, 30s or 2m"))
 }
 

@@ -1,5 +1,6 @@
 //! Many sessions, over streamable HTTP.
 
+mod loan;
 mod places;
 mod rate;
 mod realm;
@@ -19,6 +20,7 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::{interval, sleep, timeout};
 
+pub use self::loan::Lender;
 pub(super) use self::places::Place;
 use self::realm::Realms;
 pub use self::realm::SeatOf;
@@ -89,6 +91,10 @@ impl Server {
             listener,
             routes: Arc::new(Routes { realms: Realms::new(endpoint, settings, tokens, seat_of) }),
         })
+    }
+
+    pub fn lender(&self) -> Lender {
+        Lender(self.routes.clone())
     }
 
     pub fn url(&self) -> String {

@@ -1,6 +1,6 @@
 //! What one token reaches. Each has sessions of its own, so no agent can name another's.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -42,6 +42,8 @@ pub(super) struct Realms {
     seat_of: SeatOf,
     room: Arc<Semaphore>,
     open: Mutex<HashMap<Hash, Arc<Realm>>>,
+    /// The tokens of runners, which are in no store and last for one turn.
+    lent: Mutex<HashSet<Hash>>,
 }
 
 impl Realms {
@@ -52,12 +54,23 @@ impl Realms {
         seat_of: SeatOf,
     ) -> Self {
         let room = Arc::new(Semaphore::new(settings.sessions.into()));
-        Self { endpoint, settings, tokens, seat_of, room, open: Mutex::default() }
+        Self {
+            endpoint,
+            settings,
+            tokens,
+            seat_of,
+            room,
+            open: Mutex::default(),
+            lent: Mutex::default(),
+        }
     }
 
     /// Looks at the store each time, so that a token stops working the moment it is revoked.
     pub fn of(&self, token: &str) -> Result<Option<Arc<Realm>>> {
         let token = hash(token.as_bytes());
+        if lock(&self.lent).contains(&token) {
+            return Ok(lock(&self.open).get(&token).cloned());
+        }
         let Some(agent) = self.tokens.agent(&token)? else { return Ok(None) };
         let mut open = lock(&self.open);
         if let Some(realm) = open.get(&token) {
@@ -65,6 +78,16 @@ impl Realms {
         }
         let Some(seat) = (self.seat_of)(&agent)? else { return Ok(None) };
         Ok(Some(open.entry(token).or_insert(Arc::new(self.realm(seat))).clone()))
+    }
+
+    pub fn lend(&self, token: &str, seat: Seat) {
+        let token = hash(token.as_bytes());
+        lock(&self.lent).insert(token.clone());
+        lock(&self.open).insert(token, Arc::new(self.realm(seat)));
+    }
+
+    pub fn take_back(&self, token: &str) {
+        lock(&self.lent).remove(&hash(token.as_bytes()));
     }
 
     fn realm(&self, seat: Seat) -> Realm {
@@ -120,7 +143,8 @@ impl Realms {
     /// Closes the sessions of revoked tokens, and ends the turns that nobody has come back to.
     pub fn sweep(&self) {
         lock(&self.open).retain(|token, realm| {
-            let is_revoked = matches!(self.tokens.agent(token), Ok(None));
+            let is_revoked =
+                !lock(&self.lent).contains(token) && matches!(self.tokens.agent(token), Ok(None));
             let is_idle = lock(&realm.rate).last_request.elapsed() > self.settings.idle_timeout;
             let realm = realm.clone();
             if is_revoked {

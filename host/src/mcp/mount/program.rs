@@ -1,4 +1,4 @@
-//! A server that the host starts for itself, from nothing that an agent could have written.
+//! A program that the host starts for itself, from nothing that an agent could have written.
 
 #![allow(
     clippy::disallowed_methods,
@@ -20,7 +20,7 @@ pub struct Program {
 
 impl Program {
     /// The error says why it cannot be started.
-    pub(super) fn launch(&self, workspaces: &BTreeSet<PathBuf>) -> Result<Launch, String> {
+    pub(in crate::mcp) fn launch(&self, workspaces: &BTreeSet<PathBuf>) -> Result<Launch, String> {
         // Through a link, both where it stands and where it leads count.
         let is_writable = |path: &Path| {
             let mut places = path.ancestors().filter_map(|place| place.canonicalize().ok());
@@ -41,7 +41,7 @@ impl Program {
         let program = program.ok_or_else(|| format!("there is no program `{name}`"))?;
         if let Some(path) = [&program, &self.folder].into_iter().find(|path| is_writable(path)) {
             return Err(format!(
-                "{} is inside a workspace, where an agent could change what runs. Install the server elsewhere, or narrow the workspace",
+                "{} is inside a workspace, where an agent could change what runs. Keep it elsewhere, or narrow the workspace",
                 path.display()
             ));
         }

@@ -13,6 +13,14 @@ const MAX_RANDOM_BYTES: u32 = 65_536;
 
 /// The SDK methods that are a tool under another name.
 const TOOLS: &[(&str, &str)] = &[
+    ("chat.continue", "chat_send"),
+    ("chat.create", "chat_create"),
+    ("chat.get", "chat_get"),
+    ("chat.list", "chat_list"),
+    ("chat.search", "chat_search"),
+    ("chat.send", "chat_send"),
+    ("chat.start", "chat_send"),
+    ("chat.status", "chat_status"),
     ("documents.inspect", "workspace_document_inspect"),
     ("documents.read", "workspace_document_read"),
     ("documents.search", "workspace_document_search"),
@@ -20,6 +28,20 @@ const TOOLS: &[(&str, &str)] = &[
     ("servers.list", "server_list"),
     ("servers.get", "server_get"),
     ("servers.stop", "server_stop"),
+    ("turn.answerUser", "answer_user"),
+    ("turn.clarify", "clarify"),
+    ("turn.finish", "finish"),
+    ("turn.getWorkspace", "get_workspace"),
+    ("turn.listLocks", "list_locks"),
+    ("turn.listWorkspaces", "list_workspaces"),
+    ("turn.lockFiles", "lock_files"),
+    ("turn.remind", "remind"),
+    ("turn.saveNotes", "save_notes"),
+    ("turn.submitPlan", "submit_plan"),
+    ("turn.todo", "todo"),
+    ("turn.unlockFiles", "unlock_files"),
+    ("turn.wait", "wait"),
+    ("workspace.list", "list_workspaces"),
 ];
 
 impl Run {

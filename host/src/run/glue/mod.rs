@@ -5,6 +5,7 @@ mod document;
 mod isolate;
 mod pending;
 mod shell;
+mod turn;
 mod workspace;
 
 #[allow(missing_docs, unused_qualifications)]
@@ -15,7 +16,7 @@ pub(super) mod bindings {
         imports: {
             "turnbox:host/isolate.start-tool": async | trappable,
             "turnbox:host/isolate": trappable,
-            "turnbox:host/turn": trappable,
+            "turnbox:host/turn.principal": trappable,
             default: async | trappable,
         },
         exports: { default: async },
@@ -43,7 +44,7 @@ pub(super) mod plugin {
     });
 }
 
-use self::bindings::turnbox::host::{turn, types};
+use self::bindings::turnbox::host::types;
 pub(crate) use self::plugin::exports::turnbox::host::tools::{
     Manifest as Description, Tool as ToolDescription,
 };
@@ -79,15 +80,6 @@ impl Run {
     ) -> Answer<T> {
         let result = self.admit(name, target).and_then(|permit| ask(self, &permit));
         self.answer(name, result)
-    }
-}
-
-impl turn::Host for Run {
-    fn principal(&mut self) -> Answer<turn::Identity> {
-        self.inquire("auth.principal", "", |_, permit| {
-            let name = permit.agent().to_owned();
-            Ok(turn::Identity { kind: "agent".to_owned(), id: name.clone(), name })
-        })
     }
 }
 

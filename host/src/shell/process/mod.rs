@@ -100,6 +100,8 @@ pub(crate) struct Process {
     /// What is still to be written. For a remote command, closing this is what ends it.
     input: Mutex<Option<SyncSender<Vec<u8>>>>,
     is_input_closed: AtomicBool,
+    /// Whether its agent is waiting for it, so that it outlives its turn.
+    is_carried_over: AtomicBool,
     output: Mutex<([Unread; 2], Option<Spool>)>,
     state: watch::Sender<State>,
 }
@@ -129,6 +131,7 @@ impl Process {
             is_remote: remote.is_some(),
             input: Mutex::new(sender),
             is_input_closed: AtomicBool::new(false),
+            is_carried_over: AtomicBool::new(false),
             output: Mutex::new(([(); 2].map(|()| Unread::new(order.window_bytes)), spool)),
             state: watch::Sender::default(),
             id,
@@ -208,6 +211,14 @@ impl Process {
     /// Waits for the command, and not for what it leaves running.
     pub async fn ended(&self) {
         let _ = self.state.subscribe().wait_for(|state| state.ending.is_some()).await;
+    }
+
+    pub(super) fn carry_over(&self, is_so: bool) {
+        self.is_carried_over.store(is_so, Ordering::SeqCst);
+    }
+
+    pub(super) fn is_carried_over(&self) -> bool {
+        self.is_carried_over.load(Ordering::SeqCst)
     }
 
     pub fn is_gone(&self) -> bool {

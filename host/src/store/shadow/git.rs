@@ -62,21 +62,13 @@ impl Shadow<'_> {
     /// that the workspace could have supplied.
     pub(super) fn spawn(&self, arguments: &[&str]) -> Result<Child> {
         create_folder(&self.folder)?;
-        let path = env::var_os("PATH").unwrap_or_default();
-        let is_ours = |folder: &std::path::PathBuf| {
-            let is_outside = |real: std::path::PathBuf| !real.starts_with(self.workspace);
-            folder.is_absolute() && folder.canonicalize().is_ok_and(is_outside)
-        };
-        let program = format!("git{}", env::consts::EXE_SUFFIX);
-        let Some(folder) =
-            env::split_paths(&path).filter(|folder| folder.join(&program).is_file()).find(is_ours)
-        else {
+        let Some(program) = os::find_program_outside("git", self.workspace) else {
             fail!(
                 Unavailable,
                 "git is not on PATH, outside the workspace. Install it, or set `checkpoints: false`."
             );
         };
-        Command::new(folder.join(program))
+        Command::new(program)
             .args([
                 "-c",
                 "core.fsync=committed",

@@ -1,0 +1,205 @@
+//! `turnbox agents`, `tasks` and `wakes`.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Subcommand};
+use serde_json::{Value, json};
+
+use super::args::{StateArgs, access};
+use super::{Exit, terminal};
+use crate::agents::{FolderChange, shown_time};
+use crate::error::{Result, clipped};
+use crate::gate::Access;
+use crate::host::Host;
+use crate::names::check_agent_name;
+use crate::store::{Account, Errand, Task};
+
+#[derive(Subcommand)]
+pub enum AgentCommand {
+    /// Change an agent's access or folder, at once and in every turnbox that is running
+    #[command(group = ArgGroup::new("change").required(true).multiple(true))]
+    Set {
+        /// The agent
+        name: String,
+        /// Its access, in place of the configuration's. Lowering it stops the agent's commands
+        #[arg(long, value_name = "MODE", value_parser = access(), group = "change")]
+        access: Option<Access>,
+        /// Go back to the access in the configuration
+        #[arg(long, conflicts_with = "access", group = "change")]
+        reset_access: bool,
+        /// Its folder, once the work that it has accepted is finished
+        #[arg(long, value_name = "DIR", group = "change")]
+        workspace: Option<PathBuf>,
+        /// Make it chat-only, likewise
+        #[arg(long, conflicts_with = "workspace", group = "change")]
+        no_workspace: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum TaskCommand {
+    /// Record a task of your own, which agents can wait for, and print its id
+    Add {
+        /// One line
+        title: String,
+    },
+    /// Complete a task, and wake whoever waits for it
+    Done {
+        /// An id from `turnbox tasks`
+        id: String,
+        /// What they are told
+        #[arg(default_value = "The operator has completed it.")]
+        result: String,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum WakeCommand {
+    /// Withdraw a wake that is still to come, and the rest of its plan
+    Cancel {
+        /// An id from `turnbox wakes`
+        id: String,
+    },
+}
+
+/// Prints objects as JSON under `name`, or some of their fields as a table.
+fn list<const N: usize>(
+    state: &StateArgs,
+    name: &str,
+    items: Vec<Value>,
+    fields: [&str; N],
+) -> Exit {
+    let cell = |value: &Value| {
+        value.as_str().map_or_else(
+            || value.to_string().replace("null", "-"),
+            |text| clipped(text.lines().next().unwrap_or("-"), 200).into_owned(),
+        )
+    };
+    let heading = (!items.is_empty()).then(|| fields.map(str::to_uppercase));
+    let rows =
+        heading.into_iter().chain(items.iter().map(|item| fields.map(|field| cell(&item[field]))));
+    state.print(&json!({ name: items }), &terminal::table(rows, &format!("There are no {name}.")))
+}
+
+fn describe(host: &Host, name: &str) -> Result<Value> {
+    let agents = &host.0.agents;
+    let (grant, standing) = (agents.current_grant(name)?, agents.standing(name)?);
+    let (pending, account) = agents.ledger(|ledger| {
+        Ok((
+            ledger.count::<Errand>("agent = ? AND state = 'pending'", [name])?,
+            ledger.first::<Account>("agent = ?", [name])?,
+        ))
+    })?;
+    Ok(json!({
+        "name": name,
+        "access": grant.level(),
+        "access_from": if standing.access.is_some() { "operator" } else { "configuration" },
+        "workspace": grant.workspace.as_ref().map(|path| path.to_string_lossy()),
+        "moving_to": standing.moving.map(|(_, new)| if new.is_empty() { "none".to_owned() } else { new }),
+        "worktree": grant.has_worktree,
+        "runner": agents.directory.wakeable()?.iter().any(|other| other == name),
+        "wakes": pending,
+        "notes": account.map(|account| account.notes).unwrap_or_default(),
+    }))
+}
+
+pub async fn agents(command: Option<AgentCommand>, state: &StateArgs) -> Exit {
+    let (setup, host) = (state.setup()?, state.host()?);
+    let Some(AgentCommand::Set { name, access, reset_access, workspace, no_workspace }) = command
+    else {
+        let names: BTreeSet<_> = setup
+            .config
+            .agents()
+            .map(|(name, _)| name.clone())
+            .chain(host.0.agents.known()?)
+            .collect();
+        let agents = names.iter().map(|name| describe(&host, name)).collect::<Result<_>>()?;
+        return list(
+            state,
+            "agents",
+            agents,
+            ["name", "access", "access_from", "runner", "wakes", "workspace", "moving_to"],
+        );
+    };
+    check_agent_name(&name)?;
+    let change = match no_workspace || workspace.is_some() {
+        true => Some(host.set_workspace(&name, workspace.as_deref()).await?),
+        false => None,
+    };
+    if reset_access || access.is_some() {
+        host.0.agents.set_access(&name, access)?;
+    }
+    let mut agent = describe(&host, &name)?;
+    agent["folder_change"] = json!(change);
+    let folder = match change {
+        Some(FolderChange::Pending) => {
+            "moves when the work that it has accepted is finished; `turnbox wakes` shows that"
+                .to_owned()
+        }
+        Some(FolderChange::KeptWorktree) => "keeps its worktree".to_owned(),
+        _ => agent["workspace"]
+            .as_str()
+            .map_or("is chat-only".to_owned(), |folder| format!("works in {folder}")),
+    };
+    state.print(
+        &agent,
+        &format!(
+            "`{name}` has {} access, and {folder}.",
+            agent["access"].as_str().unwrap_or_default()
+        ),
+    )
+}
+
+pub fn tasks(command: Option<TaskCommand>, limit: u32, state: &StateArgs) -> Exit {
+    let agents = state.host()?.0.agents.clone();
+    match command {
+        Some(TaskCommand::Add { title }) => {
+            agents.add_task(title).map(|id| state.print(&json!({ "task_id": id }), &id))?
+        }
+        Some(TaskCommand::Done { id, result }) => agents
+            .complete_task(&id, &result)
+            .map(|()| state.print(&json!({ "completed": id }), ""))?,
+        None => {
+            let shown = |Task { id, agent, work, plan, status, result }| json!({ "task_id": id, "agent": agent, "status": status, "title": work.title, "plan": plan.map(|plan| plan.summary), "result": result });
+            let latest =
+                agents.ledger(|ledger| ledger.all("true ORDER BY id DESC LIMIT ?", [limit]))?;
+            list(
+                state,
+                "tasks",
+                latest.into_iter().rev().map(shown).collect(),
+                ["task_id", "agent", "status", "title"],
+            )
+        }
+    }
+}
+
+pub fn wakes(command: Option<WakeCommand>, limit: u32, state: &StateArgs) -> Exit {
+    let agents = state.host()?.0.agents.clone();
+    if let Some(WakeCommand::Cancel { id }) = command {
+        agents.cancel(&id)?;
+        return state.print(&json!({ "cancelled": id }), "");
+    }
+    let shown = |errand: Errand| {
+        let Errand { id, agent, reason, due_ms, target, note, call, task, attempts, .. } =
+            errand.clone();
+        let (receipt, about) = (
+            agents.receipt(errand)?,
+            note.or(call.map(|call| call.text)).or(task.map(|task| task.to_string())),
+        );
+        Ok(json!({
+            "wake_id": id, "agent": agent, "chat_id": receipt.chat_id, "reason": reason, "status": receipt.status, "due": due_ms.map(shown_time),
+            "waits_for": target, "attempts": attempts, "about": about, "detail": receipt.detail,
+        }))
+    };
+    let soonest = agents.ledger(|ledger| {
+        ledger.all("state = 'pending' ORDER BY due IS NULL, due, id LIMIT ?", [limit])
+    })?;
+    let wakes = soonest.into_iter().map(shown).collect::<Result<_>>()?;
+    list(
+        state,
+        "wakes",
+        wakes,
+        ["wake_id", "agent", "reason", "status", "due", "waits_for", "about"],
+    )
+}

@@ -1,0 +1,153 @@
+//! `turnbox send` and `turnbox chat`.
+
+use std::fmt::Write;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde_json::json;
+
+use super::args::StateArgs;
+use super::{Exit, Stop, input, terminal};
+use crate::agents::{CallStatus, ChatMessage, Sent};
+use crate::done::DoneWhen;
+use crate::error::{ErrorCode, size};
+use crate::operator::Message;
+use crate::runner::LOOK_PERIOD;
+use crate::store::{Chat, Id};
+
+#[derive(Args)]
+pub struct SendArgs {
+    /// The agent that gets a turn for it
+    agent: String,
+    /// The text, or - to read that from standard input
+    message: String,
+    /// A file to copy to the agent's inbox/; may be given again
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
+    /// Plan and run: a read-only turn makes a plan, whose subtasks are then run in order
+    #[arg(long)]
+    plan: bool,
+    /// One of the agent's other chats [default: its main one]
+    #[arg(long, value_name = "ID")]
+    chat: Option<String>,
+    /// Wait for the reply, and print that
+    #[arg(long)]
+    wait: bool,
+    /// The turn may finish only if this path exists; may be given again
+    #[arg(long, value_name = "PATH", help_heading = "Done when")]
+    done_file: Vec<String>,
+    /// Only if this command succeeds
+    #[arg(long, value_name = "COMMAND", help_heading = "Done when")]
+    done_command: Option<String>,
+    /// Only if its checklist is ticked
+    #[arg(long, help_heading = "Done when")]
+    done_todo: bool,
+    #[command(flatten)]
+    pub state: StateArgs,
+}
+
+fn attachment(path: &Path, limit: usize) -> Exit<Vec<u8>> {
+    let mut bytes = Vec::new();
+    match std::fs::File::open(path)
+        .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
+    {
+        Ok(length) if length <= limit => Ok(bytes),
+        Ok(_) => Err(Stop::Usage(format!(
+            "{} is over {}. Put it in the workspace yourself.",
+            path.display(),
+            size(limit)
+        ))),
+        Err(cause) => {
+            Err(Stop::Usage(format!("{} cannot be read: {cause}. Check the path.", path.display())))
+        }
+    }
+}
+
+pub async fn send(args: SendArgs) -> Exit {
+    let host = args.state.host()?;
+    let text = if args.message == "-" { input::text(None, 1 << 20)? } else { Some(args.message) };
+    let text = text
+        .ok_or_else(|| Stop::Usage("That message is too long. Attach it as a file.".to_owned()))?;
+    let done = DoneWhen {
+        files: args.done_file,
+        todo: args.done_todo,
+        subtasks: false,
+        command: args.done_command,
+    };
+    let mut message =
+        args.chat.into_iter().fold(Message::to(args.agent, text).done_when(done), Message::chat);
+    for path in &args.attach {
+        message =
+            message.attach(path.to_string_lossy(), attachment(path, host.0.limits.call_bytes)?);
+    }
+    let mut sent = host.send(if args.plan { message.plan_and_run() } else { message }).await?;
+    let is_open = |sent: &Sent| {
+        !matches!(sent.status, CallStatus::Completed | CallStatus::Failed | CallStatus::Cancelled)
+    };
+    if args.wait {
+        terminal::note(
+            sent.detail.as_deref().unwrap_or("Waiting for `turnbox serve` to deliver it."),
+        );
+    }
+    while args.wait && is_open(&sent) {
+        tokio::time::sleep(LOOK_PERIOD).await;
+        sent = host.call_status(&sent.call_id).await?;
+    }
+
+    let Sent { call_id, chat_id, status, reply, detail, .. } = &sent;
+    let has_failed = matches!(status, CallStatus::Failed | CallStatus::Cancelled);
+    match reply {
+        _ if args.state.json => {
+            terminal::json(&sent, true).and(if has_failed { Err(Stop::Reported) } else { Ok(()) })
+        }
+        Some(reply) => terminal::result(reply),
+        None if has_failed => {
+            Err(ErrorCode::Unavailable.because(detail.clone().unwrap_or_default()).into())
+        }
+        None => {
+            let status = format!("{status:?}").to_lowercase();
+            terminal::result(
+                format!(
+                    "{call_id} is {status} in {chat_id}. {}",
+                    detail.as_deref().unwrap_or_default()
+                )
+                .trim_end(),
+            )
+        }
+    }
+}
+
+pub fn show(which: Option<&str>, limit: u32, state: &StateArgs) -> Exit {
+    let host = state.host()?;
+    let agents = &host.0.agents;
+    let Some(which) = which else {
+        let chats = agents.chats().list(limit)?;
+        let rows = chats
+            .iter()
+            .map(|chat| [&*chat.chat_id, &chat.agent, &chat.updated, &chat.title].map(Into::into));
+        return state
+            .print(&json!({ "chats": chats }), &terminal::table(rows, "There are no chats yet."));
+    };
+    let id = if Id::<Chat>::parse(which).is_some() {
+        Some(which.to_owned())
+    } else {
+        agents.main_chat(which)?
+    };
+    let id = id.ok_or_else(|| {
+        ErrorCode::NotFound
+            .because(format!("`{which}` has no chat yet. `turnbox chat` lists those there are."))
+    })?;
+    let (transcript, mut text) = (agents.chats().transcript(&id, None, limit)?, String::new());
+    for ChatMessage { author, time, text: said, attachments, .. } in &transcript.messages {
+        // Indented, so that no message can pass for another's heading.
+        let lines =
+            said.lines().map(Into::into).chain(attachments.iter().map(|path| format!("[{path}]")));
+        let _ = writeln!(
+            text,
+            "{author}, {time}\n{}",
+            lines.map(|line: String| format!("    {line}\n")).collect::<String>()
+        );
+    }
+    state.print(&transcript, text.trim_end())
+}

@@ -1,0 +1,72 @@
+//! A record's id, such as `task-12`.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use rusqlite::types::{Assign, ToSql};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use super::Record;
+
+/// The default is the id of a record that has not been saved.
+pub(crate) struct Id<R>(i64, PhantomData<fn() -> R>);
+
+impl<R: Record> Id<R> {
+    pub(super) fn new(number: i64) -> Self {
+        Self(number, PhantomData)
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        text.strip_prefix(R::KIND)?.strip_prefix('-')?.parse().ok().map(Self::new)
+    }
+
+    pub fn number(self) -> i64 {
+        self.0
+    }
+}
+
+impl<R> Clone for Id<R> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<R> Copy for Id<R> {}
+
+impl<R> Default for Id<R> {
+    fn default() -> Self {
+        Self(0, PhantomData)
+    }
+}
+
+impl<R> PartialEq for Id<R> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<R: Record> fmt::Display for Id<R> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}-{}", R::KIND, self.0)
+    }
+}
+
+impl<R: Record> Serialize for Id<R> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de, R: Record> Deserialize<'de> for Id<R> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::parse(&String::deserialize(deserializer)?)
+            .ok_or_else(|| de::Error::custom("a malformed id"))
+    }
+}
+
+/// As other records hold it.
+impl<R: Record> ToSql for Id<R> {
+    fn to_sql(&self, place: Assign) -> rusqlite::Result<()> {
+        self.to_string().to_sql(place)
+    }
+}

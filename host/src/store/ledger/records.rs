@@ -1,0 +1,243 @@
+//! The ledger's records. Their JSON is a stored format: a field may be added, with a default.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Id, Record};
+use crate::done::DoneWhen;
+use crate::gate::Ceiling;
+
+macro_rules! records {
+    ($($type:ident in $table:literal as $kind:literal,)*) => {$(
+        impl Record for $type {
+            const TABLE: &str = $table;
+            const KIND: &str = $kind;
+
+            fn id(&mut self) -> &mut Id<Self> {
+                &mut self.id
+            }
+        }
+    )*};
+}
+
+records! {
+    Account in "accounts" as "account",
+    Chat in "chats" as "chat",
+    Checklist in "checklists" as "checklist",
+    Errand in "wakes" as "wake",
+    Lock in "locks" as "lock",
+    Post in "posts" as "message",
+    Task in "tasks" as "task",
+    Worktree in "worktrees" as "worktree",
+}
+
+/// What is one agent's alone.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Account {
+    pub id: Id<Self>,
+    pub agent: String,
+    pub notes: String,
+    /// The chat of the turns that no other chat started.
+    pub chat: Id<Chat>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Chat {
+    pub id: Id<Self>,
+    /// Who answers in it.
+    pub agent: String,
+    /// The agent that made it, unless the operator did.
+    pub creator: Option<String>,
+    pub title: String,
+    pub updated_ms: i64,
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Author {
+    #[default]
+    Host,
+    Operator,
+    Agent(String),
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Post {
+    pub id: Id<Self>,
+    pub chat: Id<Chat>,
+    pub author: Author,
+    pub text: String,
+    pub attachments: Vec<String>,
+    pub time_ms: i64,
+}
+
+/// Why a turn was started.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum WakeReason {
+    /// Someone sent the agent a message.
+    #[default]
+    Message,
+    /// Another agent has answered one of its own.
+    Reply,
+    /// What it waited for has come, or the time is up.
+    Wait,
+    /// One of its reminders is due.
+    Reminder,
+    /// A background process with `notify` has ended.
+    Process,
+    /// A subtask of a plan is next.
+    Task,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Progress {
+    #[default]
+    Pending,
+    Completed,
+    Failed,
+    Cancelled,
+}
+
+/// Work for which an agent is woken. A `wait` keeps the record, and sets it to wake the agent again.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Errand {
+    pub id: Id<Self>,
+    pub agent: String,
+    pub chat: Id<Chat>,
+    pub state: Progress,
+    pub reason: WakeReason,
+    /// None while only its target can wake it.
+    pub due_ms: Option<i64>,
+    /// The task, job or process that it waits for.
+    pub target: Option<String>,
+    /// The host that has that job or process.
+    pub watcher: Option<String>,
+    /// What became of the target.
+    pub evidence: Option<Value>,
+    pub note: Option<String>,
+
+    /// The message that asked for it.
+    pub call: Option<Call>,
+    pub task: Option<Id<Task>>,
+    pub is_planning: bool,
+    pub done_when: Option<DoneWhen>,
+    /// The grant of the turn that it came from. The operator has none.
+    pub ceiling: Option<Ceiling>,
+    /// Where it runs, with "" for nowhere; by default wherever the agent is by then.
+    pub folder: Option<String>,
+    /// The same for the turn in which its sender hears the reply.
+    pub reply_folder: Option<String>,
+    /// The errand whose turn began the chain, if this is not the first.
+    pub chain: Option<Id<Self>>,
+    /// How many times it has waited.
+    pub waits: u32,
+
+    /// The host that is delivering it.
+    pub owner: Option<String>,
+    pub attempts: u32,
+    /// The reply, or why there is none.
+    pub outcome: Option<String>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Call {
+    pub author: Author,
+    pub text: String,
+    pub attachments: Vec<String>,
+    /// Where the agent that sent it hears the reply, and the most that it may then do.
+    pub sender: Option<(Id<Chat>, Ceiling)>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Subtask {
+    /// One line.
+    pub title: String,
+    /// What to do. The turn that does it sees no more of your reasoning than this.
+    pub instruction: String,
+    /// The files that it will change.
+    #[serde(default)]
+    pub target_files: Vec<String>,
+    /// What can be observed once it is done.
+    pub acceptance: String,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Task {
+    pub id: Id<Self>,
+    /// None for the embedder's own.
+    pub agent: Option<String>,
+    pub work: Subtask,
+    pub plan: Option<Plan>,
+    pub status: Progress,
+    pub result: Option<String>,
+}
+
+/// A task's place in its plan.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Plan {
+    pub summary: String,
+    /// From 1.
+    pub position: usize,
+    pub length: usize,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Checklist {
+    pub id: Id<Self>,
+    /// The id of the task that it is for, or else of the chat.
+    pub subject: String,
+    pub items: Vec<Item>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Item {
+    #[serde(alias = "content", alias = "title")]
+    pub text: String,
+    #[serde(default)]
+    pub status: Mark,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Mark {
+    #[default]
+    Pending,
+    InProgress,
+    #[serde(alias = "completed")]
+    Done,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Worktree {
+    pub id: Id<Self>,
+    pub repository: String,
+    pub agent: String,
+    pub path: String,
+    pub branch: String,
+    /// A branch, or a commit if the repository was on none.
+    pub base: String,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Lock {
+    pub id: Id<Self>,
+    pub repository: String,
+    pub key: String,
+    pub agent: String,
+    pub expires_ms: i64,
+}

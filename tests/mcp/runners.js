@@ -1,0 +1,92 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { test } from "node:test";
+
+import { Box, isRunning, until } from "./harness.js";
+
+/** An agent `coder` whose runner is `agent.js`, and ways to see what became of it. */
+function staffed(t) {
+  const box = new Box(t);
+  const log = path.join(box.home, "log");
+  const runner = [process.execPath, path.join(import.meta.dirname, "agent.js"), log];
+  box.configure({ agents: { coder: { workspace: box.workspace, access: "full", runner } } });
+  fs.writeFileSync(log, "");
+  const ask = async (...words) => JSON.parse(await box.turnbox(...words, "--json"));
+  return {
+    box,
+    ask,
+    entries: () => fs.readFileSync(log, "utf8").split("\n").slice(0, -1).map(JSON.parse),
+    said: async () => (await ask("chat", "coder")).messages.map(({ text }) => text),
+  };
+}
+
+test("an agent plans, edits, waits for its test, and is woken to finish", async (t) => {
+  const { box, ask, entries, said } = staffed(t);
+  box.put("sum.js", "const sum = (a, b) => a - b; console.log(sum(2, 3));");
+  await box.serve();
+  assert.match(await box.turnbox("send", "coder", "Mend sum.js", "--plan", "--wait"), /^Plan: Mend the sum/);
+  await until(() => entries().some(({ refused }) => refused === "workspace_list"));
+  assert.equal((await ask("wakes")).wakes[0].status, "waiting");
+  box.put("go", "");
+  await until(async () => (await ask("tasks")).tasks[0].status === "completed");
+  assert.equal((await said()).at(-1), "The test says: 5");
+
+  const [planning, early, working, late, woken] = entries();
+  assert(!planning.tools.includes("workspace_edit") && !working.tools.includes("submit_plan"));
+  assert.match(early.text, /^permission_denied: .*planning turn/);
+  assert.match(late.text, /^permission_denied: .*has ended/);
+  assert.match(woken.prompt, /Mend sum[^]*The test is running\.[^]*sum\.js is edited/);
+  assert.equal((await fetch(working.url, { headers: { authorization: `Bearer ${working.token}` } })).status, 401);
+});
+
+test("a reminder that comes due while the host is dead is delivered once", async (t) => {
+  const { box, ask, entries, said } = staffed(t);
+  const first = await box.serve();
+  await box.turnbox("send", "coder", "Remind me", "--wait");
+  first.kill("SIGKILL");
+  await first.exited;
+  const [{ reason, due }] = (await ask("wakes")).wakes;
+  assert.equal(reason, "reminder");
+  await until(() => Date.now() > Date.parse(due) + 1000);
+
+  await Promise.all([box.serve(), box.serve()]);
+  await until(async () => (await ask("wakes")).wakes.length === 0);
+  assert.deepEqual(await said(), ["Remind me", "I will.", "Woken by a reminder."]);
+  assert.match(entries().at(-1).prompt, /Stretch\./);
+});
+
+for (const signal of ["SIGKILL", "SIGTERM"]) {
+  test(`a turn whose host gets ${signal} is stopped, and taken again by the next`, async (t) => {
+    const { box, entries } = staffed(t);
+    const first = await box.serve();
+    await box.turnbox("send", "coder", "Take long");
+    await until(() => entries().length === 1);
+    await box.serve();
+    first.kill(signal);
+    await until(() => entries().length === 2 && !isRunning(entries()[0].pid));
+    assert.equal(entries()[1].prompt.includes("An earlier try"), signal === "SIGKILL");
+  });
+}
+
+test("any program will do, and one that fails is reported", async (t) => {
+  const box = new Box(t, {
+    agents: { echo: { runner: ["tail", "-n", "1"] }, broken: { runner: ["sh", "-c", "echo no credit >&2; exit 9"] } },
+    limits: { runner_back_off: "10ms" },
+  });
+  await box.serve();
+  assert.equal(await box.turnbox("send", "echo", "It's $HOME", "--wait"), "It's $HOME");
+  await assert.rejects(box.turnbox("send", "broken", "Hello", "--wait"), /in 3 tries: .*status 9, and said: no credit/);
+  assert.match(await box.turnbox("chat", "broken"), /host, .*\n.*could not take its turn/);
+});
+
+test("lowering access from outside stops a server's commands, and changes its list", async (t) => {
+  const box = new Box(t);
+  const client = await box.stdio(["--access", "full"]);
+  await client.output("exec", { command: "echo $$ > pid; exec sleep 600", background: true });
+  const pid = await box.pid();
+  await box.turnbox("agents", "set", "default", "--access", "read-only");
+  await until(() => !isRunning(pid));
+  assert.match((await client.output("run_code", { code: "1" })).notice, /lowered your access/);
+  await until(() => client.lists.at(-1)?.includes("shell_exec") === false);
+});

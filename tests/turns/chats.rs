@@ -1,0 +1,159 @@
+use serde_json::json;
+use turnbox::ErrorCode::{BadRequest, NotFound, OutsideWorkspace};
+use turnbox::{Access, Grant, Message, Switch, WakeReason};
+
+use super::{Office, refusal};
+use crate::sandbox::{assert_says, value_of, wait, with_sdk};
+use crate::shell::eventually;
+
+#[test]
+fn one_agent_asks_another_and_hears_back() {
+    let office = Office::new();
+    office.put("notes/to b.txt", "data");
+    let asked = json!([["workspace_read", { "path": "inbox/to_b.txt" }], ["web_fetch", { "url": "" }], ["finish", { "summary": "Looks fine." }]]);
+    let turn = office.host.begin_turn(office.own("a").without(Switch::Web)).unwrap();
+    let run = |code: &str| value_of(wait(turn.run_code(with_sdk(code))));
+    let sent = run(&format!(
+        "chat.start({{ agent: 'b', title: 'Review', message: JSON.stringify({asked}), attachments: ['notes/to b.txt'] }})"
+    ));
+    assert_eq!(
+        json!([sent["chat_id"], sent["call_id"], sent["status"]]),
+        json!(["chat-1", "wake-1", "queued"])
+    );
+
+    let [(asking, results), (answer, _)] = &office.after(0)[..] else { panic!("not two turns") };
+    assert_eq!(
+        (asking.sender.as_deref(), &results[0].as_ref().unwrap()["text"]),
+        (Some("a"), &json!("data"))
+    );
+    assert!(results[1].as_ref().unwrap_err().message.contains("switch is off"));
+    assert_eq!(
+        (&*answer.agent, answer.reason, answer.message.as_deref()),
+        ("a", WakeReason::Reply, Some("Looks fine."))
+    );
+    assert_eq!(office.said(&answer.chat_id), ["b: Looks fine.", "a: done"]);
+
+    let seen = run(
+        "const [review] = (await chat.list()).filter(({ agent }) => agent === 'b');
+         const last = await chat.get(review, { limit: 1 });
+         const first = await chat.get(review.chat_id, { before: last.next_before });
+         [review.title, (await chat.status('wake-1')).reply, last.messages[0].author, first.messages[0].attachments,
+          first.next_before, (await chat.search('LOOKS F')).length, (await chat.continue(review, 'Thanks')).chat_id]",
+    );
+    assert_eq!(seen, json!(["Review", "Looks fine.", "b", ["inbox/to_b.txt"], null, 3, "chat-1"]));
+
+    let stranger = office.begin("c");
+    assert_says(
+        &refusal(&stranger, "chat_get", json!({ "chat_id": "chat-1" })),
+        NotFound,
+        "in no chat",
+    );
+    assert_says(
+        &refusal(&stranger, "chat_send", json!({ "chat_id": "chat-1", "message": "x" })),
+        NotFound,
+        "in no chat",
+    );
+    assert_eq!(
+        value_of(wait(
+            stranger.run_code(with_sdk("[await chat.list(), await chat.search('fine')]"))
+        )),
+        json!([[], []])
+    );
+}
+
+#[test]
+fn with_no_runner_a_message_stays_queued_and_says_so() {
+    let office = Office::new();
+    let script = with_sdk(
+        "const made = await chat.create({ agent: 'c' }); chat.send(made.chat_id, 'Hello')",
+    );
+    let sent = value_of(wait(office.begin("a").run_code(script)));
+    assert!(
+        sent["status"] == "queued" && sent["detail"].as_str().unwrap().contains("no runner"),
+        "{sent}"
+    );
+    assert!(office.after(9999).is_empty());
+    assert_eq!(office.turnbox(&["wakes", "--json"]).json()["wakes"][0]["about"], "Hello");
+}
+
+#[test]
+fn attachments_replace_nothing_and_leave_the_workspace_by_no_route() {
+    let office = Office::new();
+    wait(office.host.set_access("a", Access::ReadOnly)).unwrap();
+    office.put("inbox/a.txt", "mine");
+    let message =
+        |agent| Message::to(agent, "See").attach("../../a.txt", "one").attach(r"C:\a.txt", "two");
+    let sent = wait(office.host.send(message("a"))).unwrap();
+    assert_eq!(
+        wait(office.host.messages(&sent.chat_id, 1)).unwrap()[0].attachments,
+        ["inbox/a-2.txt", "inbox/a-3.txt"]
+    );
+    assert_eq!(
+        ["a", "a-2", "a-3"].map(|name| office.text(&format!("inbox/{name}.txt"))),
+        ["mine", "one", "two"]
+    );
+
+    office.link("../b/inbox", office.path(""));
+    assert_says(&wait(office.host.send(message("b"))).unwrap_err(), OutsideWorkspace, "inbox");
+    assert_says(&wait(office.host.send(message("nowhere"))).unwrap_err(), BadRequest, "chat-only");
+    let homeless = office.host.begin_turn(Grant::new().access(Access::Full)).unwrap();
+    assert!(
+        refusal(&homeless, "chat_send", json!({ "message": "x", "attachments": ["a"] }))
+            .message
+            .contains("chat-only")
+    );
+}
+
+#[test]
+fn a_woken_agent_asks_its_question_in_the_chat() {
+    let office = Office::new();
+    let sent = office.send("a", json!([["clarify", { "question": "Which colour?" }]]));
+    let taken = std::thread::scope(|scope| {
+        let taking = scope.spawn(|| office.after(0));
+        eventually("it asks", || office.said(&sent.chat_id).len() == 2);
+        wait(office.host.send(Message::to("a", "Blue"))).unwrap();
+        taking.join().unwrap()
+    });
+    assert_eq!((taken.len(), taken[0].1[0].as_ref().unwrap()), (1, &json!({ "answer": "Blue" })));
+}
+
+#[test]
+fn the_operator_sends_reads_and_lists() {
+    let office = Office::new();
+    office.put(
+        "../home/config.yaml",
+        format!("agents: {{coder: {{workspace: '{}'}}}}", office.path("").display()),
+    );
+    office.put("../résumé 1.txt", "text");
+    let print = |words: &[&str]| office.turnbox(words).success();
+    assert!(
+        print(&["send", "coder", "Fix it\nnow", "--attach", "../résumé 1.txt"])
+            .starts_with("wake-1 is queued in chat-1. `coder` has no runner")
+    );
+    assert!(
+        print(&["chat", "coder"]).ends_with("\n    Fix it\n    now\n    [inbox/résumé_1.txt]\n")
+    );
+    assert!(print(&["chat"]).starts_with("chat-1  coder  "));
+    let agent = office.turnbox(&["agents", "--json"]).json()["agents"][0].take();
+    assert_eq!(
+        json!([agent["name"], agent["access"], agent["runner"], agent["wakes"]]),
+        json!(["coder", "approval", false, 1])
+    );
+
+    assert_eq!(print(&["tasks", "add", "Review"]), "task-1\n");
+    print(&["tasks", "done", "task-1"]);
+    assert_eq!(
+        print(&["tasks"]),
+        "TASK_ID  AGENT  STATUS     TITLE\ntask-1   -      completed  Review\n"
+    );
+    print(&["wakes", "cancel", "wake-1"]);
+    assert_eq!(print(&["wakes"]), "There are no wakes.\n");
+    for words in [
+        &["wakes", "cancel", "wake-1"][..],
+        &["chat", "nobody"],
+        &["send", "../x", "hi"],
+        &["agents", "set", "coder", "--workspace", "absent"],
+    ] {
+        assert_eq!(office.turnbox(words).status, Some(1), "{words:?}");
+    }
+}

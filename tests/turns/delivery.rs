@@ -1,0 +1,86 @@
+use std::sync::Arc;
+
+use serde_json::json;
+use turnbox::{CallStatus, Error, Grant, Message, Runner, Turn, Wake};
+
+use super::Office;
+use crate::sandbox::{Sandbox, wait};
+use crate::shell::{call, eventually};
+
+#[test]
+fn a_failing_runner_is_tried_again_and_then_reported() {
+    let office = Office::new();
+    let sent = wait(office.host.send(Message::to("a", "crash"))).unwrap();
+    let tries = [0, 9, 1, 39, 1, 9999]
+        .map(|seconds| office.after(seconds).first().map(|(wake, _)| wake.attempt));
+    assert_eq!(tries, [Some(1), None, Some(2), None, Some(3), None]);
+    assert_eq!(office.status(&sent).status, CallStatus::Failed);
+    assert_eq!(
+        office.said(&sent.chat_id)[1],
+        "host: `a` could not take its turn for wake-1, in 3 tries: The runner panicked."
+    );
+}
+
+#[test]
+fn two_hosts_deliver_each_wake_once_and_in_order() {
+    let mut office = Office::new();
+    let (first, turn) = (office.host.clone(), office.begin("a"));
+    let notes: Vec<_> = (0..60).map(|number| number.to_string()).collect();
+    notes.iter().for_each(|note| drop(call(&turn, "remind", json!({ "after": 0, "note": note }))));
+    office.restart(|host| host);
+    std::thread::scope(|scope| {
+        for host in [&first, &office.host] {
+            scope.spawn(|| {
+                eventually("all were delivered", || {
+                    wait(host.deliver_due()).is_ok()
+                        && office.log.lock().unwrap().len() >= notes.len()
+                })
+            });
+        }
+    });
+    assert_eq!(
+        office.after(0).into_iter().map(|(wake, _)| wake.note.unwrap()).collect::<Vec<_>>(),
+        notes
+    );
+}
+
+struct Stuck;
+
+impl Runner for Stuck {
+    async fn take_turn(&self, _: Arc<Turn>, _: Wake) -> Result<String, Error> {
+        std::future::pending().await
+    }
+}
+
+#[test]
+fn a_turn_that_is_dropped_is_delivered_again_and_one_that_hangs_is_stopped() {
+    let mut office = Office::new();
+    office.restart(|host| host.agent(Grant::new().agent("a"), Stuck));
+    let sent = office.send("a", json!([]));
+    let host = office.host.clone();
+    let delivering =
+        wait(async { Some(tokio::spawn(async move { host.deliver().await })) }).unwrap();
+    eventually("it runs", || office.status(&sent).status == CallStatus::Running);
+    delivering.abort();
+    eventually("it is back", || office.status(&sent).status == CallStatus::Queued);
+
+    let mut limits = Sandbox::limits();
+    limits.turn_timeout = std::time::Duration::from_millis(1);
+    office.restart(|host| host.agent(Grant::new().agent("a"), Stuck).limits(limits));
+    office.after(0);
+    office.restart(|host| host);
+    let (wake, _) = office.after(10).remove(0);
+    assert!(wake.attempt == 2 && wake.to_string().contains("was stopped after 1ms"), "{wake}");
+}
+
+#[test]
+fn a_later_format_is_refused() {
+    let office = Office::new();
+    office.put("../home/store/agents/a.json", r#"{"format": 2, "access": {"new": 1}}"#);
+    assert!(office.host.begin_turn(office.own("a")).unwrap_err().message.contains("format 2"));
+    rusqlite::Connection::open(office.path("../home/store/ledger.db"))
+        .unwrap()
+        .pragma_update(None, "user_version", 2)
+        .unwrap();
+    assert!(wait(office.host.add_task("x")).unwrap_err().message.contains("format 2"));
+}
