@@ -86,7 +86,7 @@ fn tools(outside: &str) -> Vec<(&'static str, Value, Needs, Needs, &'static [Als
         ("chat_get", json!({}), Nothing, Approval, &[]),
         ("chat_status", json!({}), Nothing, Approval, &[]),
         ("chat_create", json!({}), Full, Full, &[Applying]),
-        ("chat_send", json!({}), Full, Full, &[Applying]),
+        ("chat_send", json!({ "message": "" }), Full, Full, &[Applying]),
         ("get_workspace", json!({}), Nothing, Approval, &[Folder]),
         ("list_workspaces", json!({}), Nothing, Approval, &[Folder]),
         ("list_locks", json!({}), Nothing, Approval, &[Folder]),

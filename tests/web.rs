@@ -289,3 +289,29 @@ fn an_embedder_supplies_a_provider() {
     let titles = sandbox.value("(await actions.run('web_search', { query: 'q', limit: 2 })).output.results.map((found) => found.title)");
     assert_eq!(titles, json!(["q", "q"]));
 }
+
+#[test]
+fn a_page_keeps_its_meaning() {
+    const CASES: [(&[u8], &str); 11] = [
+        (
+            b"<table><tr><th>Item<th>2023<th>2024<tr><th rowspan=2>Sales<td>1|0<td>12<tr><td colspan=2>none</table>",
+            "| Item | 2023 | 2024 |\n| --- | --- | --- |\n| Sales | 1\\|0 | 12 |\n| Sales | none |  |",
+        ),
+        (b"<table><tr><th>Country<td>France</table>", "|  |  |\n| --- | --- |\n| Country | France |"),
+        (b"<table><tr><td><h2>Left</h2><td>Right</table>", "## Left\n\nRight"),
+        (b"10<sup>6</sup> for <del>$20</del> $10 in a_b", "10^(6) for ~~$20~~ $10 in a_b"),
+        (b"<h2><button>How?</button></h2><button>Copy</button><ul><li hidden>no<li>yes</ul>", "## How?\n\n- yes"),
+        (b"<main hidden>old</main><div hidden id='S:0'>streamed</div>", "streamed"),
+        (b"<a href='/c?a=1&amp;b=2'><p>Card</p><p>body</p></a> <a href='data:,x'>inline</a>", "[Card body](/c?a=1&b=2)\n\ninline"),
+        (b"<script src='a.js'/><base href='/docs/'><p>one<p>two", "(Relative links start from /docs/)\n\none\n\ntwo"),
+        (b"<p>` a_b<pre><code>\\& \\_</code></pre>", "\\` a_b\n\n```\n\\& \\_\n```"),
+        (b"<div id=app></div><script src=app.js></script>", "(This page may need JavaScript to show its content.)"),
+        (b"caf\xC3\xA9 \xE2\x82\xAC \xFF", "café € \u{FFFD}"),
+    ];
+    let (sandbox, server) =
+        (open(), serve(|path| (200, HTML, CASES[path[1..].parse::<usize>().unwrap()].0.into())));
+    let texts = (0..CASES.len()).map(|index| {
+        fetch(&sandbox, &format!("{}/{index}", server.url), 0).unwrap()["text"].take()
+    });
+    assert_eq!(texts.collect::<Vec<_>>(), CASES.map(|(_, text)| text));
+}

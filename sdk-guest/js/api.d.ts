@@ -302,7 +302,7 @@ declare module "@arg/sdk" {
       path: string,
       options?: { startPage?: number; endPage?: number; startCharacter?: number; password?: string } | DocumentCursor,
     ): Promise<{
-      pages: { page: number; text: string; problem?: "image_only" | "unmapped_fonts" | "damaged" }[];
+      pages: { page: number; text: string; problem?: "image_only" | "mostly_image" | "unmapped_fonts" | "damaged" }[];
       page_count: number;
       truncated: boolean;
       next: DocumentCursor | null;

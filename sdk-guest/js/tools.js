@@ -32,5 +32,6 @@ export function toolsOf(bridge, namespace) {
  * @returns {object}
  */
 export function fields(name, given) {
+  if (given === undefined) return {};
   return typeof given === "object" && given !== null && !Array.isArray(given) ? given : { [name]: given };
 }

@@ -10,7 +10,7 @@ pub struct Page {
     pub number: u32,
     /// In reading order.
     pub text: String,
-    /// Why that may not be all: `image_only`, `unmapped_fonts` or `damaged`.
+    /// Why that may not be all: `image_only`, `mostly_image`, `unmapped_fonts` or `damaged`.
     pub problem: Option<String>,
 }
 

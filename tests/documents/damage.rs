@@ -30,6 +30,7 @@ fn a_file_with_a_wrong_index_or_no_end_is_still_read() {
     for content in [
         format!("\u{feff}junk\r\n{text}"),
         text.replace("/Page ", "/Page      "),
+        text.replace("\nendstream", " endstream"),
         text[..text.find("xref").unwrap()].to_owned(),
     ] {
         sandbox.put("a.pdf", content);

@@ -87,7 +87,13 @@ fn predefined_cjk_cmaps_need_no_embedded_map() {
         ("/KSCms-UHC-H", "Korea1", "<C7D1B1DB> Tj", "한글"),
         ("/UniJIS-UTF16-H", "Japan1", "<3042D842DFB7> Tj", "あ𠮷"),
         ("/Identity-H", "Japan1", "<034B034D> Tj", "あい"),
-        // The line on the right comes first.
+        // The line on the right comes first, whether the font is vertical or each glyph is placed.
+        (
+            "/90ms-RKSJ-H",
+            "Japan1",
+            "10 TL <82A0> ' <82A2> ' <82A4> ' <82A6> ' -15 40 Td <82A8> ' <82A9> ' <82AB> ' <82AD> '",
+            "あいうえ\nおかきく",
+        ),
         ("/90ms-RKSJ-V", "Japan1", "<82A482A6> Tj 15 0 Td <82A082A2> Tj", "あい\nうえ"),
     ];
     let mut pdf = Pdf::default();

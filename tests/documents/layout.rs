@@ -99,3 +99,16 @@ fn forms_fields_and_notes_have_their_text() {
     pdf.page(format!("q 1 0 0 1 50 688 cm /Outer Do Q {}", line(50, 700, "page")), &annotations);
     assert_eq!(pdf.texts(), ["page\nouter\ninner\n\ndrawn\nfilled"]);
 }
+
+#[test]
+fn a_layer_that_is_off_is_not_read() {
+    let mut pdf = Pdf::of([format!(
+        "/OC /On BDC {} EMC /OC /Off BDC {} EMC",
+        line(50, 700, "Hello"),
+        line(50, 700, "Bonjour")
+    )]);
+    let [on, off] = ["en", "fr"].map(|name| pdf.add(format!("<< /Type /OCG /Name ({name}) >>")));
+    pdf.catalogue = format!("/OCProperties << /OCGs [{on} {off}] /D << /OFF [{off}] >> >>");
+    pdf.resources = format!("/Properties << /On {on} /Off << /Type /OCMD /OCGs [{off}] >> >>");
+    assert_eq!(pdf.texts(), ["Hello"]);
+}

@@ -121,6 +121,8 @@ fn a_scan_is_image_only_unless_it_has_a_text_layer() {
         );
     }
     assert_eq!(Pdf::of([picture]).read()[0]["problem"], "image_only");
+    let stamped = format!("q 612 0 0 792 0 0 cm {picture} Q {}", line(50, 20, "BATES 0001"));
+    assert_eq!(Pdf::of([stamped]).read()[0]["problem"], "mostly_image");
 }
 
 #[test]
@@ -167,6 +169,28 @@ fn each_kind_of_encryption_opens_with_either_password_or_the_empty_one() {
                 assert_eq!(sandbox.on_pdf("inspect", input).unwrap()["encrypted"], true);
             }
         }
+        // The same file, with the encryption dictionary in its trailer and not in an object.
+        let mut qpdf = sandbox.program("qpdf");
+        qpdf.args(["--allow-weak-crypto", "--encrypt", "sesame", "owner"]).args(strength);
+        Printed::from(qpdf.args(["--", "plain.pdf", "a.pdf"]).output().unwrap()).success();
+        let file: String = sandbox.bytes("a.pdf").into_iter().map(char::from).collect();
+        let (body, reference) = file.rsplit_once("/Encrypt ").unwrap();
+        let (number, rest) = reference.split_once(" 0 R").unwrap();
+        let dictionary = body
+            .rsplit_once(&format!("\n{number} 0 obj"))
+            .unwrap()
+            .1
+            .split("endobj")
+            .next()
+            .unwrap();
+        sandbox.put(
+            "a.pdf",
+            format!("{body}/Encrypt {dictionary}{rest}")
+                .chars()
+                .map(|byte| byte as u8)
+                .collect::<Vec<_>>(),
+        );
+        assert_eq!(sandbox.read_pdf(json!({ "password": "sesame" }))["pages"][0]["text"], "secret");
         assert_says(
             &sandbox.on_pdf("inspect", json!({})).unwrap_err(),
             PasswordRequired,

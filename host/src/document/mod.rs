@@ -81,12 +81,14 @@ fn as_text<S: serde::Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Problem {
     ImageOnly,
+    MostlyImage,
     UnmappedFonts,
     Damaged,
 }
 
 impl Problem {
-    pub const ALL: [(Self, &str); 3] = [
+    pub const ALL: [(Self, &str); 4] = [
+        (Self::MostlyImage, "mostly_image"),
         (Self::ImageOnly, "image_only"),
         (Self::UnmappedFonts, "unmapped_fonts"),
         (Self::Damaged, "damaged"),
@@ -95,6 +97,7 @@ impl Problem {
     pub fn meaning(self) -> &'static str {
         match self {
             Self::ImageOnly => "pictures and no text layer, so reading takes OCR",
+            Self::MostlyImage => "a page-sized picture and few words, and may be a scan",
             Self::UnmappedFonts => {
                 "fonts that do not say which characters they show; \u{FFFD} stands for that text"
             }

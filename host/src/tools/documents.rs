@@ -17,7 +17,7 @@ pub(super) fn all(documents: &Arc<Documents>) -> [Action; 3] {
              encrypted or is a scan with no text. Call it before reading a long one.",
             documents,
             |input| &input.path,
-inspect,
+            inspect,
         ),
         Action::parsing(
             "workspace_document_read",
@@ -25,7 +25,7 @@ inspect,
              truncated, call it again with `next`. It does no OCR.",
             documents,
             |input| &input.path,
-read,
+            read,
         ),
         Action::parsing(
             "workspace_document_search",
@@ -33,7 +33,7 @@ read,
              the pages. If there may be more, call it again with `next`.",
             documents,
             |input| &input.path,
-search,
+            search,
         ),
     ]
     .map(|tool| tool.tier(Tier::Found))
@@ -82,7 +82,7 @@ struct Read {
 
 #[derive(Serialize, JsonSchema)]
 struct Text {
-    /// A page's `problem` is `image_only`, `unmapped_fonts` or `damaged`.
+    /// A page's `problem` is `image_only`, `mostly_image`, `unmapped_fonts` or `damaged`.
     pages: Vec<Page>,
     page_count: u32,
     truncated: bool,

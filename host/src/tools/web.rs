@@ -71,7 +71,7 @@ async fn fetch(
     };
     let Excerpt { content_type, text, next_offset } =
         excerpt(&scope.documents, &response, offset).await?;
-    if next_offset.is_some() {
+    if next_offset.is_some() && (offset == 0 || fetcher.kept(&key).is_none()) {
         fetcher.keep(key, response.clone());
     }
     Ok(Fetched {

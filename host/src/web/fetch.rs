@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
+use reqwest::header::{ACCEPT, CONTENT_ENCODING, CONTENT_TYPE, LOCATION};
 use reqwest::{Client, Url};
+use tokio::sync::OnceCell;
 
 use super::address;
 use super::client::{body, client, told};
@@ -56,6 +57,8 @@ pub(crate) struct Response {
     pub status: u16,
     pub content_type: String,
     pub bytes: Vec<u8>,
+    /// The whole as text, once that has been made.
+    pub text: OnceCell<String>,
 }
 
 /// An agent, and the URL that it asked for.
@@ -125,12 +128,18 @@ impl Fetcher {
             else {
                 let (status, content_type) =
                     (response.status().as_u16(), header(CONTENT_TYPE).unwrap_or_default());
-                return Ok(Response {
-                    url,
-                    status,
-                    content_type,
-                    bytes: body(response, self.limits.web_bytes).await?,
-                });
+                // The client takes away the header of a compression that it has undone.
+                if let Some(method) = header(CONTENT_ENCODING).filter(|method| {
+                    ["zip", "zstd", "compress"].iter().any(|name| method.contains(name))
+                }) {
+                    fail!(
+                        BinaryFile,
+                        "{host} sent that as `{}`, which was not asked for. Download it with a command.",
+                        clipped(&method, 40)
+                    );
+                }
+                let bytes = body(response, self.limits.web_bytes).await?;
+                return Ok(Response { url, status, content_type, bytes, text: OnceCell::new() });
             };
             url = url.join(&location).ok().filter(is_http).ok_or_else(|| {
                 ErrorCode::Blocked.because(format!(

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use reqwest::header::{ACCEPT, HeaderMap, RETRY_AFTER};
+use reqwest::header::{ACCEPT, HeaderMap, LOCATION, RETRY_AFTER};
 use reqwest::{Client, Url};
 use serde::Deserialize;
 use serde_json::Value;
@@ -177,6 +177,16 @@ impl Reply {
         match self.status {
             429 => ErrorCode::Busy
                 .because(format!("{name} has had too many requests{detail}. Try again {when}.")),
+            300..400 => {
+                let target = self
+                    .headers
+                    .get(LOCATION)
+                    .and_then(|target| target.to_str().ok()?.split('?').next());
+                ErrorCode::Unavailable.because(format!(
+                    "{name} redirects to {}. The operator should set that as its URL.",
+                    clipped(target.unwrap_or_default(), 200)
+                ))
+            }
             400 | 422 => ErrorCode::BadRequest
                 .because(format!("{name} refuses that query{detail}. Try a shorter one.")),
             status => ErrorCode::Unavailable.because(format!(
@@ -197,15 +207,25 @@ fn results(found: &[Value], snippet: &str, clean: fn(&str) -> String) -> Vec<Sea
 
 /// Brave's texts are escaped for HTML.
 fn unescaped(text: &str) -> String {
-    let escapes = [
-        ("<strong>", ""),
-        ("</strong>", ""),
-        ("&#x27;", "'"),
-        ("&#39;", "'"),
-        ("&quot;", "\""),
-        ("&lt;", "<"),
-        ("&gt;", ">"),
-        ("&amp;", "&"),
-    ];
-    escapes.into_iter().fold(text.to_owned(), |text, (escape, plain)| text.replace(escape, plain))
+    let character = |name: &str| match name.strip_prefix('#') {
+        Some(number) => char::from_u32(
+            number
+                .strip_prefix('x')
+                .map_or(number.parse(), |hex| u32::from_str_radix(hex, 16))
+                .ok()?,
+        ),
+        None => [("amp", '&'), ("gt", '>'), ("lt", '<'), ("nbsp", ' '), ("quot", '"')]
+            .into_iter()
+            .find(|(known, _)| *known == name)
+            .map(|(_, plain)| plain),
+    };
+    let text = text.replace("<strong>", "").replace("</strong>", "");
+    let mut parts = text.split('&');
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |plain, part| {
+        match part.split_once(';').and_then(|(name, rest)| Some((character(name)?, rest))) {
+            Some((character, rest)) => format!("{plain}{character}{rest}"),
+            None => format!("{plain}&{part}"),
+        }
+    })
 }

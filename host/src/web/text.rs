@@ -1,5 +1,6 @@
 //! A response as text, a page at a time.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use encoding_rs::{Encoding, UTF_8};
@@ -12,6 +13,8 @@ use crate::error::{ErrorCode, Result, clipped, fail, size};
 const MAX_CHARACTERS: usize = 20_000;
 /// How much of a body is looked at to tell what it is.
 const SNIFFED_BYTES: usize = 4096;
+/// A page with scripts and less text than this is probably filled in by them.
+const SHELL_BYTES: usize = 100;
 
 pub(crate) struct Excerpt {
     /// The media type, without its parameters.
@@ -25,24 +28,18 @@ pub(crate) async fn excerpt(
     response: &Response,
     offset: usize,
 ) -> Result<Excerpt> {
-    let Response { content_type: header, bytes, url, .. } = response;
+    let Response { content_type: header, bytes, url, text: converted, .. } = response;
     let (header, start) =
         (header.to_ascii_lowercase(), bytes[..bytes.len().min(SNIFFED_BYTES)].to_ascii_lowercase());
+    let has = |part: &[u8]| memmem::find(&start, part).is_some();
     let content_type = match header.split(';').next().unwrap_or_default().trim() {
-        _ if start.starts_with(b"%pdf-") => "application/pdf",
-        "" if [&b"<!doctype html"[..], b"<html"]
-            .iter()
-            .any(|tag| memmem::find(&start, tag).is_some()) =>
-        {
-            "text/html"
-        }
+        _ if start.trim_ascii_start().starts_with(b"%pdf-") => "application/pdf",
+        "" if has(b"<!doctype html") || has(b"<html") => "text/html",
         "" => "text/plain",
         declared => declared,
     };
     let is_html = matches!(content_type, "text/html" | "application/xhtml+xml");
-    let whole = if content_type == "application/pdf" && response.status < 300 {
-        pdf(documents, url.as_str(), bytes, offset.saturating_add(MAX_CHARACTERS)).await?
-    } else {
+    let convert = async || {
         let in_markup = || {
             (is_html || content_type.ends_with("xml")).then(|| declared_in_markup(&start)).flatten()
         };
@@ -51,16 +48,13 @@ pub(crate) async fn excerpt(
             labelled(header.as_bytes(), "charset").or_else(in_markup),
             content_type,
         )?;
-        match is_html {
-            true => documents.markdown(&text).await.map_err(|mut error| {
-                if error.code == ErrorCode::InvalidDocument {
-                    error.message =
-                        format!("That page cannot be read: {}. Try another.", error.message);
-                }
-                error
-            })?,
-            false => text,
+        if is_html { markdown(documents, &text).await } else { Ok(text) }
+    };
+    let whole: Cow<'_, str> = match content_type == "application/pdf" && response.status < 300 {
+        true => {
+            pdf(documents, url.as_str(), bytes, offset.saturating_add(MAX_CHARACTERS)).await?.into()
         }
+        false => converted.get_or_try_init(convert).await?.into(),
     };
 
     let rest = &whole[byte_at(&whole, offset)..];
@@ -80,9 +74,33 @@ pub(crate) async fn excerpt(
     })
 }
 
+async fn markdown(documents: &Documents, html: &str) -> Result<String> {
+    match documents.markdown(html).await {
+        Ok(text)
+            if text.len() < SHELL_BYTES && text.lines().count() < 4 && html.contains("<script") =>
+        {
+            Ok(format!("{text}\n\n(This page may need JavaScript to show its content.)")
+                .trim_start()
+                .to_owned())
+        }
+        Err(error) if error.code == ErrorCode::InvalidDocument => {
+            fail!(InvalidDocument, "That page cannot be read: {}. Try another.", error.message)
+        }
+        converted => converted,
+    }
+}
+
 /// The pages up to the one that has the character `until`.
 async fn pdf(documents: &Documents, url: &str, bytes: &[u8], until: usize) -> Result<String> {
-    let mut document = documents.open(url, bytes, None).await?;
+    let mut document = match documents.open(url, bytes, None).await {
+        Err(error) if error.code == ErrorCode::PasswordRequired => {
+            fail!(
+                PasswordRequired,
+                "That PDF is encrypted. Download it, and give its password to workspace_document_read."
+            )
+        }
+        opened => opened?,
+    };
     let (mut text, mut length, count) = (String::new(), 0, document.page_count());
     for number in 1..=count {
         if length > until {
@@ -137,7 +155,11 @@ fn decoded(
         detector.feed(&bytes[..bytes.len().min(1 << 20)], true);
         detector.guess(None, chardetng::Utf8Detection::Deny)
     };
-    let is_utf_8 = str::from_utf8(bytes).is_ok();
+    // A stray byte does not make it something else.
+    let (wide, broken) = bytes.utf8_chunks().fold((0, 0), |(wide, broken), chunk| {
+        (wide + chunk.valid().len() - chunk.valid().chars().count(), broken + chunk.invalid().len())
+    });
+    let is_utf_8 = broken * 2 <= wide;
     let (text, ..) =
         declared.unwrap_or_else(|| if is_utf_8 { UTF_8 } else { guess() }).decode(bytes);
     let is_called_text = content_type.starts_with("text/")

@@ -74,6 +74,7 @@ impl Guest for Reader {
             OPEN.with_borrow_mut(|open| open.as_mut()?.page(number.checked_sub(1)? as usize))?;
         let problem = page.problem.map(|problem| match problem {
             Problem::ImageOnly => "image_only",
+            Problem::MostlyImage => "mostly_image",
             Problem::UnmappedFonts => "unmapped_fonts",
             Problem::Damaged => "damaged",
         });

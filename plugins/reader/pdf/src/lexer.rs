@@ -60,7 +60,10 @@ impl<'a> Lexer<'a> {
         while let Some(&byte) = rest.split_off_first() {
             let escape = rest.first_chunk().filter(|_| byte == b'#');
             match escape.and_then(|&[high, low]| Some(digit(high, 16)? << 4 | digit(low, 16)?)) {
-                Some(escaped) => (rest, ()) = (&rest[2..], name.push(escaped)),
+                Some(escaped) => {
+                    name.push(escaped);
+                    rest = &rest[2..];
+                }
                 None => name.push(byte),
             }
         }

@@ -4,6 +4,7 @@
 //! characters they show, and `layout` finds the words, lines and columns.
 
 mod font;
+mod layers;
 mod layout;
 mod lexer;
 mod marks;
@@ -12,10 +13,12 @@ mod node;
 mod overview;
 mod page;
 mod paint;
+mod repair;
 
 use lopdf::{Document, LoadOptions, ObjectId};
 
 use self::font::Fonts;
+use self::layers::Layers;
 use self::node::{MAX_STREAM_BYTES, Node};
 pub use self::overview::Heading;
 pub use self::page::{Page, Problem};
@@ -35,24 +38,33 @@ pub struct File(Document);
 impl File {
     /// Parses a file. The empty password is always tried.
     pub fn parse(bytes: &[u8], password: Option<String>) -> Result<Self, Refusal> {
-        let options = LoadOptions {
-            password,
-            max_decompressed_size: Some(MAX_STREAM_BYTES),
-            ..LoadOptions::default()
-        };
-        match Document::load_mem_with_options(bytes, options) {
-            Ok(document) if document.is_encrypted() => Err(why_locked(&document)),
-            Ok(document) => Ok(Self(document)),
-            Err(lopdf::Error::InvalidPassword) => Err(Refusal::Locked),
-            Err(cause) => {
-                let causes =
-                    std::iter::successors(Some(&cause as &dyn std::error::Error), |cause| {
-                        cause.source()
-                    });
-                Err(Refusal::Invalid(causes.last().unwrap_or(&cause).to_string()))
-            }
+        let bytes = &bytes[bytes.windows(5).position(|start| start == b"%PDF-").unwrap_or(0)..];
+        let mut document = load(bytes, None)?;
+        let mended =
+            repair::encryption(bytes, &document).or_else(|| repair::stream_ends(bytes, &document));
+        if mended.is_some() || (document.is_encrypted() && password.is_some()) {
+            drop(document);
+            document = load(mended.as_deref().unwrap_or(bytes), password)?;
         }
+        if document.is_encrypted() { Err(why_locked(&document)) } else { Ok(Self(document)) }
     }
+}
+
+/// A file that the password does not open is left encrypted, or is refused.
+fn load(bytes: &[u8], password: Option<String>) -> Result<Document, Refusal> {
+    let options = LoadOptions {
+        password,
+        max_decompressed_size: Some(MAX_STREAM_BYTES),
+        ..LoadOptions::default()
+    };
+    Document::load_mem_with_options(bytes, options).map_err(|cause| {
+        let causes =
+            std::iter::successors(Some(&cause as &dyn std::error::Error), |cause| cause.source());
+        match cause {
+            lopdf::Error::InvalidPassword => Refusal::Locked,
+            _ => Refusal::Invalid(causes.last().unwrap_or(&cause).to_string()),
+        }
+    })
 }
 
 fn why_locked(document: &Document) -> Refusal {
@@ -67,6 +79,7 @@ pub struct Pdf<'a> {
     document: &'a Document,
     pages: Vec<ObjectId>,
     fonts: Fonts<'a>,
+    layers: Layers,
 }
 
 impl<'a> Pdf<'a> {
@@ -81,7 +94,12 @@ impl<'a> Pdf<'a> {
         if pages.is_empty() {
             return Err(Refusal::Invalid("no page can be found in it".to_owned()));
         }
-        Ok(Self { document, pages, fonts: Fonts::default() })
+        Ok(Self {
+            document,
+            pages,
+            fonts: Fonts::default(),
+            layers: Layers::of(Node::trailer(document, "Root")),
+        })
     }
 
     /// How many pages it has.
@@ -106,6 +124,10 @@ impl<'a> Pdf<'a> {
 
     /// Extracts the page at `index`, from 0.
     pub fn page(&mut self, index: usize) -> Option<Page> {
-        Some(page::extract(Node::at(self.document, *self.pages.get(index)?), &mut self.fonts))
+        Some(page::extract(
+            Node::at(self.document, *self.pages.get(index)?),
+            &mut self.fonts,
+            &self.layers,
+        ))
     }
 }

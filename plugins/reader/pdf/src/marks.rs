@@ -90,6 +90,8 @@ pub struct Marks {
     pub text: String,
     /// Whether anything but text was painted.
     pub has_graphics: bool,
+    /// Whether a picture covers most of the page.
+    pub has_full_picture: bool,
     /// Whether something was lost, to a fault or to a limit.
     pub is_partial: bool,
 }
@@ -109,6 +111,11 @@ impl Marks {
             self.text += text;
             self.glyphs.push(Glyph { place, degrees, text: start..self.text.len() });
         }
+    }
+
+    pub fn erase_from(&mut self, first: usize) {
+        self.text.truncate(self.glyphs.get(first).map_or(usize::MAX, |glyph| glyph.text.start));
+        self.glyphs.truncate(first);
     }
 
     /// Lets `text` stand for the glyphs from `first` on, in their place on the first of their lines.

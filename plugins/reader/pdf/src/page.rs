@@ -1,6 +1,7 @@
 //! One page: its content, its annotations, and how far its text can be trusted.
 
 use crate::font::Fonts;
+use crate::layers::Layers;
 use crate::layout;
 use crate::marks::{Direction, Marks, plain};
 use crate::matrix::Matrix;
@@ -9,6 +10,7 @@ use crate::paint::Painter;
 
 /// One glyph in this many may be unknown, such as a bullet, before the page is flagged.
 const TOLERATED: usize = 10;
+const FEW_CHARACTERS: usize = 40;
 const HIDDEN_OR_NOT_ON_SCREEN: u32 = 0b10_0010;
 
 /// A page's text.
@@ -25,18 +27,21 @@ pub struct Page {
 pub enum Problem {
     /// It has pictures or drawings, and no text.
     ImageOnly,
+    /// A picture fills it, with a few words at most, as on a scan that has been stamped.
+    MostlyImage,
     /// Its fonts do not say which characters their glyphs are.
     UnmappedFonts,
     /// Some of its content is missing, broken or over a limit.
     Damaged,
 }
 
-pub(crate) fn extract<'a>(page: Node<'a>, fonts: &mut Fonts<'a>) -> Page {
+pub(crate) fn extract<'a>(page: Node<'a>, fonts: &mut Fonts<'a>, layers: &Layers) -> Page {
     let everywhere = [f32::MIN, f32::MIN, f32::MAX, f32::MAX];
     let bounds = page.inherited("MediaBox").rectangle().filter(|[left, _, right, _]| left < right);
     let (mut painter, resources) =
-        (Painter::new(fonts, bounds.unwrap_or(everywhere)), page.inherited("Resources"));
+        (Painter::new(fonts, layers, bounds.unwrap_or(everywhere)), page.inherited("Resources"));
     let content = content(page.get("Contents"), &mut painter.marks);
+    painter.marks.is_partial |= !page.exists();
     painter.run(&content, resources);
     for annotation in page.get("Annots").items() {
         annotate(&mut painter, annotation, resources);
@@ -97,6 +102,9 @@ fn problem(marks: &Marks) -> Option<Problem> {
     match (visible().count(), visible().filter(is_unknown).count()) {
         _ if marks.is_partial => Some(Problem::Damaged),
         (0, _) => marks.has_graphics.then_some(Problem::ImageOnly),
-        (all, unknown) => (unknown * TOLERATED > all).then_some(Problem::UnmappedFonts),
+        (all, unknown) if unknown * TOLERATED > all => Some(Problem::UnmappedFonts),
+        (all, _) => {
+            (all < FEW_CHARACTERS && marks.has_full_picture).then_some(Problem::MostlyImage)
+        }
     }
 }

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use crate::font::{Font, Fonts};
+use crate::layers::Layers;
 use crate::lexer::{Lexer, Token};
 use crate::marks::{Direction, Marks};
 use crate::matrix::Matrix;
@@ -30,6 +31,7 @@ struct State<'a> {
 pub struct Painter<'a, 'b> {
     pub marks: Marks,
     fonts: &'b mut Fonts<'a>,
+    layers: &'b Layers,
     /// What lies outside this is never seen.
     bounds: [f32; 4],
     work: usize,
@@ -76,9 +78,19 @@ impl<'a> State<'a> {
 }
 
 impl<'a, 'b> Painter<'a, 'b> {
-    pub fn new(fonts: &'b mut Fonts<'a>, bounds: [f32; 4]) -> Self {
+    pub fn new(fonts: &'b mut Fonts<'a>, layers: &'b Layers, bounds: [f32; 4]) -> Self {
         let (marks, state, pen) = (Marks::default(), State::INITIAL, Matrix::IDENTITY);
-        Self { marks, fonts, bounds, work: 0, forms: Vec::new(), state, pen, line_start: pen }
+        Self {
+            marks,
+            fonts,
+            layers,
+            bounds,
+            work: 0,
+            forms: Vec::new(),
+            state,
+            pen,
+            line_start: pen,
+        }
     }
 
     /// Counts some work, and gives whether the page may still do it.
@@ -96,7 +108,10 @@ impl<'a, 'b> Painter<'a, 'b> {
     }
 
     fn form(&mut self, form: Node<'a>, outer_resources: Node<'a>) {
-        if self.forms.contains(&form.identity()) || !self.affords(WORK_OF_A_FORM) {
+        if self.forms.contains(&form.identity())
+            || self.layers.hide(form.get("OC"))
+            || !self.affords(WORK_OF_A_FORM)
+        {
             return;
         }
         let Some(content) = form.data().filter(|_| self.forms.len() < MAX_DEPTH) else {
@@ -127,14 +142,22 @@ impl<'a, 'b> Painter<'a, 'b> {
                 b"q" if saved.len() < MAX_SAVED => saved.push(self.state.clone()),
                 b"Q" => saved.pop().into_iter().for_each(|state| self.state = state),
                 b"BMC" | b"BDC" if spans.len() < MAX_SAVED => {
-                    spans.push((self.marks.glyphs.len(), actual_text(&operands, resources)));
+                    let is_hidden = matches!(&operands[..], [_, Token::Name(name)] if self.layers.hide(resources.get("Properties").get(name)));
+                    spans.push((
+                        self.marks.glyphs.len(),
+                        is_hidden,
+                        actual_text(&operands, resources),
+                    ));
                 }
-                b"EMC" => {
-                    if let Some((first, Some(text))) = spans.pop() {
-                        self.marks.replace(first, &text);
-                    }
+                b"EMC" => match spans.pop() {
+                    Some((first, true, _)) => self.marks.erase_from(first),
+                    Some((first, _, Some(text))) => self.marks.replace(first, &text),
+                    _ => {}
+                },
+                b"ID" => {
+                    lexer.skip_image();
+                    self.picture();
                 }
-                b"ID" => (self.marks.has_graphics, ()) = (true, lexer.skip_image()),
                 b"f" | b"f*" | b"S" | b"s" | b"B" | b"B*" | b"b" | b"sh" => {
                     self.marks.has_graphics = true
                 }
@@ -188,12 +211,19 @@ impl<'a, 'b> Painter<'a, 'b> {
             }
             (b"Do", [.., Token::Name(name)]) => match resources.get("XObject").get(name) {
                 form if form.get("Subtype").name() == b"Form" => self.form(form, resources),
-                other if other.exists() => self.marks.has_graphics = true,
+                other if other.exists() => self.picture(),
                 other => self.marks.is_partial |= other.is_lost,
             },
             _ => {}
         }
         Some(())
+    }
+
+    fn picture(&mut self) {
+        let ([a, b, c, d, ..], [left, bottom, right, top]) = (self.state.transform.0, self.bounds);
+        self.marks.has_graphics = true;
+        self.marks.has_full_picture |=
+            (a * d - b * c).abs() > 0.7 * (right - left) * (top - bottom);
     }
 
     fn start_line(&mut self, start: Matrix) {

@@ -140,9 +140,13 @@ impl Composite<'_> {
         let has = |key, part: &[u8]| {
             self.font.get(key).name().windows(part.len()).any(|found| found == part)
         };
+        let is_identity = |cmap: &CMap| {
+            cmap.lookup_cid_code(0x41, 2) == Some(0x41) && !cmap.cid_ranges(2).is_empty()
+        };
         let is_unicode = has("Encoding", b"-UCS2-")
             || has("Encoding", b"-UTF16-")
-            || has("ToUnicode", b"Identity");
+            || has("ToUnicode", b"Identity")
+            || self.to_unicode.as_ref().is_some_and(is_identity);
         let units: Vec<_> = code.chunks(2).map(|unit| number(unit) as u16).collect();
         String::from_utf16(&units).ok().filter(|_| is_unicode)
     }

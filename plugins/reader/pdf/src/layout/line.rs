@@ -10,7 +10,7 @@ const TAB: f32 = 1.3;
 const SPREAD: f32 = 0.6;
 const UNKNOWN: &str = "\u{FFFD}";
 
-fn is_ideographic(character: char) -> bool {
+pub fn is_ideographic(character: char) -> bool {
     matches!(character, '\u{2E80}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}' | '\u{F900}'..='\u{FAFF}' | '\u{FF00}'..='\u{FFEF}')
 }
 

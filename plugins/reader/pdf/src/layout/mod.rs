@@ -4,6 +4,7 @@ mod bidi;
 mod line;
 mod order;
 mod runs;
+mod stacks;
 mod words;
 
 use std::cmp::Reverse;
@@ -16,7 +17,8 @@ use crate::marks::{Glyph, Marks};
 /// A baseline further than this below the one before starts a paragraph, in ems.
 const PARAGRAPH: f32 = 1.75;
 
-pub fn text(Marks { glyphs, mut text, .. }: Marks) -> String {
+pub fn text(Marks { mut glyphs, mut text, .. }: Marks) -> String {
+    stacks::turn(&mut glyphs, &text);
     let is_right_to_left = bidi::is_mostly_right_to_left(&text);
     let mut by_direction = BTreeMap::<_, Vec<Glyph>>::new();
     for same in glyphs.chunk_by(|a, b| a.degrees == b.degrees) {

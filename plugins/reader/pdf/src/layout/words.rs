@@ -9,7 +9,7 @@ use crate::marks::{Glyph, Place};
 /// A wider gap than this is a space, in ems. Kerning stays below it, and the tightest spaces above.
 pub const SPACE: f32 = 0.12;
 /// How far kerning may pull a glyph back into the one before, in ems.
-pub const OVERLAP: f32 = 0.35;
+pub const OVERLAP: f32 = 0.45;
 
 #[derive(Clone, Copy)]
 pub struct Word<'a> {
