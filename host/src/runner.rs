@@ -60,9 +60,9 @@ pub trait Runner: Send + Sync + 'static {
 
 /// A [`Runner`] of any type.
 #[derive(Clone)]
-pub(crate) struct AnyRunner(
-    Arc<dyn Fn(Arc<Turn>, Wake) -> BoxFuture<'static, Result<String>> + Send + Sync>,
-);
+pub(crate) struct AnyRunner(Arc<dyn Fn(Arc<Turn>, Wake) -> Taking + Send + Sync>);
+
+type Taking = BoxFuture<'static, Result<String>>;
 
 impl AnyRunner {
     pub fn new(runner: impl Runner) -> Self {

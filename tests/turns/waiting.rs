@@ -184,6 +184,6 @@ fn turns_that_start_turns_come_to_an_end() {
         json!([["wait", { "after": 1, "note": note }]]).to_string()
     });
     wait(office.host.send(turnbox::Message::to("a", nested))).unwrap();
-    let last = (0..7).map(|_| office.after(1).remove(0).1.remove(0)).last().unwrap();
+    let [.., last] = [1; 7].map(|seconds| office.after(seconds).remove(0).1.remove(0));
     assert_says(&last.unwrap_err(), BudgetExceeded, "has had its 7");
 }

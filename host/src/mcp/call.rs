@@ -41,7 +41,10 @@ struct Call {
 
 /// The calls that are waiting for an answer, by the secret that resumes each.
 #[derive(Default)]
-pub(super) struct Parked(Mutex<HashMap<String, (Call, oneshot::Sender<Answer>, Instant)>>);
+pub(super) struct Parked(Mutex<HashMap<String, Waiting>>);
+
+/// A call, where its answer goes, and since when it has waited.
+type Waiting = (Call, oneshot::Sender<Answer>, Instant);
 
 impl Parked {
     fn park(

@@ -1,7 +1,9 @@
 //! A workspace as one run, or one direct call, uses it.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
 
 use super::Workspace;
 use super::commit::summarise;
@@ -14,6 +16,9 @@ use crate::gate::{Permit, ReadFiles, RunCode, WriteFiles};
 use crate::outcome::Change;
 use crate::store::{ChangeId, Hash, Occasion, Origin, WriteLock};
 use crate::sync::lock;
+
+/// After a small read that took longer, the turn's further ones keep off the async threads.
+const SLOW: Duration = Duration::from_millis(20);
 
 /// When writes reach the disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,10 +90,29 @@ impl Files {
             if !std::mem::replace(&mut progress.has_looked_for_interruption, true) {
                 workspace.settle_if_interrupted();
             }
-            let view = View { draft: &progress.draft, ..View::of(&workspace.tree) };
-            body(&Reader { workspace, view, permit: &permit, reads: shared.reads_if_staged() })
+            body(&shared.reader(progress, &permit))
         })
         .await
+    }
+
+    /// As [`Self::read`], for a `body` that reads no more than the file at `path`. A small one is read
+    /// on this thread, since handing that to another takes ten times as long as doing it.
+    pub async fn read_one<T: Send + 'static>(
+        &self,
+        permit: Arc<Permit<ReadFiles>>,
+        path: String,
+        body: impl FnOnce(&Reader<'_>, &str) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (shared, started) = (&*self.0, Instant::now());
+        if let Some(progress) = shared.progress_if_prompt() {
+            let reader = shared.reader(&progress, &permit);
+            if reader.is_small(&path) {
+                let result = body(&reader, &path);
+                shared.workspace.is_slow.fetch_or(started.elapsed() > SLOW, Ordering::Relaxed);
+                return result;
+            }
+        }
+        self.read(permit, move |reader| body(reader, &path)).await
     }
 
     pub async fn bytes(&self, permit: Arc<Permit<ReadFiles>>, path: &str) -> Result<Vec<u8>> {
@@ -197,6 +221,25 @@ impl Progress {
 }
 
 impl Shared {
+    fn reader<'a>(
+        &'a self,
+        progress: &'a Progress,
+        permit: &'a Arc<Permit<ReadFiles>>,
+    ) -> Reader<'a> {
+        let view = View { draft: &progress.draft, ..View::of(&self.workspace.tree) };
+        Reader { workspace: &self.workspace, view, permit, reads: self.reads_if_staged() }
+    }
+
+    /// None if a read might have to wait: for another call, for a recovery, or for a slow disk.
+    fn progress_if_prompt(&self) -> Option<MutexGuard<'_, Progress>> {
+        let Workspace { store, real_path, is_slow, .. } = &*self.workspace;
+        let mut progress =
+            self.progress.try_lock().ok().filter(|_| !is_slow.load(Ordering::Relaxed))?;
+        progress.has_looked_for_interruption =
+            progress.has_looked_for_interruption || !store.may_be_unsettled(real_path);
+        progress.has_looked_for_interruption.then_some(progress)
+    }
+
     fn reads_if_staged(&self) -> Option<&Reads> {
         (self.staging == Staging::On).then_some(&self.reads)
     }

@@ -30,6 +30,7 @@ mod watch;
 mod write;
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use self::checkpoint::{Checkpoints, Goal, Preview};
@@ -63,6 +64,7 @@ pub(crate) struct Workspace {
     limits: Arc<Limits>,
     checkpoints: Checkpoints,
     presence: Presence,
+    is_slow: AtomicBool,
 }
 
 impl Workspace {
@@ -102,6 +104,7 @@ impl Workspace {
             limits,
             checkpoints,
             presence,
+            is_slow: AtomicBool::new(false),
         })
     }
 

@@ -136,6 +136,13 @@ impl<'a> Reader<'a> {
         Ok(Place { view, real, spelled })
     }
 
+    /// Whether there is little to read at a path of the SDK's, or nothing.
+    pub(super) fn is_small(&self, given: &str) -> bool {
+        const SMALL_BYTES: u64 = 64 << 10;
+        let found = self.locate(given).and_then(|place| place.view.stat(&place.real));
+        found.is_ok_and(|stat| stat.is_none_or(|stat| stat.size <= SMALL_BYTES))
+    }
+
     /// The permit, for a call that goes on reading later.
     pub fn permit(&self) -> &Arc<Permit<ReadFiles>> {
         self.permit

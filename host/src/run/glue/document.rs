@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use super::Answer;
 use super::plugin::turnbox::host::document::{self as wit, Host};
 use crate::document::{Cursor, Document, Heading, Occurrence, Page, Problem};
@@ -37,17 +35,12 @@ impl Run {
         (path, password): (String, Option<String>),
         body: impl AsyncFnOnce(&mut Document<'_>) -> Result<T>,
     ) -> Answer<T> {
-        let result = async {
-            let permit = Arc::new(self.admit(name, &path)?);
-            let Self { files, scope, clock, .. } = self;
-            let work = async {
-                let bytes = Files::required(files.as_ref())?.bytes(permit, &path).await?;
-                body(&mut scope.documents.open(&path, &bytes, password.as_deref()).await?).await
-            };
-            clock.excusing(work).await
-        }
-        .await;
-        self.answer(name, result)
+        let documents = self.scope.documents.clone();
+        let work = async move |files: &Files, permit, path: String| {
+            let bytes = files.bytes(permit, &path).await?;
+            body(&mut documents.open(&path, &bytes, password.as_deref()).await?).await
+        };
+        self.with_files(name, path, work).await
     }
 }
 

@@ -26,11 +26,35 @@ impl Run {
         path: String,
         body: impl FnOnce(&Reader<'_>, &str) -> Result<T> + Send + 'static,
     ) -> Answer<T> {
+        let work = async |files: &Files, permit, path: String| {
+            files.read(permit, move |reader| body(reader, &path)).await
+        };
+        self.with_files(name, path, work).await
+    }
+
+    /// For a `body` that reads no more than the one file.
+    async fn reading_one<T: Send + 'static>(
+        &mut self,
+        name: &'static str,
+        path: String,
+        body: impl FnOnce(&Reader<'_>, &str) -> Result<T> + Send + 'static,
+    ) -> Answer<T> {
+        self.with_files(name, path, async |files, permit, path| {
+            files.read_one(permit, path, body).await
+        })
+        .await
+    }
+
+    /// Admits a read, and does it with the run's clock stopped.
+    pub(super) async fn with_files<T>(
+        &mut self,
+        name: &'static str,
+        path: String,
+        work: impl AsyncFnOnce(&Files, Arc<Permit<ReadFiles>>, String) -> Result<T>,
+    ) -> Answer<T> {
         let result = async {
             let permit = Arc::new(self.admit(name, &path)?);
-            let work = Files::required(self.files.as_ref())?
-                .read(permit, move |reader| body(reader, &path));
-            self.clock.excusing(work).await
+            self.clock.excusing(work(Files::required(self.files.as_ref())?, permit, path)).await
         }
         .await;
         self.answer(name, result)
@@ -80,19 +104,19 @@ fn change(paths: Vec<Touched>, id: Option<ChangeId>) -> wit::Change {
 
 impl Host for Run {
     async fn read(&mut self, path: String) -> Answer<String> {
-        self.reading("fs.read", path, |reader, path| reader.text(path)).await
+        self.reading_one("fs.read", path, |reader, path| reader.text(path)).await
     }
 
     async fn read_json(&mut self, path: String) -> Answer<String> {
-        self.reading("fs.readJSON", path, |reader, path| reader.json(path)).await
+        self.reading_one("fs.readJSON", path, |reader, path| reader.json(path)).await
     }
 
     async fn read_bytes(&mut self, path: String) -> Answer<Vec<u8>> {
-        self.reading("fs.readBytes", path, |reader, path| reader.bytes(path)).await
+        self.reading_one("fs.readBytes", path, |reader, path| reader.bytes(path)).await
     }
 
     async fn read_file(&mut self, path: String, form: wit::Form) -> Answer<wit::File> {
-        self.reading("fs.readFile", path, move |reader, path| {
+        self.reading_one("fs.readFile", path, move |reader, path| {
             reader.file(path, form.into()).map(Into::into)
         })
         .await
@@ -116,11 +140,12 @@ impl Host for Run {
     }
 
     async fn info(&mut self, path: String) -> Answer<Option<wit::Entry>> {
-        self.reading("fs.info", path, |reader, path| Ok(reader.info(path)?.map(Into::into))).await
+        self.reading_one("fs.info", path, |reader, path| Ok(reader.info(path)?.map(Into::into)))
+            .await
     }
 
     async fn exists(&mut self, path: String) -> Answer<bool> {
-        self.reading("fs.exists", path, |reader, path| Ok(reader.info(path)?.is_some())).await
+        self.reading_one("fs.exists", path, |reader, path| Ok(reader.info(path)?.is_some())).await
     }
 
     async fn glob(
