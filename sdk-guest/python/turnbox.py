@@ -17,7 +17,17 @@ from wit_world.exports.tools import Manifest, Tool
 from wit_world.imports import actions, document, shell, turn, workspace
 from wit_world.imports.types import Error
 
-__all__ = ["Err", "Plugin", "actions", "document", "failure", "run_action", "run_command", "turn", "workspace"]
+__all__ = [
+    "Err",
+    "Plugin",
+    "actions",
+    "document",
+    "failure",
+    "run_action",
+    "run_command",
+    "turn",
+    "workspace",
+]
 
 Schema = dict[str, Any]
 F = TypeVar("F", bound=Callable[..., object])
