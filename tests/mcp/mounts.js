@@ -155,6 +155,15 @@ test("nothing that an agent could have written is started", async (t) => {
   assert(!box.has("ran"));
 });
 
+test("nor is a script in a workspace, whatever would run it", async (t) => {
+  const node = (...args) => ({ command: process.execPath, args });
+  const servers = { first: node("${OWN}/server"), later: node("--no-warnings", "${OWN}/server.js") };
+  const box = new Box(t, { mcp_servers: servers });
+  box.options.env.OWN = box.workspace;
+  const { warnings } = await (await box.stdio()).output("search_tools", { query: "any" });
+  assert.match(warnings.join("\n"), /server is inside a workspace.*\n.*server.js is inside a workspace/);
+});
+
 test("a server goes on starting when its caller gives up", async (t) => {
   const box = new Box(t);
   const { command, args } = awkward(box);

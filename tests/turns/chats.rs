@@ -111,10 +111,29 @@ fn a_woken_agent_asks_its_question_in_the_chat() {
     let taken = std::thread::scope(|scope| {
         let taking = scope.spawn(|| office.after(0));
         eventually("it asks", || office.said(&sent.chat_id).len() == 2);
-        wait(office.host.send(Message::to("a", "Blue"))).unwrap();
+        assert_eq!(office.status(&sent).detail.unwrap(), "It asks: Which colour?");
+        wait(office.host.send(Message::to("a", "New work").plan_and_run())).unwrap();
+        office.turnbox(&["send", "a", "Blue"]).success();
         taking.join().unwrap()
     });
-    assert_eq!((taken.len(), taken[0].1[0].as_ref().unwrap()), (1, &json!({ "answer": "Blue" })));
+    assert_eq!((taken.len(), taken[0].1[0].as_ref().unwrap()), (2, &json!({ "answer": "Blue" })));
+}
+
+#[test]
+fn an_answer_that_comes_while_the_host_is_down_is_not_lost() {
+    let office = Office::new();
+    let sent = office.send("a", json!([["clarify", { "question": "Which colour?" }]]));
+    wait(async {
+        let asked = async {
+            while office.host.messages(&sent.chat_id, 9).await.unwrap().len() < 2 {
+                tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+            }
+        };
+        tokio::select! { _ = office.host.deliver_due() => unreachable!(), () = asked => {} }
+    });
+    wait(office.host.send(Message::to("a", "Blue"))).unwrap();
+    assert_eq!(office.next_wake().chat_id, sent.chat_id);
+    assert_eq!(office.said(&sent.chat_id)[1..], ["a: Which colour?", "operator: Blue", "a: done"]);
 }
 
 #[test]
@@ -152,6 +171,7 @@ fn the_operator_sends_reads_and_lists() {
         &["wakes", "cancel", "wake-1"][..],
         &["chat", "nobody"],
         &["send", "../x", "hi"],
+        &["send", "codr", "hi"],
         &["agents", "set", "coder", "--workspace", "absent"],
     ] {
         assert_eq!(office.turnbox(words).status, Some(1), "{words:?}");

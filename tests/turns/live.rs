@@ -38,6 +38,22 @@ fn lowering_access_stops_commands_and_the_next_result_says_so() {
 }
 
 #[test]
+fn a_reset_takes_back_what_a_raise_gave() {
+    let (office, sleepers) = (Office::new(), Sleepers::new());
+    let turn = office.begin("default");
+    office.turnbox(&["agents", "set", "default", "--access", "full"]).success();
+    let command = format!("{}; wait", sleepers.scatter());
+    call(&turn, "exec", json!({ "command": command, "background": true }));
+    sleepers.await_count(3);
+
+    office.turnbox(&["agents", "set", "default", "--reset-access"]).success();
+    let notice = call(&turn, "workspace_list", json!({}))["notice"].take();
+    assert!(notice.as_str().unwrap().contains("lowered your access to approval"), "{notice}");
+    sleepers.await_count(0);
+    call(&office.begin("default"), "shell_exec", json!({ "command": "true" }));
+}
+
+#[test]
 fn a_change_of_access_holds_in_other_processes_until_it_is_reset() {
     let office = Office::new();
     let try_to_write = || {

@@ -70,6 +70,21 @@ fn a_failed_subtask_cancels_the_rest() {
         (&*last.agent, &last.evidence.unwrap()["status"], office.has("never")),
         ("b", &json!("cancelled"), false)
     );
+    assert!(office.said("chat-1").last().unwrap().starts_with("host: task-2 was cancelled"));
+}
+
+#[test]
+fn a_subtask_is_held_neither_to_the_plans_end_nor_by_a_later_one() {
+    let mut office = Office::new();
+    let grant = office.own("a").done_when(DoneWhen::new().file("last"));
+    let runner = super::Obedient(office.log.clone());
+    office.restart(|host| host.agent(grant, runner));
+    let steps = [json!([["wait", { "task_id": "task-2", "note": "n" }]]), json!([write("last")])];
+    let steps = steps.map(|calls| calls.to_string());
+    call(&office.host.begin_turn(office.own("a").planning()).unwrap(), "submit_plan", plan(&steps));
+    let taken = office.after(0);
+    assert!(taken[0].1[0].as_ref().unwrap_err().message.contains("would never end"));
+    assert!(taken.len() == 2 && office.has("last"));
 }
 
 #[test]

@@ -82,6 +82,17 @@ fn each_agent_has_a_worktree_that_lasts_and_its_peers_see_how_far_ahead() {
     let within = office.host.begin_turn(office.apart("x").workspace(office.path("app"))).unwrap();
     assert_eq!(call(&within, "workspace_read", json!({ "path": "main.txt" }))["text"], "two\n");
 
+    stdout(
+        &within,
+        &format!(
+            "git switch -qc own && {GIT} commit -qam three --allow-empty && echo 3 > main.txt && {GIT} commit -qam four"
+        ),
+    );
+    let locked = call(&office.begin("a"), "lock_files", json!({ "paths": [own["path"]] }));
+    assert_eq!(locked["locks"][0]["path"], ".");
+    let warning = call(&within, "finish", json!({ "summary": "Done." }))["warning"].take();
+    assert!(warning.as_str().unwrap().starts_with("own has 2 commits"), "{warning}");
+
     let (grant, runner) = (office.apart("x"), Obedient(office.log.clone()));
     office.restart(|host| host.agent(grant, runner));
     assert_eq!(wait(office.host.set_workspace("x", None)).unwrap(), FolderChange::KeptWorktree);

@@ -115,6 +115,44 @@ fn the_job_that_is_waited_for_outlives_its_turn_and_no_other_does() {
 }
 
 #[test]
+fn a_job_that_was_waited_for_in_vain_ends_with_the_work() {
+    let (office, sleepers) = (Office::new(), Sleepers::new());
+    let turn = office.begin("a");
+    let order =
+        json!({ "command": format!("{}; wait", sleepers.scatter()), "block_budget_sec": 0 });
+    let job = call(&turn, "shell_exec", order)["job_id"].take();
+    sleepers.await_count(3);
+    call(&turn, "wait", json!({ "job_id": job, "timeout": 5, "note": "n" }));
+    wait(turn.end());
+    assert_eq!(office.after(5)[0].0.evidence.as_ref().unwrap()["timed_out"], true);
+    sleepers.await_count(0);
+}
+
+#[test]
+fn a_checklist_stays_with_its_work_through_a_wait() {
+    let (office, show) = (Office::new(), json!([["todo", {}]]));
+    let turn = office.begin("a");
+    call(&turn, "todo", json!({ "items": [{ "text": "Own" }] }));
+    call(&turn, "wait", json!({ "after": 5, "note": show.to_string() }));
+    office.send("a", show);
+    let counts = [0, 5].map(|seconds| {
+        office.after(seconds)[0].1[0].as_ref().unwrap()["items"].as_array().unwrap().len()
+    });
+    assert_eq!(counts, [0, 1]);
+}
+
+#[test]
+fn a_reminder_follows_the_agent_from_a_folder_that_it_has_left() {
+    let mut office = Office::new();
+    let remind = json!([["remind", { "after": 5, "note": json!([write("late")]).to_string() }]]);
+    call(&office.begin("a"), "wait", json!({ "after": 5, "note": remind.to_string() }));
+    let (grant, runner) = (office.own("b").agent("a"), super::Obedient(office.log.clone()));
+    office.restart(|host| host.agent(grant, runner));
+    assert_eq!([5, 5].map(|seconds| office.after(seconds).len()), [1, 1]);
+    assert!(office.has("../b/late") && !office.has("late"));
+}
+
+#[test]
 fn a_process_with_notify_starts_a_turn_even_if_its_host_goes_first() {
     let mut office = Office::new();
     let start = |office: &Office| {

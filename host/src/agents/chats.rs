@@ -1,13 +1,10 @@
 //! Chats. Each belongs to one agent, and a message sent to it is a turn for that agent.
 
-use std::sync::Arc;
-use std::time::Duration;
-
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::standing::stored;
-use super::{Agents, Conduct, blocking, check_text, shown_time};
+use super::{Agents, Conduct, check_text, shown_time};
 use crate::done::DoneWhen;
 use crate::error::{ErrorCode, Result, clipped, fail};
 use crate::gate::{Act, Ceiling, Permit};
@@ -18,7 +15,6 @@ pub(super) const MAX_MESSAGE_CHARACTERS: usize = 32_000;
 const MAX_TITLE_CHARACTERS: usize = 200;
 /// How many messages are kept, in all chats together.
 const KEPT: i64 = 50_000;
-const LOOK_PERIOD: Duration = Duration::from_millis(200);
 
 /// A message in a chat.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -76,7 +72,7 @@ pub struct Sent {
     pub message_id: Option<String>,
     /// The agent's reply, once it is completed.
     pub reply: Option<String>,
-    /// Why it is not getting on: there is no runner, or the last try failed.
+    /// Why it is not getting on: there is no runner, the agent has a question, or the last try failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
 }
@@ -309,10 +305,7 @@ impl Agents {
             Progress::Completed => CallStatus::Completed,
             Progress::Failed => CallStatus::Failed,
             Progress::Cancelled => CallStatus::Cancelled,
-            Progress::Pending
-                if errand.attempts > 0
-                    && errand.owner.as_ref().is_some_and(|host| self.store.has_pulse(host)) =>
-            {
+            Progress::Pending if errand.attempts > 0 && self.is_claimed(&errand) => {
                 CallStatus::Running
             }
             Progress::Pending if errand.reason == WakeReason::Wait => CallStatus::Waiting,
@@ -326,7 +319,8 @@ impl Agents {
         let (reply, detail) = match errand.state {
             Progress::Completed => (errand.outcome, None),
             Progress::Pending => {
-                (None, errand.outcome.or_else(|| self.without_runner(&errand.agent)))
+                let asked = errand.question.map(|(question, _)| format!("It asks: {question}"));
+                (None, asked.or(errand.outcome).or_else(|| self.without_runner(&errand.agent)))
             }
             _ => (None, errand.outcome),
         };
@@ -389,7 +383,8 @@ impl Agents {
                 due_ms: Some(ledger.now),
                 call: Some(call),
                 is_planning,
-                done_when,
+                done_when: done_when.filter(|wanted| *wanted != DoneWhen::new()),
+                has_own_folder: is_to_itself && !has_files && reply_folder.is_some(),
                 folder: with_its_files.or(reply_folder.clone().filter(|_| is_to_itself)),
                 reply_folder,
                 ceiling: origin.ceiling,
@@ -417,43 +412,5 @@ impl Conduct {
         self.agents.ledger(|ledger| {
             Ok(ledger.create_chat(agent.unwrap_or(self.agent()), Some(self.agent()), title)?.into())
         })
-    }
-
-    /// Puts a question in the turn's chat, and takes the operator's next message there as the answer.
-    pub async fn ask_in_chat(
-        self: &Arc<Self>,
-        _: &Permit<Act>,
-        question: String,
-    ) -> Result<Option<String>> {
-        let (chat, latest) = blocking(self, move |conduct| {
-            conduct.agents.ledger(|ledger| {
-                let chat = conduct.chat(ledger)?;
-                ledger.post(chat, Author::Agent(conduct.agent().to_owned()), question)?;
-                Ok((
-                    chat,
-                    ledger
-                        .first::<Errand>("true ORDER BY id DESC", [])?
-                        .map_or(0, |errand| errand.id.number()),
-                ))
-            })
-        })
-        .await?;
-        let take = move |conduct: &Self| {
-            conduct.agents.ledger(|ledger| {
-                let filter = "call_in = ? AND id > ? AND state = 'pending' AND body ->> '$.call.author' = 'operator' ORDER BY id";
-                let Some(errand) = ledger.first::<Errand>(filter, (chat, latest))? else { return Ok(None) };
-                let answer = errand.call.as_ref().map(|call| [std::slice::from_ref(&call.text), &call.attachments].concat().join("\n"));
-                conduct.agents.conclude(ledger, errand, Progress::Completed, "It answered a question.".to_owned(), &[]).map(|()| answer)
-            })
-        };
-        let listen = async {
-            loop {
-                tokio::time::sleep(LOOK_PERIOD).await;
-                if let Some(answer) = blocking(self, take).await? {
-                    return Ok(Some(answer));
-                }
-            }
-        };
-        tokio::time::timeout(self.agents.limits.approval_timeout, listen).await.unwrap_or(Ok(None))
     }
 }

@@ -126,10 +126,9 @@ impl Conduct {
                 Ok(std::mem::take(&mut standing.is_untold))
             });
         }
-        let (access, now) = (
-            standing.access.filter(|_| is_news || standing.is_untold)?,
-            self.authority.now().level(),
-        );
+        let access = standing.access.or(standing.reset_to);
+        let access = access.filter(|_| is_news || standing.is_untold)?;
+        let now = self.authority.now().level();
         Some(match (now < access, now < self.authority.grant.level()) {
             (true, _) => {
                 format!("The operator has set your access to {access}. This turn keeps {now}.")

@@ -100,13 +100,14 @@ impl Conduct {
         blocking(self, move |conduct| conduct.post_and_end(&reply)).await
     }
 
-    /// A planning turn changes nothing, so its conditions are left to the plan.
+    /// Those of a plan are left to its last subtask.
     fn conditions(&self) -> Vec<DoneWhen> {
-        let (grant, own) = (
-            &self.authority.grant,
-            self.errand.as_ref().and_then(|errand| errand.done_when.as_ref()),
-        );
-        grant.done_when.iter().chain(own).filter(|_| !grant.is_planning).cloned().collect()
+        let (grant, errand) = (&self.authority.grant, self.errand.as_ref());
+        if grant.is_planning || errand.is_some_and(|errand| errand.is_midway) {
+            return Vec::new();
+        }
+        let own = errand.and_then(|errand| errand.done_when.as_ref());
+        grant.done_when.iter().chain(own).cloned().collect()
     }
 
     fn text_of(&self, ledger: &Ledger<'_>, reply: &Reply) -> Result<String> {

@@ -10,7 +10,7 @@ use super::repository::{Repository, text};
 use super::{Conduct, millis, shown_time};
 use crate::error::{ErrorCode, Result, clipped, fail};
 use crate::gate::{Act, Permit};
-use crate::store::{Id, Ledger, Lock};
+use crate::store::{Id, Ledger, Lock, Worktree};
 
 const MAX_LOCKS: usize = 1000;
 const MAX_KEY_BYTES: usize = 4096;
@@ -95,9 +95,11 @@ impl Conduct {
                 "`paths` can have {MAX_LOCKS} paths, none of them empty or over {MAX_KEY_BYTES} bytes."
             );
         }
-        let own = self.worktree.iter().map(|worktree| worktree.path.clone());
-        let tops: Vec<_> =
-            own.chain([text(&repository.top)]).map(|top| top.replace('\\', "/")).collect();
+        let top = text(&repository.top);
+        let worktrees =
+            self.agents.ledger(|ledger| ledger.all::<Worktree>("repository = ?", [&top]))?;
+        let tops = worktrees.into_iter().map(|worktree| worktree.path).chain([top]);
+        let tops: Vec<_> = tops.map(|top| top.replace('\\', "/")).collect();
         let (mut keys, mut rewritten) = (Vec::new(), BTreeMap::new());
         for path in paths {
             let key = key(path, &text(&repository.prefix).replace('\\', "/"), &tops).ok_or_else(

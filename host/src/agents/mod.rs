@@ -9,6 +9,7 @@ mod inbox;
 mod locks;
 mod notes;
 mod plans;
+mod questions;
 mod queue;
 mod repository;
 mod standing;

@@ -4,7 +4,7 @@ use super::{Conduct, check_text};
 use crate::document::byte_at;
 use crate::error::{Result, fail};
 use crate::gate::{Act, Permit};
-use crate::store::{Author, Chat, Checklist, Id, Item, Ledger, Mark, Progress, Task};
+use crate::store::{Author, Checklist, Errand, Id, Item, Ledger, Mark, Progress, Task};
 use crate::sync::lock;
 
 const MAX_NOTES_CHARACTERS: usize = 4000;
@@ -33,8 +33,7 @@ pub enum Reset {
 }
 
 impl Ledger<'_> {
-    pub(super) fn checklist(&self, task: Option<Id<Task>>, chat: Id<Chat>) -> Result<Checklist> {
-        let subject = task.map_or(chat.to_string(), |task| task.to_string());
+    pub(super) fn checklist(&self, subject: String) -> Result<Checklist> {
         Ok(self
             .first("subject = ?", [&subject])?
             .unwrap_or(Checklist { subject, ..Checklist::default() }))
@@ -61,7 +60,16 @@ impl Conduct {
     }
 
     pub(super) fn checklist(&self, ledger: &Ledger<'_>) -> Result<Checklist> {
-        ledger.checklist(self.task(), self.chat(ledger)?)
+        ledger.checklist(match &self.errand {
+            Some(errand) => errand.id.to_string(),
+            None => self.chat(ledger)?.to_string(),
+        })
+    }
+
+    /// Gives the checklist to the wake in which this work goes on.
+    pub(super) fn hand_on_checklist(&self, ledger: &Ledger<'_>, heir: Id<Errand>) -> Result<()> {
+        let mut list = Checklist { subject: heir.to_string(), ..self.checklist(ledger)? };
+        if list.items.is_empty() { Ok(()) } else { ledger.save(&mut list).map(drop) }
     }
 
     /// Replaces the items if there are new ones, and then ticks those at the positions `done`, from 1.

@@ -62,6 +62,12 @@ fn check(summary: &str, subtasks: &[Subtask]) -> Result<()> {
 }
 
 impl Task {
+    /// Whether `other` is this task, or a later one of its plan. A plan's ids are consecutive.
+    pub(super) fn holds_up(&self, other: &Self) -> bool {
+        let later = self.plan.as_ref().map_or(0, |plan| plan.length - plan.position);
+        (0..=later as i64).contains(&(other.id.number() - self.id.number()))
+    }
+
     /// Another agent's result is for that agent's chats.
     pub(super) fn evidence_for(&self, agent: &str) -> Value {
         let result =
@@ -80,6 +86,7 @@ impl Conduct {
         check(summary, &subtasks)?;
         let (summary, length, warning) =
             (summary.trim(), subtasks.len(), self.agents.without_runner(self.agent()));
+        let has_own_folder = self.own_folder()?.is_some();
         self.end_as(Progress::Completed, |ledger, chat| {
             let (mut text, mut task_ids) = (format!("Plan: {summary}"), Vec::<String>::new());
             for (position, work) in (1..).zip(subtasks) {
@@ -90,6 +97,8 @@ impl Conduct {
                 let errand = Errand {
                     reason: WakeReason::Task,
                     task: Some(id),
+                    is_midway: position < length,
+                    has_own_folder,
                     due_ms: (position == 1).then_some(ledger.now),
                     target: task_ids.last().cloned(),
                     ceiling: usual.ceiling.clone().map(Ceiling::after_planning),
@@ -123,7 +132,9 @@ impl Agents {
         ledger.save(&mut task)?;
         for errand in ledger.all::<Errand>("target = ?", [id])? {
             if errand.reason == WakeReason::Task && status != Progress::Completed {
-                let why = format!("It was cancelled, since {id} before it was not completed.");
+                let next = errand.task.unwrap_or(id);
+                let why = format!("{next} was cancelled, since {id} before it was not completed.");
+                ledger.post(errand.chat, Author::Host, why.clone())?;
                 self.conclude(ledger, errand, Progress::Cancelled, why, &[])?;
             } else {
                 let evidence = task.evidence_for(&errand.agent);

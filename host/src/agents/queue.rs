@@ -12,10 +12,14 @@ use crate::gate::Grant;
 use crate::store::{Author, Checklist, Errand, Id, Item, Ledger, Progress, Task, WakeReason};
 
 const MAX_PENDING: u32 = 250_000;
-/// How many later wakes there are before one that has ended is forgotten.
+/// How many later wakes, or tasks, there are before one that has ended is forgotten.
 const KEPT: i64 = 10_000;
 /// The queue is counted and tidied at each wake whose number is a multiple of this.
 const TIDY_EVERY: i64 = 1000;
+const DUE: &str = "agent = ? AND state = 'pending' AND due <= ? ORDER BY due, id";
+/// The `+` has SQLite go by the folder, and so past the many that are held.
+const DUE_AND_ACCEPTED: &str =
+    "agent = ? AND state = 'pending' AND +due <= ? AND folder IS NOT NULL ORDER BY +due, id";
 
 /// A wake that this host has claimed, with all that its turn is told.
 pub(crate) struct Briefing {
@@ -43,10 +47,8 @@ impl Ledger<'_> {
         self.lengthen(errand.chain, most_in_chain)?;
         let number = self.save(&mut errand)?.number();
         if number % TIDY_EVERY == 0 {
-            self.remove::<Errand>(
-                "id < ? AND state != 'pending' AND owner IS NULL",
-                [number - KEPT],
-            )?;
+            self.tidy(number)?;
+            // A refusal gives the number back, so the next wake is counted too.
             if self.count::<Errand>("state = 'pending'", [])? > MAX_PENDING {
                 fail!(
                     Busy,
@@ -55,6 +57,16 @@ impl Ledger<'_> {
             }
         }
         Ok(errand)
+    }
+
+    /// Forgets what ended long ago, but for the links of a chain that goes on, which are its count.
+    fn tidy(&self, latest: i64) -> Result<()> {
+        let old_wakes = "id < ? AND state != 'pending' AND owner IS NULL
+            AND coalesce(chain, body ->> 'id')
+                NOT IN (SELECT chain FROM wakes WHERE chain IS NOT NULL AND state = 'pending')";
+        self.remove::<Errand>(old_wakes, [latest - KEPT])?;
+        let old_tasks = "status != 'pending' AND id < (SELECT max(id) FROM tasks) - ?";
+        self.remove::<Task>(old_tasks, [KEPT])
     }
 
     /// Makes a wake due, now that its target has ended.
@@ -81,21 +93,22 @@ impl Agents {
             self.recover(ledger, &wakeable)?;
             let busy = ledger.all::<Errand>("owner IS NOT NULL", [])?;
             let mut claimed = Vec::new();
-            for (agent, has_moved) in free.into_iter().filter(|(agent, _)| busy.iter().all(|other| other.agent != **agent)) {
-                let filter = match has_moved {
-                    true => "agent = ? AND state = 'pending' AND due <= ? ORDER BY due, id",
-                    false => "agent = ? AND state = 'pending' AND +due <= ? AND folder IS NOT NULL ORDER BY +due, id",
+            free.retain(|(agent, _)| busy.iter().all(|other| other.agent != **agent));
+            for (agent, has_moved) in free {
+                let filter = if has_moved { DUE } else { DUE_AND_ACCEPTED };
+                let Some(mut errand) = ledger.first::<Errand>(filter, (agent, ledger.now))? else {
+                    continue;
                 };
-                let Some(mut errand) = ledger.first::<Errand>(filter, (agent, ledger.now))? else { continue };
                 if let Some(target) = errand.target.take() {
-                    (errand.evidence, errand.watcher) = (Some(json!({ "timed_out": true, "waited_for": target })), None);
+                    (errand.evidence, errand.watcher) =
+                        (Some(json!({ "timed_out": true, "waited_for": target })), None);
                 }
                 (errand.owner, errand.attempts) = (Some(host.clone()), errand.attempts + 1);
                 ledger.save(&mut errand)?;
                 claimed.push(Briefing {
                     notes: ledger.account(agent)?.notes,
                     task: errand.task.map(|task| ledger.get(task)).transpose()?,
-                    checklist: ledger.checklist(errand.task, errand.chat).map(|list: Checklist| list.items)?,
+                    checklist: ledger.checklist(errand.id.to_string())?.items,
                     errand,
                 });
             }
@@ -202,6 +215,7 @@ impl Agents {
         (errand.state, errand.outcome, errand.target, errand.watcher) =
             (state, Some(text.clone()), None, None);
         ledger.save(&mut errand)?;
+        ledger.remove::<Checklist>("subject = ?", [errand.id])?;
         if let Some(task) = errand.task {
             self.end_task(ledger, task, state, &text)?;
         }
@@ -217,35 +231,46 @@ impl Agents {
             ledger.post(chat, call.author.clone(), call.text.clone())?;
         }
         let chain = errand.chain.or(Some(errand.id));
-        if wakeable.contains(&sender) && ledger.lengthen(chain, self.limits.chain_turns).is_ok() {
-            let evidence =
-                Some(json!({ "call_id": errand.id, "chat_id": errand.chat, "status": state }));
-            let reply = Errand {
-                agent: sender,
-                chat,
-                reason: WakeReason::Reply,
-                due_ms: Some(ledger.now),
-                call: Some(call),
-                evidence,
-                ceiling: Some(ceiling),
-                folder: errand.reply_folder,
-                chain,
-                ..Errand::default()
-            };
-            ledger.enqueue(reply, u32::MAX)?;
+        if !wakeable.contains(&sender) {
+            return Ok(());
         }
-        Ok(())
+        if let Err(error) = ledger.lengthen(chain, self.limits.chain_turns) {
+            let notice = format!("`{sender}` was not woken for this reply. {}", error.message);
+            return ledger.post(chat, Author::Host, notice).map(drop);
+        }
+        let reply = Errand {
+            agent: sender,
+            chat,
+            reason: WakeReason::Reply,
+            due_ms: Some(ledger.now),
+            call: Some(call),
+            evidence: Some(
+                json!({ "call_id": errand.id, "chat_id": errand.chat, "status": state }),
+            ),
+            ceiling: Some(ceiling),
+            has_own_folder: errand.reply_folder.is_some(),
+            folder: errand.reply_folder,
+            chain,
+            ..Errand::default()
+        };
+        ledger.enqueue(reply, u32::MAX).map(drop)
+    }
+
+    /// Whether a host that is up has claimed it.
+    pub(super) fn is_claimed(&self, errand: &Errand) -> bool {
+        errand.owner.as_ref().is_some_and(|host| self.store.has_pulse(host))
     }
 
     pub fn cancel(&self, id: &str) -> Result<()> {
         let wakeable = self.directory.wakeable()?;
         let agent = self.change(|ledger| {
             let errand: Errand = ledger.named(id)?;
-            if errand.state != Progress::Pending || errand.owner.as_ref().is_some_and(|host| self.store.has_pulse(host)) {
+            if errand.state != Progress::Pending || self.is_claimed(&errand) {
                 fail!(Conflict, "{id} is being delivered, or has ended. Only one that is still to come can be cancelled.");
             }
             let agent = errand.agent.clone();
-            self.conclude(ledger, errand, Progress::Cancelled, format!("The operator cancelled {id}."), &wakeable).map(|()| agent)
+            let why = format!("The operator cancelled {id}.");
+            self.conclude(ledger, errand, Progress::Cancelled, why, &wakeable).map(|()| agent)
         })?;
         self.try_to_move(&agent).map(drop)
     }

@@ -92,7 +92,12 @@ impl Repository {
 
     /// The branch that it is on, or else its commit.
     pub fn head(&self) -> Result<String> {
-        self.git(&["symbolic-ref", "--short", "HEAD"]).or_else(|_| self.git(&["rev-parse", "HEAD"]))
+        self.head_of(&self.top)
+    }
+
+    pub fn head_of(&self, checkout: &Path) -> Result<String> {
+        let git = |arguments| self.git_in(checkout, arguments, &[]);
+        git(&["symbolic-ref", "--short", "HEAD"]).or_else(|_| git(&["rev-parse", "HEAD"]))
     }
 
     /// Makes a worktree on `branch`, which starts at HEAD if it is new.

@@ -73,7 +73,9 @@ impl Agents {
         let live = self.live(agent);
         let mut seen = lock(&live.seen);
         let standing = self.store.standing(agent)?;
-        if let Some(access) = standing.access {
+        // A reset holds what is under way. What begins later has its own grant.
+        let is_news = seen.as_ref().is_some_and(|(_, old)| old.revision != standing.revision);
+        if let Some(access) = standing.access.or(standing.reset_to.filter(|_| is_news)) {
             lock(&live.turns).iter().filter_map(Weak::upgrade).for_each(|turn| turn.lower(access));
             self.shells.lower(agent, access);
         }
@@ -115,8 +117,13 @@ impl Agents {
 
     /// With none, the agent's own grant holds again.
     pub fn set_access(&self, agent: &str, access: Option<Access>) -> Result<()> {
+        let own = self.directory.grant(agent).ok().map(|grant| grant.level());
         self.change_standing(agent, |standing| {
+            if access.is_none() && standing.access.is_none() {
+                return Ok(());
+            }
             standing.revision += 1;
+            standing.reset_to = own.filter(|_| access.is_none());
             (standing.access, standing.is_untold) = (access, access.is_some());
             Ok(())
         })

@@ -16,6 +16,7 @@ use crate::store::{Errand, Id, Ledger, Progress, Task, WakeReason};
 
 const MAX_NOTE_CHARACTERS: usize = 1500;
 const QUOTED_BYTES: usize = 4000;
+const LOOK_PERIOD: Duration = Duration::from_secs(1);
 
 pub(crate) enum Target {
     Time,
@@ -111,10 +112,12 @@ impl Conduct {
         if task.status != Progress::Pending {
             return Ok(Waited::met(task.evidence_for(self.agent())));
         }
-        if self.task() == Some(task.id) {
+        let own =
+            self.task().map(|own| self.agents.ledger(|ledger| ledger.get(own))).transpose()?;
+        if own.is_some_and(|own| own.holds_up(&task)) {
             fail!(
                 BadRequest,
-                "{id} is this turn's own task, so it would never end. Do it, and finish."
+                "{id} cannot end before this turn's own task, so the wait would never end. Do that task, and finish."
             );
         }
         let aim = |ledger: &Ledger<'_>, errand: &mut Errand| {
@@ -137,8 +140,9 @@ impl Conduct {
         note: String,
         aim: impl FnOnce(&Ledger<'_>, &mut Errand) -> Result<()>,
     ) -> Result<(Id<Errand>, Waited)> {
+        let has_own_folder = self.own_folder()?.is_some();
         let errand = self.end_with(|ledger| {
-            let fresh = self.follow_up(ledger)?;
+            let fresh = Errand { has_own_folder, ..self.follow_up(ledger)? };
             ledger.lengthen(fresh.chain, self.agents.limits.chain_turns)?;
             let own = self.errand.as_ref().map(|errand| ledger.get(errand.id)).transpose()?;
             let mut errand = match own.filter(|errand| errand.state == Progress::Pending) {
@@ -147,6 +151,7 @@ impl Conduct {
                     attempts: 0,
                     evidence: None,
                     outcome: None,
+                    question: None,
                     ceiling: fresh.ceiling,
                     folder: fresh.folder,
                     ..own
@@ -156,13 +161,17 @@ impl Conduct {
             (errand.reason, errand.note, errand.due_ms) =
                 (WakeReason::Wait, Some(note), Some(ledger.now + millis(time)));
             aim(ledger, &mut errand)?;
-            ledger.enqueue(errand, u32::MAX)
+            let errand = ledger.enqueue(errand, u32::MAX)?;
+            self.hand_on_checklist(ledger, errand.id).map(|()| errand)
         })?;
         Ok((errand.id, Waited::set("waiting", &errand, &self.agents)))
     }
 
     /// The turn's folder, if it is not the agent's. A wake for which this is none goes where the agent does.
     pub(super) fn own_folder(&self) -> Result<Option<String>> {
+        if let Some(errand) = &self.errand {
+            return Ok(errand.folder.clone().filter(|_| errand.has_own_folder));
+        }
         let [own, agents] = [&self.folder, &self.agents.current_grant(self.agent())?.workspace]
             .map(|folder| stored(folder.as_deref()));
         Ok((own != agents).then_some(own))
@@ -171,10 +180,9 @@ impl Conduct {
     fn schedule(&self, complete: impl FnOnce(Errand, i64) -> Errand) -> Result<Errand> {
         let folder = self.own_folder()?;
         self.agents.change(|ledger| {
-            ledger.enqueue(
-                complete(Errand { folder, ..self.follow_up(ledger)? }, ledger.now),
-                self.agents.limits.chain_turns,
-            )
+            let usual =
+                Errand { has_own_folder: folder.is_some(), folder, ..self.follow_up(ledger)? };
+            ledger.enqueue(complete(usual, ledger.now), self.agents.limits.chain_turns)
         })
     }
 
@@ -210,7 +218,7 @@ impl Conduct {
     }
 }
 
-/// Fires a wake when its command ends. `held` lasts until then.
+/// Fires a wake when its command ends. `held` lasts until then, or until the wake's work has ended.
 fn watch(
     agents: Arc<Agents>,
     errand: Id<Errand>,
@@ -220,7 +228,16 @@ fn watch(
     // A host that is dropped ends its commands, so this must not keep it.
     let agents = Arc::downgrade(&agents);
     async move {
-        process.ended().await;
+        let is_open = move |agents: &Agents| {
+            let filter = "id = ? AND state = 'pending'";
+            agents.ledger(|ledger| ledger.count::<Errand>(filter, [errand.number()]))
+        };
+        while tokio::time::timeout(LOOK_PERIOD, process.ended()).await.is_err() {
+            let Some(agents) = agents.upgrade() else { return };
+            if let Ok(0) = blocking(&agents, is_open).await {
+                return;
+            }
+        }
         drop(held);
         let Some(agents) = agents.upgrade() else { return };
         let fire = move |agents: &Agents| {

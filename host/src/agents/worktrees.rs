@@ -110,9 +110,15 @@ impl Agents {
     }
 }
 
+/// Its agent may have left the branch that it was given.
+fn branch_of(worktree: &Worktree, repository: &Repository) -> String {
+    repository.head_of(&path_of(worktree)).unwrap_or_else(|_| worktree.branch.clone())
+}
+
 fn private(worktree: Worktree, repository: &Repository) -> Checkout {
     let path: PathBuf = path_of(&worktree).join(&repository.prefix).components().collect();
-    let Worktree { agent, branch, base, repository: repo_path, .. } = worktree;
+    let branch = branch_of(&worktree, repository);
+    let Worktree { agent, base, repository: repo_path, .. } = worktree;
     let ahead = repository.ahead(&base, &branch).ok();
     Checkout {
         agent,
@@ -167,8 +173,9 @@ impl Conduct {
 
     /// Says how many commits are on the agent's branch alone, if any are.
     pub(super) fn unintegrated(&self) -> Option<String> {
-        let Worktree { branch, base, .. } = self.worktree.as_ref()?;
-        let commits = match self.repository().ahead(base, branch).ok()? {
+        let (worktree, repository) = (self.worktree.as_ref()?, self.repository());
+        let (branch, base) = (branch_of(worktree, &repository), &worktree.base);
+        let commits = match repository.ahead(base, &branch).ok()? {
             0 => return None,
             1 => "1 commit".to_owned(),
             count => format!("{count} commits"),

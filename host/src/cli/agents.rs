@@ -7,6 +7,7 @@ use clap::{ArgGroup, Subcommand};
 use serde_json::{Value, json};
 
 use super::args::{StateArgs, access};
+use super::setup::Setup;
 use super::{Exit, terminal};
 use crate::agents::{FolderChange, shown_time};
 use crate::error::{Result, clipped};
@@ -104,16 +105,17 @@ fn describe(host: &Host, name: &str) -> Result<Value> {
     }))
 }
 
+/// Those in the configuration, and those that the state folder has anything of.
+pub fn names(setup: &Setup, host: &Host) -> Result<BTreeSet<String>> {
+    let configured = setup.config.agents().map(|(name, _)| name.clone());
+    Ok(configured.chain(host.0.agents.known()?).collect())
+}
+
 pub async fn agents(command: Option<AgentCommand>, state: &StateArgs) -> Exit {
     let (setup, host) = (state.setup()?, state.host()?);
     let Some(AgentCommand::Set { name, access, reset_access, workspace, no_workspace }) = command
     else {
-        let names: BTreeSet<_> = setup
-            .config
-            .agents()
-            .map(|(name, _)| name.clone())
-            .chain(host.0.agents.known()?)
-            .collect();
+        let names = names(&setup, &host)?;
         let agents = names.iter().map(|name| describe(&host, name)).collect::<Result<_>>()?;
         return list(
             state,

@@ -11,7 +11,8 @@ use super::args::StateArgs;
 use super::{Exit, Stop, input, terminal};
 use crate::agents::{CallStatus, ChatMessage, Sent};
 use crate::done::DoneWhen;
-use crate::error::{ErrorCode, size};
+use crate::error::{ErrorCode, clipped, did_you_mean, size};
+use crate::names::DEFAULT_AGENT;
 use crate::operator::Message;
 use crate::runner::LOOK_PERIOD;
 use crate::store::{Chat, Id};
@@ -66,6 +67,15 @@ fn attachment(path: &Path, limit: usize) -> Exit<Vec<u8>> {
 
 pub async fn send(args: SendArgs) -> Exit {
     let host = args.state.host()?;
+    let known = super::agents::names(&args.state.setup()?, &host)?;
+    if args.agent != DEFAULT_AGENT && !known.contains(&args.agent) {
+        let advice = did_you_mean(&args.agent, known.iter().map(String::as_str));
+        let why = format!(
+            "There is no agent `{}`.{advice} Name it under `agents` in the configuration.",
+            clipped(&args.agent, 80)
+        );
+        return Err(ErrorCode::NotFound.because(why).into());
+    }
     let text = if args.message == "-" { input::text(None, 1 << 20)? } else { Some(args.message) };
     let text = text
         .ok_or_else(|| Stop::Usage("That message is too long. Attach it as a file.".to_owned()))?;

@@ -183,6 +183,7 @@ impl Setup {
             environment: crate::shell::without_own(&self.config.secrets()),
             // An agent's program reads settings and hooks from its folder, which the agent must not write.
             folder: self.folders.runner(name),
+            has_hosts_folder: true,
         })
     }
 

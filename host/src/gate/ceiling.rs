@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Grant, Sandbox, Switch};
+use super::{Access, DockerSandbox, Grant, NativeSandbox, Sandbox, SshSandbox, Switch};
 
 /// Its JSON is a stored format.
 #[derive(Clone, Serialize, Deserialize)]
@@ -12,10 +12,52 @@ pub(crate) struct Ceiling {
     tools: Option<Vec<String>>,
     has_workspace: bool,
     is_planning: bool,
-    /// The name of its kind.
-    sandbox: String,
+    sandbox: Fence,
     passed_variables: Vec<String>,
     may_write_outside: bool,
+}
+
+/// A [`Sandbox`], as it is stored.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Fence {
+    None,
+    Native(NativeSandbox),
+    Docker(DockerSandbox),
+    Ssh(SshSandbox),
+}
+
+impl Fence {
+    fn of(sandbox: Sandbox) -> Self {
+        match sandbox {
+            Sandbox::None => Self::None,
+            Sandbox::Native(mut native) => {
+                // JSON cannot hold any other.
+                native.writable.retain(|path| path.to_str().is_some());
+                Self::Native(native)
+            }
+            Sandbox::Docker(docker) => Self::Docker(docker),
+            Sandbox::Ssh(ssh) => Self::Ssh(ssh),
+        }
+    }
+
+    /// Brings `sandbox` within this one. Gives false if they have no part in common.
+    fn enclose(&self, sandbox: &mut Sandbox) -> bool {
+        match (self, sandbox) {
+            (Self::None, _) => {}
+            (Self::Native(most), sandbox @ Sandbox::None) => {
+                *sandbox = Sandbox::Native(most.clone())
+            }
+            (Self::Native(most), Sandbox::Native(own)) => {
+                own.network &= most.network;
+                own.writable.retain(|path| most.writable.contains(path));
+            }
+            (Self::Docker(most), Sandbox::Docker(own)) if most == own => {}
+            (Self::Ssh(most), Sandbox::Ssh(own)) if most == own => {}
+            _ => return false,
+        }
+        true
+    }
 }
 
 impl Ceiling {
@@ -26,7 +68,7 @@ impl Ceiling {
             tools: grant.tools.clone(),
             has_workspace: grant.workspace.is_some(),
             is_planning: grant.is_planning,
-            sandbox: grant.sandbox.name().to_owned(),
+            sandbox: Fence::of(grant.sandbox.clone()),
             passed_variables: grant.passed_variables.clone(),
             may_write_outside: grant.may_write_outside,
         }
@@ -47,11 +89,12 @@ impl Ceiling {
         if let Some(most) = &self.tools {
             grant.tools.get_or_insert_with(|| most.clone()).retain(|name| most.contains(name));
         }
-        // Two kinds of sandbox have no part in common in which a command could run.
-        let is_another_sandbox =
-            ![Sandbox::None.name(), grant.sandbox.name()].contains(&&*self.sandbox);
-        let off =
-            self.switched_off.iter().copied().chain(is_another_sandbox.then_some(Switch::Code));
+        let is_apart = !self.sandbox.enclose(&mut grant.sandbox);
+        if is_apart && matches!(self.sandbox, Fence::Ssh(_)) {
+            // Its origin could change no file on this machine.
+            grant.access = Access::ReadOnly;
+        }
+        let off = self.switched_off.iter().copied().chain(is_apart.then_some(Switch::Code));
         off.fold(grant, Grant::without)
     }
 }
@@ -61,7 +104,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::gate::{Effect, NativeSandbox, Operation, could_allow};
+    use crate::gate::{Effect, Operation, could_allow};
 
     fn grants() -> impl Strategy<Value = Grant> {
         let access = prop::sample::select(&[Access::ReadOnly, Access::Approval, Access::Full][..]);
@@ -99,15 +142,42 @@ mod tests {
 
         #[test]
         fn a_started_turn_may_do_only_what_both_grants_allow(origin in grants(), own in grants()) {
+            use Effect::{Command, Read, Server, Web, Write};
+            use Operation::{Act, ReadFiles, ReadOutside, WriteFiles, WriteOutside};
+
             let both = Ceiling::of(&origin).limit(own.clone());
-            let effects = [Effect::Read, Effect::Web, Effect::Write, Effect::Command, Effect::Server].map(Operation::Act);
-            let others = [Operation::ReadFiles, Operation::ReadOutside, Operation::WriteFiles, Operation::WriteOutside];
-            for operation in effects.into_iter().chain(others) {
-                let [by_origin, by_own, by_both] = [&origin, &own, &both].map(|grant| could_allow(grant, operation, "a"));
-                let is_a_way_out = origin.sandbox != Sandbox::None && own.sandbox == Sandbox::None
-                    && matches!(operation, Operation::Act(Effect::Command | Effect::Server));
-                prop_assert_eq!(by_both, by_origin && by_own && !is_a_way_out, "{:?}", operation);
+            let effects = [Read, Web, Write, Command, Server].map(Act);
+            for operation in [ReadFiles, ReadOutside, WriteFiles, WriteOutside].into_iter().chain(effects) {
+                let allows = |grant| could_allow(grant, operation, "a");
+                prop_assert_eq!(allows(&both), allows(&origin) && allows(&own), "{:?}", operation);
             }
+            let is_boxed = |grant: &Grant| grant.sandbox != Sandbox::None;
+            prop_assert_eq!(is_boxed(&both), is_boxed(&origin) || is_boxed(&own));
         }
+    }
+
+    #[test]
+    fn a_sandboxs_settings_are_handed_on() {
+        let under = |origin, own| {
+            let [origin, own] =
+                [origin, own].map(|it| Grant::new().access(Access::Full).sandbox(it));
+            let both = Ceiling::of(&origin).limit(own);
+            (both.access, !both.switched_off.contains(&Switch::Code), both.sandbox)
+        };
+        let native = |network, folders: &[&str]| {
+            let writable = folders.iter().map(Into::into).collect();
+            Sandbox::Native(NativeSandbox { network, writable })
+        };
+        let docker = |network| Sandbox::Docker(DockerSandbox { network, ..Default::default() });
+        assert_eq!(
+            under(native(false, &["/a", "/b"]), native(true, &["/b", "/c"])),
+            (Access::Full, true, native(false, &["/b"]))
+        );
+        assert_eq!(under(docker(false), docker(false)), (Access::Full, true, docker(false)));
+        assert_eq!(under(docker(false), docker(true)), (Access::Full, false, docker(true)));
+        assert_eq!(
+            under(Sandbox::Ssh(SshSandbox::default()), Sandbox::None),
+            (Access::ReadOnly, false, Sandbox::None)
+        );
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// Where a turn's commands run. It has no bearing on scripts and plugins, which run in WebAssembly.
 ///
@@ -40,7 +40,7 @@ impl Sandbox {
 }
 
 /// The settings of [`Sandbox::Native`].
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct NativeSandbox {
@@ -51,7 +51,7 @@ pub struct NativeSandbox {
 }
 
 /// The settings of [`Sandbox::Docker`].
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct DockerSandbox {
@@ -87,7 +87,7 @@ impl Default for DockerSandbox {
 }
 
 /// The settings of [`Sandbox::Ssh`]. What is left out is as in the user's ssh configuration.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct SshSandbox {

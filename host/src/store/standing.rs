@@ -18,6 +18,8 @@ const FORMAT: u32 = 1;
 pub(crate) struct Standing {
     format: u32,
     pub access: Option<Access>,
+    /// The agent's own access, if the last change gave that back.
+    pub reset_to: Option<Access>,
     /// How often the access has been set.
     pub revision: u32,
     /// Whether no result has yet told the agent of that.

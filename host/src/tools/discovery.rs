@@ -14,8 +14,8 @@ pub(super) fn all() -> [Action; 2] {
         Action::scoped(
             (SEARCH_TOOLS, Operation::Inquire),
             "Finds tools that are not listed, such as those for PDFs, undo and history, shell jobs, \
-             servers, chats, worktrees, locks, plugins and other MCP servers. It gives the best matches with their schemas, \
-             and they can then be called.",
+             servers, chats, worktrees, locks, plugins and other MCP servers. It gives the best \
+             matches with their schemas, and they can then be called.",
             search,
         )
         .also_called(&["arc_search_tools"])

@@ -147,6 +147,7 @@ impl Entry {
         environment.retain(|(name, _)| !env.contains_key(name) && name != "PWD");
         environment.extend(pairs(env)?);
         Ok(Address::Program(Program {
+            has_hosts_folder: false,
             command: program(command, file),
             arguments: args.iter().map(|argument| filled(argument)).collect::<Result<_, _>>()?,
             environment,

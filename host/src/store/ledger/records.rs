@@ -127,18 +127,24 @@ pub(crate) struct Errand {
     /// The message that asked for it.
     pub call: Option<Call>,
     pub task: Option<Id<Task>>,
+    /// Whether more of its plan comes after that task.
+    pub is_midway: bool,
     pub is_planning: bool,
     pub done_when: Option<DoneWhen>,
     /// The grant of the turn that it came from. The operator has none.
     pub ceiling: Option<Ceiling>,
     /// Where it runs, with "" for nowhere; by default wherever the agent is by then.
     pub folder: Option<String>,
-    /// The same for the turn in which its sender hears the reply.
+    /// Whether that folder was named for its origin, and so holds for what it starts too.
+    pub has_own_folder: bool,
+    /// Such a folder, for the turn in which its sender hears the reply.
     pub reply_folder: Option<String>,
     /// The errand whose turn began the chain, if this is not the first.
     pub chain: Option<Id<Self>>,
     /// How many times it has waited.
     pub waits: u32,
+    /// What it has asked the operator, and the number of the last wake that came before that.
+    pub question: Option<(String, i64)>,
 
     /// The host that is delivering it.
     pub owner: Option<String>,
@@ -197,7 +203,7 @@ pub(crate) struct Plan {
 #[serde(default)]
 pub(crate) struct Checklist {
     pub id: Id<Self>,
-    /// The id of the task that it is for, or else of the chat.
+    /// The id of the wake that it is for, or for a direct turn of the chat.
     pub subject: String,
     pub items: Vec<Item>,
 }

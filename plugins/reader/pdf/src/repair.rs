@@ -40,7 +40,10 @@ pub fn encryption(bytes: &[u8], document: &Document) -> Option<Vec<u8>> {
 /// lopdf drops a stream that has a space, and not a line break, before its `endstream`.
 pub fn stream_ends(bytes: &[u8], document: &Document) -> Option<Vec<u8>> {
     const END: &[u8] = b" endstream";
-    let is_lost = |(&number, entry): (&u32, &XrefEntry)| matches!(*entry, XrefEntry::Normal { generation, .. } if !document.has_object((number, generation)));
+    let is_lost = |(&number, entry): (&u32, &XrefEntry)| match *entry {
+        XrefEntry::Normal { generation, .. } => !document.has_object((number, generation)),
+        _ => false,
+    };
     if document.was_encrypted() || !document.reference_table.entries.iter().any(is_lost) {
         return None;
     }
