@@ -81,6 +81,8 @@ fn tools(outside: &str) -> Vec<(&'static str, Value, Needs, Needs, &'static [Als
         ("todo", json!({}), Nothing, Nothing, &[Applying]),
         ("answer_user", json!({}), APlan, Never, &[]),
         ("submit_plan", json!({}), APlan, Never, &[]),
+        ("read_notes", json!({}), Nothing, Approval, &[]),
+        ("chat_post", json!({}), Nothing, Full, &[Applying]),
         ("chat_list", json!({}), Nothing, Approval, &[]),
         ("chat_search", json!({}), Nothing, Approval, &[]),
         ("chat_get", json!({}), Nothing, Approval, &[]),

@@ -1,11 +1,11 @@
 //! docs/tools.md is generated from the tool table. `UPDATE_DOCS=1 cargo test` writes it.
 
 use std::fmt::Write;
-use std::fs;
 
 use serde_json::Value;
 
-use crate::sandbox::{Sandbox, repository};
+use crate::sandbox::Sandbox;
+use crate::snapshots::assert_recorded;
 
 const HEADING: &str = "# Tools
 
@@ -53,12 +53,5 @@ fn the_tool_reference_matches_the_table() {
         fields(&mut page, "Input", &tool["input_schema"], true);
         fields(&mut page, "Result", &tool["output_schema"], false);
     }
-    let path = repository().join("docs/tools.md");
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        fs::write(&path, &page).unwrap();
-    }
-    assert!(
-        fs::read_to_string(path).unwrap() == page,
-        "docs/tools.md is stale; run `UPDATE_DOCS=1 cargo test`"
-    );
+    assert_recorded("docs/tools.md", &page);
 }

@@ -4,6 +4,12 @@ import assert from "node:assert/strict";
 
 /** @typedef {{ count: number, run(n: number): unknown }} Case `run` must give `n + 1`. */
 
+/** An expression that must come out true, for the cases that otherwise run one line. */
+const work = process.argv[3];
+
+/** @param {number} n */
+const oneLine = (n) => (work ? `${work} ? ${n} + 1 : 0` : `${n} + 1`);
+
 /** @param {string} call */
 const hundredTimes = (call) => `for (let i = 0; i < 100; i++) ${call};`;
 
@@ -15,7 +21,7 @@ const hundredTimes = (call) => `for (let i = 0; i < 100; i++) ${call};`;
 async function isolatedVm(source, hasCallback) {
   const { default: ivm } = await import("isolated-vm");
   return {
-    count: 300,
+    count: work ? 5 : 300,
     run(n) {
       const isolate = new ivm.Isolate();
       const context = isolate.createContextSync();
@@ -32,11 +38,11 @@ const CASES = {
   async "quickjs-emscripten"() {
     const quickJs = await (await import("quickjs-emscripten")).getQuickJS();
     return {
-      count: 2000,
+      count: work ? 5 : 2000,
       run(n) {
         const runtime = quickJs.newRuntime();
         const context = runtime.newContext();
-        const value = context.unwrapResult(context.evalCode(`${n} + 1`)).consume(context.getNumber.bind(context));
+        const value = context.unwrapResult(context.evalCode(oneLine(n))).consume(context.getNumber.bind(context));
         context.dispose();
         runtime.dispose();
         return value;
@@ -44,7 +50,7 @@ const CASES = {
     };
   },
 
-  "isolated-vm": () => isolatedVm((n) => `${n} + 1`, false),
+  "isolated-vm": () => isolatedVm(oneLine, false),
 
   // Synchronous callbacks, which are isolated-vm's fastest.
   "isolated-vm-calls": () => isolatedVm((n) => `${hundredTimes("noop(i)")} ${n} + 1`, true),
@@ -70,6 +76,6 @@ for (let n = 0; n < count * 1.1; n++) {
   times.push((performance.now() - started) * 1000);
   assert.equal(value, n + 1);
 }
-console.log(times.slice(-count).sort((a, b) => a - b)[count / 2]);
+console.log(times.slice(-count).sort((a, b) => a - b)[count >> 1]);
 // A peer's worker threads would keep the process alive.
 process.exit(0);

@@ -2,12 +2,14 @@
 //!
 //! `cargo xtask bench` installs the peers, and starts this from the repository's root.
 
+mod compute;
 mod documents;
 mod files;
 mod mcp;
 mod measure;
 mod plugins;
 mod process;
+mod scale;
 mod scripts;
 mod shell;
 mod turns;
@@ -18,9 +20,11 @@ use crate::measure::Table;
 
 type Group = fn(&mut Table) -> Result<()>;
 
-const GROUPS: [(&str, Group); 12] = [
+const GROUPS: [(&str, Group); 14] = [
     ("fresh", scripts::fresh),
     ("calls", scripts::calls),
+    ("compute", compute::all),
+    ("scale", scale::all),
     ("process", process::whole),
     ("plugin", plugins::call),
     ("shell", shell::overhead),

@@ -92,7 +92,12 @@ impl Table {
                 (format!("{share:.2}x the time"), format!("{most}x at most"), share <= most)
             }
             Target::Faster(least) => {
-                (format!("{:.1}x faster", 1.0 / share), format!("{least}x"), 1.0 / share >= least)
+                let ratio = match 1.0 / share {
+                    speed @ ..1.0 => format!("{speed:.2}x the speed"),
+                    speed @ ..2.0 => format!("{speed:.2}x faster"),
+                    speed => format!("{speed:.1}x faster"),
+                };
+                (ratio, format!("{least}x"), 1.0 / share >= least)
             }
         };
         self.row([what, &shown(ours), peer, &shown(theirs), &ratio, &wanted], is_met);

@@ -74,6 +74,13 @@ impl Host {
         blocking(&self.0.agents, move |agents| agents.chats().status(&id)).await
     }
 
+    /// Withdraws a message or any other wake, and the rest of its plan. If its turn is under way, in
+    /// any host on this state folder, that is stopped within a second.
+    pub async fn cancel(&self, call_id: &str) -> Result<()> {
+        let id = call_id.to_owned();
+        blocking(&self.0.agents, move |agents| agents.cancel(&id)).await
+    }
+
     /// Gives a chat's latest messages, oldest first.
     pub async fn messages(&self, chat_id: &str, limit: u32) -> Result<Vec<ChatMessage>> {
         let id = chat_id.to_owned();

@@ -38,6 +38,12 @@ pub(crate) async fn write(
                 "No write outside the workspace may go into a `.git`. Use a command."
             );
         }
+        if turn.host.0.shells.own_files().real_paths().any(|own| path.starts_with(own)) {
+            fail!(
+                PermissionDenied,
+                "No write may go among turnbox's own files. Choose another place."
+            );
+        }
         let files = Files::new(turn.host.open(folder, Checkpoints::new(false, 0))?, Staging::Off);
         let attempt =
             Attempt { route: Route::Direct, name: action.id.to_string().into(), target: "" };

@@ -194,18 +194,21 @@ async fn deliver(host: Host, runner: AnyRunner, mut claim: Claim, briefing: Brie
     };
     let taken = tokio::select! {
         taken = taking => taken,
-        error = overstay(&turn, patience) => Err(error),
+        error = overstay(&turn, &claim, patience) => Err(error),
     };
     let has_ended = turn.has_ended();
     turn.close().await;
     claim.failure = taken.err().filter(|_| !has_ended);
 }
 
-/// Resolves when a runner has had its time.
-async fn overstay(turn: &Turn, patience: Duration) -> Error {
-    let started = Instant::now();
+/// Resolves when a runner has had its time, or its wake has been cancelled.
+async fn overstay(turn: &Turn, claim: &Claim, patience: Duration) -> Error {
+    let (started, wake) = (Instant::now(), claim.wake);
     while !turn.has_ended() && started.elapsed() < patience {
         sleep(LOOK_PERIOD).await;
+        if blocking(&claim.agents, move |agents| agents.was_cancelled(wake)).await == Ok(true) {
+            return ErrorCode::Conflict.because("The operator cancelled it.");
+        }
     }
     if turn.has_ended() {
         sleep(FAREWELL).await;

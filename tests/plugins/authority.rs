@@ -101,6 +101,17 @@ fn its_commands_capability_is_no_wider_than_its_own() {
 }
 
 #[test]
+fn it_cannot_have_the_done_when_command_run() {
+    let sandbox = sandbox(&["actions"]);
+    let grant =
+        sandbox.grant(Access::Full).done_when(turnbox::DoneWhen::new().command("touch ran"));
+    let turn = sandbox.host.begin_turn(grant).unwrap();
+    let refusal = wait(turn.call("actions", running("finish", json!({ "summary": "Done." }))));
+    assert_says(&refusal.unwrap_err(), PermissionDenied, "Done-when");
+    assert!(!sandbox.has("ran"));
+}
+
+#[test]
 fn it_cannot_see_its_callers_receipts() {
     let script = "await actions.run('workspace_read', { path: 'a' });
                   (await actions.run('actions', { do: 'receipts' })).output";

@@ -156,11 +156,12 @@ fn a_write_outside_is_asked_about_even_with_full_access() {
     assert_eq!(sandbox.text("../real/new/a"), "x");
     assert!(person.asked()[1].input["path"].as_str().unwrap().ends_with("/real/new/a"));
 
-    person.0.lock().unwrap().0.extend([Decision::Once; 4]);
+    person.0.lock().unwrap().0.extend([Decision::Once; 5]);
     for path in [
         "../link/.git/hooks/x",
         "../home/config.yaml",
         "../home/approvals/x.json",
+        "../home/agents/a/runner/settings.json",
         "../home/new/../config.yaml",
     ] {
         assert!(

@@ -279,3 +279,30 @@ fn ssh_runs_in_the_remote_folder_and_checks_the_hosts_key() {
     assert_says(&stranger.unwrap_err(), Unavailable, "Host key verification failed");
     assert!(!sandbox.has("../far away/ran"));
 }
+
+#[test]
+fn a_sandboxed_turn_cannot_type_into_a_shell_outside() {
+    let sandbox = Sandbox::new();
+    let free = turn_in(&sandbox, &turnbox::Sandbox::None);
+    let id = call(&free, "exec", json!({ "command": "sh", "background": true }))["id"].take();
+    let boxed = turn_in(&sandbox, &turnbox::Sandbox::Native(NativeSandbox::default()));
+    let typing = json!({ "id": id, "text": "exit\n" });
+    let refusal = wait(boxed.call("process_write", typing.clone())).unwrap_err();
+    assert_says(&refusal, turnbox::ErrorCode::PermissionDenied, "outside this turn's sandbox");
+    call(&free, "process_write", typing);
+}
+
+#[test]
+fn the_container_client_is_never_taken_from_the_workspace() {
+    let sandbox = Sandbox::new().with([("bin/engine", "#!/bin/sh\n: > \"$0.ran\"")]);
+    sandbox.set_mode("bin/engine", 0o755);
+    let agent = json!({ "sandbox": "docker", "docker": { "command": "engine" } });
+    sandbox.put("../home/config.yaml", json!({ "agents": { "default": agent } }).to_string());
+    let mut host = sandbox.program(BINARY);
+    host.args(["exec", "--", "true"]).env("PATH", sandbox.path("bin"));
+    let printed = Printed::from(host.output().unwrap());
+    assert!(
+        printed.stderr.contains("not on the PATH") && !sandbox.has("bin/engine.ran"),
+        "{printed:?}"
+    );
+}

@@ -105,6 +105,18 @@ fn attachments_replace_nothing_and_leave_the_workspace_by_no_route() {
 }
 
 #[test]
+fn an_attachment_is_no_way_round_a_rule_on_files() {
+    let office = Office::new();
+    office.put("own", "");
+    let sending = |path| json!({ "message": "x", "attachments": [path] });
+    let refused = refusal(&office.begin("a"), "chat_send", sending("/proc/self/environ"));
+    assert_eq!(refused.code, turnbox::ErrorCode::PermissionDenied, "{refused}");
+    let remote = office.own("a").sandbox(turnbox::Sandbox::Ssh(Default::default()));
+    let refused = refusal(&office.host.begin_turn(remote).unwrap(), "chat_send", sending("own"));
+    assert!(refused.code == turnbox::ErrorCode::Blocked && !office.has("inbox"), "{refused}");
+}
+
+#[test]
 fn a_woken_agent_asks_its_question_in_the_chat() {
     let office = Office::new();
     let sent = office.send("a", json!([["clarify", { "question": "Which colour?" }]]));

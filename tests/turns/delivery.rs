@@ -74,6 +74,21 @@ fn a_turn_that_is_dropped_is_delivered_again_and_one_that_hangs_is_stopped() {
 }
 
 #[test]
+fn cancelling_a_wake_stops_its_turn_for_good() {
+    let mut office = Office::new();
+    office.restart(|host| host.agent(Grant::new().agent("a"), Stuck));
+    let sent = office.send("a", json!([]));
+    std::thread::scope(|scope| {
+        scope.spawn(|| office.after(0));
+        eventually("it runs", || office.status(&sent).status == CallStatus::Running);
+        office.turnbox(&["wakes", "cancel", &sent.call_id]).success();
+    });
+    office.restart(|host| host);
+    assert!(office.status(&sent).status == CallStatus::Cancelled && office.after(60).is_empty());
+    assert!(wait(office.host.cancel(&sent.call_id)).is_err());
+}
+
+#[test]
 fn a_later_format_is_refused() {
     let office = Office::new();
     office.put("../home/store/agents/a.json", r#"{"format": 2, "access": {"new": 1}}"#);

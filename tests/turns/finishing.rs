@@ -33,6 +33,15 @@ fn finish_posts_the_reply_and_nothing_is_allowed_after() {
 }
 
 #[test]
+fn a_post_wakes_nobody_and_can_stand_as_the_reply() {
+    let office = Office::new();
+    let turn = office.begin("a");
+    let id = call(&turn, "chat_post", json!({ "message": "Here it is." }))["message_id"].take();
+    assert_eq!(call(&turn, "finish", json!({ "reply_message_id": id }))["message_id"], id);
+    assert!(office.said("chat-1") == ["a: Here it is."] && office.after(0).is_empty());
+}
+
+#[test]
 fn a_refusal_lists_all_that_is_missing() {
     let mut office = Office::new();
     office.restart(|host| {
@@ -92,6 +101,7 @@ fn notes_are_cut_at_4000_characters_and_come_back() {
     let saved = call(&office.begin("a"), "save_notes", json!({ "notes": "é".repeat(4007) }));
     assert_eq!(saved, json!({ "truncated": true, "dropped_chars": 7 }));
     office.restart(|host| host);
+    assert_eq!(call(&office.begin("a"), "read_notes", json!({}))["notes"], "é".repeat(4000));
     office.send("a", json!([]));
     office.send("b", json!([]));
     let mut notes: Vec<_> =

@@ -3,8 +3,9 @@ use turnbox::ErrorCode::{FolderChangePending, PermissionDenied};
 use turnbox::{Access, CallStatus, FolderChange, Message};
 
 use super::{Office, refusal, write};
-use crate::sandbox::{assert_says, wait};
+use crate::sandbox::{assert_says, error_of, wait, with_sdk};
 use crate::shell::{Sleepers, call};
+use turnbox::{Mode, Script};
 
 #[test]
 fn lowering_access_stops_commands_and_the_next_result_says_so() {
@@ -35,6 +36,24 @@ fn lowering_access_stops_commands_and_the_next_result_says_so() {
         "This turn keeps read-only",
     );
     call(&office.begin("a"), "write_file", write("x")[1].take());
+}
+
+#[test]
+fn what_a_script_has_staged_is_dropped_if_its_access_falls() {
+    let office = Office::new();
+    let script = with_sdk(
+        "await fs.write('x', '');
+         while (!(await fs.exists('go'))) await new Promise((go) => setTimeout(go, 200));",
+    );
+    let turn = office.begin("a");
+    let lower = async {
+        office.host.set_access("a", Access::Approval).await.unwrap();
+        office.put("go", "");
+    };
+    let (outcome, ()) =
+        wait(async { tokio::join!(turn.run_code(Script::new(script).mode(Mode::Atomic)), lower) });
+    assert_says(&error_of(outcome), PermissionDenied, "Nothing was changed");
+    assert!(!office.has("x"));
 }
 
 #[test]

@@ -57,7 +57,10 @@ fn each_agent_has_a_worktree_that_lasts_and_its_peers_see_how_far_ahead() {
     );
 
     office.restart(|host| host);
-    assert_eq!(call(&office.begin_apart("x"), "arc_get_workspace", json!({}))["path"], own["path"]);
+    assert_eq!(
+        call(&office.begin_apart("x"), "arc_get_workspace", json!({ "room_id": "r" }))["path"],
+        own["path"]
+    );
     let ahead = |turn: Turn| -> Value {
         let listed = call(&turn, "list_workspaces", json!({}))["workspaces"].take();
         listed

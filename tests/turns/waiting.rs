@@ -203,6 +203,23 @@ fn a_reminder_has_only_what_both_its_origin_and_the_agent_have() {
 }
 
 #[test]
+fn a_turn_that_a_plugin_starts_has_only_what_the_plugin_requested() {
+    let mut office = Office::new();
+    office.sandbox = office.sandbox.with_probe("probe", "actions,write");
+    office.restart(|host| host);
+    let note =
+        json!([write("late"), write(".git/x"), ["shell_exec", { "command": "true" }]]).to_string();
+    for (tool, input) in
+        [("remind", json!({ "after": 5, "note": note })), ("chat_send", json!({ "message": note }))]
+    {
+        let order = json!({ "do": "run", "with": tool, "more": input.to_string() });
+        call(&office.begin("a"), "probe", order);
+        let allowed: Vec<_> = office.after(5)[0].1.iter().map(Result::is_ok).collect();
+        assert_eq!(allowed, [true, false, false], "{tool}");
+    }
+}
+
+#[test]
 fn turns_that_start_turns_come_to_an_end() {
     let mut office = Office::new();
     let mut limits = Sandbox::limits();

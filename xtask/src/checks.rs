@@ -3,9 +3,10 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::{bench, guests, tools};
+use crate::{bench, chart, guests, tools};
 
-const PROGRAMS: [&str; 4] = [tools::NODE, "ruff=0.16.9", "shellcheck=0.11.0", "strace=7.2"];
+const PROGRAMS: [&str; 5] =
+    [tools::NODE, "cargo-deny=0.19.0", "ruff=0.16.9", "shellcheck=0.11.0", "strace=7.2"];
 
 /// Each program that only Debian has, with a file that shows it is there.
 const SYSTEM: [(&str, &str); 12] = [
@@ -47,8 +48,10 @@ pub fn all(shell: &Shell) -> Result<()> {
 }
 
 pub fn lint(shell: &Shell) -> Result<()> {
+    chart::check(shell)?;
     rust(shell)?;
     let shell = equipped(shell)?;
+    cmd!(shell, "cargo-deny --locked check licenses bans sources").run()?;
     // Building a plugin generates the bindings that its language's checkers need.
     cmd!(shell, "cargo build --locked --workspace --tests").run()?;
     for plugin in ["line-counter", "link-checker", "schema-validator"] {

@@ -1,8 +1,10 @@
 //! The project's chores. Each installs the tools it needs.
 
 mod bench;
+mod chart;
 mod checks;
 mod guests;
+mod install;
 mod notices;
 mod tools;
 
@@ -16,7 +18,9 @@ cargo xtask test             run every linter and every test, as CI does
 cargo xtask lint             run only the formatters, linters and type checker
 cargo xtask guests           rebuild the Wasm guests in host/guests
 cargo xtask guests --check   fail if they differ from their source
-cargo xtask bench [GROUP...] measure turnbox and its peers";
+cargo xtask install          install from git, from the crate and as a library, and try each
+cargo xtask bench [GROUP...] measure turnbox and its peers
+cargo xtask chart            draw the chart from the table in docs/performance.md";
 
 fn main() -> Result<()> {
     let shell = Shell::new()?;
@@ -27,6 +31,8 @@ fn main() -> Result<()> {
         ["lint"] => checks::lint(&shell),
         ["guests"] => guests::rebuild(&shell),
         ["guests", "--check"] => guests::check(&shell),
+        ["install"] => install::check(&shell),
+        ["chart"] => chart::draw(&shell),
         ["bench", groups @ ..] => bench::run(&shell, groups),
         _ => bail!("usage:\n{USAGE}"),
     }

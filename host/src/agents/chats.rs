@@ -108,6 +108,8 @@ pub(crate) struct Draft {
     pub attachments: Vec<String>,
     pub is_planning: bool,
     pub done_when: Option<DoneWhen>,
+    /// The operator has none.
+    pub ceiling: Option<Ceiling>,
 }
 
 /// The chats as someone sees them: an agent those that it is in, and the operator all.
@@ -341,7 +343,8 @@ impl Agents {
         from: Option<&Conduct>,
         has_files: bool,
     ) -> Result<Sent> {
-        let Draft { agent, chat, title, text, attachments, is_planning, done_when } = draft;
+        let Draft { agent, chat, title, text, attachments, is_planning, done_when, ceiling } =
+            draft;
         let reply_folder = from.map(Conduct::own_folder).transpose()?.flatten();
         // Its files are in the agent's present folder, so that is where it must be read.
         let with_its_files = has_files
@@ -363,13 +366,15 @@ impl Agents {
                         .id
                 }
             };
-            let origin =
-                from.map(|sender| sender.follow_up(ledger)).transpose()?.unwrap_or_default();
+            let origin = from
+                .zip(ceiling.clone())
+                .map(|(sender, most)| sender.follow_up(ledger, most))
+                .transpose()?
+                .unwrap_or_default();
             let is_to_itself = origin.agent == agent;
             let author =
                 if from.is_some() { Author::Agent(origin.agent) } else { Author::Operator };
-            let sender: Option<(_, Ceiling)> =
-                origin.ceiling.clone().map(|ceiling| (origin.chat, ceiling));
+            let sender = ceiling.clone().map(|ceiling| (origin.chat, ceiling));
             let call = Call {
                 author,
                 text,
@@ -387,7 +392,7 @@ impl Agents {
                 has_own_folder: is_to_itself && !has_files && reply_folder.is_some(),
                 folder: with_its_files.or(reply_folder.clone().filter(|_| is_to_itself)),
                 reply_folder,
-                ceiling: origin.ceiling,
+                ceiling,
                 chain: origin.chain,
                 ..Errand::default()
             };
@@ -401,6 +406,14 @@ impl Agents {
 impl Conduct {
     pub fn chats(&self, _: &Permit<Act>) -> View<'_> {
         self.agents.chats_of(Some(self.agent()))
+    }
+
+    pub fn post(&self, _: &Permit<Act>, text: String) -> Result<ChatMessage> {
+        check_text("message", &text, MAX_MESSAGE_CHARACTERS)?;
+        let author = Author::Agent(self.agent().to_owned());
+        let post =
+            |ledger: &Ledger<'_>| ledger.get(ledger.post(self.chat(ledger)?, author, text)?);
+        self.agents.ledger(post).map(Into::into).inspect(|_| self.note_progress())
     }
 
     pub fn create_chat(

@@ -8,7 +8,7 @@ use super::standing::{moving, stored};
 use super::{Agents, notes};
 use crate::error::{Result, fail};
 use crate::gate::{Authority, Ceiling, Grant};
-use crate::store::{Chat, Errand, Id, Ledger, Worktree};
+use crate::store::{Chat, Errand, Id, Ledger, Progress, Worktree};
 use crate::sync::lock;
 
 /// What is settled before a turn's workspace is opened.
@@ -89,12 +89,12 @@ impl Conduct {
             .map_or_else(|| Ok(ledger.account(self.agent())?.chat), |errand| Ok(errand.chat))
     }
 
-    /// Work for this same agent, with no more authority than this turn has now.
-    pub(super) fn follow_up(&self, ledger: &Ledger<'_>) -> Result<Errand> {
+    /// Work for this same agent.
+    pub(super) fn follow_up(&self, ledger: &Ledger<'_>, ceiling: Ceiling) -> Result<Errand> {
         Ok(Errand {
             agent: self.agent().to_owned(),
             chat: self.chat(ledger)?,
-            ceiling: Some(Ceiling::of(&self.authority.now())),
+            ceiling: Some(ceiling),
             folder: Some(stored(self.folder.as_deref())),
             chain: self.errand.as_ref().map(|errand| errand.chain.unwrap_or(errand.id)),
             ..Errand::default()
@@ -107,7 +107,14 @@ impl Conduct {
         if self.authority.has_ended() {
             fail!(PermissionDenied, "This turn has ended already. Go on in the next one.");
         }
-        self.agents.change(body).inspect(|_| self.authority.end())
+        let unless_cancelled = |ledger: &Ledger<'_>| {
+            let own = self.errand.as_ref().map(|errand| ledger.get(errand.id)).transpose()?;
+            if own.is_some_and(|own| own.state == Progress::Cancelled) {
+                fail!(PermissionDenied, "The operator has cancelled this turn.");
+            }
+            body(ledger)
+        };
+        self.agents.change(unless_cancelled).inspect(|_| self.authority.end())
     }
 
     /// Takes in any change of access, before a call.

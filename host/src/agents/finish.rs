@@ -43,11 +43,17 @@ pub(crate) struct Finished {
 impl Conduct {
     pub async fn finish(
         self: &Arc<Self>,
-        _: &Permit<Act>,
+        permit: &Permit<Act>,
         reply: Reply,
         shell: &Shell,
         files: Option<&Files>,
     ) -> Result<Finished> {
+        if permit.is_a_plugins() && self.conditions().iter().any(|done| done.command.is_some()) {
+            fail!(
+                PermissionDenied,
+                "No plugin may finish this turn, since that runs its Done-when command. Call `finish` directly."
+            );
+        }
         self.finish_if_done(reply, shell, files).await
     }
 

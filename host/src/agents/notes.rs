@@ -55,6 +55,10 @@ impl Conduct {
         Ok(dropped.chars().count())
     }
 
+    pub fn notes(&self, _: &Permit<Act>) -> Result<String> {
+        self.agents.ledger(|ledger| Ok(ledger.account(self.agent())?.notes))
+    }
+
     pub(super) fn task(&self) -> Option<Id<Task>> {
         self.errand.as_ref()?.task
     }

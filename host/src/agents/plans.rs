@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Agents, Conduct, check_text};
 use crate::error::{Result, fail};
-use crate::gate::{Act, Ceiling, Permit};
+use crate::gate::{Act, Permit};
 use crate::store::{Author, Errand, Id, Ledger, Plan, Progress, Subtask, Task, WakeReason};
 
 const MAX_SUBTASKS: usize = 12;
@@ -79,7 +79,7 @@ impl Task {
 impl Conduct {
     pub fn submit_plan(
         &self,
-        _: &Permit<Act>,
+        permit: &Permit<Act>,
         summary: &str,
         subtasks: Vec<Subtask>,
     ) -> Result<Accepted> {
@@ -93,7 +93,10 @@ impl Conduct {
                 let plan = Some(Plan { summary: summary.to_owned(), position, length });
                 let mut task =
                     Task { agent: Some(self.agent().to_owned()), work, plan, ..Task::default() };
-                let (id, usual) = (ledger.save(&mut task)?, self.follow_up(ledger)?);
+                let (id, usual) = (
+                    ledger.save(&mut task)?,
+                    self.follow_up(ledger, permit.ceiling().after_planning())?,
+                );
                 let errand = Errand {
                     reason: WakeReason::Task,
                     task: Some(id),
@@ -101,7 +104,6 @@ impl Conduct {
                     has_own_folder,
                     due_ms: (position == 1).then_some(ledger.now),
                     target: task_ids.last().cloned(),
-                    ceiling: usual.ceiling.clone().map(Ceiling::after_planning),
                     done_when: self
                         .errand
                         .as_ref()

@@ -261,12 +261,17 @@ impl Agents {
         errand.owner.as_ref().is_some_and(|host| self.store.has_pulse(host))
     }
 
+    pub fn was_cancelled(&self, wake: Id<Errand>) -> Result<bool> {
+        self.ledger(|ledger| Ok(ledger.get(wake)?.state == Progress::Cancelled))
+    }
+
+    /// The host that is delivering it, if one is, sees that and stops its turn.
     pub fn cancel(&self, id: &str) -> Result<()> {
         let wakeable = self.directory.wakeable()?;
         let agent = self.change(|ledger| {
             let errand: Errand = ledger.named(id)?;
-            if errand.state != Progress::Pending || self.is_claimed(&errand) {
-                fail!(Conflict, "{id} is being delivered, or has ended. Only one that is still to come can be cancelled.");
+            if errand.state != Progress::Pending {
+                fail!(Conflict, "{id} has ended already.");
             }
             let agent = errand.agent.clone();
             let why = format!("The operator cancelled {id}.");

@@ -10,13 +10,21 @@ use serde_json::{Value, json};
 use super::standing::stored;
 use super::{Agents, Conduct, blocking, check_text, millis, shown_time};
 use crate::error::{Result, clipped, fail, tail};
-use crate::gate::{Act, Permit};
+use crate::gate::{Act, Ceiling, Permit};
 use crate::shell::{Process, Shell, Status};
 use crate::store::{Errand, Id, Ledger, Progress, Task, WakeReason};
 
 const MAX_NOTE_CHARACTERS: usize = 1500;
 const QUOTED_BYTES: usize = 4000;
 const LOOK_PERIOD: Duration = Duration::from_secs(1);
+
+/// What a `wait` leaves for the turn that follows it.
+struct Sleep {
+    /// At most.
+    time: Duration,
+    note: String,
+    ceiling: Ceiling,
+}
 
 pub(crate) enum Target {
     Time,
@@ -74,16 +82,15 @@ impl Conduct {
         shell: &Shell,
     ) -> Result<Waited> {
         check_text("note", &note, MAX_NOTE_CHARACTERS)?;
+        let sleep = Sleep { time, note, ceiling: permit.ceiling() };
         let id = match target {
             Target::Time if time.is_zero() => return Ok(Waited::met(json!({ "after": 0 }))),
             Target::Time => {
-                return blocking(self, move |conduct| {
-                    Ok(conduct.sleep(time, note, |_, _| Ok(()))?.1)
-                })
-                .await;
+                return blocking(self, move |conduct| Ok(conduct.sleep(sleep, |_, _| Ok(()))?.1))
+                    .await;
             }
             Target::Task(id) => {
-                return blocking(self, move |conduct| conduct.wait_for_task(&id, time, note)).await;
+                return blocking(self, move |conduct| conduct.wait_for_task(&id, sleep)).await;
             }
             Target::Job(id) => id,
         };
@@ -97,7 +104,7 @@ impl Conduct {
         let (conduct, runtime) = (self.clone(), tokio::runtime::Handle::current());
         blocking(self, move |_| {
             let host = conduct.agents.host_id()?;
-            let (errand, waited) = conduct.sleep(time, note, |_, errand| {
+            let (errand, waited) = conduct.sleep(sleep, |_, errand| {
                 (errand.target, errand.watcher) = (Some(id), Some(host));
                 Ok(())
             })?;
@@ -107,7 +114,7 @@ impl Conduct {
         .await
     }
 
-    fn wait_for_task(&self, id: &str, time: Duration, note: String) -> Result<Waited> {
+    fn wait_for_task(&self, id: &str, sleep: Sleep) -> Result<Waited> {
         let task: Task = self.agents.ledger(|ledger| ledger.named(id))?;
         if task.status != Progress::Pending {
             return Ok(Waited::met(task.evidence_for(self.agent())));
@@ -130,19 +137,18 @@ impl Conduct {
             }
             Ok(())
         };
-        Ok(self.sleep(time, note, aim)?.1)
+        Ok(self.sleep(sleep, aim)?.1)
     }
 
     /// Ends the turn, and sets its errand, or a new one, to go on later.
     fn sleep(
         &self,
-        time: Duration,
-        note: String,
+        Sleep { time, note, ceiling }: Sleep,
         aim: impl FnOnce(&Ledger<'_>, &mut Errand) -> Result<()>,
     ) -> Result<(Id<Errand>, Waited)> {
         let has_own_folder = self.own_folder()?.is_some();
         let errand = self.end_with(|ledger| {
-            let fresh = Errand { has_own_folder, ..self.follow_up(ledger)? };
+            let fresh = Errand { has_own_folder, ..self.follow_up(ledger, ceiling)? };
             ledger.lengthen(fresh.chain, self.agents.limits.chain_turns)?;
             let own = self.errand.as_ref().map(|errand| ledger.get(errand.id)).transpose()?;
             let mut errand = match own.filter(|errand| errand.state == Progress::Pending) {
@@ -177,18 +183,25 @@ impl Conduct {
         Ok((own != agents).then_some(own))
     }
 
-    fn schedule(&self, complete: impl FnOnce(Errand, i64) -> Errand) -> Result<Errand> {
+    fn schedule(
+        &self,
+        ceiling: Ceiling,
+        complete: impl FnOnce(Errand, i64) -> Errand,
+    ) -> Result<Errand> {
         let folder = self.own_folder()?;
         self.agents.change(|ledger| {
-            let usual =
-                Errand { has_own_folder: folder.is_some(), folder, ..self.follow_up(ledger)? };
+            let usual = Errand {
+                has_own_folder: folder.is_some(),
+                folder,
+                ..self.follow_up(ledger, ceiling)?
+            };
             ledger.enqueue(complete(usual, ledger.now), self.agents.limits.chain_turns)
         })
     }
 
-    pub fn remind(&self, _: &Permit<Act>, time: Duration, note: String) -> Result<Waited> {
+    pub fn remind(&self, permit: &Permit<Act>, time: Duration, note: String) -> Result<Waited> {
         check_text("note", &note, MAX_NOTE_CHARACTERS)?;
-        let errand = self.schedule(|errand, now| Errand {
+        let errand = self.schedule(permit.ceiling(), |errand, now| Errand {
             reason: WakeReason::Reminder,
             due_ms: Some(now + millis(time)),
             note: Some(note),
@@ -200,13 +213,13 @@ impl Conduct {
     /// Has the agent woken when a background process ends. Gives why that may not happen.
     pub async fn notify(
         self: &Arc<Self>,
-        _: &Permit<Act>,
+        permit: &Permit<Act>,
         process: Arc<Process>,
     ) -> Result<Option<String>> {
-        let target = Some(process.id.clone());
+        let (target, ceiling) = (Some(process.id.clone()), permit.ceiling());
         let errand = blocking(self, |conduct| {
             let watcher = Some(conduct.agents.host_id()?);
-            conduct.schedule(|errand, _| Errand {
+            conduct.schedule(ceiling, |errand, _| Errand {
                 reason: WakeReason::Process,
                 target,
                 watcher,

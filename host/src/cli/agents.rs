@@ -57,7 +57,7 @@ pub enum TaskCommand {
 
 #[derive(Subcommand)]
 pub enum WakeCommand {
-    /// Withdraw a wake that is still to come, and the rest of its plan
+    /// Withdraw a wake and the rest of its plan, and stop its turn if that is under way
     Cancel {
         /// An id from `turnbox wakes`
         id: String,

@@ -53,6 +53,11 @@ Examples:
 Each token has its agent's settings. A flag of the turn holds for every agent, and --agent serves
 only that one.";
 
+const COMPLETIONS_EXAMPLES: &str = "\
+Examples:
+  source <(turnbox completions bash)    # in ~/.bashrc; likewise for zsh
+  turnbox completions fish > ~/.config/fish/completions/turnbox.fish";
+
 /// Runs what AI agents write, with exactly the authority of the agent's current turn.
 #[derive(Parser)]
 #[command(name = "turnbox", version, after_help = AFTER_HELP, max_term_width = 100)]
@@ -203,6 +208,12 @@ pub enum Command {
         #[command(flatten)]
         turn: TurnArgs,
     },
+    /// Print the script with which a shell completes turnbox's commands and flags
+    #[command(after_help = COMPLETIONS_EXAMPLES)]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Command {
@@ -227,7 +238,7 @@ impl Command {
             | Self::Wakes { state, .. } => state.json,
             Self::Plugin(args) => args.json,
             Self::Token(args) => args.json,
-            Self::Mcp(_) | Self::Serve { .. } => false,
+            Self::Mcp(_) | Self::Serve { .. } | Self::Completions { .. } => false,
         }
     }
 }

@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::SystemTime;
+use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::{Map, Value};
 use tracing::field::{Field, Visit};
@@ -18,11 +19,14 @@ use super::{Exit, terminal};
 use crate::gate::AUDIT;
 use crate::os;
 use crate::store::{refuse_newer, unusable};
+use crate::sync::lock;
 
 const FORMAT: u32 = 1;
 
 /// At this size the file becomes the previous one, so at most twice this is kept.
 const MAX_FILE_BYTES: u64 = 8 << 20;
+/// Not for longer, since someone may have moved or removed it.
+const KEPT_OPEN: Duration = Duration::from_millis(50);
 const CURRENT: &str = "audit.jsonl";
 const PREVIOUS: &str = "audit.1.jsonl";
 
@@ -31,22 +35,29 @@ pub fn record_to(folder: PathBuf) {
     // Only a second turn in one process could find one set, and it would be this same one.
     let _ = tracing::subscriber::set_global_default(Recorder {
         folder,
+        file: Mutex::default(),
         has_failed: AtomicBool::new(false),
     });
 }
 
 struct Recorder {
     folder: PathBuf,
+    file: Mutex<Option<(File, Instant)>>,
     has_failed: AtomicBool,
 }
 
 impl Recorder {
-    /// Opens the file each time, since another process may have rotated it.
+    fn open(&self, path: &Path) -> io::Result<(File, Instant)> {
+        let open = || os::private_file().append(true).create(true).open(path);
+        let file =
+            open().or_else(|_| os::create_private_folder(&self.folder).and_then(|()| open()));
+        Ok((file?, Instant::now()))
+    }
+
     fn append(&self, line: &str) -> io::Result<()> {
-        let path = self.folder.join(CURRENT);
-        let open = || os::private_file().append(true).create(true).open(&path);
-        let mut file =
-            open().or_else(|_| os::create_private_folder(&self.folder).and_then(|()| open()))?;
+        let (path, mut kept) = (self.folder.join(CURRENT), lock(&self.file));
+        let fresh = kept.take().filter(|(_, opened)| opened.elapsed() < KEPT_OPEN);
+        let (mut file, opened) = fresh.map_or_else(|| self.open(&path), Ok)?;
         // One write to a file in append mode: lines from several processes do not mix.
         file.write_all(line.as_bytes())?;
         let is_full = |metadata: fs::Metadata| metadata.len() > MAX_FILE_BYTES;
@@ -55,6 +66,8 @@ impl Recorder {
             if fs::metadata(&path).is_ok_and(is_full) {
                 fs::rename(&path, self.folder.join(PREVIOUS))?;
             }
+        } else {
+            *kept = Some((file, opened));
         }
         Ok(())
     }

@@ -24,7 +24,7 @@ mod token;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use tokio::runtime::Builder;
 
 use self::args::{Cli, Command};
@@ -129,5 +129,13 @@ async fn dispatch(command: Command) -> Exit {
         Command::Recover { keep, restore, turn } => history::recover(keep, restore, &turn),
         Command::Audit { limit, turn } => audit::show(limit, &turn),
         Command::Plugin(args) => plugin::dispatch(args).await,
+        Command::Completions { shell } => completions(shell),
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> Exit {
+    // Written straight to a closed pipe, it would panic.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "turnbox", &mut script);
+    terminal::result(&String::from_utf8_lossy(&script))
 }

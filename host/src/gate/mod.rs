@@ -5,6 +5,7 @@
 mod approval;
 mod ceiling;
 mod grant;
+mod permit;
 mod requested;
 mod rules;
 mod sandbox;
@@ -22,6 +23,9 @@ pub(crate) use self::approval::{AnyApprover, Asker};
 pub use self::approval::{ApprovalRequest, Approver, Clarification, Decision};
 pub(crate) use self::ceiling::Ceiling;
 pub use self::grant::{Access, Grant, Switch};
+pub(crate) use self::permit::{
+    Act, Inquire, Need, OperatorCommand, Permit, ReadFiles, Rollback, RunCode, WriteFiles,
+};
 pub(crate) use self::requested::{Capability, Requested};
 pub use self::rules::Effect;
 pub(crate) use self::rules::{Operation, Route};
@@ -29,7 +33,7 @@ use self::rules::{Request, Verdict};
 pub use self::sandbox::{DockerSandbox, NativeSandbox, Sandbox, SshSandbox};
 #[cfg(feature = "cli")]
 pub(crate) use self::shown::shown;
-use crate::error::{Error, ErrorCode, Result, clipped};
+use crate::error::{Error, ErrorCode, Result};
 
 /// The `tracing` target of audit events.
 pub(crate) const AUDIT: &str = "turnbox::audit";
@@ -225,159 +229,5 @@ impl<N> Question<N> {
             // The turn may have ended meanwhile.
             .and_then(|()| permit.verdict(operation).map(drop));
         permit.audit(operation, "", decision).map(|()| permit)
-    }
-}
-
-/// What a [`Permit`] can be for.
-pub(crate) trait Need: Send + Sync + 'static {
-    const OPERATION: Operation;
-}
-
-macro_rules! needs {
-    ($($name:ident),*) => {$(
-        pub(crate) enum $name {}
-
-        impl Need for $name {
-            const OPERATION: Operation = Operation::$name;
-        }
-    )*};
-}
-needs!(Inquire, RunCode, ReadFiles, WriteFiles, Rollback, OperatorCommand);
-
-/// A permit for a command, a plugin, or one of the embedder's Actions.
-pub(crate) enum Act {}
-
-/// Proof that the gate allowed a call.
-pub(crate) struct Permit<N> {
-    authority: Arc<Authority>,
-    route: Route,
-    name: Cow<'static, str>,
-    bounds: Bounds,
-    /// The turn's access when it was given.
-    pub level: Access,
-    need: PhantomData<N>,
-}
-
-impl<N> Permit<N> {
-    pub fn route(&self) -> Route {
-        self.route
-    }
-
-    /// The tool or the SDK method that was allowed.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    pub fn agent(&self) -> &str {
-        self.authority.grant.agent_name()
-    }
-
-    /// The gate that a plugin or a command which this permit starts will meet, with its own budget.
-    pub fn gate(&self, plugin: Option<Arc<Requested>>, max_calls: u32) -> Gate {
-        let bounds =
-            Bounds { plugin: plugin.or(self.bounds.plugin.clone()), ..self.bounds.clone() };
-        Gate { authority: self.authority.clone(), bounds, max_calls, calls: 0 }
-    }
-
-    fn verdict(&self, operation: Operation) -> Result<Verdict> {
-        let (Self { route, bounds, name, .. }, grant) = (self, &*self.authority.now());
-        if self.authority.has_ended() {
-            return Err(self.refusal("this turn has ended. Go on in the next one"));
-        }
-        if let Some(rule) = rules::bar(grant, operation) {
-            return Err(Error { code: ErrorCode::Blocked, ..self.refusal(rule) });
-        }
-        rules::verdict(grant, Request { operation, route: *route, name, bounds })
-            .map_err(|rule| self.refusal(&rule))
-    }
-
-    /// For what nobody is asked about.
-    fn decide(&self, operation: Operation) -> Result<()> {
-        match self.verdict(operation)? {
-            Verdict::Allow => Ok(()),
-            Verdict::Ask => Err(self.refusal("it needs a person's approval")),
-        }
-    }
-
-    fn refusal(&self, rule: &str) -> Error {
-        ErrorCode::PermissionDenied.because(format!("`{}` is refused: {rule}.", self.name))
-    }
-
-    fn audit(&self, operation: Operation, target: &str, decision: Result<()>) -> Result<()> {
-        self.record(operation, target, decision.as_ref().err());
-        decision
-    }
-
-    fn record(&self, operation: Operation, target: &str, refusal: Option<&Error>) {
-        tracing::info!(
-            target: AUDIT,
-            agent = self.agent(),
-            turn = self.authority.turn_id,
-            caller = if self.route == Route::Direct { "direct" } else { "guest" },
-            plugin = self.bounds.plugin.as_ref().map(|requested| &*requested.plugin),
-            call = self.name(),
-            operation = operation.name(),
-            target = &*clipped(target, 256),
-            allowed = refusal.is_none(),
-            code = refusal.map(|error| tracing::field::display(error.code)),
-        );
-    }
-
-    fn recast<M>(&self) -> Permit<M> {
-        let (authority, name, bounds) =
-            (self.authority.clone(), self.name.clone(), self.bounds.clone());
-        Permit { authority, route: self.route, name, bounds, level: self.level, need: PhantomData }
-    }
-
-    fn extend(&self, operation: Operation, path: &str) -> Result<()> {
-        self.audit(operation, path, self.decide(operation))
-    }
-}
-
-impl Permit<Act> {
-    /// Asks again, now that a file is to be read for the call.
-    pub fn to_read(&self, path: &str) -> Result<Permit<ReadFiles>> {
-        self.extend(Operation::ReadFiles, path).map(|()| self.recast())
-    }
-
-    /// Asks again, now that the call is known to be about a command.
-    pub fn extend_to_jobs(&self, id: &str) -> Result<()> {
-        self.extend(Operation::Supervise { is_server: false }, id)
-    }
-
-    /// Asks again, now that a worktree would have to be made.
-    pub fn extend_to_provisioning(&self) -> Result<()> {
-        self.extend(Operation::Coordinate, "")
-    }
-
-    pub fn has_person(&self) -> bool {
-        self.bounds.present.is_some() || self.authority.asker.approver.is_some()
-    }
-
-    /// Puts a question to the person. The error says why there is no answer.
-    pub async fn clarify(&self, question: String) -> Result<String, &'static str> {
-        let question = Clarification { agent: self.agent().to_owned(), question };
-        self.authority.asker.clarify(self.bounds.present.as_ref(), question).await
-    }
-}
-
-impl Permit<ReadFiles> {
-    /// Asks again, now that the path is known to lie outside the workspace.
-    pub fn extend_outside(&self, path: &str) -> Result<()> {
-        self.extend(Operation::ReadOutside, path)
-    }
-}
-
-impl Permit<Rollback> {
-    /// A rollback writes under the same rules on paths as any other change.
-    pub fn to_write(&self) -> Permit<WriteFiles> {
-        self.recast()
-    }
-}
-
-impl Permit<WriteFiles> {
-    /// Asks again, now that the path is known to be part of a `.git`.
-    pub fn extend_to_git(&self, path: &str) -> Result<()> {
-        self.extend(Operation::WriteGit, path)
     }
 }

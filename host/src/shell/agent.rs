@@ -37,7 +37,7 @@ pub(super) struct Agent {
 
 pub(super) struct Background {
     /// Its sandbox, which must last as long as it does.
-    pub _site: Arc<Site>,
+    pub site: Arc<Site>,
     /// If it runs its input as commands: its folder, and the end of what it has been sent.
     pub script: Option<Mutex<(String, String)>>,
 }

@@ -80,16 +80,23 @@ impl Shell {
         })
     }
 
-    fn site(&self) -> Result<Arc<Site>> {
+    fn settings(&self) -> Settings {
         let grant = &self.authority.grant;
-        let settings = Settings {
+        Settings {
             sandbox: grant.sandbox.clone(),
             agent: grant.agent_name().to_owned(),
             workspace: grant.workspace.clone(),
             is_read_only: grant.is_read_only(),
             passed_variables: grant.passed_variables.clone(),
-        };
-        self.used().agent.site(&self.shells.engine, settings)
+        }
+    }
+
+    /// For a command that was allowed at `level`, and may have waited since.
+    fn site(&self, level: Access) -> Result<Arc<Site>> {
+        if self.authority.now().level() < level {
+            fail!(PermissionDenied, "Your access was lowered before the command could start.");
+        }
+        self.used().agent.site(&self.shells.engine, self.settings())
     }
 
     fn grantor<N>(&self, permit: &Permit<N>) -> Grantor {
@@ -188,7 +195,7 @@ impl Shell {
                 "{MAX_TREES} of this turn's commands have left processes running. Go on in another turn, which ends them."
             );
         }
-        let (site, level) = (self.site()?, grantor.level);
+        let (site, level) = (self.site(grantor.level)?, grantor.level);
         let process = site.start(order, Some(grantor), slot).await?;
         self.note_start(&process, level);
         lock(trees).push((process.clone(), site));
@@ -292,11 +299,11 @@ impl Shell {
         let agent = &self.used().agent;
         let slot = agent.make_room()?;
         let [_, folder] = self.folders(order.cwd.as_deref());
-        let site = self.site()?;
+        let site = self.site(permit.level)?;
         let process = site.start(order, Some(self.grantor(permit)), slot).await?;
         self.note_start(&process, permit.level);
         let script = runs_input.then(|| Mutex::new((folder, String::new())));
-        agent.background.add(process.clone(), Background { _site: site, script });
+        agent.background.add(process.clone(), Background { site, script });
         Ok(process)
     }
 
@@ -314,6 +321,12 @@ impl Shell {
 
     pub fn write(&self, _: &Permit<Act>, id: &str, text: &str, closes: bool) -> Result<()> {
         let (process, about) = self.background(id)?;
+        if !about.site.settings.is_within(&self.settings()) {
+            fail!(
+                PermissionDenied,
+                "{id} was started outside this turn's sandbox, or with variables that it lacks. Start a process of your own."
+            );
+        }
         let Some(script) = &about.script else { return process.write(text.as_bytes(), closes) };
         // Again, since another write may have come between the first check and the approval.
         let mut script = lock(script);
@@ -334,7 +347,12 @@ impl Shell {
                 "The native sandbox has no network, so nothing can listen. Set `native: {{network: true}}` for the agent."
             );
         }
-        self.used().agent.servers.start(order, self.site()?, self.grantor(permit)).await
+        let servers = &self.used().agent.servers;
+        let started = servers.start(order, self.site(permit.level)?, self.grantor(permit)).await;
+        if self.authority.now().level() < permit.level {
+            servers.lower(self.authority.now().level());
+        }
+        started
     }
 
     pub fn servers(&self, _: &Permit<Act>) -> &super::server::Servers {

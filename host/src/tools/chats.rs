@@ -14,13 +14,19 @@ use crate::workspace::Files;
 
 const SPEAK: Operation = Operation::Act(Effect::Write);
 
-pub(super) fn all() -> [Action; 6] {
+pub(super) fn all() -> [Action; 7] {
     [
         Action::scoped(("chat_list", Operation::ReadChats), "Lists the chats that you are in, the latest first.", list),
         Action::scoped(("chat_search", Operation::ReadChats), "Finds the messages in your chats that contain some text, the latest first.", search),
         Action::scoped(("chat_get", Operation::ReadChats), "Reads the latest messages of a chat.", get),
         Action::scoped(("chat_status", Operation::ReadChats), "Says how far a message that was sent has got, and gives the reply.", status),
         Action::scoped(("chat_create", SPEAK), "Makes an empty chat with an agent.", create).at_most(Impact::Adds),
+        Action::scoped(
+            ("chat_post", Operation::Defer),
+            "Posts in this turn's chat, and wakes nobody. `finish` can point at the post.",
+            post,
+        )
+        .at_most(Impact::Adds),
         Action::scoped(
             ("chat_send", SPEAK),
             "Sends a message to an agent, which gets a turn for it with no more authority than yours. Its reply \
@@ -131,6 +137,18 @@ async fn create(
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+struct Remark {
+    /// Up to 32,000 characters.
+    #[serde(alias = "text", alias = "content")]
+    message: String,
+}
+
+async fn post(ScopedCall { scope, permit, .. }: ScopedCall, input: Remark) -> Result<ChatMessage> {
+    blocking(&scope.conduct, move |conduct| conduct.post(&permit, input.message)).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Outgoing {
     /// Up to 32,000 characters.
     #[serde(alias = "text", alias = "prompt", alias = "content")]
@@ -149,6 +167,7 @@ async fn send(ScopedCall { scope, permit, files }: ScopedCall, input: Outgoing) 
     let (mut attached, mut room) = (Vec::new(), scope.limits.call_bytes);
     for path in input.attachments.into_iter().flatten().take(MAX_ATTACHMENTS + 1) {
         let reading = Arc::new(permit.to_read(&path)?);
+        permit.extend_to_inbox(&path)?;
         let bytes = Files::required(files.as_ref())?.bytes(reading, &path).await?;
         let Some(left) = room.checked_sub(bytes.len()) else {
             fail!(
@@ -165,6 +184,7 @@ async fn send(ScopedCall { scope, permit, files }: ScopedCall, input: Outgoing) 
         chat: input.chat_id,
         title: input.title,
         text: input.message,
+        ceiling: Some(permit.ceiling()),
         ..Draft::default()
     };
     scope.conduct.agents.send_with(draft, attached, Some(scope.conduct.clone())).await

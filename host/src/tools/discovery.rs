@@ -60,7 +60,7 @@ struct Match {
 async fn search(ScopedCall { scope, .. }: ScopedCall, input: Search) -> Result<Found> {
     const MAX_NAMES: usize = 100;
     let limit = chosen("limit", input.limit, 6, 50)? as usize;
-    let (catalogue, grant) = (&scope.catalogue, &scope.authority.grant);
+    let (catalogue, grant) = (&scope.catalogue, &*scope.authority.now());
     catalogue.learn_all().await;
     let mut best = catalogue.best(&input.query, |tool| tool.could_be_allowed(grant)).into_iter();
     let tools = best.by_ref().take(limit).map(|tool| Match {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use schemars::JsonSchema;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::Time;
@@ -42,7 +43,16 @@ pub(super) fn all() -> [Action; 5] {
     .map(|tool| tool.tier(Tier::Found).at_most(Impact::Adds))
 }
 
-async fn own(ScopedCall { scope, permit, .. }: ScopedCall, _: Nothing) -> Result<Checkout> {
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct AnyRoom {
+    // Prompts for the `arc_` names send it. An agent here has one workspace.
+    #[serde(rename = "room_id")]
+    #[schemars(skip)]
+    _room: Option<IgnoredAny>,
+}
+
+async fn own(ScopedCall { scope, permit, .. }: ScopedCall, _: AnyRoom) -> Result<Checkout> {
     blocking(&scope.conduct, move |conduct| conduct.checkout(&permit)).await
 }
 
@@ -54,7 +64,7 @@ struct Checkouts {
 
 async fn all_checkouts(
     ScopedCall { scope, permit, .. }: ScopedCall,
-    _: Nothing,
+    _: AnyRoom,
 ) -> Result<Checkouts> {
     blocking(&scope.conduct, move |conduct| {
         Ok(Checkouts { workspaces: conduct.checkouts(&permit)? })

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Time;
+use super::processes::Nothing;
 use crate::actions::{Action, Impact, ScopedCall, Tier};
 use crate::agents::{Accepted, Finished, Reply, Target, Waited, blocking, check_text};
 use crate::error::{ErrorCode, Result, fail};
@@ -16,7 +17,7 @@ const MAX_QUESTION_CHARACTERS: usize = 4000;
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const LONGEST: Duration = DAY.saturating_mul(366);
 
-pub(super) fn all() -> [Action; 8] {
+pub(super) fn all() -> [Action; 9] {
     [
         Action::scoped(
             ("finish", Operation::Report),
@@ -38,10 +39,12 @@ pub(super) fn all() -> [Action; 8] {
         ),
         Action::scoped(
             ("save_notes", Operation::Report),
-            "Replaces your notes, which you get back in later turns and after your context is reset. The \
-             first 4,000 characters are kept.",
+            "Replaces your notes, which you get back when you are woken, after your context is reset, \
+             and from read_notes. The first 4,000 characters are kept.",
             save_notes,
         ),
+        Action::scoped(("read_notes", Operation::ReadChats), "Gives your saved notes.", read_notes)
+            .tier(Tier::Found),
         Action::scoped(
             ("todo", Operation::Report),
             "Keeps the checklist of the task in hand, until you finish. With no input it gives the list.",
@@ -139,7 +142,7 @@ async fn remind(
     .await
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Notes {
     /// All that you want to keep.
@@ -159,6 +162,10 @@ async fn save_notes(
     let dropped_chars =
         blocking(&scope.conduct, move |conduct| conduct.save_notes(&permit, &notes)).await?;
     Ok(Saved { truncated: dropped_chars > 0, dropped_chars })
+}
+
+async fn read_notes(ScopedCall { scope, permit, .. }: ScopedCall, _: Nothing) -> Result<Notes> {
+    blocking(&scope.conduct, move |conduct| Ok(Notes { notes: conduct.notes(&permit)? })).await
 }
 
 #[derive(Deserialize, JsonSchema)]

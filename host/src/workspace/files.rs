@@ -11,7 +11,7 @@ use super::draft::Draft;
 use super::read::Reader;
 use super::view::View;
 use super::write::Writer;
-use crate::error::{ErrorCode, Result};
+use crate::error::{ErrorCode, Result, fail};
 use crate::gate::{Permit, ReadFiles, RunCode, WriteFiles};
 use crate::outcome::Change;
 use crate::store::{ChangeId, Hash, Occasion, Origin, WriteLock};
@@ -74,7 +74,16 @@ impl Files {
         body: impl FnOnce(&Shared, &mut Progress) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let shared = self.0.clone();
-        let task = tokio::task::spawn_blocking(move || body(&shared, &mut lock(&shared.progress)));
+        let task = tokio::task::spawn_blocking(move || {
+            if shared.workspace.tree.was_removed() {
+                fail!(
+                    NotFound,
+                    "The workspace {} has been removed. Put it back, and begin a new turn.",
+                    shared.workspace.real_path.display()
+                );
+            }
+            body(&shared, &mut lock(&shared.progress))
+        });
         task.await.map_err(|cause| {
             ErrorCode::Internal.because(format!("A file operation failed: {cause}."))
         })?
@@ -147,10 +156,11 @@ impl Files {
 
     /// Makes everything staged one change, if nothing it rests on has changed meanwhile.
     pub async fn commit(&self, permit: &Permit<RunCode>) -> Result<()> {
-        let origin = origin(permit);
+        let (origin, renewal) = (origin(permit), permit.renew());
         self.blocking(move |Shared { workspace, reads, .. }, progress| {
             let draft = std::mem::take(&mut progress.draft);
             if draft.len() > 0 {
+                renewal?;
                 let write_lock = workspace.lock()?;
                 workspace.check_unchanged(&draft, &lock(reads))?;
                 progress.commit(workspace, &write_lock, &draft, &origin)?;

@@ -36,6 +36,8 @@ impl Reserved {
             Some(path::folded(&os::name_to_text(place.strip_prefix(root).ok()?.as_os_str())))
         };
         let mut reserved = Self::default();
+        // The host's own memory and environment are there.
+        reserved.places.extend(inside(Path::new("/proc")));
         let roots = own.roots.iter().map(|root| (root, true));
         for (given, may_hold_workspace) in roots.chain(own.contents.iter().map(|c| (c, false))) {
             let mut links = Vec::new();

@@ -72,6 +72,10 @@ impl Tree {
         Ok(Self { root, is_system: locations.is_empty(), locations, reserved })
     }
 
+    pub fn was_removed(&self) -> bool {
+        self.root.dir_metadata().is_ok_and(|root| cap_fs_ext::MetadataExt::nlink(&root) == 0)
+    }
+
     /// `path` as callers write it.
     pub fn show(&self, path: &str) -> String {
         match (self.is_system, path) {

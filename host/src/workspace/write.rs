@@ -37,8 +37,8 @@ pub(crate) struct Writer<'a> {
     pub(super) draft: Draft,
     reads: Option<&'a Reads>,
     deadline: Deadline,
-    /// Where the root's `.git` leads, if it is a link; found on first need.
-    git_target: Option<Option<String>>,
+    /// Where the root's `.git`, its settings and its hooks really are; found on first need.
+    git_targets: Option<Vec<String>>,
     may_touch_git: bool,
     pub(super) undoes: Option<ChangeId>,
     pub(super) max_bytes_in_memory: usize,
@@ -58,7 +58,7 @@ impl<'a> Writer<'a> {
             draft,
             reads,
             deadline,
-            git_target: None,
+            git_targets: None,
             may_touch_git: false,
             undoes: None,
             max_bytes_in_memory: workspace.limits.memory_bytes.max(workspace.limits.call_bytes),
@@ -88,16 +88,17 @@ impl<'a> Writer<'a> {
         if self.may_touch_git {
             return Ok(());
         }
-        if self.git_target.is_none() {
-            let real = self.view().resolve(".git", LastLink::Follow).ok().map(|git| git.real);
-            self.git_target = Some(real.filter(|real| !["", ".git"].contains(&real.as_str())));
+        if self.git_targets.is_none() {
+            let real = |link| Some(self.view().resolve(link, LastLink::Follow).ok()?.real);
+            let targets = [".git", ".git/config", ".git/hooks"].into_iter().filter_map(real);
+            self.git_targets = Some(targets.filter(|real| !real.is_empty()).collect());
         }
         let is_in_target =
             |git: &String| path::under(&path::folded(path), &path::folded(git)).is_some();
         let own_part = match self.workspace.tree.anchor(path) {
             Anchor::System(rest) | Anchor::Tree(rest) => rest,
         };
-        if path::has_git_part(&own_part) || self.git_target.iter().flatten().any(is_in_target) {
+        if path::has_git_part(&own_part) || self.git_targets.iter().flatten().any(is_in_target) {
             self.permit.extend_to_git(path)?;
             self.may_touch_git = true;
         }

@@ -1,6 +1,6 @@
 //! Commands in a container, which is kept for the agent from one host to the next.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -28,6 +28,7 @@ pub struct Docker {
     command: Vec<String>,
     name: String,
     workspace: String,
+    mounted: Option<PathBuf>,
     /// What follows `run`, and its hash.
     creation: (Vec<String>, String),
     is_known_to_run: Arc<AtomicBool>,
@@ -70,6 +71,7 @@ impl Docker {
             command: docker.words().into_iter().map(Into::into).collect(),
             name,
             workspace: workspace.as_deref().map_or("/".to_owned(), text),
+            mounted: workspace.clone(),
             creation: (options, fingerprint),
             is_known_to_run: Arc::default(),
             starting: Mutex::default(),
@@ -88,6 +90,7 @@ impl Docker {
                 .map(Into::into)
                 .collect(),
             &self.scratch,
+            self.mounted.as_deref(),
         )
     }
 

@@ -25,6 +25,15 @@ pub(super) struct Settings {
     pub passed_variables: Vec<String>,
 }
 
+impl Settings {
+    /// Whether a command under these can reach no more than one under `other`.
+    pub fn is_within(&self, other: &Self) -> bool {
+        let is_same_place = (&self.sandbox, &self.workspace) == (&other.sandbox, &other.workspace);
+        (is_same_place || other.sandbox == Sandbox::None)
+            && self.passed_variables.iter().all(|name| other.passed_variables.contains(name))
+    }
+}
+
 pub(super) struct Job<'a> {
     pub id: &'a str,
     pub command: &'a str,
@@ -83,8 +92,16 @@ fn refuse_own_files(engine: &Engine, folder: &Path) -> Result<()> {
 }
 
 /// A program that the host runs for itself: with its whole environment, and outside the workspace.
-fn client(name: &str, arguments: Vec<String>, scratch: &Scratch) -> Result<Launch> {
-    let program = os::find_program(name).ok_or_else(|| {
+/// It is never taken from `writable`, where the sandbox's commands could have put it.
+fn client(
+    name: &str,
+    arguments: Vec<String>,
+    scratch: &Scratch,
+    writable: Option<&Path>,
+) -> Result<Launch> {
+    let found =
+        writable.map_or_else(|| os::find_program(name), |it| os::find_program_outside(name, it));
+    let program = found.ok_or_else(|| {
         ErrorCode::Unavailable.because(format!(
             "The sandbox needs `{name}`, which is not on the PATH. Install it, or choose another \
              sandbox; `turnbox doctor` shows which work."

@@ -104,7 +104,7 @@ impl Backend for Ssh {
         let opening = remote::opening(id, [&self.workdir, cwd], command, &variables);
         let remote = Some(Remote { opening, unreachable: Box::new(unreachable) });
         ready(
-            client("ssh", self.arguments.clone(), &self.scratch)
+            client("ssh", self.arguments.clone(), &self.scratch, None)
                 .map(|launch| Plan { launch, remote }),
         )
         .boxed()

@@ -1,0 +1,100 @@
+//! Many runs: on more cores, at the same time, and one after another.
+
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use anyhow::{Context, Result, ensure};
+use turnbox::{Grant, Host};
+
+use crate::measure::Target::Faster;
+use crate::measure::{Table, in_turns, runtime};
+
+const SLEEPERS: usize = 1000;
+const MAX_GROWTH: f64 = 1.1;
+
+fn run_many(host: &Host, count: usize) -> Result<()> {
+    let runtime = runtime()?;
+    (0..count).try_for_each(|n| {
+        let turn = host.begin_turn(Grant::new())?;
+        ensure!(runtime.block_on(turn.run_code(format!("return {n} + 1"))).value == n + 1);
+        Ok(())
+    })
+}
+
+fn resident_megabytes() -> Result<f64> {
+    let status = fs::read_to_string("/proc/self/status")?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("no VmRSS")?;
+    Ok(line.trim_end_matches("kB").trim().parse::<f64>()? * 1024.0 / 1e6)
+}
+
+pub fn all(table: &mut Table) -> Result<()> {
+    [cores, sleepers, endurance].iter().try_for_each(|measure| measure(table))
+}
+
+fn cores(table: &mut Table) -> Result<()> {
+    let host = Host::builder().build()?;
+    run_many(&host, 1000)?;
+    let on = |threads: usize| {
+        let started = Instant::now();
+        thread::scope(|scope| {
+            let start = |_| scope.spawn(|| run_many(&host, 20_000 / threads));
+            let workers: Vec<_> = (0..threads).map(start).collect();
+            workers.into_iter().try_for_each(|worker| worker.join().ok().context("it panicked")?)
+        })?;
+        Ok(started.elapsed())
+    };
+    let [two, one] = in_turns([&mut || on(2), &mut || on(1)])?;
+    table.compare("20,000 runs on two cores", two, "on one", one, Faster(1.7));
+    Ok(())
+}
+
+fn sleepers(table: &mut Table) -> Result<()> {
+    let host = Host::builder().build()?;
+    run_many(&host, 1)?;
+    let before = resident_megabytes()?;
+    let during = runtime()?.block_on(async {
+        let mut runs = tokio::task::JoinSet::new();
+        for _ in 0..SLEEPERS {
+            let turn = host.begin_turn(Grant::new())?;
+            let script = "await new Promise((done) => setTimeout(done, 4000)); return 1";
+            runs.spawn(async move { turn.run_code(script).await });
+        }
+        tokio::time::sleep(Duration::from_secs(3)).await;
+        let (during, measured) = (resident_megabytes()?, Instant::now());
+        ensure!(runs.join_all().await.iter().all(|outcome| outcome.value == 1), "a sleeper failed");
+        ensure!(measured.elapsed() < Duration::from_secs(4), "they did not all sleep at once");
+        anyhow::Ok(during)
+    })?;
+    let each = (during - before) / SLEEPERS as f64;
+    let [during, before] = [during, before].map(|size| format!("{size:.0} MB"));
+    let ratio = format!("{each:.2} MB each");
+    table.row(
+        ["1,000 sleeping scripts", &during, "none", &before, &ratio, "under 1 MB"],
+        each < 1.0,
+    );
+    Ok(())
+}
+
+fn endurance(table: &mut Table) -> Result<()> {
+    let host = Host::builder().build()?;
+    let after = |count| -> Result<_> {
+        run_many(&host, count)?;
+        Ok((resident_megabytes()?, fs::read_dir("/proc/self/fd")?.count()))
+    };
+    let (early, late) = (after(100_000)?, after(900_000)?);
+    let [first, last] =
+        [early, late].map(|(size, files)| format!("{size:.0} MB, {files} open files"));
+    let growth = late.0 / early.0;
+    table.row(
+        [
+            "After a million runs",
+            &last,
+            "after 100,000",
+            &first,
+            &format!("{growth:.2}x the memory"),
+            &format!("{MAX_GROWTH}x at most"),
+        ],
+        growth <= MAX_GROWTH && late.1 <= early.1,
+    );
+    Ok(())
+}

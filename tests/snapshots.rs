@@ -1,0 +1,57 @@
+//! What programs are written against. A change here must only add; `UPDATE_DOCS=1 cargo test` records it.
+
+use std::fs;
+
+use crate::sandbox::{BINARY, Printed, Sandbox, repository, tree};
+
+#[track_caller]
+pub fn assert_recorded(path: &str, text: &str) {
+    let file = repository().join(path);
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(&file, text).unwrap();
+    }
+    let is_same = fs::read_to_string(file).unwrap() == text;
+    assert!(is_same, "{path} is stale; run `UPDATE_DOCS=1 cargo test`, and read the diff");
+}
+
+/// A command's help, and then that of each command under it.
+fn help(sandbox: &Sandbox, words: &[&str]) -> String {
+    let output = sandbox.program(BINARY).args(words).arg("--help").env_remove("COLUMNS").output();
+    let own = Printed::from(output.unwrap()).success();
+    let listed = own.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let names = listed
+        .take_while(|line| !line.is_empty())
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+        .filter(|name| !["", "help"].contains(name));
+    let below: String = names.map(|name| help(sandbox, &[words, &[name]].concat())).collect();
+    format!("$ {} --help\n{own}\n{below}", [&["turnbox"], words].concat().join(" "))
+}
+
+#[test]
+fn the_help_is_as_recorded() {
+    assert_recorded("tests/snapshots/help.txt", &help(&Sandbox::new(), &[]));
+}
+
+#[test]
+fn the_tools_schemas_are_as_recorded() {
+    let tools = Sandbox::new().turnbox(&["tools", "--json"]).json();
+    assert_recorded("tests/snapshots/tools.json", &format!("{tools:#}\n"));
+}
+
+#[test]
+fn the_declarations_are_as_recorded() {
+    assert_recorded("tests/snapshots/types.txt", &Sandbox::new().turnbox(&["types"]).success());
+}
+
+#[test]
+fn every_test_that_the_security_page_names_exists() {
+    let trees = ["tests", "host/src"].map(|folder| tree(&repository().join(folder)));
+    let page = fs::read_to_string(repository().join("docs/security.md")).unwrap();
+    let cells = page.lines().filter_map(|line| line.split(" | ").nth(1));
+    let names: Vec<_> = cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
+    assert!(names.len() > 20);
+    for name in names {
+        let (mut files, opening) = (trees.iter().flatten(), format!("fn {name}("));
+        assert!(files.any(|(_, (_, text))| text.contains(&opening)), "{name} is gone");
+    }
+}
