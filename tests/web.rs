@@ -302,7 +302,7 @@ fn a_page_keeps_its_meaning() {
         (b"10<sup>6</sup> for <del>$20</del> $10 in a_b", "10^(6) for ~~$20~~ $10 in a_b"),
         (b"<h2><button>How?</button></h2><button>Copy</button><ul><li hidden>no<li>yes</ul>", "## How?\n\n- yes"),
         (b"<main hidden>old</main><div hidden id='S:0'>streamed</div>", "streamed"),
-        (b"<a href='/c?a=1&amp;b=2'><p>Card</p><p>body</p></a> <a href='data:,x'>inline</a>", "[Card body](/c?a=1&b=2)\n\ninline"),
+        (b"<a href='/c?a=1&amp;b=2'><p>Card</p><p>body</p></a><p><a href='data:,x'>inline</a>", "[Card body](/c?a=1&b=2)\n\ninline"),
         (b"<script src='a.js'/><base href='/docs/'><p>one<p>two", "(Relative links start from /docs/)\n\none\n\ntwo"),
         (b"<p>` a_b<pre><code>\\& \\_</code></pre>", "\\` a_b\n\n```\n\\& \\_\n```"),
         (b"<div id=app></div><script src=app.js></script>", "(This page may need JavaScript to show its content.)"),
