@@ -96,9 +96,9 @@ fn the_git_rule_holds_through_links_case_and_parents() {
         ("real-git/config", ""),
         ("sub/.git/config", ""),
         ("plain/config", ""),
-        ("shared-hooks/README", ""),
+        ("team-hooks/README", ""),
     ]);
-    sandbox.link("real-git/hooks", "../shared-hooks");
+    sandbox.link("real-git/hooks", "../team-hooks");
     sandbox.link(".git", "real-git");
     sandbox.link("hooks", "sub/.git");
     let before = sandbox.tree();
@@ -106,7 +106,7 @@ fn the_git_rule_holds_through_links_case_and_parents() {
         "write('.git/config', 'x')",
         "write('real-git/config', 'x')",
         "write('hooks/pre-commit', 'x')",
-        "write('shared-hooks/pre-commit', 'x')",
+        "write('team-hooks/pre-commit', 'x')",
         "write('new/.GIT/config', 'x')",
         "write('new/.git', 'gitdir: ../plain')",
         "mkdir('sub/.git/hooks')",
