@@ -89,6 +89,11 @@ impl Conduct {
             .map_or_else(|| Ok(ledger.account(self.agent())?.chat), |errand| Ok(errand.chat))
     }
 
+    /// Its errand as the ledger has it, which others may have changed since the turn began.
+    pub(super) fn errand_now(&self, ledger: &Ledger<'_>) -> Result<Option<Errand>> {
+        self.errand.as_ref().map(|errand| ledger.get(errand.id)).transpose()
+    }
+
     /// Work for this same agent.
     pub(super) fn follow_up(&self, ledger: &Ledger<'_>, ceiling: Ceiling) -> Result<Errand> {
         Ok(Errand {
@@ -108,8 +113,7 @@ impl Conduct {
             fail!(PermissionDenied, "This turn has ended already. Go on in the next one.");
         }
         let unless_cancelled = |ledger: &Ledger<'_>| {
-            let own = self.errand.as_ref().map(|errand| ledger.get(errand.id)).transpose()?;
-            if own.is_some_and(|own| own.state == Progress::Cancelled) {
+            if self.errand_now(ledger)?.is_some_and(|own| own.state == Progress::Cancelled) {
                 fail!(PermissionDenied, "The operator has cancelled this turn.");
             }
             body(ledger)

@@ -247,8 +247,8 @@ impl Conduct {
         self.end_with(|ledger| {
             let (text, value) = body(ledger, self.chat(ledger)?)?;
             ledger.remove::<Checklist>("id = ?", [self.checklist(ledger)?.id.number()])?;
-            if let Some(errand) = &self.errand {
-                self.agents.conclude(ledger, ledger.get(errand.id)?, state, text, &wakeable)?;
+            if let Some(errand) = self.errand_now(ledger)? {
+                self.agents.conclude(ledger, errand, state, text, &wakeable)?;
             }
             Ok(value)
         })

@@ -87,16 +87,15 @@ impl Conduct {
         let (summary, length, warning) =
             (summary.trim(), subtasks.len(), self.agents.without_runner(self.agent()));
         let has_own_folder = self.own_folder()?.is_some();
+        let ceiling = permit.ceiling().after_planning();
         self.end_as(Progress::Completed, |ledger, chat| {
             let (mut text, mut task_ids) = (format!("Plan: {summary}"), Vec::<String>::new());
             for (position, work) in (1..).zip(subtasks) {
                 let plan = Some(Plan { summary: summary.to_owned(), position, length });
                 let mut task =
                     Task { agent: Some(self.agent().to_owned()), work, plan, ..Task::default() };
-                let (id, usual) = (
-                    ledger.save(&mut task)?,
-                    self.follow_up(ledger, permit.ceiling().after_planning())?,
-                );
+                let (id, usual) =
+                    (ledger.save(&mut task)?, self.follow_up(ledger, ceiling.clone())?);
                 let errand = Errand {
                     reason: WakeReason::Task,
                     task: Some(id),

@@ -24,9 +24,9 @@ impl Conduct {
         let pose = move |own: &Self| own.agents.ledger(|ledger| own.pose(ledger, question));
         let since = blocking(self, pose).await?;
         let take = move |own: &Self| own.agents.ledger(|ledger| own.take_answer(ledger, since));
-        let deadline = tokio::time::Instant::now() + self.agents.limits.approval_timeout;
+        let (asked, patience) = (tokio::time::Instant::now(), self.agents.limits.approval_timeout);
         let mut answer = None;
-        while answer.is_none() && tokio::time::Instant::now() < deadline {
+        while answer.is_none() && asked.elapsed() < patience {
             tokio::time::sleep(LOOK_PERIOD).await;
             answer = blocking(self, take).await?;
         }
@@ -54,8 +54,7 @@ impl Conduct {
         ledger: &Ledger<'_>,
         question: Option<(String, i64)>,
     ) -> Result<Option<(String, i64)>> {
-        let Some(own) = &self.errand else { return Ok(None) };
-        let mut errand = ledger.get(own.id)?;
+        let Some(mut errand) = self.errand_now(ledger)? else { return Ok(None) };
         let old = std::mem::replace(&mut errand.question, question);
         ledger.save(&mut errand).map(|_| old)
     }

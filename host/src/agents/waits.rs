@@ -150,7 +150,7 @@ impl Conduct {
         let errand = self.end_with(|ledger| {
             let fresh = Errand { has_own_folder, ..self.follow_up(ledger, ceiling)? };
             ledger.lengthen(fresh.chain, self.agents.limits.chain_turns)?;
-            let own = self.errand.as_ref().map(|errand| ledger.get(errand.id)).transpose()?;
+            let own = self.errand_now(ledger)?;
             let mut errand = match own.filter(|errand| errand.state == Progress::Pending) {
                 Some(own) => Errand {
                     waits: own.waits + 1,
