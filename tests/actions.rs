@@ -186,3 +186,15 @@ fn ids_must_be_plain_and_distinct() {
     assert_says(&build("read_file"), AlreadyExists, "read_file");
     assert_says(&build("two words"), BadRequest, "letters");
 }
+
+#[test]
+fn a_turn_lists_the_tools_that_it_could_be_allowed() {
+    let sandbox = Sandbox::new();
+    let named = |access, name: &str| {
+        sandbox.turn(access).tools().into_iter().find(|tool| tool.name == name)
+    };
+    assert!(named(Access::ReadOnly, "workspace_read").unwrap().is_read_only);
+    assert!(named(Access::ReadOnly, "shell_exec").is_none());
+    let shell = named(Access::Approval, "shell_exec").unwrap();
+    assert_eq!((shell.is_read_only, &shell.input_schema["required"]), (false, &json!(["command"])));
+}

@@ -4,10 +4,10 @@ use std::fs;
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
-use turnbox::{Access, Action, Effect};
+use turnbox::{Access, Action, Effect, ErrorCode};
 
 use crate::generated::{layout, seeded};
-use crate::sandbox::{BINARY, Printed, Sandbox, tree, wait, with_sdk};
+use crate::sandbox::{BINARY, Printed, Sandbox, assert_says, tree, wait, with_sdk};
 
 fn listed(sandbox: &Sandbox) -> Vec<Value> {
     sandbox.turnbox(&["checkpoints", "--json"]).json()["checkpoints"].as_array().unwrap().clone()
@@ -172,7 +172,7 @@ fn a_skipped_checkpoint_is_reported_and_the_write_goes_on() {
 #[test]
 fn the_oldest_checkpoints_go_when_they_are_over_their_size() {
     let sandbox =
-        Sandbox::new().with([("../home/config.yaml", "limits: {checkpoints_size: 200KiB}")]);
+        Sandbox::new().with([("../home/config.yaml", "limits: {total_checkpoints: 200KiB}")]);
     for _ in 0..8 {
         turn(&sandbox, "fs.write('a', crypto.getRandomValues(new Uint8Array(60000)))");
     }
@@ -211,4 +211,28 @@ proptest! {
             prop_assert_eq!(sandbox.tree(), wanted);
         }
     }
+}
+
+#[test]
+fn an_embedder_undoes_what_its_own_action_wrote() {
+    let mut sandbox = Sandbox::new().with([("a", "old"), ("b", "old")]);
+    let paths = ["a", "b"].map(|name| sandbox.path(name));
+    let scribble = Action::new("scribble", "", move |_: Value| {
+        paths.iter().for_each(|path| fs::write(path, "new").unwrap());
+        async { Ok(()) }
+    });
+    sandbox.rehost(|host| host.action(scribble)).unwrap();
+    let (host, workspace) = (&sandbox.host, sandbox.path(""));
+    let turn = host.begin_turn(sandbox.grant(Access::Full).checkpoints(true)).unwrap();
+    wait(turn.call("scribble", json!({}))).unwrap();
+    assert_says(&wait(host.undo_turn(&workspace)).unwrap_err(), ErrorCode::Busy, "is running");
+    wait(turn.end());
+
+    let [checkpoint] = &wait(host.checkpoints(&workspace)).unwrap()[..] else { panic!() };
+    assert_eq!(checkpoint.before, "scribble");
+    let changes = wait(host.roll_back(&workspace, &checkpoint.id, Some("a"))).unwrap();
+    assert_eq!((changes.len(), &*changes[0].path), (1, "a"));
+    assert_eq!([sandbox.text("a"), sandbox.text("b")], ["old", "new"]);
+    wait(host.undo_turn(&workspace)).unwrap();
+    assert_eq!(sandbox.text("b"), "old");
 }

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 use turnbox::{Access, ErrorCode};
 
-use crate::sandbox::{Sandbox, assert_says, error_of, wait, with_sdk};
+use crate::sandbox::{BINARY, Printed, Sandbox, assert_says, error_of, wait, with_sdk};
 
 #[test]
 fn a_workspace_that_vanishes_is_named_and_not_made_again() {
@@ -34,4 +34,25 @@ fn a_damaged_ledger_is_named_and_kept_and_stops_nothing_else() {
     assert_says(&error, ErrorCode::Unavailable, "ledger.db");
     sandbox.value("await fs.write('a.txt', 'a')");
     assert_eq!(sandbox.text("../home/store/ledger.db"), damage);
+}
+
+#[test]
+#[ignore = "needs util-linux's setpriv"]
+fn a_read_only_state_folder_is_named_and_only_stops_what_needs_it() {
+    let sandbox = Sandbox::new();
+    sandbox.value("await fs.write('a.txt', 'a')");
+    let chmod = |mode| sandbox.program("chmod").args(["-R", mode, "../home"]).status().unwrap();
+    assert!(chmod("a-w").success());
+    let unprivileged =
+        r#"[ "$(id -u)" = 0 ] && set -- setpriv --bounding-set=-dac_override "$@"; exec "$@""#;
+    let run = |code: &str| {
+        let mut confined = sandbox.program("sh");
+        confined.args(["-c", unprivileged, "sh", BINARY, "run", "-e", &with_sdk(code)]);
+        Printed::from(confined.output().unwrap())
+    };
+    assert_eq!(run("fs.read('a.txt')").success(), "a\n");
+    let refused = run("fs.write('a.txt', 'b')");
+    assert!(refused.status == Some(1) && refused.stderr.contains("TURNBOX_HOME"), "{refused:?}");
+    assert_eq!(sandbox.text("a.txt"), "a");
+    assert!(chmod("u+w").success());
 }

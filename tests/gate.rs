@@ -266,7 +266,7 @@ fn every_operation_under_every_grant() {
         let grant = match twist {
             Twist::None | Twist::Staged(_) => sandbox.grant(access),
             Twist::ChatOnly => Grant::new().access(access),
-            Twist::Planning => sandbox.grant(access).planning(),
+            Twist::Planning => sandbox.grant(access).planning(true),
             Twist::Restricted => sandbox.grant(access).tools(RESTRICTED_TO),
             Twist::Off(switch) => sandbox.grant(access).without(switch),
         };
@@ -328,7 +328,7 @@ fn a_refusal_names_what_would_allow_it() {
         (sandbox.grant(Access::ReadOnly), "workspace_write", "--access approval"),
         (sandbox.grant(Access::Approval), "write", "--access full"),
         (full().without(Switch::Code), "command", "--no-code"),
-        (full().planning(), "write", "planning"),
+        (full().planning(true), "write", "planning"),
         (full().tools(["read_file"]), "write", "only these tools: workspace_read"),
     ] {
         assert_says(&refusal(grant, tool), ErrorCode::PermissionDenied, words);

@@ -28,6 +28,7 @@ mod mcp;
 mod patches;
 mod plugins;
 mod reading;
+mod released;
 mod results;
 mod sandbox;
 mod shell;

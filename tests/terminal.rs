@@ -58,3 +58,16 @@ fn an_interrupt_ends_the_command_and_all_that_it_started() {
     assert_eq!(child.wait().unwrap().signal(), Some(2));
     sleepers.await_count(0);
 }
+
+#[test]
+#[ignore = "needs util-linux's script"]
+fn always_typed_at_the_terminal_holds_when_nobody_is_there() {
+    let (sandbox, order) = (Sandbox::new(), r#"{"command": "printf x >>runs"}"#);
+    let unattended = || sandbox.turnbox(&["call", "shell_exec", order]).status;
+    assert_eq!(unattended(), Some(1));
+    let typed = r#"echo a | script -qec '"$TURNBOX" call shell_exec "$ORDER"' /dev/null"#;
+    let mut terminal = sandbox.program("sh");
+    terminal.args(["-c", typed]).envs([("TURNBOX", BINARY), ("ORDER", order)]);
+    Printed::from(terminal.output().unwrap()).success();
+    assert_eq!((unattended(), &*sandbox.text("runs")), (Some(0), "xx"));
+}

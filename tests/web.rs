@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use turnbox::ErrorCode::{BadRequest, BinaryFile, Blocked, Timeout, TooLarge, Unavailable};
-use turnbox::{Error, Grant, SearchProvider, SearchQuery, SearchResult};
+use turnbox::{Access, Error, ErrorCode, Grant, SearchProvider, SearchQuery, SearchResult, Switch};
 
 use crate::documents::{Pdf, line};
 use crate::sandbox::{BINARY, Printed, Sandbox, assert_says, wait};
@@ -52,7 +52,7 @@ fn serve(answer: impl Fn(&str) -> Reply + Send + 'static) -> Server {
 fn open() -> Sandbox {
     let mut limits = Sandbox::limits();
     (limits.web_bytes, limits.web_timeout) = (1 << 20, Duration::from_secs(3));
-    Sandbox::hosted(|host| host.allow_private_urls().limits(limits))
+    Sandbox::hosted(|host| host.allow_private_urls(true).limits(limits))
 }
 
 /// In a turn that is read-only and has no workspace.
@@ -314,4 +314,26 @@ fn a_page_keeps_its_meaning() {
         fetch(&sandbox, &format!("{}/{index}", server.url), 0).unwrap()["text"].take()
     });
     assert_eq!(texts.collect::<Vec<_>>(), CASES.map(|(_, text)| text));
+}
+
+#[test]
+fn a_download_is_a_new_file_and_needs_both_the_web_and_leave_to_write() {
+    let server = serve(|path| (if path == "/gone" { 404 } else { 200 }, "", vec![0, 0xFF, b'\r']));
+    let sandbox = open();
+    let download = |grant: Grant, page: &str| {
+        let input = json!({ "url": format!("{}/{page}", server.url), "path": "new/a.bin" });
+        wait(sandbox.host.begin_turn(grant).unwrap().call("web_download", input))
+    };
+    let writer = || sandbox.grant(Access::Approval);
+    for grant in [sandbox.grant(Access::ReadOnly), writer().without(Switch::Web)] {
+        assert_eq!(download(grant, "").unwrap_err().code, ErrorCode::PermissionDenied);
+    }
+    assert!(server.heard.lock().unwrap().is_empty());
+    assert_says(&download(writer(), "gone").unwrap_err(), Unavailable, "404");
+
+    let saved = download(writer(), "").unwrap();
+    assert_eq!((sandbox.bytes("new/a.bin"), &saved["size"]), (vec![0, 0xFF, b'\r'], &json!(3)));
+    assert!(download(writer(), "").unwrap_err().message.contains("exists"));
+    sandbox.call("workspace_undo", json!({ "change_id": saved["change_id"] })).unwrap();
+    assert!(!sandbox.has("new"));
 }

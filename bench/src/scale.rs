@@ -21,10 +21,16 @@ fn run_many(host: &Host, count: usize) -> Result<()> {
     })
 }
 
-fn resident_megabytes() -> Result<f64> {
-    let status = fs::read_to_string("/proc/self/status")?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("no VmRSS")?;
-    Ok(line.trim_end_matches("kB").trim().parse::<f64>()? * 1024.0 / 1e6)
+/// The process's pages and its page tables. A page of the snapshot that many instances have mapped
+/// counts once, where the resident size would count it for each.
+fn megabytes_in_use() -> Result<f64> {
+    let field = |file, name: &str| -> Result<f64> {
+        let text = fs::read_to_string(format!("/proc/self/{file}"))?;
+        let line =
+            text.lines().find_map(|line| line.strip_prefix(name)).context(name.to_owned())?;
+        Ok(line.trim_end_matches("kB").trim().parse::<f64>()? * 1024.0 / 1e6)
+    };
+    Ok(field("smaps_rollup", "Pss:")? + field("status", "VmPTE:")?)
 }
 
 pub fn all(table: &mut Table) -> Result<()> {
@@ -51,7 +57,7 @@ fn cores(table: &mut Table) -> Result<()> {
 fn sleepers(table: &mut Table) -> Result<()> {
     let host = Host::builder().build()?;
     run_many(&host, 1)?;
-    let before = resident_megabytes()?;
+    let before = megabytes_in_use()?;
     let during = runtime()?.block_on(async {
         let mut runs = tokio::task::JoinSet::new();
         for _ in 0..SLEEPERS {
@@ -60,7 +66,7 @@ fn sleepers(table: &mut Table) -> Result<()> {
             runs.spawn(async move { turn.run_code(script).await });
         }
         tokio::time::sleep(Duration::from_secs(3)).await;
-        let (during, measured) = (resident_megabytes()?, Instant::now());
+        let (during, measured) = (megabytes_in_use()?, Instant::now());
         ensure!(runs.join_all().await.iter().all(|outcome| outcome.value == 1), "a sleeper failed");
         ensure!(measured.elapsed() < Duration::from_secs(4), "they did not all sleep at once");
         anyhow::Ok(during)
@@ -79,7 +85,7 @@ fn endurance(table: &mut Table) -> Result<()> {
     let host = Host::builder().build()?;
     let after = |count| -> Result<_> {
         run_many(&host, count)?;
-        Ok((resident_megabytes()?, fs::read_dir("/proc/self/fd")?.count()))
+        Ok((megabytes_in_use()?, fs::read_dir("/proc/self/fd")?.count()))
     };
     let (early, late) = (after(100_000)?, after(900_000)?);
     let [first, last] =

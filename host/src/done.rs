@@ -45,6 +45,7 @@ impl DoneWhen {
     }
 
     /// This command succeeds within 15 minutes, in the turn's sandbox. Nobody is asked to approve it.
+    /// It replaces any given before, so join several with `&&`.
     pub fn command(mut self, command: impl Into<String>) -> Self {
         self.command = Some(command.into());
         self

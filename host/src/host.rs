@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::SystemTime;
 
 use crate::actions::{Action, Catalogue, Mount, Receipts, Scope};
@@ -11,7 +11,7 @@ use crate::agents::{Agents, Completion, Conduct, Directory, Hooks};
 use crate::document::Documents;
 use crate::error::{ErrorCode, Result};
 use crate::folders::Folders;
-use crate::gate::{AnyApprover, Approver, Asker, Authority, Grant, Sandbox};
+use crate::gate::{AnyApprover, Approver, Asker, Authority, DockerSandbox, Grant, Sandbox};
 use crate::limits::Limits;
 use crate::names::check_agent_name;
 use crate::plugins::Plugins;
@@ -19,6 +19,7 @@ use crate::run::{Isolates, Lifetime, LogSink, Readers, Runtime, socket};
 use crate::runner::{AnyRunner, Roster, Runner};
 use crate::shell::{Mint, Shell, Shells};
 use crate::store::{Approvals, Errand, Retention, Spools, Store};
+use crate::sync::lock;
 use crate::tools;
 use crate::turn::Turn;
 use crate::workspace::{Checkpoints, OwnFiles, Workspace};
@@ -39,7 +40,7 @@ pub(crate) struct Shared {
     pub shells: Arc<Shells>,
     pub agents: Arc<Agents>,
     pub roster: Arc<Roster>,
-    runtime: Arc<Runtime>,
+    pub runtime: Arc<Runtime>,
     documents: Arc<Documents>,
     asker: Arc<Asker>,
     pub limits: Arc<Limits>,
@@ -55,7 +56,7 @@ pub struct HostBuilder {
     actions: Vec<Action>,
     approver: Option<AnyApprover>,
     limits: Limits,
-    roster: Roster,
+    agents: Vec<(Grant, AnyRunner)>,
     hooks: Hooks,
     /// In place of the roster.
     pub(crate) directory: Option<Arc<dyn Directory>>,
@@ -87,7 +88,7 @@ impl HostBuilder {
 
     /// Adds the agent that `grant` names, whose turns [`Host::deliver`] begins and hands to `runner`.
     pub fn agent(mut self, grant: Grant, runner: impl Runner) -> Self {
-        self.roster.0.insert(grant.agent_name().to_owned(), (grant, AnyRunner::new(runner)));
+        self.agents.push((grant, AnyRunner::new(runner)));
         self
     }
 
@@ -116,8 +117,8 @@ impl HostBuilder {
 
     /// Lets `web_fetch` reach loopback, private, link-local and cloud metadata addresses.
     #[cfg(feature = "web")]
-    pub fn allow_private_urls(mut self) -> Self {
-        self.web.allows_private_urls = true;
+    pub fn allow_private_urls(mut self, are_allowed: bool) -> Self {
+        self.web.allows_private_urls = are_allowed;
         self
     }
 
@@ -144,16 +145,17 @@ impl HostBuilder {
     ///
     /// # Errors
     ///
-    /// If a limit is out of range, an Action's id is malformed or taken, or there is no home folder.
+    /// If a limit is out of range, an Action's id or an agent's name is malformed or taken,
+    /// or there is no home folder.
     pub fn build(self) -> Result<Host> {
         self.limits.check()?;
-        self.roster.0.keys().try_for_each(|name| check_agent_name(name))?;
+        let roster = Arc::new(Roster::new(self.agents)?);
         let folders = Folders::new(self.home, self.cache)?;
         let limits = Arc::new(self.limits);
         let retention = Retention {
             changes: limits.journal_changes,
             journal_bytes: limits.journal_bytes,
-            checkpoint_bytes: limits.checkpoint_bytes,
+            checkpoint_bytes: limits.total_checkpoint_bytes,
         };
         let own_files = Arc::new(OwnFiles {
             roots: folders.roots().map(PathBuf::from).into(),
@@ -185,7 +187,7 @@ impl HostBuilder {
         if has_actions {
             catalogue.refuse_collisions()?;
         }
-        let (shells, roster) = (Arc::new(shells), Arc::new(self.roster));
+        let shells = Arc::new(shells);
         let store = Arc::new(Store::new(folders.store(), folders.checkpoints(), retention));
         let directory = self.directory.unwrap_or(roster.clone());
         let agents = Agents::new(
@@ -222,6 +224,8 @@ impl Host {
 
     /// Begins a turn, whose authority is `grant` and never more.
     ///
+    /// It takes microseconds, unless it has to make [a worktree](Grant::worktree): then it blocks on git.
+    ///
     /// # Errors
     ///
     /// If the grant's workspace cannot be opened, it lists a tool that does not exist, or the
@@ -237,12 +241,7 @@ impl Host {
         let mut grant = self.settle(grant)?;
         let seating = agents.seat(&mut grant, errand)?;
         let receipts = match &grant.agent {
-            Some(name) => receipts
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .entry(name.clone())
-                .or_default()
-                .clone(),
+            Some(name) => lock(receipts).entry(name.clone()).or_default().clone(),
             // Turns that name no agent may belong to different people, so they share nothing.
             None => Arc::default(),
         };
@@ -253,6 +252,10 @@ impl Host {
         );
         let workspace =
             grant.workspace.as_deref().map(|folder| self.open(folder, checkpoints)).transpose()?;
+        let workspace = workspace.map(|workspace| match grant.sandbox {
+            Sandbox::Docker(_) => Arc::new(workspace.also_at(DockerSandbox::WORKSPACE)),
+            _ => Arc::new(workspace),
+        });
         grant.workspace = workspace.as_ref().map(|workspace| workspace.real_path().to_owned());
         grant.workspace.iter().for_each(|workspace| catalogue.note_workspace(workspace));
         let authority = Arc::new(Authority::new(grant, asker.clone()));
@@ -304,10 +307,9 @@ impl Host {
         tokio::join!(self.0.shells.stop(), self.0.catalogue.stop_mounts());
     }
 
-    pub(crate) fn open(&self, folder: &Path, checkpoints: Checkpoints) -> Result<Arc<Workspace>> {
+    pub(crate) fn open(&self, folder: &Path, checkpoints: Checkpoints) -> Result<Workspace> {
         let Shared { own_files, store, limits, .. } = &*self.0;
         Workspace::open(folder, checkpoints, own_files.clone(), store.clone(), limits.clone())
-            .map(Arc::new)
     }
 }
 

@@ -26,13 +26,18 @@
 
 mod actions;
 mod agents;
+mod checkpoints;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod delivery;
 mod document;
 mod done;
 mod error;
 mod folders;
+#[cfg(feature = "_fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod gate;
 mod git;
 mod host;
@@ -43,7 +48,6 @@ mod names;
 mod operator;
 mod os;
 mod outcome;
-mod outside;
 mod plugins;
 mod run;
 mod runner;
@@ -51,6 +55,7 @@ mod script;
 mod shell;
 mod store;
 mod sync;
+mod text;
 mod tools;
 mod turn;
 mod wake;
@@ -59,7 +64,8 @@ mod web;
 mod workspace;
 
 pub use crate::actions::Action;
-pub use crate::agents::{CallStatus, ChatMessage, Completion, FolderChange, Reset, Sent};
+pub use crate::agents::{CallStatus, ChatMessage, Completion, Delivery, FolderChange, Reset, Role};
+pub use crate::checkpoints::Checkpoint;
 pub use crate::done::DoneWhen;
 pub use crate::error::{Error, ErrorCode};
 pub use crate::gate::{
@@ -69,11 +75,11 @@ pub use crate::gate::{
 pub use crate::host::{Host, HostBuilder};
 pub use crate::limits::Limits;
 pub use crate::operator::Message;
-pub use crate::outcome::{Call, Change, ChangeKind, Log, LogLevel, Outcome, ScriptError};
+pub use crate::outcome::{Change, ChangeKind, Log, LogLevel, Outcome, ScriptError, SdkCall};
 pub use crate::runner::Runner;
 pub use crate::script::{Mode, Script};
 pub use crate::store::WakeReason;
-pub use crate::turn::Turn;
+pub use crate::turn::{Tool, Turn};
 pub use crate::wake::Wake;
 #[cfg(feature = "web")]
 pub use crate::web::{SearchProvider, SearchQuery, SearchResult};

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::error::{Result, fail, size};
+use crate::error::{Result, fail};
+use crate::text::size;
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
@@ -53,11 +54,13 @@ pub struct Limits {
     /// The journal's size, and so the most that one change may touch: 1 GiB.
     pub journal_bytes: u64,
     /// The size of the checkpoints of all workspaces together: 2 GiB.
-    pub checkpoint_bytes: u64,
+    pub total_checkpoint_bytes: u64,
     /// How much of one command's output is kept on disk: 64 MiB.
     pub spool_bytes: u64,
     /// How much of all commands' output is kept, the newest first: 1 GiB.
     pub total_spool_bytes: u64,
+    /// How often in a row a command runs before it draws warnings, five of which come before a pause: 12.
+    pub command_repeats: u32,
     /// How long a command can use the SDK: 15 minutes, which is also the most.
     pub capability_lifetime: Duration,
     /// How long an [`Approver`](crate::Approver) has to answer: 15 minutes.
@@ -92,9 +95,10 @@ impl Default for Limits {
             total_memory_bytes: 4 << 30,
             journal_changes: 10_000,
             journal_bytes: 1 << 30,
-            checkpoint_bytes: 2 << 30,
+            total_checkpoint_bytes: 2 << 30,
             spool_bytes: 64 << 20,
             total_spool_bytes: 1 << 30,
+            command_repeats: 12,
             capability_lifetime: Self::MAX_CAPABILITY_LIFETIME,
             approval_timeout: Duration::from_secs(15 * 60),
             turn_timeout: Duration::from_secs(60 * 60),

@@ -1,10 +1,14 @@
 //! The names of agents, Actions and plugins.
 
-use crate::error::{Result, clipped, fail};
+use crate::error::{Result, fail};
+use crate::text::clipped;
 
 pub(crate) const MAX_NAME_BYTES: usize = 64;
 /// The agent of a turn that names none.
 pub(crate) const DEFAULT_AGENT: &str = "default";
+
+/// The unlisted tool behind the SDK's method of that name.
+pub(crate) const CODE_RUN: &str = "code.run";
 
 pub(crate) fn is_plain(character: char) -> bool {
     character.is_ascii_alphanumeric() || "_-.".contains(character)
@@ -21,8 +25,14 @@ pub(crate) fn check_agent_name(name: &str) -> Result<()> {
     if !is_plain_name(name) {
         fail!(
             BadRequest,
-            "`{}` cannot be an agent's name. Use 1 to 64 letters, digits, `_`, `-` and `.`.",
+            "`{}` cannot be an agent's name. Use 1 to 64 letters, digits, `_`, `-` and `.`, with no `.` first.",
             clipped(name, 80)
+        );
+    }
+    if ["host", "operator"].contains(&&*name.to_lowercase()) {
+        fail!(
+            BadRequest,
+            "`{name}` cannot be an agent's name, since it would pass for the {name}. Choose another."
         );
     }
     Ok(())

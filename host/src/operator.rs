@@ -3,13 +3,13 @@
 use std::convert::Infallible;
 use std::path::{Path, PathBuf};
 
-use crate::agents::{Attachment, ChatMessage, Draft, FolderChange, Sent, blocking};
+use crate::agents::{Attachment, ChatMessage, Delivery, Draft, FolderChange, blocking};
+use crate::delivery::Courier;
 use crate::done::DoneWhen;
 use crate::error::Result;
 use crate::gate::{Access, Grant};
 use crate::host::Host;
 use crate::names::check_agent_name;
-use crate::runner::Courier;
 use crate::workspace::Checkpoints;
 
 /// A message from the operator, for [`Host::send`].
@@ -60,32 +60,37 @@ impl std::fmt::Debug for Message {
     }
 }
 
-/// Each of these fails if a name or an id is wrong, or if the state folder cannot be used.
+/// Each of these fails if a name is malformed or an id unknown, or if the state folder cannot be used.
 impl Host {
     /// Posts a message, and queues a turn for it. One with files is refused while its agent is
     /// changing folder, and any other is held until then.
-    pub async fn send(&self, Message { draft, files }: Message) -> Result<Sent> {
+    pub async fn send(&self, Message { draft, files }: Message) -> Result<Delivery> {
         self.0.agents.send_with(draft, files, None).await
     }
 
     /// Says how far a message has got, by its `call_id`.
-    pub async fn call_status(&self, call_id: &str) -> Result<Sent> {
+    pub async fn call_status(&self, call_id: &str) -> Result<Delivery> {
         let id = call_id.to_owned();
         blocking(&self.0.agents, move |agents| agents.chats().status(&id)).await
     }
 
     /// Withdraws a message or any other wake, and the rest of its plan. If its turn is under way, in
     /// any host on this state folder, that is stopped within a second.
-    pub async fn cancel(&self, call_id: &str) -> Result<()> {
+    pub async fn cancel_call(&self, call_id: &str) -> Result<()> {
         let id = call_id.to_owned();
         blocking(&self.0.agents, move |agents| agents.cancel(&id)).await
     }
 
-    /// Gives a chat's latest messages, oldest first.
-    pub async fn messages(&self, chat_id: &str, limit: u32) -> Result<Vec<ChatMessage>> {
-        let id = chat_id.to_owned();
+    /// Gives a chat's latest messages, oldest first: with a `message_id` as `before`, those ahead of it.
+    pub async fn messages(
+        &self,
+        chat_id: &str,
+        before: Option<&str>,
+        limit: u32,
+    ) -> Result<Vec<ChatMessage>> {
+        let (id, before) = (chat_id.to_owned(), before.map(str::to_owned));
         blocking(&self.0.agents, move |agents| {
-            Ok(agents.chats().transcript(&id, None, limit)?.messages)
+            Ok(agents.chats().transcript(&id, before.as_deref(), limit)?.messages)
         })
         .await
     }

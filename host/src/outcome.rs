@@ -1,7 +1,5 @@
 //! What a run gives back.
 
-use std::borrow::Cow;
-
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -23,7 +21,7 @@ pub struct Outcome {
     /// What it printed.
     pub logs: Vec<Log>,
     /// Its SDK calls, refused ones included.
-    pub calls: Vec<Call>,
+    pub calls: Vec<SdkCall>,
     /// What it changed in the workspace, or in a dry run would have.
     pub changes: Vec<Change>,
     /// In a dry run, those changes as a diff that `git apply` accepts.
@@ -92,9 +90,9 @@ pub enum LogLevel {
 /// One SDK call.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
-pub struct Call {
+pub struct SdkCall {
     /// The method, such as `fs.write`.
-    pub name: Cow<'static, str>,
+    pub name: String,
     /// False if it was refused or failed.
     pub ok: bool,
 }

@@ -11,8 +11,8 @@ use crate::store::{Item, Mark, Task, WakeReason};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Wake {
-    /// Its id, which is the message's `call_id`. It stays the same through waits and further tries.
-    pub id: String,
+    /// The id of its message, or of the wake itself. It stays the same through waits and further tries.
+    pub call_id: String,
     /// Whose turn it is.
     pub agent: String,
     /// The chat that the reply goes to.
@@ -32,7 +32,7 @@ pub struct Wake {
     /// What became of the task, job, process or message that it was waiting for.
     pub evidence: Option<Value>,
     /// Its saved notes.
-    pub notes: String,
+    pub saved_notes: String,
     /// Whether it is a read-only turn that ends in `answer_user` or `submit_plan`.
     pub is_planning: bool,
     /// Which try this is, from 1. An earlier one may have done some of the work.
@@ -67,7 +67,7 @@ impl Wake {
         };
         let call = errand.call;
         Self {
-            id: errand.id.to_string(),
+            call_id: errand.id.to_string(),
             agent: errand.agent,
             chat_id: errand.chat.to_string(),
             reason: errand.reason,
@@ -77,7 +77,7 @@ impl Wake {
             task_id: errand.task.map(|id| id.to_string()),
             note: errand.note,
             evidence: errand.evidence,
-            notes,
+            saved_notes: notes,
             is_planning,
             attempt: errand.attempts,
             checklist: checklist.iter().map(line).collect(),
@@ -116,7 +116,7 @@ impl fmt::Display for Wake {
             ("Attached files", Some(&*self.attachments.join("\n"))),
             ("Your note", self.note.as_deref()),
             ("What happened", self.evidence.as_ref().map(Value::to_string).as_deref()),
-            ("Your saved notes", Some(&*self.notes)),
+            ("Your saved notes", Some(&*self.saved_notes)),
             ("Your checklist", Some(self.checklist.trim_end())),
             ("An earlier try failed, and may have done some of the work", retried),
         ]

@@ -89,7 +89,7 @@ pub fn glob(pattern: &str) -> Result<Vec<String>> {
 
 /// Finds the lines that match a regular expression, in the files that match one of the globs in
 /// `include`; or in all files, if there are none.
-pub fn search(pattern: &str, include: &[&str]) -> Result<Vec<Hit>> {
+pub fn grep(pattern: &str, include: &[&str]) -> Result<Vec<Hit>> {
     hosted!({
         let (pattern, include) = (pattern.into(), owned(include));
         let query = host::Query { pattern, path: None, include, regex: true, case_sensitive: true };

@@ -19,7 +19,7 @@ impl Approver for Person {
         let answer = {
             let (answers, asked) = &mut *self.0.lock().unwrap();
             asked.push(request);
-            answers.get(asked.len() - 1).copied()
+            answers.get(asked.len() - 1).cloned()
         };
         match answer {
             Some(answer) => answer,
@@ -60,7 +60,7 @@ fn a_command_runs_only_if_it_is_approved() {
     }
     let asked = person.asked();
     assert_eq!(
-        (&*asked[0].tool, &asked[0].input["command"], asked[0].sandbox),
+        (&*asked[0].tool, &asked[0].input["command"], &*asked[0].sandbox),
         ("shell_exec", &json!("echo 1"), "none")
     );
 
@@ -146,7 +146,7 @@ fn a_write_outside_is_asked_about_even_with_full_access() {
         OutsideWorkspace
     );
 
-    let turn = sandbox.host.begin_turn(sandbox.grant(Access::Full).outside_writes()).unwrap();
+    let turn = sandbox.host.begin_turn(sandbox.grant(Access::Full).outside_writes(true)).unwrap();
     assert_says(
         &wait(turn.call("workspace_write", write("../link/new/a"))).unwrap_err(),
         PermissionDenied,
@@ -156,7 +156,7 @@ fn a_write_outside_is_asked_about_even_with_full_access() {
     assert_eq!(sandbox.text("../real/new/a"), "x");
     assert!(person.asked()[1].input["path"].as_str().unwrap().ends_with("/real/new/a"));
 
-    person.0.lock().unwrap().0.extend([Decision::Once; 5]);
+    person.0.lock().unwrap().0.extend(vec![Decision::Once; 5]);
     for path in [
         "../link/.git/hooks/x",
         "../home/config.yaml",

@@ -94,3 +94,25 @@ fn a_server_that_cannot_start_says_why_and_is_not_kept() {
     }
     assert_eq!(call(&turn, "server_list", json!({}))["servers"], json!([]));
 }
+
+#[test]
+#[ignore = "needs Node, and waits out half a minute of back-offs"]
+fn a_server_is_given_up_on_and_one_that_is_up_stops_when_access_falls() {
+    let listen = "require('net').createServer((s) => s.on('data', () => process.exit(1))).listen(+process.argv[2], '127.0.0.1')";
+    let sandbox = Sandbox::new().with([("once.cjs", listen), ("steady.cjs", listen)]);
+    let (turn, ports) = (sandbox.turn(Access::Full), [free_port(), free_port()]);
+    for (name, port) in ["once", "steady"].into_iter().zip(ports) {
+        let command = format!("node {name}.cjs {port}");
+        call(&turn, "server_start", json!({ "name": name, "command": command, "port": port }));
+    }
+    sandbox.put("once.cjs", "process.exit(1)");
+    let mut stream = TcpStream::connect(("127.0.0.1", ports[0])).unwrap();
+    std::io::Write::write_all(&mut stream, b"x").unwrap();
+    let first = || call(&turn, "server_list", json!({}))["servers"][0].take();
+    eventually("it has been tried again", || first()["restarts"] == 7);
+    eventually("it is given up on", || first()["status"] == "failed");
+
+    wait(sandbox.host.set_access("default", Access::Approval)).unwrap();
+    eventually("the other has stopped", || TcpListener::bind(("127.0.0.1", ports[1])).is_ok());
+    assert_eq!(call(&turn, "server_list", json!({}))["servers"][1]["status"], "stopped");
+}

@@ -174,6 +174,10 @@ fn the_same_command_is_warned_of_and_then_paused() {
     assert!(run(&lenient, "true")["warning"].is_string());
     call(&turn, "write_file", json!({ "path": "a", "content": "" }));
     assert!(run(&turn, "true").get("warning").is_none());
+
+    let strict = Sandbox::limited(|limits| limits.command_repeats = 1);
+    let turn = strict.turn(Access::Full);
+    assert_eq!([(); 2].map(|()| run(&turn, "true")["warning"].is_string()), [false, true]);
 }
 
 #[test]

@@ -85,7 +85,7 @@ fn attachments_replace_nothing_and_leave_the_workspace_by_no_route() {
         |agent| Message::to(agent, "See").attach("../../a.txt", "one").attach(r"C:\a.txt", "two");
     let sent = wait(office.host.send(message("a"))).unwrap();
     assert_eq!(
-        wait(office.host.messages(&sent.chat_id, 1)).unwrap()[0].attachments,
+        wait(office.host.messages(&sent.chat_id, None, 1)).unwrap()[0].attachments,
         ["inbox/a-2.txt", "inbox/a-3.txt"]
     );
     assert_eq!(
@@ -137,7 +137,7 @@ fn an_answer_that_comes_while_the_host_is_down_is_not_lost() {
     let sent = office.send("a", json!([["clarify", { "question": "Which colour?" }]]));
     wait(async {
         let asked = async {
-            while office.host.messages(&sent.chat_id, 9).await.unwrap().len() < 2 {
+            while office.host.messages(&sent.chat_id, None, 9).await.unwrap().len() < 2 {
                 tokio::time::sleep(std::time::Duration::from_millis(10)).await;
             }
         };
@@ -188,4 +188,26 @@ fn the_operator_sends_reads_and_lists() {
     ] {
         assert_eq!(office.turnbox(words).status, Some(1), "{words:?}");
     }
+}
+
+#[test]
+fn no_agent_can_pass_for_the_operator_or_for_another() {
+    let mut office = Office::new();
+    for name in ["operator", "Host"] {
+        let error = office.host.begin_turn(office.own(name)).unwrap_err();
+        assert_says(&error, BadRequest, "would pass for");
+    }
+    let (grant, runner) = (office.own("a"), || super::Obedient(super::Log::default()));
+    let twice =
+        office.sandbox.rehost(|host| host.agent(grant.clone(), runner()).agent(grant, runner()));
+    assert_says(&twice.unwrap_err(), turnbox::ErrorCode::AlreadyExists, "Two agents");
+}
+
+#[test]
+fn a_chat_is_read_a_page_at_a_time() {
+    let office = Office::new();
+    let [sent, ..] = [1, 2, 3].map(|n| office.send("a", json!(n)));
+    let page = |before| wait(office.host.messages(&sent.chat_id, before, 2)).unwrap();
+    let latest = page(None);
+    assert_eq!([&latest[0].text, &page(Some(&latest[0].message_id))[0].text], ["2", "1"]);
 }

@@ -85,7 +85,7 @@ fn cancelling_a_wake_stops_its_turn_for_good() {
     });
     office.restart(|host| host);
     assert!(office.status(&sent).status == CallStatus::Cancelled && office.after(60).is_empty());
-    assert!(wait(office.host.cancel(&sent.call_id)).is_err());
+    assert!(wait(office.host.cancel_call(&sent.call_id)).is_err());
 }
 
 #[test]

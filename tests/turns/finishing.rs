@@ -105,7 +105,7 @@ fn notes_are_cut_at_4000_characters_and_come_back() {
     office.send("a", json!([]));
     office.send("b", json!([]));
     let mut notes: Vec<_> =
-        office.after(0).into_iter().map(|(wake, _)| (wake.agent, wake.notes)).collect();
+        office.after(0).into_iter().map(|(wake, _)| (wake.agent, wake.saved_notes)).collect();
     notes.sort();
     assert_eq!(notes, [("a".to_owned(), "é".repeat(4000)), ("b".to_owned(), String::new())]);
 }
@@ -125,15 +125,17 @@ fn three_resets_with_nothing_new_end_the_turn() {
         ("chat_send", json!({ "message": "hi", "agent": "c" })),
     ] {
         call(&turn, tool, input);
-        assert_eq!(
-            [reset(), reset(), reset()],
-            [(); 3].map(|()| Reset::Notes("so far".to_owned()))
-        );
+        for reset in [reset(), reset(), reset()] {
+            assert!(
+                matches!(&reset, Reset::Resume { notes, .. } if notes == "so far"),
+                "{reset:?}"
+            );
+        }
     }
     assert_eq!(warned([3, 2, 2, 1]), [false, true, false, false]);
     // The same notes are nothing new.
     call(&turn, notes.0, notes.1);
-    let Reset::Ended(reason) = reset() else { panic!("the turn went on") };
+    let Reset::Ended { reason, .. } = reset() else { panic!("the turn went on") };
     assert!(turn.has_ended() && office.said("chat-1") == [format!("host: {reason}")]);
     call(&office.begin("a"), "workspace_list", json!({}));
 }

@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
-use turnbox::{Access, Error, Grant, HostBuilder, Message, Runner, Sent, Turn, Wake};
+use turnbox::{Access, Delivery, Error, Grant, HostBuilder, Message, Runner, Turn, Wake};
 
 use crate::sandbox::{Sandbox, wait};
 
@@ -87,7 +87,7 @@ impl Office {
         self.host.begin_turn(self.own(agent)).unwrap()
     }
 
-    fn send(&self, agent: &str, calls: Value) -> Sent {
+    fn send(&self, agent: &str, calls: Value) -> Delivery {
         wait(self.host.send(Message::to(agent, calls.to_string()))).unwrap()
     }
 
@@ -109,13 +109,13 @@ impl Office {
         taken.remove(0).0
     }
 
-    fn status(&self, sent: &Sent) -> Sent {
+    fn status(&self, sent: &Delivery) -> Delivery {
         wait(self.host.call_status(&sent.call_id)).unwrap()
     }
 
     /// Each message as `author: text`.
     fn said(&self, chat_id: &str) -> Vec<String> {
-        wait(self.host.messages(chat_id, 100))
+        wait(self.host.messages(chat_id, None, 100))
             .unwrap()
             .into_iter()
             .map(|message| format!("{}: {}", message.author, message.text))

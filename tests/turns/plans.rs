@@ -58,7 +58,11 @@ fn a_plan_is_made_read_only_and_then_run_in_order() {
 fn a_failed_subtask_cancels_the_rest() {
     let office = Office::new();
     let steps = ["crash".to_owned(), json!([write("never")]).to_string()];
-    call(&office.host.begin_turn(office.own("a").planning()).unwrap(), "submit_plan", plan(&steps));
+    call(
+        &office.host.begin_turn(office.own("a").planning(true)).unwrap(),
+        "submit_plan",
+        plan(&steps),
+    );
     assert_says(
         &wait(office.host.complete_task("task-2", "Skipped.")).unwrap_err(),
         Conflict,
@@ -81,7 +85,11 @@ fn a_subtask_is_held_neither_to_the_plans_end_nor_by_a_later_one() {
     office.restart(|host| host.agent(grant, runner));
     let steps = [json!([["wait", { "task_id": "task-2", "note": "n" }]]), json!([write("last")])];
     let steps = steps.map(|calls| calls.to_string());
-    call(&office.host.begin_turn(office.own("a").planning()).unwrap(), "submit_plan", plan(&steps));
+    call(
+        &office.host.begin_turn(office.own("a").planning(true)).unwrap(),
+        "submit_plan",
+        plan(&steps),
+    );
     let taken = office.after(0);
     assert!(taken[0].1[0].as_ref().unwrap_err().message.contains("would never end"));
     assert!(taken.len() == 2 && office.has("last"));
@@ -102,7 +110,7 @@ fn only_a_planning_turn_answers_or_submits_and_only_a_sound_plan() {
         "planning turn",
     );
 
-    let turn = office.host.begin_turn(office.own("a").planning()).unwrap();
+    let turn = office.host.begin_turn(office.own("a").planning(true)).unwrap();
     let mut two_lines = plan(&one);
     two_lines["summary"] = "a\nb".into();
     for (input, words) in [

@@ -21,7 +21,7 @@ impl Office {
     }
 
     fn apart(&self, agent: &str) -> Grant {
-        self.own("a").agent(agent).worktree()
+        self.own("a").agent(agent).worktree(true)
     }
 
     fn begin_apart(&self, agent: &str) -> Turn {
@@ -132,7 +132,7 @@ fn a_worktree_needs_a_repository_and_leave_to_write() {
     );
     assert!(!office.has(".git/worktrees"));
     assert_says(
-        &office.host.begin_turn(office.own("b").worktree()).unwrap_err(),
+        &office.host.begin_turn(office.own("b").worktree(true)).unwrap_err(),
         BadRequest,
         "not in a git repository",
     );

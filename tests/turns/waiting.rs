@@ -19,7 +19,7 @@ fn a_wait_ends_the_turn_and_the_same_work_goes_on_later() {
     office.restart(|host| host);
     assert!(office.after(599).is_empty());
     let (wake, _) = office.after(1).remove(0);
-    assert_eq!((wake.reason, &wake.id), (WakeReason::Wait, &sent.call_id));
+    assert_eq!((wake.reason, &wake.call_id), (WakeReason::Wait, &sent.call_id));
     assert!(
         [
             "Wake reason: wait",
@@ -189,7 +189,7 @@ fn a_reminder_has_only_what_both_its_origin_and_the_agent_have() {
     assert_eq!(allowed_after(office.own("a")), [true, true]);
     assert_eq!(allowed_after(office.own("a").without(Switch::Code)), [true, false]);
     assert_eq!(allowed_after(office.own("a").access(Access::ReadOnly)), [false, false]);
-    assert_eq!(allowed_after(office.own("a").planning()), [false, false]);
+    assert_eq!(allowed_after(office.own("a").planning(true)), [false, false]);
     assert_eq!(allowed_after(office.own("a").tools(["remind", "shell_exec"])), [false, true]);
 
     // It runs where its origin did, and not in the agent's folder, which that turn never had.

@@ -60,15 +60,18 @@ pub fn lint(shell: &Shell) -> Result<()> {
     c(&shell)?;
     javascript(&shell)?;
     python(&shell)?;
-    Ok(cmd!(shell, "shellcheck .ci/run host/src/shell/remote.sh").run()?)
+    Ok(cmd!(shell, "shellcheck .ci/run host/src/shell/remote.sh tests/released/write.sh").run()?)
 }
 
 fn rust(shell: &Shell) -> Result<()> {
-    cmd!(shell, "cargo fmt --all --check").run()?;
-    cmd!(shell, "cargo fmt --all --check --manifest-path plugins/Cargo.toml").run()?;
+    for workspace in [".", "fuzz", "plugins"] {
+        cmd!(shell, "cargo fmt --all --check --manifest-path {workspace}/Cargo.toml").run()?;
+    }
     cmd!(shell, "cargo clippy --locked --workspace --all-targets -- -D warnings").run()?;
     cmd!(shell, "cargo clippy --locked --package turnbox --no-default-features -- -D warnings")
         .run()?;
+    let fuzz = ["--manifest-path=fuzz/Cargo.toml", "--target-dir=target"];
+    cmd!(shell, "cargo clippy --locked {fuzz...} -- -D warnings").run()?;
     // The same features as above, so that its dependencies are not checked a third time.
     for package in ["turnbox", "turnbox-guest"] {
         cmd!(shell, "cargo doc --locked --no-deps --no-default-features --package {package}")

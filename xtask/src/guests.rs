@@ -27,6 +27,39 @@ const STACK_BYTES: u32 = (4 << 20) + (64 << 10);
 
 const MAIN_MODULE: &str = "plugins/isolate/js/main.js";
 
+/// Scripts like those of agents, and how often they took each branch of QuickJS. Clang inlines by
+/// that, which pays well where every call has a check of time.
+const TRAINING: &str = "plugins/isolate/training";
+const PROFILE: &str = "plugins/isolate/training/quickjs.proftext";
+
+/// A function's name in the profile has no folder, and code that is not in it is still made fast.
+const PROFILE_FLAGS: &str =
+    "-mllvm -static-func-full-module-prefix=false -mllvm -disable-vp -mllvm -pgso=false";
+const C_FLAGS: &str = "CFLAGS_wasm32_unknown_unknown";
+
+/// Makes the profile again, as a new QuickJS or a new clang calls for.
+pub fn train(shell: &Shell) -> Result<()> {
+    let (guest, folder) = (toolchain(shell)?, shell.current_dir().join("target/guests"));
+    let ends = ["data", "cnts", "names"]
+        .iter()
+        .flat_map(|section| ["start", "stop"].map(|end| format!("__{end}___llvm_prf_{section}")));
+    let symbols = ends.chain(["__llvm_profile_raw_version".to_owned()]);
+    cmd!(guest, "cargo rustc --locked --release --package isolate --target {TARGET} --")
+        .args(symbols.map(|symbol| format!("-Clink-arg=--export={symbol}")))
+        .arg("-Clink-arg=--unresolved-symbols=ignore-all")
+        .env(C_FLAGS, format!("-fprofile-generate {PROFILE_FLAGS}"))
+        .run()?;
+
+    let (core, counts) = (folder.join(TARGET).join("release/isolate.wasm"), folder.join("counts"));
+    let (modules, mut scripts) = (runtime_modules(shell)?, Vec::new());
+    find_modules(shell, Path::new(TRAINING), &mut scripts)?;
+    build_helper(shell, "train")?;
+    cmd!(shell, "target/debug/train {core} {counts} {modules...} -- {scripts...}").quiet().run()?;
+    let profile = shell.current_dir().join(PROFILE);
+    cmd!(guest, "llvm-profdata merge --sparse --text {counts} --output {profile}").run()?;
+    rebuild(shell)
+}
+
 pub fn rebuild(shell: &Shell) -> Result<()> {
     for (name, bytes) in build(shell)? {
         let path = format!("host/guests/{name}");
@@ -86,13 +119,14 @@ fn optimised(guest: &Shell, folder: &Path, package: &str) -> Result<PathBuf> {
 /// Gives each file of `host/guests`.
 fn build(shell: &Shell) -> Result<Vec<(String, Vec<u8>)>> {
     let (guest, folder) = (toolchain(shell)?, shell.current_dir().join("target/guests"));
-    let mut modules = vec![PathBuf::from(MAIN_MODULE)];
-    for sources in ["plugins/isolate/js", "sdk-guest/js"] {
-        find_modules(shell, Path::new(sources), &mut modules)?;
-    }
-    // With a test among the targets, features are resolved as for the tests, which lets both use one
-    // build of wasmtime.
-    cmd!(shell, "cargo build --locked --workspace --bin snapshot --test template").run()?;
+    let (modules, profile) = (runtime_modules(shell)?, shell.current_dir().join(PROFILE));
+    build_helper(shell, "snapshot")?;
+    // Named by its content, so that Cargo sees a change.
+    let indexed = folder.join(format!("{}.profdata", sha256(&shell.read_binary_file(&profile)?)));
+    shell.create_dir(&folder)?;
+    cmd!(guest, "llvm-profdata merge {profile} --output {indexed}").quiet().run()?;
+    guest.set_var("CC_SHELL_ESCAPED_FLAGS", "1");
+    guest.set_var(C_FLAGS, format!("-fprofile-use={indexed:?} {PROFILE_FLAGS}"));
 
     let mut files = vec![("NOTICES.md".to_owned(), notices::of(&guest)?.into_bytes())];
     for (name, modules) in [("isolate", &modules[..]), ("reader", &[])] {
@@ -106,6 +140,21 @@ fn build(shell: &Shell) -> Result<Vec<(String, Vec<u8>)>> {
         ]);
     }
     Ok(files)
+}
+
+fn build_helper(shell: &Shell, name: &str) -> Result<()> {
+    // With a test among the targets, features are resolved as for the tests, which lets both use one
+    // build of wasmtime.
+    Ok(cmd!(shell, "cargo build --locked --workspace --bin {name} --test template").run()?)
+}
+
+/// The isolate's JavaScript, with its main module first.
+fn runtime_modules(shell: &Shell) -> Result<Vec<PathBuf>> {
+    let mut modules = vec![PathBuf::from(MAIN_MODULE)];
+    for sources in ["plugins/isolate/js", "sdk-guest/js"] {
+        find_modules(shell, Path::new(sources), &mut modules)?;
+    }
+    Ok(modules)
 }
 
 fn find_modules(shell: &Shell, folder: &Path, modules: &mut Vec<PathBuf>) -> Result<()> {

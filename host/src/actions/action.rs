@@ -12,14 +12,12 @@ use serde::de::DeserializeOwned;
 
 use super::{Json, PluginCall, Schema, Scope, parse, to_json};
 use crate::agents::Conduct;
-use crate::document::Documents;
 use crate::error::{Error, Result};
 use crate::gate::{
-    Act, Effect, Grant, Operation, Permit, ReadFiles, Requested, Route, WriteFiles, could_allow,
+    Act, Effect, Grant, Operation, Permit, ReadFiles, Requested, WriteFiles, could_allow,
 };
 use crate::shell::Shell;
-use crate::store::ChangeId;
-use crate::workspace::{Files, Reader, Writer};
+use crate::workspace::Files;
 
 /// An Action's work. Nothing happens until it is polled.
 pub(crate) type Reply = BoxFuture<'static, Result<Json>>;
@@ -125,7 +123,8 @@ pub struct Action {
 }
 
 impl Action {
-    /// Declares an Action. Its `id` is 1 to 64 letters, digits, `_`, `-` and `.`.
+    /// Declares an Action. Its `id` is 1 to 64 letters, digits, `_`, `-` and `.`, and starts
+    /// with no `.`.
     ///
     /// It is taken to change something until [`Self::effect`] says otherwise. An error or a panic
     /// in `run` is the Action's failure; `run` must not block its thread.
@@ -180,127 +179,6 @@ impl Action {
             tier: Tier::Common,
             impact: None,
         }
-    }
-
-    /// A tool that reads the workspace.
-    pub(crate) fn reading<I, O>(
-        id: &'static str,
-        description: &'static str,
-        run: fn(&Reader<'_>, I) -> Result<O>,
-    ) -> Self
-    where
-        I: DeserializeOwned + JsonSchema + Send + 'static,
-        O: Serialize + JsonSchema + 'static,
-    {
-        let begin = move |(files, permit): (Files, _), input: &str| {
-            let input = parse::<I>(input)?;
-            Ok(async move {
-                files.read(Arc::new(permit), move |reader| to_json(&run(reader, input)?)).await
-            }
-            .boxed())
-        };
-        Self::declare::<I, O>(id.into(), description.into(), Handler::Read(Arc::new(begin)))
-    }
-
-    /// A tool that parses the file which its input names.
-    pub(crate) fn parsing<I, O, F>(
-        id: &'static str,
-        description: &'static str,
-        documents: &Arc<Documents>,
-        path: fn(&I) -> &String,
-        run: fn(Arc<Documents>, Vec<u8>, I) -> F,
-    ) -> Self
-    where
-        I: DeserializeOwned + JsonSchema + Send + Sync + 'static,
-        O: Serialize + JsonSchema,
-        F: Future<Output = Result<O>> + Send + 'static,
-    {
-        let documents = documents.clone();
-        let begin = move |(files, permit): (Files, _), input: &str| {
-            let (input, documents) = (parse::<I>(input)?, documents.clone());
-            let work = async move {
-                let bytes = files.bytes(Arc::new(permit), path(&input)).await?;
-                to_json(&run(documents, bytes, input).await?)
-            };
-            Ok(work.boxed())
-        };
-        Self::declare::<I, O>(id.into(), description.into(), Handler::Read(Arc::new(begin)))
-    }
-
-    /// A tool that makes one change to the workspace, and adds the change's id to its result.
-    pub(crate) fn writing<I, O>(
-        id: &'static str,
-        description: &'static str,
-        run: fn(&mut Writer<'_>, I) -> Result<O>,
-    ) -> Self
-    where
-        I: DeserializeOwned + JsonSchema + Send + 'static,
-        O: Serialize + JsonSchema + Send + 'static,
-    {
-        let begin = move |(files, permit): (Files, Permit<_>), input: &str| {
-            let (input, is_direct) = (parse::<I>(input)?, permit.route() == Route::Direct);
-            let work = async move {
-                let (result, id) = files.write(permit, move |writer| run(writer, input)).await?;
-                // In a script, a warning is left for the outcome.
-                let warning = is_direct.then(|| files.take_warnings().pop()).flatten();
-                to_json(&Changed {
-                    change_id: id.as_ref().map(ChangeId::to_string),
-                    result,
-                    warning,
-                })
-            };
-            Ok(work.boxed())
-        };
-        Self::declare::<I, Changed<O>>(
-            id.into(),
-            description.into(),
-            Handler::Write(Arc::new(begin)),
-        )
-    }
-
-    /// A tool of the shell. `check` sees the input before anyone is asked, and applies the guards.
-    pub(crate) fn commanding<I, C, O, F>(
-        (id, operation): (&'static str, Operation),
-        description: &'static str,
-        check: fn(&Shell, I) -> Result<C>,
-        run: fn(ShellCall, C) -> F,
-    ) -> Self
-    where
-        I: DeserializeOwned + JsonSchema + 'static,
-        C: Send + 'static,
-        O: Serialize + JsonSchema,
-        F: Future<Output = Result<O>> + Send + 'static,
-    {
-        let plan = move |shell: &Shell, input: &str| {
-            let checked = check(shell, parse(input)?)?;
-            Ok(Box::new(move |call| async move { to_json(&run(call, checked).await?) }.boxed())
-                as Later<_>)
-        };
-        Self::declare::<I, O>(
-            id.into(),
-            description.into(),
-            Handler::Shell(operation, Arc::new(plan)),
-        )
-    }
-
-    /// A tool that works with its turn as a whole.
-    pub(crate) fn scoped<I, O, F>(
-        (id, operation): (&'static str, Operation),
-        description: &'static str,
-        run: impl Fn(ScopedCall, I) -> F + Clone + Send + Sync + 'static,
-    ) -> Self
-    where
-        I: DeserializeOwned + JsonSchema + Send + 'static,
-        O: Serialize + JsonSchema,
-        F: Future<Output = Result<O>> + Send + 'static,
-    {
-        let plan = move |input: &str| {
-            let (input, run) = (parse(input)?, run.clone());
-            Ok(Box::new(move |call| async move { to_json(&run(call, input).await?) }.boxed())
-                as Later<_>)
-        };
-        let handler = Handler::Scoped(operation, Arc::new(plan));
-        Self::declare::<I, O>(id.into(), description.into(), handler)
     }
 
     pub(crate) fn also_called(mut self, aliases: &'static [&'static str]) -> Self {
@@ -358,15 +236,4 @@ impl fmt::Debug for Action {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Action").field("id", &self.id).finish_non_exhaustive()
     }
-}
-
-#[derive(Serialize, JsonSchema)]
-struct Changed<O> {
-    /// For `workspace_undo`. Null if the change is only staged, or if nothing had to change.
-    change_id: Option<String>,
-    #[serde(flatten)]
-    result: O,
-    /// What went less than well, such as a skipped checkpoint.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    warning: Option<String>,
 }

@@ -7,10 +7,11 @@ use std::sync::{Arc, Mutex};
 use futures_util::future::{BoxFuture, join_all};
 
 use super::{Action, Tier, ranking};
-use crate::error::{Error, ErrorCode, Result, clipped, did_you_mean, fail};
+use crate::error::{Error, ErrorCode, Result, fail};
 use crate::names::{MAX_NAME_BYTES, is_plain, is_plain_name};
 use crate::store::hash;
 use crate::sync::lock;
+use crate::text::{clipped, did_you_mean};
 
 /// Between a mount's name and its tool's. Some model providers refuse a dot in a name.
 const JOINT: &str = "__";

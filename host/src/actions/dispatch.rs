@@ -8,13 +8,14 @@ use futures_util::{FutureExt, TryFutureExt};
 use super::{Catalogue, Handler, Receipts, Reply, ScopedCall, ShellCall, parse};
 use crate::agents::Conduct;
 use crate::document::Documents;
-use crate::error::{ErrorCode, Result, fail, size};
+use crate::error::{ErrorCode, Result, fail};
 use crate::gate::{
     Act, Admission, Attempt, Authority, Effect, Gate, Inquire, Operation, Permit, Route, RunCode,
 };
 use crate::limits::Limits;
 use crate::script::Script;
 use crate::shell::Shell;
+use crate::text::size;
 use crate::workspace::{Files, Workspace};
 
 /// What a turn lends to each of its runs.
@@ -106,8 +107,8 @@ impl Scope {
             Handler::Custom(effect, begin) => {
                 let admission = gate.admit_or_ask(Operation::Act(*effect), attempt)?;
                 let work = contained(begin((), input()?)?, limits);
-                let runs_a_command = matches!(effect, Effect::Command | Effect::Server);
-                let files = runs_a_command.then(required_files).transpose()?;
+                let files =
+                    files.filter(|_| !matches!(effect, Effect::Read | Effect::Web)).cloned();
                 once_allowed(admission, (input()?, false), move |permit| match files {
                     Some(files) => files.before_command(&permit).and_then(|()| work).boxed(),
                     None => work,

@@ -8,7 +8,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::error::{Error, ErrorCode, Result, clipped};
+use crate::error::{Error, ErrorCode, Result};
+use crate::text::clipped;
 
 /// One JSON value, as text.
 pub(crate) type Json = String;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Action;
-use crate::error::clipped;
+use crate::text::clipped;
 
 const FILLERS: [&str; 14] =
     ["a", "an", "and", "for", "i", "in", "is", "it", "my", "of", "on", "that", "the", "to"];

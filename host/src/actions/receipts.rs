@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::Json;
-use crate::error::{Result, clipped, fail};
+use crate::error::{Result, fail};
 use crate::gate::{Inquire, Permit};
 use crate::os;
 use crate::sync::lock;
+use crate::text::clipped;
 
 const MAX_KEPT: usize = 200;
 const MAX_KEPT_BYTES: usize = 16 << 20;

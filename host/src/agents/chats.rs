@@ -6,10 +6,11 @@ use serde::Serialize;
 use super::standing::stored;
 use super::{Agents, Conduct, check_text, shown_time};
 use crate::done::DoneWhen;
-use crate::error::{ErrorCode, Result, clipped, fail};
+use crate::error::{ErrorCode, Result, fail};
 use crate::gate::{Act, Ceiling, Permit};
 use crate::names::check_agent_name;
 use crate::store::{Account, Author, Call, Chat, Errand, Id, Ledger, Post, Progress, WakeReason};
+use crate::text::clipped;
 
 pub(super) const MAX_MESSAGE_CHARACTERS: usize = 32_000;
 const MAX_TITLE_CHARACTERS: usize = 200;
@@ -24,8 +25,8 @@ pub struct ChatMessage {
     pub message_id: String,
     /// The chat that it is in.
     pub chat_id: String,
-    /// `agent`, `operator`, or `host` for a notice.
-    pub role: &'static str,
+    /// Who it is from.
+    pub role: Role,
     /// The agent's name, or else the role.
     pub author: String,
     /// What it says.
@@ -34,6 +35,19 @@ pub struct ChatMessage {
     pub attachments: Vec<String>,
     /// When it was posted, as RFC 3339.
     pub time: String,
+}
+
+/// The kinds of those who post.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Role {
+    /// An agent.
+    Agent,
+    /// The operator, or the embedder.
+    Operator,
+    /// turnbox itself, with a notice.
+    Host,
 }
 
 /// How far a message has got.
@@ -60,7 +74,7 @@ pub enum CallStatus {
 /// The receipt for a message.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
-pub struct Sent {
+pub struct Delivery {
     /// The chat that it is in.
     pub chat_id: String,
     /// The name under which to ask how far it has got.
@@ -141,11 +155,11 @@ impl From<Chat> for ChatSummary {
 
 impl Author {
     /// The role, and the name.
-    pub(crate) fn named(self) -> (&'static str, String) {
+    pub(crate) fn named(self) -> (Role, String) {
         match self {
-            Self::Host => ("host", "host".to_owned()),
-            Self::Operator => ("operator", "operator".to_owned()),
-            Self::Agent(name) => ("agent", name),
+            Self::Host => (Role::Host, "host".to_owned()),
+            Self::Operator => (Role::Operator, "operator".to_owned()),
+            Self::Agent(name) => (Role::Agent, name),
         }
     }
 }
@@ -243,7 +257,7 @@ impl View<'_> {
     }
 
     /// Of a call, or of the latest in a chat.
-    pub fn status(&self, id: &str) -> Result<Sent> {
+    pub fn status(&self, id: &str) -> Result<Delivery> {
         let errand = self.agents.ledger(|ledger| {
             if Id::<Chat>::parse(id).is_none() {
                 let errand: Errand = ledger.named(id)?;
@@ -302,7 +316,7 @@ impl Agents {
         })
     }
 
-    pub fn receipt(&self, errand: Errand) -> Result<Sent> {
+    pub fn receipt(&self, errand: Errand) -> Result<Delivery> {
         let status = match errand.state {
             Progress::Completed => CallStatus::Completed,
             Progress::Failed => CallStatus::Failed,
@@ -326,7 +340,7 @@ impl Agents {
             }
             _ => (None, errand.outcome),
         };
-        Ok(Sent {
+        Ok(Delivery {
             chat_id: errand.chat.to_string(),
             call_id: errand.id.to_string(),
             status,
@@ -342,7 +356,7 @@ impl Agents {
         draft: Draft,
         from: Option<&Conduct>,
         has_files: bool,
-    ) -> Result<Sent> {
+    ) -> Result<Delivery> {
         let Draft { agent, chat, title, text, attachments, is_planning, done_when, ceiling } =
             draft;
         let reply_folder = from.map(Conduct::own_folder).transpose()?.flatten();
@@ -399,7 +413,7 @@ impl Agents {
             Ok((ledger.enqueue(errand, self.limits.chain_turns)?, message))
         })?;
         from.inspect(|sender| sender.note_progress());
-        Ok(Sent { message_id: Some(message.to_string()), ..self.receipt(errand)? })
+        Ok(Delivery { message_id: Some(message.to_string()), ..self.receipt(errand)? })
     }
 }
 

@@ -11,10 +11,11 @@ use serde::Serialize;
 use super::chats::MAX_MESSAGE_CHARACTERS;
 use super::{Completion, Conduct, blocking, check_text};
 use crate::done::DoneWhen;
-use crate::error::{Result, fail, tail};
+use crate::error::{Result, fail};
 use crate::gate::{Act, Attempt, Effect, Gate, Need, Operation, Permit, Route, could_allow};
 use crate::shell::{Order, Shell, Status};
 use crate::store::{Author, Chat, Checklist, Id, Ledger, Mark, Post, Progress, Task};
+use crate::text::tail;
 use crate::workspace::{Files, Reader};
 
 const COMMAND_TIME: Duration = Duration::from_secs(900);
@@ -48,11 +49,8 @@ impl Conduct {
         shell: &Shell,
         files: Option<&Files>,
     ) -> Result<Finished> {
-        if permit.is_a_plugins() && self.conditions().iter().any(|done| done.command.is_some()) {
-            fail!(
-                PermissionDenied,
-                "No plugin may finish this turn, since that runs its Done-when command. Call `finish` directly."
-            );
+        if self.conditions().iter().any(|done| done.command.is_some()) {
+            permit.extend_to_done_command()?;
         }
         self.finish_if_done(reply, shell, files).await
     }

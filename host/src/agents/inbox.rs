@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Agents, Conduct, Draft, Sent, blocking};
+use super::{Agents, Conduct, Delivery, Draft, blocking};
 use crate::error::{Result, fail};
 use crate::gate::{Access, Asker, Attempt, Authority, Gate, Grant, Route};
 use crate::store::Approvals;
@@ -60,7 +60,7 @@ impl Agents {
         draft: Draft,
         files: Vec<Attachment>,
         from: Option<Arc<Conduct>>,
-    ) -> Result<Sent> {
+    ) -> Result<Delivery> {
         if files.len() > MAX_ATTACHMENTS {
             fail!(
                 BadRequest,

@@ -8,9 +8,10 @@ use serde::Serialize;
 
 use super::repository::{Repository, text};
 use super::{Conduct, millis, shown_time};
-use crate::error::{ErrorCode, Result, clipped, fail};
+use crate::error::{ErrorCode, Result, fail};
 use crate::gate::{Act, Permit};
 use crate::store::{Id, Ledger, Lock, Worktree};
+use crate::text::clipped;
 
 const MAX_LOCKS: usize = 1000;
 const MAX_KEY_BYTES: usize = 4096;

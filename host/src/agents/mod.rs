@@ -23,7 +23,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use futures_util::future::BoxFuture;
 use tokio::sync::Notify;
 
-pub use self::chats::{CallStatus, ChatMessage, Sent};
+pub use self::chats::{CallStatus, ChatMessage, Delivery, Role};
 pub(crate) use self::chats::{ChatSummary, Draft, Transcript};
 pub(crate) use self::conduct::Conduct;
 pub(crate) use self::finish::{Finished, Reply};
@@ -42,6 +42,9 @@ use crate::gate::Grant;
 use crate::limits::Limits;
 use crate::shell::Shells;
 use crate::store::{Account, Ledger, Pulse, Store};
+
+/// How often to look for what time, or another process, has made due.
+pub(crate) const LOOK_PERIOD: Duration = Duration::from_millis(200);
 
 pub(crate) type Clock = Box<dyn Fn() -> SystemTime + Send + Sync>;
 

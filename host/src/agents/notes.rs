@@ -1,11 +1,11 @@
 //! What an agent keeps from being forgotten: its notes and its checklist.
 
 use super::{Conduct, check_text};
-use crate::document::byte_at;
 use crate::error::{Result, fail};
 use crate::gate::{Act, Permit};
 use crate::store::{Author, Checklist, Errand, Id, Item, Ledger, Mark, Progress, Task};
 use crate::sync::lock;
+use crate::text::byte_at;
 
 const MAX_NOTES_CHARACTERS: usize = 4000;
 const MAX_ITEMS: usize = 100;
@@ -26,10 +26,18 @@ pub(super) struct Resets {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Reset {
-    /// The turn goes on. Give the model these, its saved notes.
-    Notes(String),
-    /// The turn has been ended, for this reason, which is in its chat too.
-    Ended(String),
+    /// The turn goes on.
+    #[non_exhaustive]
+    Resume {
+        /// The agent's saved notes, to give to the model.
+        notes: String,
+    },
+    /// The turn has been ended.
+    #[non_exhaustive]
+    Ended {
+        /// Why, as its chat says too.
+        reason: String,
+    },
 }
 
 impl Ledger<'_> {
@@ -130,7 +138,7 @@ impl Conduct {
         if idle < MAX_IDLE_RESETS {
             return self
                 .agents
-                .ledger(|ledger| Ok(Reset::Notes(ledger.account(self.agent())?.notes)));
+                .ledger(|ledger| Ok(Reset::Resume { notes: ledger.account(self.agent())?.notes }));
         }
         let reason = format!(
             "`{}`'s turn was ended, since its context was reset {idle} times in a row with no new notes, file or post. \
@@ -140,7 +148,7 @@ impl Conduct {
         self.end_as(Progress::Failed, |ledger, chat| {
             ledger
                 .post(chat, Author::Host, reason.clone())
-                .map(|_| (reason.clone(), Reset::Ended(reason)))
+                .map(|_| (reason.clone(), Reset::Ended { reason }))
         })
     }
 }

@@ -1,14 +1,12 @@
 //! A woken turn's question to the operator, asked in its chat.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::{Conduct, blocking};
+use super::{Conduct, LOOK_PERIOD, blocking};
 use crate::error::Result;
 use crate::gate::{Act, Permit};
 use crate::store::{Author, Chat, Errand, Id, Ledger, Progress};
 
-const LOOK_PERIOD: Duration = Duration::from_millis(200);
 /// One that asks for a plan, or has a Done-when, is new work.
 const PLAIN_MESSAGE: &str = "call_in = ? AND id > ? AND state = 'pending'
     AND body ->> '$.call.author' = 'operator'

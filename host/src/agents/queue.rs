@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 
 use super::standing::restored;
 use super::{Agents, millis};
-use crate::error::{Error, Result, clipped, fail};
+use crate::error::{Error, Result, fail};
 use crate::gate::Grant;
 use crate::store::{Author, Checklist, Errand, Id, Item, Ledger, Progress, Task, WakeReason};
+use crate::text::clipped;
 
 const MAX_PENDING: u32 = 250_000;
 /// How many later wakes, or tasks, there are before one that has ended is forgotten.
@@ -150,7 +151,7 @@ impl Agents {
             grant.workspace = restored(folder).filter(|_| grant.workspace.is_some());
         }
         (grant.follows_access, grant.follows_folder) = (false, false);
-        let grant = if errand.is_planning { grant.planning() } else { grant };
+        let grant = if errand.is_planning { grant.planning(true) } else { grant };
         Ok(errand.ceiling.iter().fold(grant, |grant, ceiling| ceiling.limit(grant)))
     }
 

@@ -9,8 +9,9 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::error::{ErrorCode, Result, clipped};
+use crate::error::{ErrorCode, Result};
 use crate::os::{self, Launch};
+use crate::text::clipped;
 
 const PATIENCE: Duration = Duration::from_secs(600);
 /// Less than is kept of a program's output, so that a longer list is never taken for the whole.

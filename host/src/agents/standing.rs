@@ -38,7 +38,6 @@ pub enum FolderChange {
 
 /// A folder as it is stored: its real path, or "" for none.
 pub(super) fn stored(folder: Option<&Path>) -> String {
-    #[allow(clippy::disallowed_methods, reason = "this names a folder, and reads nothing in it")]
     let real = folder.map(|folder| folder.canonicalize().unwrap_or_else(|_| folder.to_owned()));
     real.map(|folder| os::name_to_text(folder.as_os_str())).unwrap_or_default()
 }

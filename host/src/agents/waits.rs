@@ -9,10 +9,11 @@ use serde_json::{Value, json};
 
 use super::standing::stored;
 use super::{Agents, Conduct, blocking, check_text, millis, shown_time};
-use crate::error::{Result, clipped, fail, tail};
+use crate::error::{Result, fail};
 use crate::gate::{Act, Ceiling, Permit};
 use crate::shell::{Process, Shell, Status};
 use crate::store::{Errand, Id, Ledger, Progress, Task, WakeReason};
+use crate::text::{clipped, tail};
 
 const MAX_NOTE_CHARACTERS: usize = 1500;
 const QUOTED_BYTES: usize = 4000;

@@ -10,11 +10,12 @@ use super::args::{StateArgs, access};
 use super::setup::Setup;
 use super::{Exit, terminal};
 use crate::agents::{FolderChange, shown_time};
-use crate::error::{Result, clipped};
+use crate::error::Result;
 use crate::gate::Access;
 use crate::host::Host;
 use crate::names::check_agent_name;
 use crate::store::{Account, Errand, Task};
+use crate::text::clipped;
 
 #[derive(Subcommand)]
 pub enum AgentCommand {

@@ -5,7 +5,8 @@ use serde_json::json;
 use super::args::CallArgs;
 use super::setup::{self, Setup};
 use super::{Exit, Stop, input, terminal};
-use crate::error::{ErrorCode, size};
+use crate::error::ErrorCode;
+use crate::text::size;
 use crate::tools::RUN_CODE;
 
 pub async fn call(CallArgs { tool, input, limits, turn: flags }: CallArgs) -> Exit {

@@ -9,13 +9,14 @@ use serde_json::json;
 
 use super::args::StateArgs;
 use super::{Exit, Stop, input, terminal};
-use crate::agents::{CallStatus, ChatMessage, Sent};
+use crate::agents::LOOK_PERIOD;
+use crate::agents::{CallStatus, ChatMessage, Delivery};
 use crate::done::DoneWhen;
-use crate::error::{ErrorCode, clipped, did_you_mean, size};
+use crate::error::ErrorCode;
 use crate::names::DEFAULT_AGENT;
 use crate::operator::Message;
-use crate::runner::LOOK_PERIOD;
 use crate::store::{Chat, Id};
+use crate::text::{clipped, did_you_mean, size};
 
 #[derive(Args)]
 pub struct SendArgs {
@@ -92,7 +93,7 @@ pub async fn send(args: SendArgs) -> Exit {
             message.attach(path.to_string_lossy(), attachment(path, host.0.limits.call_bytes)?);
     }
     let mut sent = host.send(if args.plan { message.plan_and_run() } else { message }).await?;
-    let is_open = |sent: &Sent| {
+    let is_open = |sent: &Delivery| {
         !matches!(sent.status, CallStatus::Completed | CallStatus::Failed | CallStatus::Cancelled)
     };
     if args.wait {
@@ -105,7 +106,7 @@ pub async fn send(args: SendArgs) -> Exit {
         sent = host.call_status(&sent.call_id).await?;
     }
 
-    let Sent { call_id, chat_id, status, reply, detail, .. } = &sent;
+    let Delivery { call_id, chat_id, status, reply, detail, .. } = &sent;
     let has_failed = matches!(status, CallStatus::Failed | CallStatus::Cancelled);
     match reply {
         _ if args.state.json => {

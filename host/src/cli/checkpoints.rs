@@ -1,74 +1,48 @@
 //! `turnbox checkpoints`, `rollback`, and `undo` with no id.
 
 use std::io::{self, IsTerminal};
-use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::args::TurnArgs;
 use super::setup::Setup;
 use super::{Exit, terminal};
+use crate::checkpoints::Checkpoint;
 use crate::error::ErrorCode;
-use crate::gate::{Attempt, Route};
-use crate::store::Checkpoint;
-use crate::workspace::{Files, Goal, Preview, Staging};
+use crate::workspace::{Goal, Preview};
 
 /// How many paths a preview lists.
 const MAX_LISTED: usize = 50;
 
-fn described(checkpoint: &Checkpoint) -> Value {
-    let Checkpoint { time, agent, source, skipped, is_undone, .. } = checkpoint;
-    json!({ "id": checkpoint.id(), "time": time, "agent": agent, "before": source, "skipped": skipped, "undone": is_undone })
-}
-
 pub async fn list(flags: &TurnArgs) -> Exit {
-    let turn = Setup::new(flags)?.begin_turn()?;
-    let attempt = Attempt { route: Route::Direct, name: "checkpoints".into(), target: "" };
-    let permit = turn.gate().admit(attempt)?;
-    let files = turn.scope.workspace.clone().map(|workspace| Files::new(workspace, Staging::Off));
-    let checkpoints = Files::required(files.as_ref())?
-        .read(Arc::new(permit), |reader| reader.checkpoints())
-        .await?;
+    let checkpoints = Setup::new(flags)?.begin_turn()?.checkpoints().await?;
     if flags.json {
-        return terminal::json(
-            &json!({ "checkpoints": checkpoints.iter().map(described).collect::<Vec<_>>() }),
-            true,
-        );
+        return terminal::json(&json!({ "checkpoints": checkpoints }), true);
     }
     if checkpoints.is_empty() {
         terminal::note(
             "This workspace has no checkpoints. One is taken before each turn that changes it.",
         );
     }
-    let line = |checkpoint: &Checkpoint| {
-        let Checkpoint { time, agent, source, skipped, is_undone, .. } = checkpoint;
-        let remark =
-            skipped.as_ref().map_or(if *is_undone { "  (undone)" } else { "" }.to_owned(), |why| {
-                format!("  (skipped: {why})")
-            });
-        format!("{}  {time}  {agent}  before {source}{remark}\n", checkpoint.id())
+    let line = |Checkpoint { id, time, agent, before, skipped, undone }: &Checkpoint| {
+        let remark = match skipped {
+            Some(why) => format!("  (skipped: {why})"),
+            None => if *undone { "  (undone)" } else { "" }.to_owned(),
+        };
+        format!("{id}  {time}  {agent}  before {before}{remark}\n")
     };
     terminal::result(&checkpoints.iter().map(line).collect::<String>())
 }
 
 pub fn roll_back(goal: &Goal, yes: bool, flags: &TurnArgs) -> Exit {
     let turn = Setup::new(flags)?.begin_turn()?;
-    let (name, target) = match goal {
-        Goal::Checkpoint { id, .. } => ("rollback", id.as_str()),
-        Goal::BeforeLastTurn => ("undo", ""),
-    };
-    let permit = turn.gate().admit(Attempt { route: Route::Direct, name: name.into(), target })?;
-    let workspace = turn
-        .scope
-        .workspace
-        .as_ref()
-        .ok_or_else(|| ErrorCode::Internal.because("The turn has no workspace."))?;
+    let permit = turn.admit_rollback(goal)?;
 
     // `undo` names no checkpoint that could be mistyped, so a program need not confirm it.
     let needs_answer =
         !yes && (matches!(goal, Goal::Checkpoint { .. }) || io::stdin().is_terminal());
     if needs_answer {
-        let preview = workspace.roll_back_to(&permit, goal, false)?;
+        let preview = turn.go_back(&permit, goal, false)?;
         if !preview.changes.is_empty() {
             terminal::note(&format!(
                 "Going back to {} ({}) would leave:\n{}",
@@ -84,7 +58,7 @@ pub fn roll_back(goal: &Goal, yes: bool, flags: &TurnArgs) -> Exit {
         }
     }
 
-    let done = workspace.roll_back_to(&permit, goal, true)?;
+    let done = turn.go_back(&permit, goal, true)?;
     let change_id = done.change_id.map(|id| id.to_string());
     if flags.json {
         let changes: Vec<_> =

@@ -7,9 +7,10 @@ use serde_json::Value;
 use super::args::RunArgs;
 use super::setup::{self, Setup};
 use super::{Exit, Stop, input, terminal};
-use crate::error::{ErrorCode, size};
+use crate::error::ErrorCode;
 use crate::outcome::{Outcome, ScriptError};
 use crate::script::{Mode, Script};
+use crate::text::size;
 
 /// How many changed paths are listed after a run.
 const MAX_LISTED: usize = 20;

@@ -7,12 +7,12 @@ use serde_json::json;
 use super::args::McpArgs;
 use super::setup::Setup;
 use super::{Exit, Stop, terminal};
+use crate::delivery::Courier;
 use crate::error::{ErrorCode, Result};
 use crate::mcp::http::Server;
 use crate::mcp::runner::ProgramRunner;
 use crate::mcp::stdio;
 use crate::os;
-use crate::runner::Courier;
 use crate::store::Tokens;
 
 fn interruption() -> Result<impl Future<Output = ()>> {

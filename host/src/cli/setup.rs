@@ -8,6 +8,7 @@ use super::args::{LimitArgs, TurnArgs};
 use super::config::{self, Agent, Config, OutsideWrites, Repeats, SandboxKind};
 use super::{Exit, Stop, audit, terminal};
 use crate::agents::Directory;
+use crate::agents::LOOK_PERIOD;
 use crate::error::{ErrorCode, Result};
 use crate::folders::Folders;
 use crate::gate::{Access, Grant, Sandbox, Switch};
@@ -17,7 +18,6 @@ use crate::mcp::mount::Program;
 use crate::mcp::{Endpoint, Seat, Surface, Turns};
 use crate::names::{DEFAULT_AGENT, check_agent_name};
 use crate::run::{Lifetime, LogSink};
-use crate::runner::LOOK_PERIOD;
 use crate::store::create_folder;
 use crate::turn::Turn;
 
@@ -167,7 +167,7 @@ impl Setup {
             grant =
                 grant.tools(tools.iter().map(|name| name.trim()).filter(|name| !name.is_empty()));
         }
-        Ok(if flags.plan { grant.planning() } else { grant })
+        Ok(grant.planning(flags.plan))
     }
 
     pub fn runner(&self) -> Result<Program> {

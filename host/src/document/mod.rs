@@ -129,8 +129,3 @@ fn warning(pages: impl IntoIterator<Item = (u32, Problem)>) -> Option<String> {
     });
     Some(sentences.collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty())
 }
-
-/// Where the character with this index starts, or the end if there are fewer.
-pub(crate) fn byte_at(text: &str, character: usize) -> usize {
-    text.char_indices().nth(character).map_or(text.len(), |(at, _)| at)
-}

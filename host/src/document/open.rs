@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::{Opening, Page, Parsed, Parser, Problem};
-use crate::error::{ErrorCode, Result, clipped, fail};
+use crate::error::{ErrorCode, Result, fail};
 use crate::store::{Hash, hash};
 use crate::sync::lock;
+use crate::text::clipped;
 
 const MAX_KEPT: usize = 4;
 /// Of the files that are kept, besides the latest.

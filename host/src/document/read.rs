@@ -1,7 +1,8 @@
 //! What a document is, and its text a few pages at a time.
 
-use super::{Cursor, Document, Overview, Page, Problem, byte_at, warning};
+use super::{Cursor, Document, Overview, Page, Problem, warning};
 use crate::error::{Result, fail};
+use crate::text::byte_at;
 
 const MAX_PAGES: usize = 12;
 const MAX_CHARACTERS: usize = 40_000;

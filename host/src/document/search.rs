@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::fold::Query;
-use super::{Cursor, Document, byte_at, warning};
+use super::{Cursor, Document, warning};
 use crate::error::{Result, fail};
+use crate::text::byte_at;
 
 const MAX_QUERY_CHARACTERS: usize = 500;
 const MAX_MATCHES: u32 = 200;

@@ -63,11 +63,11 @@ pub struct ApprovalRequest {
     /// The turn's folder.
     pub workspace: Option<PathBuf>,
     /// The [name](crate::Sandbox::name) of the turn's sandbox.
-    pub sandbox: &'static str,
+    pub sandbox: String,
 }
 
 /// An [`Approver`]'s answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Decision {
     /// Allow this call.

@@ -117,8 +117,8 @@ impl Grant {
     }
 
     /// Makes it a planning turn, which is read-only whatever its access.
-    pub fn planning(mut self) -> Self {
-        self.is_planning = true;
+    pub fn planning(mut self, is_planning: bool) -> Self {
+        self.is_planning = is_planning;
         self
     }
 
@@ -148,8 +148,8 @@ impl Grant {
         self
     }
 
-    /// Sets whether the same command is refused the 18th time in a row, as it is by default. It
-    /// draws a warning after the 12th either way.
+    /// Sets whether the same command is refused once it has drawn its
+    /// [warnings](crate::Limits::command_repeats), as it is by default.
     pub fn pause_repeats(mut self, pauses: bool) -> Self {
         self.allows_repeats = !pauses;
         self
@@ -157,14 +157,14 @@ impl Grant {
 
     /// Lets a direct write or edit name an absolute path outside the workspace. Each one needs
     /// approval, even with full access.
-    pub fn outside_writes(mut self) -> Self {
-        self.may_write_outside = true;
+    pub fn outside_writes(mut self, may_write_outside: bool) -> Self {
+        self.may_write_outside = may_write_outside;
         self
     }
 
     /// Has the agent work in a git worktree of its own, made from the repository that its workspace is in.
-    pub fn worktree(mut self) -> Self {
-        self.has_worktree = true;
+    pub fn worktree(mut self, has_worktree: bool) -> Self {
+        self.has_worktree = has_worktree;
         self
     }
 

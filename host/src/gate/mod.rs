@@ -162,7 +162,7 @@ impl Gate {
         }
     }
 
-    /// Counts and records one call that a safety guard has refused.
+    /// Counts and records one call that a safety guard, or a rule on paths, has refused.
     pub fn block(&mut self, operation: Operation, attempt: Attempt<'_>, blocked: Error) -> Error {
         let (target, permit) = (attempt.target, self.count::<Act>(attempt));
         let refusal = self.check_budget().err().unwrap_or(blocked);
@@ -216,7 +216,7 @@ impl<N> Question<N> {
             tool: permit.name().to_owned(),
             input,
             workspace: grant.workspace.clone(),
-            sandbox: grant.sandbox.name(),
+            sandbox: grant.sandbox.name().to_owned(),
         };
         let next = match operation {
             Operation::WriteOutside => "Write inside the workspace",

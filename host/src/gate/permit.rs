@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use super::rules::{self, Request, Verdict};
 use super::{
-    AUDIT, Access, Authority, Bounds, Capability, Ceiling, Clarification, Gate, Operation,
+    AUDIT, Access, Authority, Bounds, Capability, Ceiling, Clarification, Effect, Gate, Operation,
     Requested, Route, Switch,
 };
-use crate::error::{Error, ErrorCode, Result, clipped};
+use crate::error::{Error, ErrorCode, Result};
+use crate::text::clipped;
 
 /// What a [`Permit`] can be for.
 pub(crate) trait Need: Send + Sync + 'static {
@@ -149,18 +150,28 @@ impl Permit<Act> {
         Ceiling::of(&grant)
     }
 
-    pub fn is_a_plugins(&self) -> bool {
-        self.bounds.plugin.is_some()
-    }
-
-    /// Asks again, now that a file is to be copied to an inbox.
-    pub fn extend_to_inbox(&self, path: &str) -> Result<()> {
-        self.extend(Operation::WriteFiles, path)
+    /// Asks again, now that finishing would run the turn's Done-when command.
+    pub fn extend_to_done_command(&self) -> Result<()> {
+        if self.bounds.plugin.is_none() {
+            return Ok(());
+        }
+        let rule = "no plugin may finish this turn, since that runs its Done-when command. Call `finish` directly";
+        self.audit(Operation::Act(Effect::Command), "", Err(self.refusal(rule)))
     }
 
     /// Asks again, now that a file is to be read for the call.
     pub fn to_read(&self, path: &str) -> Result<Permit<ReadFiles>> {
         self.extend(Operation::ReadFiles, path).map(|()| self.recast())
+    }
+
+    /// Asks again, now that a file is to be written for the call.
+    pub fn to_write(&self, path: &str) -> Result<Permit<WriteFiles>> {
+        self.extend(Operation::WriteFiles, path).map(|()| self.recast())
+    }
+
+    /// Asks again, for a call that reads the web as well.
+    pub fn extend_to_web(&self) -> Result<()> {
+        self.extend(Operation::Act(Effect::Web), "")
     }
 
     /// Asks again, now that the call is known to be about a command.

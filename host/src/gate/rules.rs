@@ -35,7 +35,7 @@ pub(crate) enum Operation {
     WriteGit,
     /// Writes at an absolute path outside the workspace.
     WriteOutside,
-    /// Restores a checkpoint. Only the command line asks for this, and the operator approves it there.
+    /// Restores a checkpoint. Only the operator or the embedder asks for this: no tool does.
     Rollback,
     Act(Effect),
     /// Reads the output of a command that was allowed, or stops it.

@@ -79,6 +79,11 @@ impl DockerSandbox {
     }
 }
 
+impl DockerSandbox {
+    /// Where the workspace is mounted, besides its own path.
+    pub(crate) const WORKSPACE: &str = "/ws";
+}
+
 impl Default for DockerSandbox {
     fn default() -> Self {
         let (image, command) = ("debian:stable-slim".to_owned(), "docker".to_owned());

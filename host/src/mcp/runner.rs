@@ -76,7 +76,7 @@ impl Runner for ProgramRunner {
             Err(why) => why,
         };
         let words =
-            if complaint.is_empty() { crate::error::tail(said.trim(), 2000) } else { &complaint };
+            if complaint.is_empty() { crate::text::tail(said.trim(), 2000) } else { &complaint };
         fail!(
             Unavailable,
             "The runner failed: {how}{}{words}",

@@ -9,8 +9,9 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 
 use super::handler::Handler;
 use super::{Endpoint, Seat};
-use crate::error::{Result, clipped, fail};
+use crate::error::{Result, fail};
 use crate::os;
+use crate::text::clipped;
 
 /// Serves until the client closes the input, or until `interruption`.
 pub async fn serve(

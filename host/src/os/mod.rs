@@ -17,7 +17,7 @@ pub(crate) use launch::{Confinement, Event, Launch, Stop, Stream, Streams};
 pub(crate) use piped::Piped;
 pub(crate) use platform::*;
 pub(crate) use programs::{
-    find_program, find_program_in, find_program_outside, run_bare, run_detached,
+    could_be_supplied, find_program, find_program_in, find_program_outside, run_bare, run_detached,
 };
 
 /// Sixteen hexadecimal digits that no other call, in any process, is likely to give. Not a secret.

@@ -27,10 +27,16 @@ pub fn find_program_in(name: &str, folders: &[PathBuf]) -> Option<PathBuf> {
     given.into_iter().chain(folders.map(|folder| folder.join(&file))).find(|path| path.is_file())
 }
 
+/// Whether a path is relative, or stands or leads through a link in a place that `is_workspace`.
+pub fn could_be_supplied(path: &Path, is_workspace: impl Fn(&Path) -> bool) -> bool {
+    let mut places = path.ancestors().filter_map(|place| place.canonicalize().ok());
+    path.is_relative() || places.any(|place| is_workspace(&place))
+}
+
 /// As [`find_program`], but never one that `workspace`, a real path, could have supplied.
 pub fn find_program_outside(name: &str, workspace: &Path) -> Option<PathBuf> {
     let is_outside =
-        |folder: &PathBuf| folder.canonicalize().is_ok_and(|real| !real.starts_with(workspace));
+        |folder: &PathBuf| !could_be_supplied(folder, |real| real.starts_with(workspace));
     find_program_in(
         name,
         &env::split_paths(&env::var_os("PATH")?).filter(is_outside).collect::<Vec<_>>(),

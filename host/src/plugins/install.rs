@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use super::{Plugins, manifest, off_thread};
 use crate::actions::{Catalogue, PluginCall, Scope};
-use crate::error::{Result, clipped, did_you_mean, fail};
+use crate::error::{Result, fail};
 use crate::gate::Gate;
 use crate::run::Guest;
 use crate::store::{Installed, hash};
+use crate::text::{clipped, did_you_mean};
 
 /// A component that has been compiled and has described itself, and is not yet installed.
 pub(crate) struct Candidate {

@@ -3,11 +3,12 @@
 use serde_json::{Value, json};
 
 use super::schema::{self, CheckedSchema};
-use crate::error::{Result, clipped, did_you_mean, fail, size};
+use crate::error::{Result, fail};
 use crate::gate::Capability;
 use crate::names::is_plain_name;
 use crate::run::{Description, ToolDescription};
 use crate::store::{Manifest, Tool};
+use crate::text::{clipped, did_you_mean, size};
 
 const MAX_TOOLS: usize = 100;
 const MAX_DESCRIPTION_BYTES: usize = 4 << 10;

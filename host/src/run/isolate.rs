@@ -15,10 +15,11 @@ use super::state::Run;
 use super::ticker::Ticker;
 use super::{Kind, Runtime};
 use crate::actions::Scope;
-use crate::error::{Error, ErrorCode, Result, clipped, fail, size};
+use crate::error::{Error, ErrorCode, Result, fail};
 use crate::gate::{Gate, Permit, RunCode};
 use crate::outcome::{Outcome, ScriptError};
 use crate::script::{Mode, Script};
+use crate::text::{clipped, size};
 use crate::workspace::{Files, Staging};
 
 const ISOLATE: Guest<'_> = Guest {

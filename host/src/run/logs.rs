@@ -1,7 +1,8 @@
 //! What a run prints, up to its limit.
 
-use crate::error::{ErrorCode, clipped, size};
+use crate::error::ErrorCode;
 use crate::outcome::{Log, LogLevel};
+use crate::text::{clipped, size};
 
 /// Hears of each log as it is written.
 pub(crate) type LogSink = fn(&Log);

@@ -8,9 +8,10 @@ use wasmtime::ResourceLimiter;
 
 use super::Kind;
 use super::engine::Shape;
-use crate::error::{Error, ErrorCode, Result, size};
+use crate::error::{Error, ErrorCode, Result};
 use crate::limits::Limits;
 use crate::sync::lock;
+use crate::text::size;
 
 /// The time that a run has left. Waiting for a call stops it. Clones are the same clock.
 #[derive(Clone)]

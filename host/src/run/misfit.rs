@@ -2,7 +2,8 @@
 
 use wasmtime::component::Component;
 
-use crate::error::{Error, ErrorCode, Result, clipped, fail};
+use crate::error::{Error, ErrorCode, Result, fail};
+use crate::text::clipped;
 
 /// The version of the WIT package that this host implements.
 const VERSION: [u64; 3] = [1, 0, 0];

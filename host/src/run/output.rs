@@ -10,8 +10,9 @@ use tokio::io::AsyncWrite;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
 
-use crate::error::{Result, fail, size};
+use crate::error::{Result, fail};
 use crate::sync::lock;
+use crate::text::size;
 
 /// Standard output and standard error together. Clones are the same buffer.
 #[derive(Clone)]

@@ -17,8 +17,9 @@ use super::state::Run;
 use super::ticker::Ticker;
 use super::{Kind, Runtime, engine, misfit};
 use crate::actions::{Json, PluginCall};
-use crate::error::{Error, ErrorCode, Result, clipped, fail, tail};
+use crate::error::{Error, ErrorCode, Result, fail};
 use crate::outcome::{Log, LogLevel};
+use crate::text::{clipped, tail};
 
 /// The codes that a plugin may give on its own authority. The rest speak for the host.
 const PLUGINS_OWN: [ErrorCode; 9] = [

@@ -14,8 +14,9 @@ use super::meter::{Clock, Memory};
 use super::ticker::Ticker;
 use super::{Kind, Runtime, engine};
 use crate::document::{Heading, Opening, Overview, Page, Parsed, Parser, Problem};
-use crate::error::{Error, ErrorCode, Result, size};
+use crate::error::{Error, ErrorCode, Result};
 use crate::limits::Limits;
+use crate::text::size;
 
 #[allow(missing_docs, unused_qualifications)]
 mod bindings {

@@ -1,6 +1,5 @@
 //! What the host keeps about one run.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use wasmtime::component::ResourceTable;
@@ -14,7 +13,7 @@ use crate::actions::Scope;
 use crate::error::{ErrorCode, Result};
 use crate::gate::Gate;
 use crate::limits::Limits;
-use crate::outcome::Call;
+use crate::outcome::SdkCall;
 use crate::workspace::Files;
 
 /// How many resources a guest may hold open. They take the host's memory, and not the guest's.
@@ -27,7 +26,7 @@ pub(super) struct Run {
     pub clock: Clock,
     pub memory: Memory,
     pub logs: Logs,
-    pub calls: Vec<Call>,
+    pub calls: Vec<SdkCall>,
     /// The codes that the host has given this run. It may fail with no other of the host's.
     pub issued: Vec<ErrorCode>,
     pub resources: ResourceTable,
@@ -78,10 +77,10 @@ impl Run {
     /// Notes how a call ended. The outer error ends the run.
     pub fn record<T>(
         &mut self,
-        name: impl Into<Cow<'static, str>>,
+        name: impl Into<String>,
         result: Result<T>,
     ) -> wasmtime::Result<Result<T>> {
-        self.calls.push(Call { name: name.into(), ok: result.is_ok() });
+        self.calls.push(SdkCall { name: name.into(), ok: result.is_ok() });
         self.gate.check_patience()?;
         Ok(self.issue(result))
     }

@@ -9,17 +9,18 @@ use super::sandbox::Settings;
 use super::server::Servers;
 use super::site::Site;
 use super::{Engine, Process, Status, lock};
-use crate::error::{Result, clipped, fail};
+use crate::error::{Result, fail};
 use crate::gate::Access;
 use crate::store::{Hash, hash};
+use crate::text::clipped;
 
 /// How many jobs, and how many background processes, are remembered once they have ended.
 const MAX_REMEMBERED: usize = 100;
 const MAX_BACKGROUND: usize = 16;
 const MAX_IDLE_SITES: usize = 4;
 
-const WARNED_AFTER: u32 = 12;
-const PAUSED_AT: u32 = 18;
+/// How many times a repeated command runs with a warning, before it is paused.
+const WARNINGS: u32 = 5;
 
 #[derive(Default)]
 pub(super) struct Agent {
@@ -108,20 +109,25 @@ impl Agent {
         Ok(running.clone())
     }
 
-    /// Counts a command, and gives a warning if it has come too often.
-    pub fn count_repeat(&self, command: &str, may_go_on: bool) -> Result<Option<String>> {
+    /// Counts a command, and gives a warning if it has come more than `unremarked` times.
+    pub fn count_repeat(
+        &self,
+        command: &str,
+        unremarked: u32,
+        may_go_on: bool,
+    ) -> Result<Option<String>> {
         let (mut repeats, command) = (lock(&self.repeats), hash(command.as_bytes()));
         let count = if repeats.0 == command { repeats.1.saturating_add(1) } else { 1 };
         *repeats = (command, count);
-        if count >= PAUSED_AT && !may_go_on {
+        let most = unremarked.saturating_add(WARNINGS);
+        if count > most && !may_go_on {
             fail!(
                 Blocked,
-                "This command has run {} times in a row, and is paused. Change a file or run another \
-                 command first; to wait for something, use one command with a loop.",
-                PAUSED_AT - 1
+                "This command has run {most} times in a row, and is paused. Change a file or run another \
+                 command first; to wait for something, use one command with a loop."
             );
         }
-        Ok((count > WARNED_AFTER)
+        Ok((count > unremarked)
             .then(|| format!("This command has run {count} times in a row. Try another approach.")))
     }
 

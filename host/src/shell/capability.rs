@@ -20,11 +20,12 @@ use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::lock;
-use crate::error::{Error, ErrorCode, Result, size};
+use crate::error::{Error, ErrorCode, Result};
 use crate::gate::{Access, Gate};
 use crate::limits::Limits;
 use crate::os::process::Listener;
 use crate::store::{hash, unusable};
+use crate::text::size;
 
 /// What every token starts with, so that any of them can be found in any output.
 pub(super) const TOKEN_PREFIX: &str = "tbxcap_";

@@ -3,7 +3,7 @@
 mod agent;
 mod capability;
 mod environment;
-mod guard;
+pub(crate) mod guard;
 mod output;
 mod process;
 mod remote;

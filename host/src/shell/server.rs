@@ -13,9 +13,10 @@ use tokio::time::{sleep, timeout};
 use super::capability::Grantor;
 use super::site::Site;
 use super::{Order, Process, Report, Status, lock};
-use crate::error::{Result, clipped, fail, tail};
+use crate::error::{Result, fail};
 use crate::gate::Access;
 use crate::gate::Sandbox;
+use crate::text::{clipped, tail};
 
 const MAX_LIVE: usize = 8;
 const MAX_REMEMBERED: usize = 32;

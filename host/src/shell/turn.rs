@@ -14,9 +14,10 @@ use super::guard::{self, Place};
 use super::sandbox::Settings;
 use super::site::Site;
 use super::{Input, Order, Process, Report, ServerOrder, ServerReport, Shells, Status, lock};
-use crate::error::{Result, fail, size, tail};
+use crate::error::{Result, fail};
 use crate::gate::{Access, Act, Authority, OperatorCommand, Permit, Route, Sandbox, SshSandbox};
 use crate::os;
+use crate::text::{size, tail};
 
 const MAX_JOBS: usize = 4;
 /// How many of a turn's commands may have left something running.
@@ -259,7 +260,11 @@ impl Shell {
         }
         let input = if let Input::Text(text) = input { text } else { "" };
         let whole = [command, cwd.as_deref().unwrap_or_default(), input].join("\0");
-        self.used().agent.count_repeat(&whole, self.authority.grant.allows_repeats)
+        self.used().agent.count_repeat(
+            &whole,
+            self.shells.engine.limits.command_repeats,
+            self.authority.grant.allows_repeats,
+        )
     }
 
     /// Running the tests after each edit is no loop.

@@ -8,8 +8,9 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::error::{Error, ErrorCode, clipped};
+use crate::error::{Error, ErrorCode};
 use crate::outcome::ChangeKind;
+use crate::text::clipped;
 
 /// A SHA-256, in lower-case hexadecimal.
 pub(crate) type Hash = String;

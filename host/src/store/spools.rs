@@ -5,8 +5,9 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use super::unusable;
-use crate::error::{Result, clipped, fail, size};
+use crate::error::{Result, fail};
 use crate::os;
+use crate::text::{clipped, size};
 
 /// The format's version is in the path, so that a file is nothing but the output.
 const FORMAT: &str = "v1";

@@ -7,9 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::chosen;
 use crate::actions::{Action, Impact, ScopedCall, Tier};
-use crate::agents::{ChatMessage, ChatSummary, Draft, MAX_ATTACHMENTS, Sent, Transcript, blocking};
-use crate::error::{Result, fail, size};
+use crate::agents::{
+    ChatMessage, ChatSummary, Delivery, Draft, MAX_ATTACHMENTS, Transcript, blocking,
+};
+use crate::error::{Result, fail};
 use crate::gate::{Effect, Operation};
+use crate::text::size;
 use crate::workspace::Files;
 
 const SPEAK: Operation = Operation::Act(Effect::Write);
@@ -113,7 +116,7 @@ struct Status {
 async fn status(
     ScopedCall { scope, permit, .. }: ScopedCall,
     Status { call_id }: Status,
-) -> Result<Sent> {
+) -> Result<Delivery> {
     blocking(&scope.conduct, move |conduct| conduct.chats(&permit).status(&call_id)).await
 }
 
@@ -163,11 +166,14 @@ struct Outgoing {
     attachments: Option<Vec<String>>,
 }
 
-async fn send(ScopedCall { scope, permit, files }: ScopedCall, input: Outgoing) -> Result<Sent> {
+async fn send(
+    ScopedCall { scope, permit, files }: ScopedCall,
+    input: Outgoing,
+) -> Result<Delivery> {
     let (mut attached, mut room) = (Vec::new(), scope.limits.call_bytes);
     for path in input.attachments.into_iter().flatten().take(MAX_ATTACHMENTS + 1) {
         let reading = Arc::new(permit.to_read(&path)?);
-        permit.extend_to_inbox(&path)?;
+        permit.to_write(&path)?;
         let bytes = Files::required(files.as_ref())?.bytes(reading, &path).await?;
         let Some(left) = room.checked_sub(bytes.len()) else {
             fail!(

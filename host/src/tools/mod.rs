@@ -24,16 +24,14 @@ use serde::Deserialize;
 pub(crate) use self::discovery::Described;
 use crate::actions::{Action, Handler, Tier};
 use crate::document::Documents;
-use crate::error::{Result, clipped, fail};
+use crate::error::{Result, fail};
 use crate::limits::Limits;
 use crate::outcome::Outcome;
 use crate::script::Script;
+use crate::text::clipped;
 
 pub(crate) const RUN_CODE: &str = "run_code";
 pub(crate) const SEARCH_TOOLS: &str = "search_tools";
-
-/// What `code.run` and the WIT `shell` interface run.
-pub(crate) const CODE_RUN: &str = "code.run";
 
 pub(crate) fn all(
     limits: &Limits,

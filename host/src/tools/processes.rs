@@ -9,8 +9,9 @@ use tokio::time::timeout;
 use super::shell::{self, COMMAND, Command, Ran, SUPERVISE};
 use super::{as_given, seconds};
 use crate::actions::{Action, Impact, ShellCall};
-use crate::error::{Result, clipped, fail};
+use crate::error::{Result, fail};
 use crate::shell::{Input, Order, Report, Shell, Status};
+use crate::text::clipped;
 
 pub(super) fn all() -> [Action; 6] {
     [

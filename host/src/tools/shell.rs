@@ -6,10 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 
-use super::{CODE_RUN, as_given, chosen, seconds};
+use super::{as_given, chosen, seconds};
 use crate::actions::{Action, Impact, ShellCall, Tier};
 use crate::error::{Result, fail};
 use crate::gate::{Effect, Operation, Route};
+use crate::names::CODE_RUN;
 use crate::shell::{Input, Order, Report, Shell, whole_characters};
 
 pub(super) const COMMAND: Operation = Operation::Act(Effect::Command);

@@ -6,19 +6,22 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::chosen;
-use crate::actions::{Action, ScopedCall};
+use super::write::Written;
+use crate::actions::{Action, Changed, Impact, ScopedCall, Tier};
 use crate::error::{Result, fail};
 use crate::gate::{Effect, Operation};
 use crate::limits::Limits;
-use crate::web::{Excerpt, Fetcher, SearchResult, Searcher, Settings, excerpt};
+use crate::web::{Excerpt, Fetcher, Response, SearchResult, Searcher, Settings, excerpt};
+use crate::workspace::{Content, Files, Precondition};
 
 const MAX_QUERY_CHARACTERS: usize = 400;
 
 pub(crate) fn all(
     Settings { allows_private_urls, provider, service }: Settings,
     limits: &Arc<Limits>,
-) -> [Action; 2] {
+) -> [Action; 3] {
     let fetcher = Arc::new(Fetcher::new(allows_private_urls, limits.clone()));
+    let downloader = fetcher.clone();
     let searcher = Arc::new(Searcher::new(provider, service, limits.web_timeout));
     [
         Action::scoped(
@@ -29,6 +32,13 @@ pub(crate) fn all(
             move |call, input| fetch(fetcher.clone(), call, input),
         )
         .also_called(&["fetch_url"]),
+        Action::scoped(
+            ("web_download", Operation::WriteFiles),
+            "Downloads a public URL to a new file in the workspace, byte for byte: an image, an archive or data.",
+            move |call, input| download(downloader.clone(), call, input),
+        )
+        .at_most(Impact::Adds)
+        .tier(Tier::Found),
         Action::scoped(
             ("web_search", Operation::Act(Effect::Web)),
             "Searches the web, and gives pages' titles, URLs and snippets. Read one with web_fetch.",
@@ -81,6 +91,46 @@ async fn fetch(
         text,
         next_offset,
     })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Download {
+    /// It starts with https:// or http://.
+    url: String,
+    /// Where to put it. Nothing may be there yet.
+    path: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Downloaded {
+    #[serde(flatten)]
+    file: Written,
+    /// In bytes.
+    size: usize,
+    /// What the server sent, such as `image/png`.
+    content_type: String,
+}
+
+async fn download(
+    fetcher: Arc<Fetcher>,
+    ScopedCall { permit, files, .. }: ScopedCall,
+    Download { url, path }: Download,
+) -> Result<Changed<Downloaded>> {
+    permit.extend_to_web()?;
+    let Response { status, content_type, bytes, .. } = fetcher.get(&url).await?;
+    if !(200..300).contains(&status) {
+        fail!(
+            Unavailable,
+            "The server answered with status {status}, so nothing was saved. web_fetch shows what it said."
+        );
+    }
+    let (files, size) = (Files::required(files.as_ref())?, bytes.len());
+    Changed::by(files, permit.to_write(&path)?, move |writer| {
+        let file = writer.write(&path, Content::Bytes(bytes), &Precondition::Absent)?.into();
+        Ok(Downloaded { file, size, content_type })
+    })
+    .await
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -3,7 +3,8 @@
 use reqwest::redirect::Policy;
 use reqwest::{Client, ClientBuilder, Response};
 
-use crate::error::{ErrorCode, Result, fail, size};
+use crate::error::{ErrorCode, Result, fail};
+use crate::text::size;
 
 /// A client that follows no redirect, since each may lead somewhere that must be judged again.
 pub(crate) fn client(set_up: impl Fn(ClientBuilder) -> ClientBuilder) -> Result<Client> {

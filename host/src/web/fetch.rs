@@ -12,9 +12,10 @@ use tokio::sync::OnceCell;
 
 use super::address;
 use super::client::{body, client, told};
-use crate::error::{Error, ErrorCode, Result, clipped, fail};
+use crate::error::{Error, ErrorCode, Result, fail};
 use crate::limits::Limits;
 use crate::sync::lock;
+use crate::text::clipped;
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_URL_BYTES: usize = 8192;

@@ -8,7 +8,7 @@ mod search;
 mod text;
 
 pub(crate) use self::client::{client, told};
-pub(crate) use self::fetch::Fetcher;
+pub(crate) use self::fetch::{Fetcher, Response};
 pub(crate) use self::providers::Service;
 pub(crate) use self::search::{AnyProvider, Searcher};
 pub use self::search::{SearchProvider, SearchQuery, SearchResult};

@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use super::client::{body, client, told};
 use super::search::{SearchProvider, SearchQuery, SearchResult};
-use crate::error::{Error, ErrorCode, Result, clipped, fail};
+use crate::error::{Error, ErrorCode, Result, fail};
+use crate::text::clipped;
 
 pub(super) const BRAVE_KEY: &str = "BRAVE_API_KEY";
 pub(super) const SEARXNG_URL: &str = "SEARXNG_URL";

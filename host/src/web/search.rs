@@ -10,7 +10,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::providers::{BRAVE_KEY, Remote, SEARXNG_URL, Service};
-use crate::error::{Error, Result, clipped, fail};
+use crate::error::{Error, Result, fail};
+use crate::text::clipped;
 
 /// Answers the tool `web_search`.
 ///

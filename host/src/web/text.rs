@@ -7,8 +7,9 @@ use encoding_rs::{Encoding, UTF_8};
 use memchr::memmem;
 
 use super::fetch::Response;
-use crate::document::{Documents, byte_at};
-use crate::error::{ErrorCode, Result, clipped, fail, size};
+use crate::document::Documents;
+use crate::error::{ErrorCode, Result, fail};
+use crate::text::{byte_at, clipped, size};
 
 const MAX_CHARACTERS: usize = 20_000;
 /// How much of a body is looked at to tell what it is.
@@ -170,7 +171,7 @@ fn decoded(
     {
         fail!(
             BinaryFile,
-            "That is {} of {}, which is not text, HTML or a PDF. Download it with a command if you need it.",
+            "That is {} of {}, which is not text, HTML or a PDF. web_download saves it as a file.",
             size(bytes.len()),
             clipped(content_type, 100)
         );

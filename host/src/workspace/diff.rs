@@ -10,9 +10,10 @@ use super::Workspace;
 use super::draft::Draft;
 use super::patch::binary;
 use super::view::View;
-use crate::error::{Result, fail, size};
+use crate::error::{Result, fail};
 use crate::git::{self, quote};
 use crate::store::{Entry, State};
+use crate::text::size;
 
 /// Past this, a file's diff is still right but no longer the shortest.
 const TIME_PER_FILE: Duration = Duration::from_secs(1);

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::text;
 use super::write::{Precondition, Touched, Writer};
-use crate::error::{Result, clipped, fail, size};
+use crate::error::{Result, fail};
+use crate::text::{clipped, size};
 
 /// How many of the places that match are named in an error.
 const MAX_LISTED: usize = 20;

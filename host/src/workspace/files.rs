@@ -170,7 +170,7 @@ impl Files {
         .await
     }
 
-    /// Takes the turn's checkpoint before a command, which may change the workspace by itself.
+    /// Takes the turn's checkpoint before a command or an Action, which may change the workspace by itself.
     pub fn before_command<N>(
         &self,
         permit: &Permit<N>,

@@ -6,7 +6,8 @@ use super::path;
 use super::read::Reader;
 use super::tree::Kind;
 use super::walk::Walk;
-use crate::error::{Error, ErrorCode, Result, clipped, fail, size};
+use crate::error::{Error, ErrorCode, Result, fail};
+use crate::text::{clipped, size};
 
 const MAX_GLOB_BYTES: usize = 64 << 10;
 const MAX_BRACES: usize = 64;

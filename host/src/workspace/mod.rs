@@ -108,6 +108,12 @@ impl Workspace {
         })
     }
 
+    /// Has paths under `location` mean this workspace, as they do where its commands run.
+    pub fn also_at(mut self, location: &str) -> Self {
+        self.tree.locations.push(location.trim_start_matches('/').to_owned());
+        self
+    }
+
     pub fn real_path(&self) -> &Path {
         &self.real_path
     }

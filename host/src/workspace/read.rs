@@ -12,10 +12,11 @@ use super::resolve::{Anchor, LastLink, Resolved};
 use super::tree::{Kind, Stat};
 use super::view::View;
 use super::{Workspace, path, text};
-use crate::error::{ErrorCode, Result, fail, size};
+use crate::error::{ErrorCode, Result, fail};
 use crate::gate::{Permit, ReadFiles, Route};
 use crate::store::{Hash, hash};
 use crate::sync::lock;
+use crate::text::size;
 
 /// The most files that one call reads or changes.
 pub(super) const MAX_PATHS: usize = 100_000;

@@ -8,8 +8,9 @@ use std::borrow::Cow;
 use super::path;
 use super::tree::{Kind, Tree};
 use super::view::View;
-use crate::error::{Error, ErrorCode, Result, clipped, fail};
+use crate::error::{Error, ErrorCode, Result, fail};
 use crate::os;
+use crate::text::clipped;
 
 pub(super) const MAX_LINKS: usize = 40;
 const MAX_PATH_BYTES: usize = 4096;

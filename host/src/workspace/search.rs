@@ -18,8 +18,9 @@ use super::read::{Place, Reader};
 use super::tree::{Kind, open_unwaited};
 use super::view::{Deadline, Timed};
 use super::walk::{Gaps, Walk};
-use crate::error::{ErrorCode, Result, clipped, fail, size};
+use crate::error::{ErrorCode, Result, fail};
 use crate::os;
+use crate::text::{clipped, size};
 
 const MAX_PATTERN_BYTES: usize = 64 << 10;
 /// A page of results shows this much of a long line, around the match.

@@ -14,8 +14,9 @@ use cap_std::fs::{Dir, File, FileType, Metadata, OpenOptions};
 
 use super::path;
 use super::reserved::Reserved;
-use crate::error::{Error, ErrorCode, Result, clipped};
+use crate::error::{Error, ErrorCode, Result};
 use crate::os;
+use crate::text::clipped;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {

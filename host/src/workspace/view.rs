@@ -8,8 +8,9 @@ use super::apply::is_temporary;
 use super::draft::{Draft, Source};
 use super::path;
 use super::tree::{Kind, Stat, Tree};
-use crate::error::{Result, clipped, did_you_mean, fail, size};
+use crate::error::{Result, fail};
 use crate::store::{Hashing, State};
+use crate::text::{clipped, did_you_mean, size};
 
 /// The time of one call on the workspace.
 const CALL_TIME: Duration = Duration::from_secs(120);

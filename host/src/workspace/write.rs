@@ -10,10 +10,11 @@ use super::text::{self, Encoding};
 use super::tree::Kind;
 use super::view::{Deadline, View};
 use super::{Workspace, path};
-use crate::error::{Result, clipped, fail, size};
+use crate::error::{Result, fail};
 use crate::gate::{Permit, Route, WriteFiles};
 use crate::store::{ChangeId, Entry, Hash, State};
 use crate::sync::lock;
+use crate::text::{clipped, size};
 
 /// What must hold of a file for a write to go ahead.
 #[derive(Clone, Debug)]

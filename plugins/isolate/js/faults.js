@@ -94,7 +94,9 @@ function fromEngine({ name, message }) {
   const module = /^Error resolving module '(.*)' from/.exec(message)?.[1];
   if (module !== undefined) return { code: "import_refused", message: importAdvice(module) };
   const missing = /^(\w+) is not defined$/.exec(message)?.[1] ?? "";
-  if (["actions", "auth", "fs", "path", "servers"].includes(missing)) {
+  if (
+    ["actions", "auth", "chat", "code", "documents", "fs", "path", "servers", "turn", "workspace"].includes(missing)
+  ) {
     const advice = `If you mean the SDK's, add \`import { ${missing} } from "@arg/sdk"\`.`;
     return { code: "script_error", message: `${name}: ${message}. ${advice}` };
   }

@@ -13,11 +13,11 @@ use self::units::{Size, Time};
 pub use self::units::{parse_duration, parse_size};
 use super::{Exit, Stop, input};
 use crate::done::DoneWhen;
-use crate::error::{clipped, did_you_mean};
 use crate::folders::reached_from;
 use crate::gate::{Access, DockerSandbox, NativeSandbox, SshSandbox};
 use crate::limits::Limits;
 use crate::mcp::Surface;
+use crate::text::{clipped, did_you_mean};
 use crate::web;
 
 const MAX_BYTES: usize = 1 << 20;
@@ -108,9 +108,10 @@ struct LimitsSection {
     total_memory: Option<Size>,
     journal_changes: Option<u32>,
     journal_size: Option<Size>,
-    checkpoints_size: Option<Size>,
+    total_checkpoints: Option<Size>,
     spool: Option<Size>,
-    spools_size: Option<Size>,
+    total_spools: Option<Size>,
+    command_repeats: Option<u32>,
     capability_lifetime: Option<Time>,
     approval_timeout: Option<Time>,
     turn_timeout: Option<Time>,
@@ -134,7 +135,7 @@ impl Config {
         self.agents
             .iter()
             .flatten()
-            .filter(|(name, _)| crate::names::is_plain_name(name))
+            .filter(|(name, _)| crate::names::check_agent_name(name).is_ok())
             .map(|(name, agent)| (name, agent.as_ref()))
     }
 
@@ -184,9 +185,10 @@ impl Config {
             total_memory_bytes: large(given.total_memory, usual.total_memory_bytes),
             journal_changes: given.journal_changes.unwrap_or(usual.journal_changes),
             journal_bytes: large(given.journal_size, usual.journal_bytes),
-            checkpoint_bytes: large(given.checkpoints_size, usual.checkpoint_bytes),
+            total_checkpoint_bytes: large(given.total_checkpoints, usual.total_checkpoint_bytes),
             spool_bytes: large(given.spool, usual.spool_bytes),
-            total_spool_bytes: large(given.spools_size, usual.total_spool_bytes),
+            total_spool_bytes: large(given.total_spools, usual.total_spool_bytes),
+            command_repeats: given.command_repeats.unwrap_or(usual.command_repeats),
             capability_lifetime: time(given.capability_lifetime, usual.capability_lifetime),
             approval_timeout: time(given.approval_timeout, usual.approval_timeout),
             turn_timeout: time(given.turn_timeout, usual.turn_timeout),

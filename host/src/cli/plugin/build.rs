@@ -14,8 +14,9 @@ use super::BUILT;
 use super::project::{inaccessible, write};
 use super::toolchain::Program;
 use crate::cli::{Exit, Stop, terminal};
-use crate::error::{Error, ErrorCode, Result, fail, size};
+use crate::error::{Error, ErrorCode, Result, fail};
 use crate::os;
+use crate::text::size;
 
 const WORLD: &str = "plugin";
 /// Where the code that is generated from the WIT goes, for the compiler and for editors.

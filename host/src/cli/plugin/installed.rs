@@ -9,9 +9,10 @@ use super::BUILT;
 use crate::cli::args::TurnArgs;
 use crate::cli::setup::Setup;
 use crate::cli::{Exit, terminal};
-use crate::error::{ErrorCode, Result, fail, size};
+use crate::error::{ErrorCode, Result, fail};
 use crate::gate::Grant;
 use crate::store::{Installed, Tool};
+use crate::text::size;
 
 const MAX_COMPONENT_BYTES: u64 = 256 << 20;
 

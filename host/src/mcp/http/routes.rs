@@ -15,8 +15,9 @@ use serde_json::{Value, json};
 
 use super::READ_TIMEOUT;
 use super::realm::Realms;
-use crate::error::{Error, ErrorCode, size};
+use crate::error::{Error, ErrorCode};
 use crate::sync::lock;
+use crate::text::size;
 
 pub(super) const MCP: &str = "/mcp";
 const HEALTH: &str = "/health";

@@ -23,9 +23,10 @@ use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 use super::{Address, Settings};
-use crate::error::{ErrorCode, size};
+use crate::error::ErrorCode;
 use crate::mcp::{identity, request};
 use crate::os::Piped;
+use crate::text::size;
 use crate::web;
 
 const MAX_PAGES: usize = 200;

@@ -21,9 +21,10 @@ pub use self::settings::{Address, ReadOnly, Settings};
 use crate::actions::{
     Action, Handler, Json, Later, Mount, Schema, ScopedCall, Tier, mounted_id, parse,
 };
-use crate::error::{Error, ErrorCode, Result, clipped};
+use crate::error::{Error, ErrorCode, Result};
 use crate::gate::{Effect, Operation};
 use crate::sync::lock;
+use crate::text::clipped;
 
 const MAX_START_TIME: Duration = Duration::from_secs(60);
 /// How long a listing waits for a server that is starting.

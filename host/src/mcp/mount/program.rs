@@ -1,10 +1,5 @@
 //! A program that the host starts for itself, from nothing that an agent could have written.
 
-#![allow(
-    clippy::disallowed_methods,
-    reason = "these paths are the operator's, and must not be a workspace's"
-)]
-
 use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
@@ -39,13 +34,8 @@ impl Program {
 
     /// The error says why it cannot be started.
     pub(in crate::mcp) fn launch(&self, workspaces: &BTreeSet<PathBuf>) -> Result<Launch, String> {
-        // Through a link, both where it stands and where it leads count.
-        let is_writable = |path: &Path| {
-            let mut places = path.ancestors().filter_map(|place| place.canonicalize().ok());
-            path.is_relative()
-                || places
-                    .any(|place| workspaces.iter().any(|workspace| place.starts_with(workspace)))
-        };
+        let is_workspace = |real: &Path| workspaces.iter().any(|own| real.starts_with(own));
+        let is_writable = |path: &Path| os::could_be_supplied(path, is_workspace);
         let mut environment = self.environment.clone();
         let mut folders = Vec::new();
         if let Some((_, path)) = environment.iter_mut().find(|(name, _)| name == "PATH") {

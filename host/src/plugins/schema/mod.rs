@@ -17,7 +17,8 @@ use serde_json::Value;
 use self::pattern::Patterns;
 use self::validate::Validation;
 use crate::actions::{Json, parse, wrong_input};
-use crate::error::{Error, ErrorCode, Result, clipped, fail};
+use crate::error::{Error, ErrorCode, Result, fail};
+use crate::text::clipped;
 
 pub(super) struct CheckedSchema {
     root: Arc<Value>,

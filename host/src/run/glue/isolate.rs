@@ -4,10 +4,11 @@ use super::Answer;
 use super::bindings::turnbox::host::actions::Progress;
 use super::bindings::turnbox::host::isolate::{Host, Level};
 use super::bindings::turnbox::host::types;
-use crate::error::{ErrorCode, clipped};
+use crate::error::ErrorCode;
 use crate::gate::{Attempt, Inquire, Route};
 use crate::outcome::LogLevel;
 use crate::run::state::Run;
+use crate::text::clipped;
 
 const MAX_RANDOM_BYTES: u32 = 65_536;
 

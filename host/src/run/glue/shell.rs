@@ -8,8 +8,8 @@ use super::bindings::turnbox::host::shell::{Host, Outcome, Request};
 use super::pending::Pending;
 use crate::actions::{Json, Prepared, Receipt};
 use crate::error::{ErrorCode, Result};
+use crate::names::CODE_RUN;
 use crate::run::state::Run;
-use crate::tools::CODE_RUN;
 
 impl Host for Run {
     async fn start(&mut self, request: Request) -> Answer<Resource<Pending>> {

@@ -4,10 +4,11 @@ use wasmtime::component::Resource;
 
 use super::Answer;
 use super::bindings::turnbox::host::workspace::{self as wit, Host, HostWatcher};
-use crate::error::{Result, fail, size};
+use crate::error::{Result, fail};
 use crate::gate::{Permit, ReadFiles};
 use crate::run::state::Run;
 use crate::store::ChangeId;
+use crate::text::size;
 use crate::workspace::{
     Content, Event, Files, Form, Hit, Info, InfoKind, Precondition, Query, ReadFile, Reader,
     Touched, Watcher, Writer,

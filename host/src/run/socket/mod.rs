@@ -23,9 +23,10 @@ use super::glue::{Answer, outcome};
 use super::state::Run;
 use super::{Kind, Runtime};
 use crate::actions::Scope;
-use crate::error::{Error, ErrorCode, clipped};
+use crate::error::{Error, ErrorCode};
 use crate::gate::Gate;
 use crate::shell::Holder;
+use crate::text::clipped;
 use crate::workspace::{Files, Staging};
 
 pub(crate) fn holder(runtime: &Runtime, scope: Arc<Scope>, gate: Gate) -> Arc<dyn Holder> {

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Process, Status, cannot_start};
-use crate::error::{Error, ErrorCode, Result, clipped};
+use crate::error::{Error, ErrorCode, Result};
 use crate::os::{Event, Stream};
 use crate::shell::lock;
 use crate::shell::output::Redactor;
 use crate::shell::remote::{Exit, Marked};
 use crate::store::Spool;
+use crate::text::clipped;
 
 pub(super) struct FarEnd {
     pub streams: [Marked; 2],

@@ -10,11 +10,12 @@ use futures_util::future::BoxFuture;
 use tokio::sync::Mutex;
 
 use super::{Backend, Job, Plan, Remote, Settings, client, refuse_own_files, text};
-use crate::error::{ErrorCode, Result, clipped, fail};
+use crate::error::{ErrorCode, Result, fail};
 use crate::gate::DockerSandbox;
 use crate::os::{self, Launch};
 use crate::shell::{Engine, remote};
 use crate::store::{Scratch, hash};
+use crate::text::clipped;
 
 /// Where the container has the scratch folders of the hosts that use it.
 const MOUNT: &str = "/run/turnbox";
@@ -51,7 +52,7 @@ impl Docker {
         ];
         if let Some(workspace) = workspace {
             refuse_own_files(engine, workspace)?;
-            let mut places = vec![text(workspace), "/ws".to_owned()];
+            let mut places = vec![text(workspace), DockerSandbox::WORKSPACE.to_owned()];
             places.dedup();
             options.extend(places.iter().map(|place| mount(workspace, place, *is_read_only)));
         }

@@ -7,12 +7,13 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 
 use super::{Backend, Job, Plan, Settings, refuse_own_files, text};
-use crate::error::{ErrorCode, Result, clipped, fail};
+use crate::error::{ErrorCode, Result, fail};
 use crate::folders::reached_from;
 use crate::gate::NativeSandbox;
 use crate::os::{self, Confinement, Launch, Stop};
 use crate::shell::{Engine, environment};
 use crate::store::{Scratch, create_folder};
+use crate::text::clipped;
 
 /// Enough to remove a lock file after Ctrl-C has ended the host.
 const WHEN_ORPHANED: Stop = Stop { asks_first: true, grace: Duration::from_millis(250) };

@@ -13,7 +13,8 @@ pub use self::records::WakeReason;
 pub(crate) use self::records::*;
 use super::Store;
 use super::database::{Database, Layout};
-use crate::error::{ErrorCode, Result, clipped};
+use crate::error::{ErrorCode, Result};
+use crate::text::clipped;
 
 pub(super) const LAYOUT: Layout = Layout {
     name: "ledger",

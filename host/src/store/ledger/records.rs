@@ -1,4 +1,5 @@
-//! The ledger's records. Their JSON is a stored format: a field may be added, with a default.
+//! The ledger's records. Their JSON is a stored format: a new field needs a default, and a
+//! higher version of the ledger, so that an older host refuses it rather than misreads it.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -18,7 +18,7 @@ const FORMAT: u32 = 1;
 pub(crate) enum Occasion {
     /// A turn was about to change files.
     Write,
-    /// A turn was about to run a command, which may have changed nothing.
+    /// A turn was about to run a command or an Action, which may have changed nothing.
     Command,
     Rollback,
 }

@@ -8,8 +8,9 @@ use std::process::{Child, Command, Stdio};
 use serde::{Deserialize, Serialize};
 
 use super::Shadow;
-use crate::error::{Error, ErrorCode, Result, clipped, fail};
+use crate::error::{Error, ErrorCode, Result, fail};
 use crate::store::{create_folder, refuse_newer};
+use crate::text::clipped;
 use crate::{git, os};
 
 pub(super) const REFS: &str = "refs/checkpoints";
@@ -158,7 +159,7 @@ impl Shadow<'_> {
             fail!(
                 TooLarge,
                 "That would restore over {}. Roll back one folder at a time.",
-                crate::error::size(limit)
+                crate::text::size(limit)
             );
         }
         // With an empty format, each content has just a line feed before and after it.

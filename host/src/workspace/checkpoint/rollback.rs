@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::error::{Result, clipped, fail};
+use crate::error::{Result, fail};
 use crate::gate::{Permit, Rollback};
 use crate::os;
 use crate::outcome::ChangeKind;
 use crate::store::{ChangeId, Checkpoint, Object, Occasion, Shadow, State, Tree};
+use crate::text::clipped;
 use crate::workspace::draft::{Draft, Source};
 use crate::workspace::files::origin;
 use crate::workspace::resolve::LastLink;

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::scan::{Scan, Seen, scan};
-use crate::error::{Result, fail, size};
+use crate::error::{Result, fail};
 use crate::git;
 use crate::os;
 use crate::store::{Extras, Import, Object, Shadow};
+use crate::text::size;
 use crate::workspace::Workspace;
 
 /// What to do when the new and changed files are over the limit.
@@ -121,7 +122,7 @@ impl Workspace {
 
     /// Decides by sizes, before anything is copied. Gives the paths that it takes out of `changed`.
     fn make_room(&self, changed: &mut Vec<Seen>, excess: Excess) -> Result<Vec<String>> {
-        let limit = self.checkpoints.max_bytes.min(self.limits.checkpoint_bytes);
+        let limit = self.checkpoints.max_bytes.min(self.limits.total_checkpoint_bytes);
         let mut total = changed.iter().fold(0, |total: u64, file| total.saturating_add(file.size));
         let mut left_out = Vec::new();
         if total > limit {

@@ -1,7 +1,8 @@
 //! git's binary patches: deflated content or a delta, in base 85.
 
 use super::Cursor;
-use crate::error::{ErrorCode, Result, fail, size};
+use crate::error::{ErrorCode, Result, fail};
+use crate::text::size;
 
 const DIGITS: &[u8; 85] =
     b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";

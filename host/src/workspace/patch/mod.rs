@@ -12,7 +12,8 @@ mod unified;
 
 use self::binary::Binary;
 use self::hunk::Hunk;
-use crate::error::{Error, ErrorCode, Result, clipped, fail};
+use crate::error::{Error, ErrorCode, Result, fail};
+use crate::text::clipped;
 
 /// What a patch does to one file.
 #[derive(Debug, Default)]

@@ -5,7 +5,8 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::hunk::Hunk;
-use crate::error::{Result, clipped, fail};
+use crate::error::{Result, fail};
+use crate::text::clipped;
 use crate::workspace::edit::nearest;
 
 /// How many places are looked for, and named in an error.

@@ -1,17 +1,18 @@
 //! One turn of an agent: the scripts it runs and the tools it calls, under one grant.
 
+mod outside;
+
 use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::actions::{Caller, Prepared, Scope, to_json};
+use crate::actions::{Caller, Impact, Prepared, Scope, flat, to_json};
 use crate::agents::{Reset, blocking};
 use crate::error::{ErrorCode, Result};
 use crate::gate::{AnyApprover, Attempt, Gate, Permit, Route, RunCode};
 use crate::host::Host;
 use crate::outcome::Outcome;
-use crate::outside;
 use crate::script::Script;
 use crate::tools::RUN_CODE;
 use crate::workspace::{Files, Staging};
@@ -25,7 +26,34 @@ pub struct Turn {
     pub(crate) scope: Arc<Scope>,
 }
 
+/// A tool or an Action, as a model is told of it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Tool {
+    /// The name to [call](Turn::call) it by.
+    pub name: String,
+    /// What it does.
+    pub description: String,
+    /// The JSON Schema of its input, in the plain form that models' APIs accept.
+    pub input_schema: Value,
+    /// Whether it changes nothing.
+    pub is_read_only: bool,
+}
+
 impl Turn {
+    /// Lists what this turn may call, at once or with approval, for an embedder to offer its model.
+    pub fn tools(&self) -> Vec<Tool> {
+        let (listed, grant) = (self.scope.catalogue.listed(), self.scope.authority.now());
+        let allowed = listed.iter().filter(|tool| tool.could_be_allowed(&grant));
+        let described = allowed.map(|tool| Tool {
+            name: tool.id.to_string(),
+            description: tool.description.to_string(),
+            input_schema: flat(&tool.input_schema.to_value()).into(),
+            is_read_only: tool.impact() == Impact::Reads,
+        });
+        described.collect()
+    }
+
     /// Runs a script in a fresh isolate. A failure, or a refusal, is in the outcome.
     ///
     /// ```
@@ -169,7 +197,7 @@ impl Turn {
         self.scope.conduct.finish_with_words(words, &self.scope.shell, self.files().as_ref()).await
     }
 
-    fn files(&self) -> Option<Files> {
+    pub(crate) fn files(&self) -> Option<Files> {
         self.scope.workspace.clone().map(|workspace| Files::new(workspace, Staging::Off))
     }
 

@@ -4,15 +4,15 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::Turn;
 use crate::actions::{Handler, parse};
-use crate::error::{Result, fail};
+use crate::error::{ErrorCode, Result};
 use crate::gate::{Admission, Attempt, Gate, Operation, Route};
 use crate::os;
-use crate::turn::Turn;
 use crate::workspace::{Checkpoints, Files, Staging};
 
 /// Runs a tool again on the folder that its path is in. None if that is not for it to do.
-pub(crate) async fn write(
+pub(super) async fn write(
     turn: &Turn,
     mut gate: Gate,
     tool: &str,
@@ -32,21 +32,14 @@ pub(crate) async fn write(
     input["path"] = os::name_to_text(path.as_os_str()).into();
 
     let write = async {
-        if folder.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
-            fail!(
-                PermissionDenied,
-                "No write outside the workspace may go into a `.git`. Use a command."
-            );
-        }
-        if turn.host.0.shells.own_files().real_paths().any(|own| path.starts_with(own)) {
-            fail!(
-                PermissionDenied,
-                "No write may go among turnbox's own files. Choose another place."
-            );
-        }
-        let files = Files::new(turn.host.open(folder, Checkpoints::new(false, 0))?, Staging::Off);
         let attempt =
             Attempt { route: Route::Direct, name: action.id.to_string().into(), target: "" };
+        if let Some(rule) = objection(turn, folder, &path) {
+            let refusal = ErrorCode::PermissionDenied.because(rule);
+            return Err(gate.block(Operation::WriteOutside, attempt, refusal));
+        }
+        let files =
+            Files::new(turn.host.open(folder, Checkpoints::new(false, 0))?.into(), Staging::Off);
         let text = input.to_string();
         let permit = match gate.admit_or_ask(Operation::WriteOutside, attempt)? {
             Admission::Granted(permit) => permit,
@@ -58,4 +51,13 @@ pub(crate) async fn write(
         Ok(output)
     };
     Some(write.await)
+}
+
+/// What no approval can allow.
+fn objection(turn: &Turn, folder: &Path, path: &Path) -> Option<&'static str> {
+    if folder.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
+        return Some("No write outside the workspace may go into a `.git`. Use a command.");
+    }
+    let is_own = turn.host.0.shells.own_files().real_paths().any(|own| path.starts_with(own));
+    is_own.then_some("No write may go among turnbox's own files. Choose another place.")
 }
