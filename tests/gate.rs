@@ -54,6 +54,13 @@ fn tools(outside: &str) -> Vec<(&'static str, Value, Needs, Needs, &'static [Als
             &[Folder],
         ),
         ("web_fetch", json!({ "url": "" }), Nothing, Approval, &[On(Switch::Web)]),
+        (
+            "web_download",
+            json!({ "url": "", "path": "new" }),
+            Approval,
+            Approval,
+            &[Folder, On(Switch::Web)],
+        ),
         ("web_search", json!({ "query": "" }), Nothing, Approval, &[On(Switch::Web)]),
         ("workspace_history", json!({}), Nothing, Approval, &[Folder]),
         ("workspace_recovery_status", json!({}), Nothing, Approval, &[Folder]),

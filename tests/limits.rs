@@ -49,6 +49,8 @@ fn a_memory_hog_is_stopped_and_the_host_carries_on() {
             "let a; for (;;) a = { a }",
             "new ArrayBuffer(1e9)",
             "new ArrayBuffer(2 ** 31 - 1)",
+            // Each `<` may begin a type, and the parser tries both readings.
+            &("a<[{[".repeat(40) + "@"),
         ],
     );
     assert_eq!(

@@ -164,7 +164,7 @@ impl HostBuilder {
         let spools = Spools::new(&folders.spools(), limits.spool_bytes, limits.total_spool_bytes);
         let shells =
             Shells::new(spools, folders.scratch(), own_files.clone(), self.secrets, limits.clone());
-        let remembered = Approvals::new(&folders.approvals());
+        let remembered = Box::new(Approvals::new(&folders.approvals()));
         let asker =
             Asker { approver: self.approver, remembered, patience: limits.approval_timeout };
         let runtime = Arc::new(Runtime {

@@ -25,9 +25,10 @@ fn the_state_of_0_1_0_opens() {
     let (archive, top) =
         (repository().join("tests/released/0.1.0.tar.gz"), Path::new("/tmp/turnbox-0.1.0"));
     // Any other checkout's tests use the same place.
-    fs::create_dir_all(top).unwrap();
-    let alone = File::open(top).unwrap();
+    let lock = "/tmp/turnbox-released.lock";
+    let alone = File::open(lock).or_else(|_| File::create(lock)).unwrap();
     alone.lock().unwrap();
+    fs::create_dir_all(top).unwrap();
     let clear = || ["home", "ws", "other"].map(|name| fs::remove_dir_all(top.join(name)).is_ok());
     clear();
     let untar = Command::new("tar").arg("-xzf").arg(archive).current_dir(top).output();
@@ -72,4 +73,5 @@ fn the_state_of_0_1_0_opens() {
     shows(&["rollback", "-y", "k1"], "link");
     assert_eq!((&*text(), top.join("ws/link").is_symlink()), ("first\n", true));
     assert_eq!(clear(), [true; 3]);
+    fs::remove_dir(top).unwrap();
 }

@@ -28,9 +28,9 @@ call shell_exec '{"command": "echo spooled"}' --access full
 echo a | script -qec "'$binary' call shell_exec '{\"command\": \"echo approved\"}'" /dev/null
 
 call save_notes '{"notes": "noted"}'
-call todo '{"items": [{"text": "listed"}]}'
 call remind '{"after": "365d", "note": "reminded"}'
 call submit_plan --plan '{"summary": "s", "subtasks": [{"title": "t", "instruction": "planned", "target_files": [], "acceptance": "a"}]}'
+call todo '{"items": [{"text": "listed"}]}'
 call lock_files '{"paths": ["a.txt"]}'
 "$binary" send coder sent --done-file d
 "$binary" tasks add tasked

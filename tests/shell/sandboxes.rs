@@ -178,7 +178,7 @@ fn docker_keeps_one_container_with_the_workspace_and_the_sdk() {
         format!("{}\nmounted0\n", sandbox.path("").canonicalize().unwrap().display())
     );
     stdout(&turn, SDK_WRITE);
-    assert_eq!(call(&turn, "workspace_read", json!({ "path": "/ws/by-sdk" }))["path"], "by-sdk");
+    assert_eq!(call(&turn, "workspace_read", json!({ "path": "/ws/by-sdk" }))["text"], "x");
     assert_eq!(sandbox.text("by-sdk"), "x");
     let server =
         call(&turn, "server_start", json!({ "command": "httpd -f -p 8123", "port": 8123 }));

@@ -55,7 +55,7 @@ impl Runner for Stuck {
 #[test]
 fn a_turn_that_is_dropped_is_delivered_again_and_one_that_hangs_is_stopped() {
     let mut office = Office::new();
-    office.restart(|host| host.agent(Grant::new().agent("a"), Stuck));
+    office.restart_with(Grant::new().agent("a"), Stuck, Sandbox::limits());
     let sent = office.send("a", json!([]));
     let host = office.host.clone();
     let delivering =
@@ -66,7 +66,7 @@ fn a_turn_that_is_dropped_is_delivered_again_and_one_that_hangs_is_stopped() {
 
     let mut limits = Sandbox::limits();
     limits.turn_timeout = std::time::Duration::from_millis(1);
-    office.restart(|host| host.agent(Grant::new().agent("a"), Stuck).limits(limits));
+    office.restart_with(Grant::new().agent("a"), Stuck, limits);
     office.after(0);
     office.restart(|host| host);
     let (wake, _) = office.after(10).remove(0);
@@ -76,7 +76,7 @@ fn a_turn_that_is_dropped_is_delivered_again_and_one_that_hangs_is_stopped() {
 #[test]
 fn cancelling_a_wake_stops_its_turn_for_good() {
     let mut office = Office::new();
-    office.restart(|host| host.agent(Grant::new().agent("a"), Stuck));
+    office.restart_with(Grant::new().agent("a"), Stuck, Sandbox::limits());
     let sent = office.send("a", json!([]));
     std::thread::scope(|scope| {
         scope.spawn(|| office.after(0));

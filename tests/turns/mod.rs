@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
-use turnbox::{Access, Delivery, Error, Grant, HostBuilder, Message, Runner, Turn, Wake};
+use turnbox::{Access, Delivery, Error, Grant, HostBuilder, Limits, Message, Runner, Turn, Wake};
 
 use crate::sandbox::{Sandbox, wait};
 
@@ -72,6 +72,15 @@ impl Office {
         };
         self.sandbox
             .rehost(|host| set_up(staff(host).clock(move || *now.lock().unwrap())))
+            .unwrap();
+    }
+
+    /// The same, with another grant and runner for `a`.
+    fn restart_with(&mut self, grant: Grant, runner: impl Runner, limits: Limits) {
+        let (now, other) = (self.now.clone(), (self.own("b"), Obedient(self.log.clone())));
+        let staff = |host: HostBuilder| host.agent(grant, runner).agent(other.0, other.1);
+        self.sandbox
+            .rehost(|host| staff(host).limits(limits).clock(move || *now.lock().unwrap()))
             .unwrap();
     }
 

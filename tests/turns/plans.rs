@@ -3,7 +3,7 @@ use turnbox::ErrorCode::{BadRequest, Conflict, PermissionDenied};
 use turnbox::{CallStatus, DoneWhen, Message, WakeReason};
 
 use super::{Office, refusal, write};
-use crate::sandbox::{assert_says, wait};
+use crate::sandbox::{Sandbox, assert_says, wait};
 use crate::shell::call;
 
 fn plan(instructions: &[String]) -> Value {
@@ -82,7 +82,7 @@ fn a_subtask_is_held_neither_to_the_plans_end_nor_by_a_later_one() {
     let mut office = Office::new();
     let grant = office.own("a").done_when(DoneWhen::new().file("last"));
     let runner = super::Obedient(office.log.clone());
-    office.restart(|host| host.agent(grant, runner));
+    office.restart_with(grant, runner, Sandbox::limits());
     let steps = [json!([["wait", { "task_id": "task-2", "note": "n" }]]), json!([write("last")])];
     let steps = steps.map(|calls| calls.to_string());
     call(

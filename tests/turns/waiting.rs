@@ -147,7 +147,7 @@ fn a_reminder_follows_the_agent_from_a_folder_that_it_has_left() {
     let remind = json!([["remind", { "after": 5, "note": json!([write("late")]).to_string() }]]);
     call(&office.begin("a"), "wait", json!({ "after": 5, "note": remind.to_string() }));
     let (grant, runner) = (office.own("b").agent("a"), super::Obedient(office.log.clone()));
-    office.restart(|host| host.agent(grant, runner));
+    office.restart_with(grant, runner, Sandbox::limits());
     assert_eq!([5, 5].map(|seconds| office.after(seconds).len()), [1, 1]);
     assert!(office.has("../b/late") && !office.has("late"));
 }

@@ -33,8 +33,9 @@ const TRAINING: &str = "plugins/isolate/training";
 const PROFILE: &str = "plugins/isolate/training/quickjs.proftext";
 
 /// A function's name in the profile has no folder, and code that is not in it is still made fast.
-const PROFILE_FLAGS: &str =
-    "-mllvm -static-func-full-module-prefix=false -mllvm -disable-vp -mllvm -pgso=false";
+/// A large frame that was inlined into the interpreter would cut the depth of calls to a third.
+const PROFILE_FLAGS: &str = "-mllvm -static-func-full-module-prefix=false -mllvm -disable-vp \
+                             -mllvm -pgso=false -finline-max-stacksize=64";
 const C_FLAGS: &str = "CFLAGS_wasm32_unknown_unknown";
 
 /// Makes the profile again, as a new QuickJS or a new clang calls for.

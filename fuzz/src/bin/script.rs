@@ -4,14 +4,20 @@
 
 use script_syntax::{Position, Script};
 
+/// oxc reads what follows a `<` twice, so nested ones end only at a run's limit of memory or time.
+const MAX_ANGLES: usize = 12;
+
 libfuzzer_sys::fuzz_target!(|source: &str| {
+    if source.matches('<').count() > MAX_ANGLES {
+        return;
+    }
     let offsets = match Script::new(source) {
         Err(error) => vec![error.offset],
         Ok(script) => {
             let offsets = [(1, 1), (1, 25), (2, 3), (3, 9), (99, 99)]
                 .map(|(line, column)| script.source_offset(line, column));
             script.calls_at(&offsets);
-            script.imports.iter().map(|import| import.offset as usize).chain(offsets).collect()
+            script.imports.iter().map(|import| import.offset).chain(offsets).collect()
         }
     };
     for offset in offsets {

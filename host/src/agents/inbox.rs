@@ -117,7 +117,7 @@ impl Agents {
         )?;
         let nobody = Asker {
             approver: None,
-            remembered: Approvals::new(&self.folders.approvals()),
+            remembered: Box::new(Approvals::new(&self.folders.approvals())),
             patience: Duration::ZERO,
         };
         let grant = Grant::new().agent(agent).workspace(folder).access(Access::Approval);

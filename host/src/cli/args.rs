@@ -67,6 +67,7 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Run a JavaScript or TypeScript script in a fresh isolate
     #[command(after_help = RUN_EXAMPLES)]
@@ -350,7 +351,7 @@ pub struct TurnArgs {
     pub json: bool,
 }
 
-/// For a command that takes no turn.
+// For a command that takes no turn. Clap would take a doc comment for that command's own.
 #[derive(Args)]
 pub struct StateArgs {
     /// The configuration [default: $TURNBOX_HOME/config.yaml, if it exists]

@@ -10,8 +10,8 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
+use crate::error::Error;
 use crate::os;
-use crate::store::Approvals;
 
 /// Decides the direct calls that [`Access::Approval`](crate::Access::Approval) leaves to a person.
 ///
@@ -110,9 +110,15 @@ impl fmt::Debug for AnyApprover {
     }
 }
 
+/// Where the approvals that hold for always are kept.
+pub(crate) trait Remembered: Send + Sync {
+    fn has(&self, approved: &Value) -> bool;
+    fn add(&self, approved: &Value) -> Result<(), Error>;
+}
+
 pub(crate) struct Asker {
     pub approver: Option<AnyApprover>,
-    pub remembered: Approvals,
+    pub remembered: Box<dyn Remembered>,
     pub patience: Duration,
 }
 

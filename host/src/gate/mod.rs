@@ -19,7 +19,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 
 use serde_json::Value;
 
-pub(crate) use self::approval::{AnyApprover, Asker};
+pub(crate) use self::approval::{AnyApprover, Asker, Remembered};
 pub use self::approval::{ApprovalRequest, Approver, Clarification, Decision};
 pub(crate) use self::ceiling::Ceiling;
 pub use self::grant::{Access, Grant, Switch};

@@ -169,11 +169,6 @@ impl Permit<Act> {
         self.extend(Operation::WriteFiles, path).map(|()| self.recast())
     }
 
-    /// Asks again, for a call that reads the web as well.
-    pub fn extend_to_web(&self) -> Result<()> {
-        self.extend(Operation::Act(Effect::Web), "")
-    }
-
     /// Asks again, now that the call is known to be about a command.
     pub fn extend_to_jobs(&self, id: &str) -> Result<()> {
         self.extend(Operation::Supervise { is_server: false }, id)

@@ -35,6 +35,8 @@ pub(crate) enum Operation {
     WriteGit,
     /// Writes at an absolute path outside the workspace.
     WriteOutside,
+    /// Reads the web, and writes a file.
+    Download,
     /// Restores a checkpoint. Only the operator or the embedder asks for this: no tool does.
     Rollback,
     Act(Effect),
@@ -72,6 +74,7 @@ impl Operation {
             Self::WriteFiles => "write_files",
             Self::WriteGit => "write_git",
             Self::WriteOutside => "write_outside",
+            Self::Download => "download",
             Self::Supervise { .. } => "supervise",
             Self::OperatorCommand => "operator_command",
             Self::Rollback => "rollback",
@@ -178,6 +181,7 @@ fn unrequested(Request { operation, bounds, .. }: Request<'_>) -> Option<String>
         O::Act(E::Read) | O::Report | O::Clarify | O::ReadChats => &[C::Actions],
         O::Act(E::Write) | O::Defer => &[C::Actions, C::Write],
         O::Act(E::Web) => &[C::Web],
+        O::Download => &[C::Web, C::Write],
         O::RunCode
         | O::Rollback
         | O::Plan
@@ -223,6 +227,7 @@ fn lack(grant: &Grant, Request { operation, route, bounds, .. }: Request<'_>) ->
         O::ReadFiles | O::ReadOutside | O::WriteFiles | O::WriteGit => (true, &[], true),
         O::Rollback | O::WriteOutside | O::Coordinate => (true, &[], false),
         O::Act(E::Web) => (false, &[Switch::Web], true),
+        O::Download => (true, &[Switch::Web], true),
         O::Act(E::Write) | O::Report | O::Defer | O::Plan => (false, &[], false),
         O::Act(E::Command) | O::Supervise { is_server: false } => (true, &[Switch::Code], false),
         O::Act(E::Server) | O::Supervise { is_server: true } => {
@@ -261,7 +266,7 @@ fn shortfall(grant: &Grant, Request { operation, route, .. }: Request<'_>) -> Op
         (O::Clarify, _) => (Access::Approval, "from a script, asking the person"),
         (O::Defer, _) => (Access::Full, "from a script, starting a later turn"),
         (O::Coordinate, _) => (Access::Approval, "a lock or a new worktree"),
-        (O::WriteFiles | O::WriteOutside, _) => (Access::Approval, "writing"),
+        (O::WriteFiles | O::WriteOutside | O::Download, _) => (Access::Approval, "writing"),
         (O::Rollback, Route::Direct) => (Access::Approval, "rolling back"),
         (O::Rollback, _) => (Access::Full, "from a script, rolling back"),
         (O::ReadOutside, _) => (Access::Full, "reading outside the workspace"),

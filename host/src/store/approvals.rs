@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{create_folder, hash, replace_file, unusable};
 use crate::error::Result;
+use crate::gate::Remembered;
 
 const FORMAT: u32 = 1;
 
@@ -22,12 +23,14 @@ impl Approvals {
         let text = json!({ "format": FORMAT, "approved": approved }).to_string();
         (self.0.join(format!("{}.json", hash(text.as_bytes()))), text)
     }
+}
 
-    pub fn has(&self, approved: &Value) -> bool {
+impl Remembered for Approvals {
+    fn has(&self, approved: &Value) -> bool {
         fs::metadata(self.entry(approved).0).is_ok()
     }
 
-    pub fn add(&self, approved: &Value) -> Result<()> {
+    fn add(&self, approved: &Value) -> Result<()> {
         let (path, text) = self.entry(approved);
         create_folder(&self.0)?;
         replace_file(&path, text.as_bytes()).map_err(|cause| unusable(&path, &cause))

@@ -33,7 +33,7 @@ pub(crate) fn all(
         )
         .also_called(&["fetch_url"]),
         Action::scoped(
-            ("web_download", Operation::WriteFiles),
+            ("web_download", Operation::Download),
             "Downloads a public URL to a new file in the workspace, byte for byte: an image, an archive or data.",
             move |call, input| download(downloader.clone(), call, input),
         )
@@ -117,7 +117,6 @@ async fn download(
     ScopedCall { permit, files, .. }: ScopedCall,
     Download { url, path }: Download,
 ) -> Result<Changed<Downloaded>> {
-    permit.extend_to_web()?;
     let Response { status, content_type, bytes, .. } = fetcher.get(&url).await?;
     if !(200..300).contains(&status) {
         fail!(

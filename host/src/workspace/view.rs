@@ -137,7 +137,8 @@ impl<'a> View<'a> {
         let (path, found, limit) = (self.tree.show(path), size(expected), size(limit));
         fail!(
             TooLarge,
-            "{path} is {found}, and this call can carry {limit}. Page through it with `workspace_read`, or search it."
+            "{path} is {found}, and this call can carry {limit}. If it is text, page through it \
+             with `workspace_read`, or search it. Otherwise split it, or raise `limits.call`."
         )
     }
 

@@ -10,7 +10,7 @@ use crate::native::{self, Native};
 
 /// How much of the linear stack QuickJS may use before it throws a `RangeError`. It must be below
 /// the linker's stack size, or QuickJS silently checks nothing.
-const STACK_BYTES: usize = 3 << 20;
+const STACK_BYTES: usize = (4 << 20) - (128 << 10);
 
 /// A collection visits every object, and so dirties every page of the snapshot. Runs that
 /// allocate less than this never pay for one.
