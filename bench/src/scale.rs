@@ -1,5 +1,6 @@
 //! Many runs: on more cores, at the same time, and one after another.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -9,6 +10,7 @@ use turnbox::{Grant, Host};
 use crate::measure::Target::Faster;
 use crate::measure::{Table, in_turns, runtime};
 
+const BATCH: usize = 200;
 const SLEEPERS: usize = 1000;
 const MAX_GROWTH: f64 = 1.1;
 
@@ -41,9 +43,16 @@ fn cores(table: &mut Table) -> Result<()> {
     let host = Host::builder().build()?;
     run_many(&host, 1000)?;
     let on = |threads: usize| {
-        let started = Instant::now();
+        // Each takes more as it is ready, so that neither core ends idle.
+        let (started, taken) = (Instant::now(), AtomicUsize::new(0));
+        let work = || {
+            while taken.fetch_add(BATCH, Ordering::Relaxed) < 20_000 {
+                run_many(&host, BATCH)?;
+            }
+            anyhow::Ok(())
+        };
         thread::scope(|scope| {
-            let start = |_| scope.spawn(|| run_many(&host, 20_000 / threads));
+            let start = |_| scope.spawn(work);
             let workers: Vec<_> = (0..threads).map(start).collect();
             workers.into_iter().try_for_each(|worker| worker.join().ok().context("it panicked")?)
         })?;

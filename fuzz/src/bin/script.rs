@@ -8,7 +8,8 @@ use script_syntax::{Position, Script};
 const MAX_ANGLES: usize = 12;
 
 libfuzzer_sys::fuzz_target!(|source: &str| {
-    if source.matches('<').count() > MAX_ANGLES {
+    // A `__PURE__` can fail one of oxc's debug assertions, which the isolate is built without.
+    if source.matches('<').count() > MAX_ANGLES || source.contains("__PURE__") {
         return;
     }
     let offsets = match Script::new(source) {
