@@ -41,6 +41,11 @@ fn an_error_is_placed_in_the_submitted_source() {
 }
 
 #[test]
+fn a_bundlers_annotation_in_broken_source_is_only_a_syntax_error() {
+    assert_eq!(error_of(Sandbox::new().run_exactly("(//#__PURE__\n//\n/")).code, SyntaxError);
+}
+
+#[test]
 fn an_early_error_runs_nothing() {
     let sandbox = Sandbox::new();
     let error = sandbox.error("await fs.write('x', '');\nlet a;\nlet a;");
