@@ -113,6 +113,21 @@ fn a_rollback_never_deletes_what_it_did_not_capture() {
 }
 
 #[test]
+fn a_rollback_never_writes_through_a_link() {
+    // A link that was captured makes way for the folder. One that was not is in its way.
+    for (ignored, is_restored) in [("", true), ("d", false)] {
+        let sandbox = Sandbox::new().with([("d/a", "old"), ("../beside/a", "theirs")]);
+        turn(&sandbox, "fs.remove('d', { recursive: true })");
+        sandbox.link("d", "../beside");
+        sandbox.put(".gitignore", ignored);
+        let printed = sandbox.turnbox(&["rollback", "-y", "k1"]);
+        assert_eq!(printed.status == Some(0), is_restored, "{printed:?}");
+        assert_eq!(sandbox.text("d/a") == "old", is_restored);
+        assert_eq!(sandbox.text("../beside/a"), "theirs");
+    }
+}
+
+#[test]
 fn a_rollback_restores_folder_modes_and_names_an_exact_way_back() {
     let sandbox = Sandbox::new().with([("private/a", ""), ("settings", "old")]);
     sandbox.set_mode("private", 0o700);
