@@ -1,0 +1,192 @@
+//! Asking a person: to approve a call that the grant leaves to them, or to answer a question.
+
+use std::panic::AssertUnwindSafe;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures_util::FutureExt;
+use serde_json::Value;
+
+use crate::Error;
+
+/// Decides the direct calls that [`Access::Approval`](crate::Access::Approval) leaves to a person.
+///
+/// ```
+/// use turnbox_gate::{ApprovalRequest, Approver, Decision};
+///
+/// struct OnlyTests;
+///
+/// impl Approver for OnlyTests {
+///     async fn approve(&self, request: ApprovalRequest) -> Decision {
+///         if request.input["command"] == "cargo test" { Decision::Once } else { Decision::No }
+///     }
+/// }
+/// ```
+pub trait Approver: Send + Sync + 'static {
+    /// Answers one request. A panic is a no, and so is no answer within
+    /// [`Limits::approval_timeout`](crate::Limits::approval_timeout), when the future is dropped.
+    fn approve(&self, request: ApprovalRequest) -> impl Future<Output = Decision> + Send;
+
+    /// Answers the tool `clarify`, within the same time. By default there is no answer.
+    fn clarify(&self, _question: Clarification) -> impl Future<Output = Option<String>> + Send {
+        async { None }
+    }
+}
+
+/// What an agent asks with `clarify`. A model wrote it, so show any control characters as escapes.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Clarification {
+    /// Whose turn it is.
+    pub agent: String,
+    /// The question.
+    pub question: String,
+}
+
+/// A call that is waiting for approval. Its input has been checked, and has passed the safety guards.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ApprovalRequest {
+    /// Whose turn it is.
+    pub agent: String,
+    /// The tool or the Action.
+    pub tool: String,
+    /// Its input. A model wrote this, so show any control characters in it as escapes.
+    pub input: Value,
+    /// The turn's folder.
+    pub workspace: Option<PathBuf>,
+    /// The [name](crate::Sandbox::name) of the turn's sandbox.
+    pub sandbox: String,
+}
+
+/// An [`Approver`]'s answer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Decision {
+    /// Allow this call.
+    Once,
+    /// Allow it, and from now on exactly this call by this agent, in this workspace and sandbox.
+    /// That is kept in the state folder.
+    Always,
+    /// Refuse it.
+    No,
+    /// Refuse it, since the question was closed or could not be shown. Nobody has said no.
+    Dismissed,
+}
+
+/// An [`Approver`] of any type.
+#[derive(Clone, derive_more::Debug)]
+pub struct AnyApprover(#[debug(skip)] Arc<dyn Erased>);
+
+#[async_trait]
+trait Erased: Send + Sync {
+    async fn approve(&self, request: ApprovalRequest) -> Decision;
+    async fn clarify(&self, question: Clarification) -> Option<String>;
+}
+
+#[async_trait]
+impl<A: Approver> Erased for A {
+    async fn approve(&self, request: ApprovalRequest) -> Decision {
+        Approver::approve(self, request).await
+    }
+
+    async fn clarify(&self, question: Clarification) -> Option<String> {
+        Approver::clarify(self, question).await
+    }
+}
+
+impl AnyApprover {
+    /// Erases its type.
+    pub fn new(approver: impl Approver) -> Self {
+        Self(Arc::new(approver))
+    }
+}
+
+/// Where the approvals that hold for always are kept.
+#[async_trait]
+pub trait Remembered: Send + Sync {
+    /// Whether exactly this has been approved.
+    async fn has(&self, request: &ApprovalRequest) -> bool;
+    /// Keeps an approval.
+    async fn add(&self, request: &ApprovalRequest) -> Result<(), Error>;
+}
+
+/// Who a host asks. The default is nobody.
+#[derive(Default)]
+pub struct Approvals {
+    /// The host's own approver.
+    pub approver: Option<AnyApprover>,
+    /// Without this, an approval holds only once.
+    pub remembered: Option<Arc<dyn Remembered>>,
+    /// How long a person has to answer.
+    pub time_limit: Duration,
+}
+
+impl Approvals {
+    /// Whoever came with the call, or else the host's own.
+    fn person<'a>(&'a self, given: Option<&'a AnyApprover>) -> Option<&'a dyn Erased> {
+        given.or(self.approver.as_ref()).map(|approver| &*approver.0)
+    }
+
+    /// The error says why there is no answer.
+    pub(crate) async fn clarify(
+        &self,
+        given: Option<&AnyApprover>,
+        question: Clarification,
+    ) -> Result<String, &'static str> {
+        let person = self.person(given).ok_or("There is nobody to ask")?;
+        let answer = AssertUnwindSafe(person.clarify(question)).catch_unwind();
+        match tokio::time::timeout(self.time_limit, answer).await {
+            Ok(answer) => answer.ok().flatten().ok_or("The person gave no answer"),
+            Err(_) => Err("No answer came in time"),
+        }
+    }
+
+    /// The error says why the answer is no. `is_command` says that the call is one of the shell's.
+    pub(crate) async fn ask(
+        &self,
+        given: Option<&AnyApprover>,
+        request: ApprovalRequest,
+        is_command: bool,
+    ) -> Result<(), &'static str> {
+        let exactly = exactly(&request, is_command);
+        if let Some(remembered) = &self.remembered
+            && remembered.has(&exactly).await
+        {
+            return Ok(());
+        }
+        let person =
+            self.person(given).ok_or("it needs a person's approval, and there is nobody to ask")?;
+        let answer = AssertUnwindSafe(person.approve(request)).catch_unwind();
+        match tokio::time::timeout(self.time_limit, answer).await {
+            Ok(Ok(Decision::Once)) => Ok(()),
+            Ok(Ok(Decision::Always)) => {
+                if let Some(remembered) = &self.remembered
+                    && let Err(error) = remembered.add(&exactly).await
+                {
+                    tracing::warn!("this approval holds only once. {}", error.message);
+                }
+                Ok(())
+            }
+            Ok(Ok(Decision::No) | Err(_)) => Err("the person who was asked said no"),
+            Ok(Ok(Decision::Dismissed)) => {
+                Err("it needs a person's approval, and the question was closed without an answer")
+            }
+            Err(_) => Err("it needs a person's approval, and no answer came in time"),
+        }
+    }
+}
+
+/// What "always" covers. How long a command may take is no part of what it is.
+fn exactly(request: &ApprovalRequest, is_command: bool) -> ApprovalRequest {
+    let mut input = request.input.clone();
+    if let Some(fields) = input.as_object_mut().filter(|_| is_command) {
+        fields.retain(|name, value| {
+            !value.is_null() && !matches!(&**name, "timeout_sec" | "block_budget_sec")
+        });
+    }
+    input.sort_all_objects();
+    ApprovalRequest { input, ..request.clone() }
+}

@@ -1,0 +1,186 @@
+//! What a turn hands on to the turns that it starts: the most that they may have.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Access, DockerSandbox, Grant, NativeSandbox, Sandbox, SshSandbox, Switch};
+
+/// The most that a turn may have. Its JSON is a stored format.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Ceiling {
+    access: Access,
+    switched_off: Vec<Switch>,
+    tools: Option<Vec<String>>,
+    has_workspace: bool,
+    is_planning: bool,
+    sandbox: StoredSandbox,
+    passed_variables: Vec<String>,
+    may_write_outside: bool,
+}
+
+/// A [`Sandbox`], as it is stored.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum StoredSandbox {
+    None,
+    Native(NativeSandbox),
+    Docker(DockerSandbox),
+    Ssh(SshSandbox),
+}
+
+impl StoredSandbox {
+    fn of(sandbox: Sandbox) -> Self {
+        match sandbox {
+            Sandbox::None => Self::None,
+            Sandbox::Native(mut native) => {
+                // JSON cannot hold any other.
+                native.writable.retain(|path| path.to_str().is_some());
+                native.readable.retain(|path| path.to_str().is_some());
+                Self::Native(native)
+            }
+            Sandbox::Docker(docker) => Self::Docker(docker),
+            Sandbox::Ssh(ssh) => Self::Ssh(ssh),
+        }
+    }
+
+    /// Brings `sandbox` within this one. Gives false if they have no part in common.
+    fn enclose(&self, sandbox: &mut Sandbox) -> bool {
+        match (self, sandbox) {
+            (Self::None, _) => {}
+            (Self::Native(most), sandbox @ Sandbox::None) => {
+                *sandbox = Sandbox::Native(most.clone())
+            }
+            (Self::Native(most), Sandbox::Native(own)) => {
+                own.network &= most.network;
+                own.writable.retain(|path| most.writable.contains(path));
+                own.readable.retain(|path| most.readable.contains(path));
+            }
+            (Self::Docker(most), Sandbox::Docker(own)) if most == own => {}
+            (Self::Ssh(most), Sandbox::Ssh(own)) if most == own => {}
+            _ => return false,
+        }
+        true
+    }
+}
+
+impl Ceiling {
+    pub(crate) fn of(grant: &Grant) -> Self {
+        Self {
+            access: grant.access,
+            switched_off: grant.switched_off.clone(),
+            tools: grant.tools.clone(),
+            has_workspace: grant.workspace.is_some(),
+            is_planning: grant.is_planning,
+            sandbox: StoredSandbox::of(grant.sandbox.clone()),
+            passed_variables: grant.passed_variables.clone(),
+            may_write_outside: grant.may_write_outside,
+        }
+    }
+
+    /// For the subtasks of a plan, which is what a planning turn's access was held back for.
+    pub fn after_planning(self) -> Self {
+        Self { is_planning: false, ..self }
+    }
+
+    /// What both this and `grant` allow.
+    pub fn limit(&self, mut grant: Grant) -> Grant {
+        grant.access = grant.access.min(self.access);
+        grant.is_planning |= self.is_planning;
+        grant.may_write_outside &= self.may_write_outside;
+        grant.workspace.take_if(|_| !self.has_workspace);
+        grant.passed_variables.retain(|name| self.passed_variables.contains(name));
+        if let Some(most) = &self.tools {
+            grant.tools.get_or_insert_with(|| most.clone()).retain(|name| most.contains(name));
+        }
+        let is_apart = !self.sandbox.enclose(&mut grant.sandbox);
+        if is_apart && matches!(self.sandbox, StoredSandbox::Ssh(_)) {
+            // Its origin could change no file on this machine.
+            grant.access = Access::ReadOnly;
+        }
+        let off = self.switched_off.iter().copied().chain(is_apart.then_some(Switch::Code));
+        off.fold(grant, Grant::without)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::{Effect, Operation, could_allow};
+
+    fn grants() -> impl Strategy<Value = Grant> {
+        let access = prop::sample::select(&[Access::ReadOnly, Access::Approval, Access::Full][..]);
+        let off =
+            prop::sample::subsequence(&[Switch::Code, Switch::Servers, Switch::Web][..], 0..=2);
+        let tools = prop::option::weighted(
+            0.3,
+            prop::sample::subsequence(vec!["a".to_owned(), "b".to_owned()], 0..=2),
+        );
+        (access, off, tools, any::<[bool; 4]>()).prop_map(
+            |(
+                access,
+                switched_off,
+                tools,
+                [has_folder, is_planning, may_write_outside, is_boxed],
+            )| Grant {
+                access,
+                switched_off,
+                tools,
+                workspace: has_folder.then(|| ".".into()),
+                is_planning,
+                may_write_outside,
+                sandbox: if is_boxed {
+                    Sandbox::Native(NativeSandbox::default())
+                } else {
+                    Sandbox::None
+                },
+                ..Grant::new()
+            },
+        )
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_started_turn_may_do_only_what_both_grants_allow(origin in grants(), own in grants()) {
+            use Effect::{Command, Read, Server, Web, Write};
+            use Operation::{Act, ReadFiles, ReadOutside, WriteFiles, WriteOutside};
+
+            let both = Ceiling::of(&origin).limit(own.clone());
+            let effects = [Read, Web, Write, Command, Server].map(Act);
+            for operation in [ReadFiles, ReadOutside, WriteFiles, WriteOutside].into_iter().chain(effects) {
+                let allows = |grant| could_allow(grant, operation, "a");
+                prop_assert_eq!(allows(&both), allows(&origin) && allows(&own), "{:?}", operation);
+            }
+            let is_boxed = |grant: &Grant| grant.sandbox != Sandbox::None;
+            prop_assert_eq!(is_boxed(&both), is_boxed(&origin) || is_boxed(&own));
+        }
+    }
+
+    #[test]
+    fn a_sandboxs_settings_are_handed_on() {
+        let under = |origin, own| {
+            let [origin, own] =
+                [origin, own].map(|it| Grant::new().access(Access::Full).sandbox(it));
+            let both = Ceiling::of(&origin).limit(own);
+            (both.access, !both.switched_off.contains(&Switch::Code), both.sandbox)
+        };
+        let native = |network, folders: &[&str]| {
+            let writable: Vec<_> = folders.iter().map(Into::into).collect();
+            Sandbox::Native(NativeSandbox { network, readable: writable.clone(), writable })
+        };
+        let docker = |network| Sandbox::Docker(DockerSandbox { network, ..Default::default() });
+        assert_eq!(
+            under(native(false, &["/a", "/b"]), native(true, &["/b", "/c"])),
+            (Access::Full, true, native(false, &["/b"]))
+        );
+        assert_eq!(under(docker(false), docker(false)), (Access::Full, true, docker(false)));
+        assert_eq!(under(docker(false), docker(true)), (Access::Full, false, docker(true)));
+        assert_eq!(
+            under(Sandbox::Ssh(SshSandbox::default()), Sandbox::None),
+            (Access::ReadOnly, false, Sandbox::None)
+        );
+    }
+}

@@ -1,0 +1,207 @@
+//! The first step: counting a call, judging its kind, and recording the decision.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::need::{Immediate, Need};
+use crate::rules::{self, Request, Verdict};
+use crate::{
+    Access, AnyApprover, Authority, Error, ErrorCode, Operation, Permit, Requested, Result, Route,
+    clipped, error,
+};
+
+/// The `tracing` target of audit events.
+pub const AUDIT: &str = "turnbox::audit";
+
+/// How many refused calls past its budget a run may try before it is ended.
+const GRACE_CALLS: u32 = 100;
+
+/// What a caller is trying.
+pub struct Attempt<'a> {
+    /// The tool or the SDK method.
+    pub name: Cow<'static, str>,
+    /// For the audit record: a path, an id, a URL or a command.
+    pub target: &'a str,
+    /// Whether a guest is running a tool as an Action, which needs more than an SDK method does.
+    pub is_action: bool,
+}
+
+impl<'a> Attempt<'a> {
+    /// A direct call, or a guest's call of an SDK method.
+    pub fn new(name: impl Into<Cow<'static, str>>, target: &'a str) -> Self {
+        Self { name: name.into(), target, is_action: false }
+    }
+}
+
+/// What narrows the turn's grant for one run, or one direct call.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Bounds {
+    pub is_guests: bool,
+    pub is_operators: bool,
+    /// Whether all its effects must be staged.
+    pub is_staged: bool,
+    pub plugin: Option<Arc<Requested>>,
+    /// Who is asked in place of the host's approver.
+    pub approver: Option<AnyApprover>,
+    /// Whether it is the operator's rollback, which shows nothing and adds nothing new.
+    pub is_restoring: bool,
+    /// Whether the run, or a plugin that it called, has read anything of the user's.
+    pub has_read: Arc<AtomicBool>,
+    /// Whether it had when the call was admitted. For a plugin, whether its caller had: the
+    /// operator has agreed to the plugin's own reads.
+    pub could_leak: bool,
+}
+
+/// The gate as one run, or one direct call, meets it.
+#[derive(Clone)]
+pub struct Gate {
+    authority: Arc<Authority>,
+    bounds: Bounds,
+    max_calls: u32,
+    calls: u32,
+}
+
+/// A call that has been counted, and that is not refused whatever its target.
+#[must_use]
+pub struct Admitted<N> {
+    pub(crate) call: CallContext,
+    pub(crate) need: N,
+    /// If a person must approve it, the target to record their answer under.
+    pub(crate) pending: Option<String>,
+}
+
+impl Gate {
+    pub(crate) fn new(authority: Arc<Authority>, bounds: Bounds, max_calls: u32) -> Self {
+        Self { authority, bounds, max_calls, calls: 0 }
+    }
+
+    /// The turn that it belongs to.
+    pub fn authority(&self) -> &Arc<Authority> {
+        &self.authority
+    }
+
+    /// Whether its caller is a plugin, or a command that one started.
+    pub fn is_a_plugins(&self) -> bool {
+        self.bounds.plugin.is_some()
+    }
+
+    /// Counts one call, and refuses it if the turn may make none of its kind.
+    pub fn admit<N: Need>(&mut self, need: N, attempt: Attempt<'_>) -> Result<Admitted<N>> {
+        let (target, call) = (attempt.target, self.count(attempt));
+        let verdict = self.check_budget().and_then(|()| call.verdict(need.operation()));
+        call.admit(need, target, verdict)
+    }
+
+    /// Admits a call that needs nobody's approval.
+    pub fn permit<N: Immediate>(&mut self, need: N, attempt: Attempt<'_>) -> Result<Permit<N>> {
+        self.admit(need, attempt)?.into_permit()
+    }
+
+    /// Counts and records one call that a safety guard has refused.
+    pub fn block(&mut self, need: &impl Need, attempt: Attempt<'_>, blocked: Error) -> Error {
+        let (target, call) = (attempt.target, self.count(attempt));
+        let refusal = self.check_budget().err().unwrap_or(blocked);
+        call.record(need.operation(), target, Some(&refusal));
+        refusal
+    }
+
+    fn count(&mut self, Attempt { name, is_action, .. }: Attempt<'_>) -> CallContext {
+        self.calls = self.calls.saturating_add(1);
+        let (authority, mut bounds) = (self.authority.clone(), self.bounds.clone());
+        if bounds.plugin.is_none() {
+            bounds.could_leak = bounds.has_read.load(Ordering::SeqCst);
+        }
+        let route = match (bounds.is_guests, is_action) {
+            (false, _) => Route::Direct,
+            (true, false) => Route::Sdk,
+            (true, true) => Route::Action,
+        };
+        CallContext { level: authority.level(), authority, route, name, bounds }
+    }
+
+    fn check_budget(&self) -> Result<()> {
+        if self.calls > self.max_calls { Err(self.over_budget()) } else { Ok(()) }
+    }
+
+    fn over_budget(&self) -> Error {
+        error!(
+            BudgetExceeded,
+            "A run may make {} calls, and this one has. Handle many files in one call with \
+             fs.readMany, fs.writeMany, fs.glob or fs.search, or go on in another run.",
+            self.max_calls
+        )
+    }
+
+    /// Fails once a run has gone on calling long after it was refused.
+    pub fn check_ignored_refusals(&self) -> Result<()> {
+        let has_ignored_refusals = self.calls > self.max_calls.saturating_add(GRACE_CALLS);
+        if has_ignored_refusals { Err(self.over_budget()) } else { Ok(()) }
+    }
+}
+
+/// Who is making one call, and how.
+#[derive(Clone)]
+pub(crate) struct CallContext {
+    pub authority: Arc<Authority>,
+    pub route: Route,
+    pub name: Cow<'static, str>,
+    pub bounds: Bounds,
+    /// The turn's access when the call was admitted.
+    pub level: Access,
+}
+
+impl CallContext {
+    pub fn verdict(&self, operation: Operation) -> Result<Verdict> {
+        let (Self { route, bounds, name, .. }, grant) = (self, &*self.authority.now());
+        if self.authority.has_ended() {
+            return Err(self.refusal("this turn has ended. Go on in the next one"));
+        }
+        if let Some(rule) = rules::always_blocked(grant, operation) {
+            return Err(Error { code: ErrorCode::Blocked, ..self.refusal(rule) });
+        }
+        rules::verdict(grant, Request { operation, route: *route, name, bounds })
+            .map_err(|rule| self.refusal(&rule))
+    }
+
+    /// Records the verdict, unless a person has yet to give it.
+    pub fn admit<N: Need>(
+        self,
+        need: N,
+        target: &str,
+        verdict: Result<Verdict>,
+    ) -> Result<Admitted<N>> {
+        let pending = (verdict == Ok(Verdict::Ask)).then(|| target.to_owned());
+        if pending.is_none() {
+            self.audit(need.operation(), target, verdict.map(drop))?;
+        }
+        Ok(Admitted { call: self, need, pending })
+    }
+
+    pub fn refusal(&self, rule: &str) -> Error {
+        error!(PermissionDenied, "`{}` is refused: {rule}.", self.name)
+    }
+
+    pub fn audit(&self, operation: Operation, target: &str, decision: Result<()>) -> Result<()> {
+        self.record(operation, target, decision.as_ref().err());
+        if decision.is_ok() && operation.reads_the_users() {
+            self.bounds.has_read.store(true, Ordering::SeqCst);
+        }
+        decision
+    }
+
+    pub fn record(&self, operation: Operation, target: &str, refusal: Option<&Error>) {
+        tracing::info!(
+            target: AUDIT,
+            agent = self.authority.grant.agent_name(),
+            turn = self.authority.turn_id,
+            caller = if self.route == Route::Direct { "direct" } else { "guest" },
+            plugin = self.bounds.plugin.as_ref().map(|requested| &*requested.plugin),
+            call = &*self.name,
+            %operation,
+            target = &*clipped(target, 256),
+            allowed = refusal.is_none(),
+            code = refusal.map(|error| tracing::field::display(error.code)),
+        );
+    }
+}

@@ -1,0 +1,237 @@
+//! What a turn is allowed.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{DoneWhen, Sandbox};
+
+/// How much a turn may do without asking.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    derive_more::Display,
+)]
+#[display(rename_all = "kebab-case")]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Access {
+    /// Reads the workspace, and changes nothing.
+    #[default]
+    ReadOnly,
+    /// Also writes inside the workspace. Anything with a wider effect needs a person's approval,
+    /// which a script cannot ask for.
+    Approval,
+    /// Does everything that its switches leave on.
+    Full,
+}
+
+/// A kind of work that can be turned off whatever the access. Each is on until it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Switch {
+    /// Every way to run a command. Scripts still run.
+    Code,
+    /// Long-running servers.
+    Servers,
+    /// Searching and fetching the web.
+    Web,
+}
+
+/// The authority of a turn. It starts as nothing at all: read-only, with no workspace.
+///
+/// ```
+/// use turnbox_gate::{Access, Grant, Switch};
+///
+/// let grant = Grant::new().agent("coder").workspace("./repo").access(Access::Full).without(Switch::Web);
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Grant {
+    #[doc(hidden)]
+    pub agent: Option<String>,
+    #[doc(hidden)]
+    pub workspace: Option<PathBuf>,
+    pub(crate) access: Access,
+    pub(crate) switched_off: Vec<Switch>,
+    #[doc(hidden)]
+    pub tools: Option<Vec<String>>,
+    #[doc(hidden)]
+    pub is_planning: bool,
+    #[doc(hidden)]
+    pub skips_checkpoints: bool,
+    #[doc(hidden)]
+    pub checkpoint_max_bytes: Option<u64>,
+    #[doc(hidden)]
+    pub sandbox: Sandbox,
+    #[doc(hidden)]
+    pub passed_variables: Vec<String>,
+    #[doc(hidden)]
+    pub time_zone: Option<String>,
+    #[doc(hidden)]
+    pub allows_repeats: bool,
+    #[doc(hidden)]
+    pub may_write_outside: bool,
+    #[doc(hidden)]
+    pub has_worktree: bool,
+    #[doc(hidden)]
+    pub done_when: Option<DoneWhen>,
+    /// Whether its access, and its folder, are the agent's own, and so give way to what the operator sets.
+    #[doc(hidden)]
+    pub follows_access: bool,
+    #[doc(hidden)]
+    pub follows_folder: bool,
+    /// Whether its folder was named for this turn alone, so that a move of the agent's is nothing to it.
+    #[doc(hidden)]
+    pub has_own_folder: bool,
+    /// Whether it ends with its first call, so that a command cannot go on as a job.
+    #[doc(hidden)]
+    pub is_for_one_call: bool,
+    /// Whether it would have more access but for the operator.
+    pub(crate) was_lowered: bool,
+}
+
+impl Grant {
+    /// A grant of nothing at all. Scripts can still compute.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Names the agent whose turn it is: up to 64 letters, digits, `-`, `_` and `.`.
+    pub fn agent(mut self, name: impl Into<String>) -> Self {
+        self.agent = Some(name.into());
+        self
+    }
+
+    /// Gives the turn a folder. Without one it is chat-only.
+    pub fn workspace(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.workspace = Some(folder.into());
+        self
+    }
+
+    /// Sets how much the turn may do without asking.
+    pub fn access(mut self, access: Access) -> Self {
+        self.access = access;
+        self
+    }
+
+    /// Turns a switch off.
+    pub fn without(mut self, switch: Switch) -> Self {
+        self.switched_off.retain(|other| *other != switch);
+        self.switched_off.push(switch);
+        self
+    }
+
+    /// Makes the turn a restricted subagent: it has only these tools, and no SDK.
+    pub fn tools(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.tools = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Makes it a planning turn, which is read-only whatever its access.
+    pub fn planning(mut self, is_planning: bool) -> Self {
+        self.is_planning = is_planning;
+        self
+    }
+
+    /// Sets whether the workspace is snapshotted before the turn first changes it, as it is by
+    /// default. Snapshots need `git` on the `PATH`.
+    pub fn checkpoints(mut self, are_on: bool) -> Self {
+        self.skips_checkpoints = !are_on;
+        self
+    }
+
+    /// Leaves the largest files out of a snapshot whose new content comes to more than this: 200 MiB by default.
+    pub fn checkpoint_max_bytes(mut self, bytes: u64) -> Self {
+        self.checkpoint_max_bytes = Some(bytes);
+        self
+    }
+
+    /// Sets where commands run. By default that is here, with the user's whole authority.
+    pub fn sandbox(mut self, sandbox: Sandbox) -> Self {
+        self.sandbox = sandbox;
+        self
+    }
+
+    /// Gives commands these variables of the host's, though they are named like secrets or the
+    /// commands run elsewhere.
+    pub fn pass_env(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.passed_variables.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Sets the time zone of scripts and commands, by its IANA name. By default it is the host's.
+    pub fn time_zone(mut self, name: impl Into<String>) -> Self {
+        self.time_zone = Some(name.into());
+        self
+    }
+
+    /// Sets whether the same command is refused once it has drawn its
+    /// [warnings](crate::Limits::command_repeats), as it is by default.
+    pub fn pause_repeats(mut self, pauses: bool) -> Self {
+        self.allows_repeats = !pauses;
+        self
+    }
+
+    /// Lets a direct write or edit name an absolute path outside the workspace. Each one needs
+    /// approval, even with full access.
+    pub fn outside_writes(mut self, may_write_outside: bool) -> Self {
+        self.may_write_outside = may_write_outside;
+        self
+    }
+
+    /// Has the agent work in a git worktree of its own, made from the repository that its workspace is in.
+    pub fn worktree(mut self, has_worktree: bool) -> Self {
+        self.has_worktree = has_worktree;
+        self
+    }
+
+    /// Sets what must be so before the turn may `finish`.
+    pub fn done_when(mut self, conditions: DoneWhen) -> Self {
+        self.done_when = Some(conditions);
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn following(self, follows_access: bool, follows_folder: bool) -> Self {
+        Self { follows_access, follows_folder, ..self }
+    }
+
+    /// Under the access that the operator has set for its agent, if any.
+    #[doc(hidden)]
+    pub fn under(mut self, set: Option<Access>) -> Self {
+        if let Some(set) = set.filter(|&set| set < self.access || self.follows_access) {
+            (self.was_lowered, self.access) = (set < self.access, set);
+        }
+        self
+    }
+
+    /// The folder that [`Self::workspace`] gave it.
+    pub fn folder(&self) -> Option<&std::path::Path> {
+        self.workspace.as_deref()
+    }
+
+    /// Its access.
+    pub fn level(&self) -> Access {
+        self.access
+    }
+
+    /// Whether its access is read-only, or it is for a planning turn.
+    pub fn is_read_only(&self) -> bool {
+        self.is_planning || self.access == Access::ReadOnly
+    }
+
+    #[doc(hidden)]
+    pub fn agent_name(&self) -> &str {
+        self.agent.as_deref().unwrap_or(crate::DEFAULT_AGENT)
+    }
+}
