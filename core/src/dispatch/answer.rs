@@ -1,0 +1,291 @@
+//! How each call is answered. It is admitted and carried out here, and nothing is decided.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use turnbox_gate::need::{Immediate, Inquire, ReadFiles, RunCode, WriteFiles};
+use turnbox_gate::{Attempt, Error, ErrorCode, Permit, Result, clipped, fail, size};
+
+use super::{
+    Answer, Applied, Call, Caller, Dispatcher, Edited, FileOrError, Identity, Json, List, SdkCall,
+    Update,
+};
+use crate::os;
+use crate::workspace::{Content, Event, Files, Precondition, Query, Reader, Touched, Writer};
+
+const MAX_RANDOM_BYTES: u32 = 65_536;
+
+/// One call, while it is being answered.
+pub(super) struct OneCall<'a> {
+    pub run: &'a mut Dispatcher,
+    pub name: &'static str,
+    /// As this call sees them.
+    pub files: Option<Files>,
+}
+
+impl OneCall<'_> {
+    pub async fn answer(mut self, call: Call) -> Result<Answer> {
+        use Answer as A;
+        use Call as C;
+        Ok(match call {
+            C::Read { path, encoding } => {
+                A::Read(self.read_one(path, move |files, path| files.text(path, &encoding)).await?)
+            }
+            C::ReadJson { path, encoding } => {
+                let json =
+                    self.read_one(path, move |files, path| files.json(path, &encoding)).await?;
+                A::ReadJson(Json { json })
+            }
+            C::ReadBytes { path } => A::ReadBytes(Content::Bytes(
+                self.read_one(path, |files, path| files.bytes(path)).await?,
+            )),
+            C::ReadFile { path, form, encoding } => A::ReadFile(
+                self.read_one(path, move |files, path| files.file(path, form, &encoding)).await?,
+            ),
+            C::ReadMany { paths: List(paths), form, encoding } => {
+                let first = paths.first().cloned().unwrap_or_default();
+                let read =
+                    self.read(first, move |files, _| files.many(&paths, form, &encoding)).await?;
+                let each = |file: Result<_>| {
+                    file.map_or_else(|error| FileOrError::Error { error }, FileOrError::File)
+                };
+                A::ReadMany(read.into_iter().map(each).collect())
+            }
+            C::List { path } => A::List(self.read(path, |files, path| files.list_all(path)).await?),
+            C::Info { path } => A::Info(self.read_one(path, |files, path| files.info(path)).await?),
+            C::Exists { path } => {
+                A::Exists(self.read_one(path, |files, path| files.info(path)).await?.is_some())
+            }
+            C::Glob { pattern, cwd, exclude } => A::Glob(
+                self.read(pattern, move |files, glob| files.glob(glob, cwd.as_deref(), &exclude.0))
+                    .await?,
+            ),
+            C::Search {
+                pattern,
+                path,
+                include: List(include),
+                is_regex,
+                is_case_sensitive,
+                encoding,
+            } => {
+                let path = path.unwrap_or_default();
+                let query = Query { pattern, path, include, is_regex, is_case_sensitive, encoding };
+                A::Search(
+                    self.read(query.path.clone(), move |files, _| files.search_all(&query)).await?,
+                )
+            }
+            C::Write { path, content, expect, encoding } => A::Write(
+                self.change(path, content.byte_count(), move |files, path| {
+                    files.write(path, content, &encoding, &expect)
+                })
+                .await?,
+            ),
+            C::WriteJson { path, json, expect, encoding } => A::WriteJson(
+                self.change(path, json.len(), move |files, path| {
+                    files.write_json(path, &json, &encoding, &expect)
+                })
+                .await?,
+            ),
+            C::WriteMany { updates: List(updates) } => {
+                A::WriteMany(self.write_many(updates).await?)
+            }
+            C::Edit { path, old_text: old, new_text: new, replace_all, revision, encoding } => {
+                let bytes = old.len() + new.len();
+                let expect = revision.map_or(Precondition::Any, Precondition::Revision);
+                let edit = move |files: &mut Writer<'_>, path: &str| {
+                    files.edit(path, &old, &new, replace_all, &encoding, &expect)
+                };
+                let ((file, replacements), change_id) = self.write(path, bytes, edit).await?;
+                A::Edit(Edited { change: Applied { change_id, files: vec![file] }, replacements })
+            }
+            C::ApplyPatch { patch } => {
+                let (files, change_id) = self
+                    .write(String::new(), patch.len(), move |files, _| files.apply_patch(&patch))
+                    .await?;
+                A::ApplyPatch(Applied { change_id, files })
+            }
+            C::Mkdir { path } => {
+                A::Mkdir(self.change(path, 0, |files, path| files.mkdir(path)).await?)
+            }
+            C::Move { from, to, overwrite } => A::Move(
+                self.change(to, 0, move |files, to| files.rename(&from, to, overwrite)).await?,
+            ),
+            C::Copy { from, to, overwrite } => A::Copy(
+                self.change(to, 0, move |files, to| files.copy(&from, to, overwrite)).await?,
+            ),
+            C::Remove { path, recursive } => A::Remove(
+                self.change(path, 0, move |files, path| {
+                    files.remove(path, recursive, &Precondition::Any)
+                })
+                .await?,
+            ),
+            C::Watch { path } => {
+                let watcher = self
+                    .read(path, |files, path| Ok((files.permit().clone(), files.watch(path)?)))
+                    .await?;
+                self.run.watchers.push(watcher);
+                A::Watch(self.run.watchers.len() - 1)
+            }
+            C::Poll { watcher } => A::Poll(self.poll(watcher).await?),
+
+            C::ListActions { query } => {
+                A::ListActions(self.catalogue(None).await?.search(&query.unwrap_or_default()))
+            }
+            C::Schema { id } => {
+                A::Schema(self.catalogue(Some(&id)).await?.describe(&id)?.input_schema)
+            }
+            C::Describe { id } => A::Describe(self.catalogue(Some(&id)).await?.describe(&id)?),
+            C::Run { id, input } => {
+                A::Run(self.start(Caller::Actions(self.name), &id, &input).await?)
+            }
+            C::RunBatch { requests } => A::RunBatch(self.start_batch(&requests.0).await?),
+            C::Method { method, input } => {
+                A::Method(self.start(Caller::Method, &method, &input).await?)
+            }
+            C::GetRun { run_id } => {
+                let permit = self.permit(Inquire, &run_id)?;
+                A::GetRun(self.receipts().get(&permit, &run_id)?)
+            }
+            C::ListRuns {} => {
+                let permit = self.permit(Inquire, "")?;
+                A::ListRuns(self.receipts().list(&permit))
+            }
+            C::Wait { pending, timeout_ms } => {
+                let timeout = timeout_ms
+                    .and_then(|ms| Duration::try_from_secs_f64(ms.ceil().max(0.0) / 1e3).ok());
+                A::Wait(self.run.pending.wait(&pending.0, timeout.unwrap_or(Duration::MAX)).await)
+            }
+            C::Finish { pending } => A::Finish(self.finish(pending).await?),
+            C::Cancel { pending } => {
+                self.run.pending.cancel(pending);
+                A::Cancel(())
+            }
+            C::Tool { name, input } => A::Tool(Json { json: self.call_tool(&name, &input).await? }),
+            C::RunCode { script } => {
+                let permit = self.permit(RunCode, "")?;
+                A::RunCode(self.actions()?.run_script(permit, script).await.into())
+            }
+
+            C::Principal {} => {
+                let name = self.permit(Inquire, "")?.agent().to_owned();
+                A::Principal(Identity { kind: "agent".to_owned(), id: name.clone(), name })
+            }
+            C::Misused { method, problem } => {
+                let method = self.count_failing(&method)?;
+                fail!(BadRequest, "{method}: {}.", clipped(&problem, 500))
+            }
+            C::Unsupported { method } => return Err(unsupported(&self.count_failing(&method)?)),
+            C::Now {} => A::Now(UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64),
+            // Whole microseconds, so that a script is no instrument for timing the processor.
+            C::Elapsed {} => A::Elapsed(self.run.started.elapsed().as_micros() as f64 / 1000.0),
+            C::Random { count } => {
+                A::Random(Content::Bytes(os::random(count.min(MAX_RANDOM_BYTES) as usize)?))
+            }
+            C::ZoneOffset { zone, time } => {
+                A::ZoneOffset(self.run.zones.offset(&self.run.gate, zone, time))
+            }
+            C::ZoneNames { zone, time } => {
+                A::ZoneNames(self.run.zones.names(&self.run.gate, zone, time))
+            }
+            C::End { .. } => fail!(Internal, "A run's end was taken for one of its calls."),
+        })
+    }
+
+    /// Adds to the run's list of calls, and gives the place.
+    pub fn note(&mut self, name: &str) -> usize {
+        self.run.calls.push(SdkCall { name: clipped(name, 64).into_owned(), ok: true });
+        self.run.calls.len() - 1
+    }
+
+    pub fn permit<N: Immediate>(&mut self, need: N, target: &str) -> Result<Permit<N>> {
+        self.note(self.name);
+        self.run.gate.permit(need, Attempt::new(self.name, target))
+    }
+
+    /// Counts a call that can only fail, and gives its name. The gate may refuse it first.
+    pub fn count_failing(&mut self, method: &str) -> Result<String> {
+        self.note(method);
+        let name = clipped(method, 64).into_owned();
+        self.run.gate.permit(Inquire, Attempt::new(name.clone(), "")).map(|_| name)
+    }
+
+    async fn read<T: Send + 'static>(
+        &mut self,
+        path: String,
+        body: impl FnOnce(&Reader<'_>, &str) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let permit = self.permit(ReadFiles, &path)?;
+        Files::required(self.files.as_ref())?.read(permit, move |reader| body(reader, &path)).await
+    }
+
+    /// For a `body` that reads no more than the one file.
+    async fn read_one<T: Send + 'static>(
+        &mut self,
+        path: String,
+        body: impl FnOnce(&Reader<'_>, &str) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let permit = self.permit(ReadFiles, &path)?;
+        Files::required(self.files.as_ref())?.read_one(permit, path, body).await
+    }
+
+    async fn poll(&mut self, id: usize) -> Result<Vec<Event>> {
+        let Some((permit, kept)) = self.run.watchers.get_mut(id) else {
+            fail!(BadRequest, "There is no watcher {id}.");
+        };
+        let (mut watcher, files) = (std::mem::take(kept), Files::required(self.files.as_ref())?);
+        let polled =
+            files.read(permit.clone(), move |reader| Ok((reader.poll(&mut watcher), watcher)));
+        let (events, watcher) = polled.await?;
+        *kept = watcher;
+        events
+    }
+
+    /// `bytes` is how much content the call carries.
+    async fn write<T: Send + 'static>(
+        &mut self,
+        path: String,
+        bytes: usize,
+        body: impl FnOnce(&mut Writer<'_>, &str) -> Result<T> + Send + 'static,
+    ) -> Result<(T, Option<String>)> {
+        let review = self.permit(WriteFiles, &path)?.review();
+        if bytes > self.run.call_bytes {
+            let (name, given, limit) = (self.name, size(bytes), size(self.run.call_bytes));
+            fail!(
+                TooLarge,
+                "{name} was given {given}, and a call can carry {limit}. Write less at a time."
+            );
+        }
+        let files = Files::required(self.files.as_ref())?;
+        let (value, id) = files.write(review, move |writer| body(writer, &path)).await?;
+        Ok((value, id.map(|id| id.to_string())))
+    }
+
+    /// A write that names one path.
+    async fn change(
+        &mut self,
+        path: String,
+        bytes: usize,
+        body: impl FnOnce(&mut Writer<'_>, &str) -> Result<Touched> + Send + 'static,
+    ) -> Result<Applied> {
+        let (file, change_id) = self.write(path, bytes, body).await?;
+        Ok(Applied { change_id, files: vec![file] })
+    }
+
+    async fn write_many(&mut self, updates: Vec<Update>) -> Result<Applied> {
+        let first = updates.first().map(|update| update.path.clone()).unwrap_or_default();
+        let size = |it: &Update| it.path.len() + it.content.as_ref().map_or(0, Content::byte_count);
+        let written = self.write(first, updates.iter().map(size).sum(), |writer, _| {
+            let apply = |Update { path, content, expect, encoding }| match content {
+                Some(content) => writer.write(&path, content, &encoding, &expect),
+                None => writer.remove(&path, false, &expect),
+            };
+            updates.into_iter().map(apply).collect()
+        });
+        written.await.map(|(files, change_id)| Applied { change_id, files })
+    }
+}
+
+pub fn unsupported(method: &str) -> Error {
+    let message =
+        format!("This host does not offer {method}. Use fs, or see what actions.list() has.");
+    ErrorCode::UnsupportedCapability.because(message)
+}

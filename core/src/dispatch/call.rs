@@ -1,0 +1,129 @@
+//! The one declaration of each call. Its encodings and the SDK's `calls.d.ts` are made from it.
+
+use schemars::{Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
+
+use super::values::{List, Never};
+use super::{
+    Applied, Details, Edited, Ending, FileOrError, Identity, Json, Mode, Outcome, Progress,
+    Receipt, Request, Script, Summary, Update,
+};
+use crate::workspace::{Content, Event, Form, Hit, Info, Label, Precondition, ReadFile};
+
+/// A call's name, its parameters, and its answer.
+type Signature = (&'static str, Vec<(&'static str, Schema)>, Schema);
+
+macro_rules! calls {
+    (
+        guests {$(
+            $(#[$doc:meta])*
+            $name:literal $variant:ident($($field:ident: $type:ty),*) -> $answer:ty;
+        )*}
+        host {$(
+            $(#[$own_doc:meta])*
+            $own_name:literal $own:ident($($own_field:ident: $own_type:ty),*) -> $own_answer:ty;
+        )*}
+    ) => {
+        /// A guest sends `{name: [arguments]}`, as MessagePack or as JSON.
+        #[derive(Serialize, Deserialize)]
+        pub enum Call {
+            $($(#[$doc])* #[serde(rename = $name)] $variant { $($field: $type),* },)*
+            $($(#[$own_doc])* #[serde(rename = $own_name, skip_deserializing)] $own { $($own_field: $own_type),* },)*
+        }
+
+        #[derive(Serialize, Deserialize)]
+        pub enum Answer {
+            $($variant($answer),)*
+            $($own($own_answer),)*
+        }
+
+        impl Call {
+            pub fn name(&self) -> &'static str {
+                match self {
+                    $(Self::$variant { .. } => $name,)*
+                    $(Self::$own { .. } => $own_name,)*
+                }
+            }
+        }
+
+        /// Those that a guest can make.
+        pub fn signatures(schemas: &mut SchemaGenerator) -> Vec<Signature> {
+            vec![$((
+                $name,
+                vec![$((stringify!($field), schemas.subschema_for::<$type>())),*],
+                schemas.subschema_for::<$answer>(),
+            )),*]
+        }
+    };
+}
+
+impl Call {
+    /// Stands for a request that cannot be decoded, which costs a call like any other.
+    pub fn unreadable(cause: &impl ToString) -> Self {
+        Self::Misused { method: "request".to_owned(), problem: cause.to_string() }
+    }
+}
+
+calls! {
+    guests {
+        "fs.read" Read(path: String, encoding: Label) -> String;
+        "fs.readJSON" ReadJson(path: String, encoding: Label) -> Json;
+        "fs.readBytes" ReadBytes(path: String) -> Content;
+        "fs.readFile" ReadFile(path: String, form: Form, encoding: Label) -> ReadFile;
+        "fs.readMany" ReadMany(paths: List<String>, form: Form, encoding: Label) -> Vec<FileOrError>;
+        "fs.list" List(path: String) -> Vec<Info>;
+        "fs.info" Info(path: String) -> Option<Info>;
+        "fs.exists" Exists(path: String) -> bool;
+        "fs.glob" Glob(pattern: String, cwd: Option<String>, exclude: List<String>) -> Vec<String>;
+        "fs.search" Search(pattern: String, path: Option<String>, include: List<String>, is_regex: bool, is_case_sensitive: bool, encoding: Label) -> Vec<Hit>;
+        "fs.write" Write(path: String, content: Content, expect: Precondition, encoding: Label) -> Applied;
+        "fs.writeJSON" WriteJson(path: String, json: String, expect: Precondition, encoding: Label) -> Applied;
+        "fs.writeMany" WriteMany(updates: List<Update>) -> Applied;
+        "fs.edit" Edit(path: String, old_text: String, new_text: String, replace_all: bool, revision: Option<String>, encoding: Label) -> Edited;
+        "fs.applyPatch" ApplyPatch(patch: String) -> Applied;
+        "fs.mkdir" Mkdir(path: String) -> Applied;
+        "fs.move" Move(from: String, to: String, overwrite: bool) -> Applied;
+        "fs.copy" Copy(from: String, to: String, overwrite: bool) -> Applied;
+        "fs.remove" Remove(path: String, recursive: bool) -> Applied;
+        "fs.watch" Watch(path: String) -> usize;
+
+        "actions.list" ListActions(query: Option<String>) -> Vec<Summary>;
+        "actions.schema" Schema(id: String) -> Json;
+        "actions.describe" Describe(id: String) -> Details;
+        "actions.run" Run(id: String, input: String) -> Progress;
+        "actions.runBatch" RunBatch(requests: List<Request>) -> Vec<Progress>;
+        "actions.getRun" GetRun(run_id: String) -> Receipt;
+        "actions.listRuns" ListRuns() -> Vec<Receipt>;
+        "auth.principal" Principal() -> Identity;
+        /// Starts the tool that stands behind an SDK method, such as `code.run`.
+        "method" Method(method: String, input: String) -> Progress;
+        /// Counts an SDK method whose arguments were of the wrong type, and fails.
+        "misused" Misused(method: String, problem: String) -> Never;
+        /// Counts an SDK method that no host offers, and fails.
+        "unsupported" Unsupported(method: String) -> Never;
+
+        // The rest cost no call of the budget.
+        "poll" Poll(watcher: usize) -> Vec<Event>;
+        /// Sleeps until one of `pending` has ended or the time is up, and gives those that have.
+        "wait" Wait(pending: List<u32>, timeout_ms: Option<f64>) -> Vec<u32>;
+        "finish" Finish(pending: u32) -> Receipt;
+        "cancel" Cancel(pending: u32) -> ();
+        /// Microseconds since the Unix epoch.
+        "now" Now() -> u64;
+        /// Milliseconds since the run began.
+        "elapsed" Elapsed() -> f64;
+        /// Up to 65,536 bytes from the system's secure generator.
+        "random" Random(count: u32) -> Content;
+        /// How many milliseconds a zone's clocks are ahead of UTC at `time`. With no name, the zone is the turn's.
+        "zoneOffset" ZoneOffset(zone: Option<String>, time: f64) -> i32;
+        /// A zone's IANA name, and its abbreviation at `time`. Null if it is unknown.
+        "zoneNames" ZoneNames(zone: Option<String>, time: f64) -> Option<(String, String)>;
+    }
+    host {
+        /// A direct call of a tool.
+        "tool" Tool(name: String, input: String) -> Json;
+        "run_code" RunCode(script: Script) -> Box<Outcome>;
+        /// Commits or previews the run's draft, and gives what the run did.
+        "end" End(mode: Mode) -> Ending;
+    }
+}

@@ -1,0 +1,57 @@
+//! Every call, direct or from a guest, is one [`Call`] that goes through [`Dispatch::call`].
+//!
+//! Calls and answers are plain data, with ids in place of live handles. Clocks, randomness and the
+//! order in which slow calls end come the same way, so whatever wraps a [`Dispatch`] sees all that a
+//! run can learn.
+
+mod actions;
+mod answer;
+mod call;
+mod dispatcher;
+mod outcome;
+mod pending;
+mod receipts;
+mod script;
+mod start;
+pub mod time_zone;
+mod values;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures_util::future::BoxFuture;
+use turnbox_gate::Result;
+
+pub use self::actions::{Actions, Caller, Prepared, Work};
+pub use self::answer::unsupported;
+pub use self::call::{Answer, Call, signatures};
+pub use self::dispatcher::Dispatcher;
+pub use self::outcome::{Log, LogLevel, Outcome, ScriptError, SdkCall};
+pub use self::receipts::Receipts;
+pub use self::script::{Mode, Script};
+pub use self::values::{
+    Applied, Details, Edited, Ending, FileOrError, Identity, Json, List, Progress, Receipt,
+    Request, Summary, Update,
+};
+use crate::workspace::{Draft, Edits};
+
+/// Answers one run's calls.
+#[async_trait]
+pub trait Dispatch: Send {
+    /// `draft` is what the run has staged so far, if it stages its writes.
+    async fn call(&mut self, call: Call, draft: Option<&Arc<Draft>>) -> Reply;
+
+    /// Resolves when [`Call::Finish`] would not wait. For a caller whose other calls go on meanwhile.
+    fn ending_of(&self, _pending: u32) -> BoxFuture<'static, ()> {
+        Box::pin(async {})
+    }
+}
+
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct Reply {
+    pub answer: Result<Answer>,
+    /// What the call adds to the run's draft.
+    pub staged: Option<Edits>,
+    /// Whether the error ends the run, and is not the guest's to handle.
+    pub is_fatal: bool,
+}

@@ -1,0 +1,65 @@
+//! A request to run a script.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
+
+/// A script and its input. A string converts into one.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(description = "A script and its input.")]
+pub struct Script {
+    /// The body of an async function, in JavaScript or TypeScript.
+    #[doc(hidden)]
+    pub code: String,
+    /// Any JSON value; the script has it as the global `input`.
+    #[serde(default)]
+    #[schemars(with = "Option<Value>")]
+    #[doc(hidden)]
+    pub input: Option<Box<RawValue>>,
+    /// When the script's writes reach the workspace.
+    #[serde(default)]
+    pub(crate) mode: Mode,
+}
+
+/// When a script's writes reach the workspace.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Mode {
+    /// Each as it is made.
+    #[default]
+    Apply,
+    /// Together, as one change, if the script succeeds.
+    Atomic,
+    /// Never: the outcome has them as a diff.
+    DryRun,
+}
+
+impl Script {
+    /// A script with no input.
+    pub fn new(code: impl Into<String>) -> Self {
+        Self { code: code.into(), input: None, mode: Mode::default() }
+    }
+
+    /// Sets the global `input`.
+    #[must_use]
+    pub fn input(mut self, input: Value) -> Self {
+        self.input = to_raw_value(&input).ok();
+        self
+    }
+
+    /// Sets when the script's writes reach the workspace.
+    #[must_use]
+    pub fn mode(mut self, mode: Mode) -> Self {
+        self.mode = mode;
+        self
+    }
+}
+
+impl<T: Into<String>> From<T> for Script {
+    fn from(code: T) -> Self {
+        Self::new(code)
+    }
+}

@@ -1,0 +1,133 @@
+//! Starting Actions, and collecting their receipts.
+
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use turnbox_gate::need::Inquire;
+use turnbox_gate::{ErrorCode, Result, fail};
+
+use super::answer::{OneCall, unsupported};
+use super::{Actions, Caller, Dispatcher, Prepared, Progress, Receipt, Receipts, Request};
+use crate::os;
+use crate::workspace::Files;
+
+const MAX_BATCH: usize = 50;
+
+impl OneCall<'_> {
+    pub fn actions(&self) -> Result<Arc<dyn Actions>> {
+        self.run.actions.clone().ok_or_else(|| unsupported("Actions or tools"))
+    }
+
+    pub fn receipts(&mut self) -> &Arc<Receipts> {
+        let Dispatcher { receipts, actions, gate, .. } = self.run;
+        let shared = actions.as_ref().filter(|_| !gate.is_a_plugins());
+        receipts.get_or_insert_with(|| shared.map(|actions| actions.receipts()).unwrap_or_default())
+    }
+
+    async fn learn(&mut self, id: Option<&str>) {
+        if let Some(learning) = self.run.actions.as_ref().and_then(|actions| actions.learn(id)) {
+            learning.await;
+        }
+    }
+
+    /// Admits a question about the Action `id`, or about all of them.
+    pub async fn catalogue(&mut self, id: Option<&str>) -> Result<Arc<dyn Actions>> {
+        self.learn(id).await;
+        self.permit(Inquire, id.unwrap_or_default()).and_then(|_| self.actions())
+    }
+
+    pub async fn call_tool(&mut self, name: &str, input: &str) -> Result<String> {
+        self.learn(Some(name)).await;
+        let prepared = self.actions()?.prepare(&mut self.run.gate, Caller::Direct, name, input)?;
+        (prepared.start)(self.files.take()).await
+    }
+
+    /// Gives the call's place in the run's list too.
+    fn prepare(&mut self, caller: Caller, id: &str, input: &str) -> Result<(usize, Prepared)> {
+        let method = if let Caller::Actions(method) = caller { method } else { id };
+        let Some(actions) = self.run.actions.clone() else {
+            return Err(unsupported(&self.count_failing(method)?));
+        };
+        Ok((self.note(method), actions.prepare(&mut self.run.gate, caller, id, input)?))
+    }
+
+    pub async fn start(&mut self, caller: Caller, id: &str, input: &str) -> Result<Progress> {
+        use ErrorCode::{Blocked, OutsideWorkspace, PermissionDenied};
+        self.learn(Some(id)).await;
+        let (place, prepared) = self.prepare(caller, id, input)?;
+        // Work on the workspace meets the rules on paths only as it goes. Their refusal is no receipt.
+        let refusals: &[_] =
+            if prepared.is_in_order { &[PermissionDenied, OutsideWorkspace, Blocked] } else { &[] };
+        self.launch(caller, place, prepared, refusals).await
+    }
+
+    pub async fn start_batch(&mut self, requests: &[Request]) -> Result<Vec<Progress>> {
+        if !(1..=MAX_BATCH).contains(&requests.len()) {
+            self.permit(Inquire, "")?;
+            fail!(BadRequest, "A batch has 1 to {MAX_BATCH} items, not {}.", requests.len());
+        }
+        for (id, _) in requests {
+            self.learn(Some(id)).await;
+        }
+        let caller = Caller::Actions(self.name);
+        // Each item is counted, even after one has been refused.
+        let all: Vec<_> =
+            requests.iter().map(|(id, input)| self.prepare(caller, id, input)).collect();
+        let all = all.into_iter().collect::<Result<Vec<_>>>().map_err(|mut refusal| {
+            refusal.message += " Nothing in the batch was run.";
+            refusal
+        })?;
+        let mut started = Vec::new();
+        for (place, prepared) in all {
+            started.push(self.launch(caller, place, prepared, &[]).await?);
+        }
+        Ok(started)
+    }
+
+    async fn launch(
+        &mut self,
+        caller: Caller,
+        place: usize,
+        Prepared { id, is_in_order, start }: Prepared,
+        refusals: &[ErrorCode],
+    ) -> Result<Progress> {
+        let receipts = matches!(caller, Caller::Actions(_)).then(|| self.receipts().clone());
+        let receipt = move |output| {
+            let receipt = Receipt::new(os::unique_id(), (*id).to_owned(), output);
+            receipts.inspect(|receipts| receipts.add(&receipt));
+            receipt
+        };
+        if is_in_order {
+            return match start(self.files.clone()).await {
+                Err(refusal) if refusals.contains(&refusal.code) => Err(refusal),
+                output => Ok(Progress::Ended(self.settle(place, receipt(output), None))),
+            };
+        }
+        let files = self.files.as_ref().map(Files::fork);
+        let mut work = start(files.clone());
+        // Work that ends at once needs no task.
+        Ok(match (&mut work).now_or_never() {
+            Some(output) => Progress::Ended(self.settle(place, receipt(output), files)),
+            None => {
+                self.run.pending.start(place as u32, files, work.map(receipt));
+                Progress::Pending(place as u32)
+            }
+        })
+    }
+
+    pub async fn finish(&mut self, id: u32) -> Result<Receipt> {
+        let (receipt, files) = self.run.pending.finish(id).await?;
+        Ok(self.settle(id as usize, receipt, files))
+    }
+
+    /// Takes in what an Action has staged on its own `fork` of the files, and notes how it ended.
+    fn settle(&mut self, place: usize, mut receipt: Receipt, fork: Option<Files>) -> Receipt {
+        if let Some(Err(conflict)) =
+            self.files.as_ref().zip(fork).map(|(own, fork)| own.join(&fork))
+        {
+            receipt = Receipt::new(receipt.run_id, receipt.action_id, Err(conflict));
+        }
+        self.run.calls[place].ok = receipt.error.is_none();
+        receipt
+    }
+}

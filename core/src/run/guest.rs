@@ -1,0 +1,98 @@
+//! What the host keeps about one guest, above the dispatch: its limits, its log and its draft.
+
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use turnbox_gate::{ErrorCode, Limits, Result};
+use wasmtime::{Engine, Store, UpdateDeadline};
+
+use super::logs::Logs;
+use super::meter::{Clock, Memory};
+use super::{Kind, Runtime};
+use crate::dispatch::{Answer, Call, Dispatch, Ending, Mode, Reply};
+use crate::workspace::Draft;
+
+pub struct Run {
+    dispatch: Box<dyn Dispatch>,
+    /// All that it has staged, if it stages its writes.
+    pub(super) draft: Option<Arc<Draft>>,
+    pub clock: Clock,
+    memory: Memory,
+    pub(super) logs: Logs,
+    pub(super) warnings: Vec<String>,
+    /// The codes that the host has given this run.
+    issued: Vec<ErrorCode>,
+}
+
+impl AsMut<Self> for Run {
+    fn as_mut(&mut self) -> &mut Self {
+        self
+    }
+}
+
+impl Run {
+    /// Its clock starts now.
+    pub fn new(runtime: &Runtime, kind: Kind, dispatch: Box<dyn Dispatch>) -> Self {
+        let limits = &runtime.limits;
+        Self {
+            dispatch,
+            draft: None,
+            clock: Clock::start(kind, limits.timeout),
+            memory: Memory::new(kind, limits.clone(), runtime.total_memory.clone()),
+            logs: Logs::new(limits.log_bytes, runtime.log_sink),
+            warnings: Vec::new(),
+            issued: Vec::new(),
+        }
+    }
+
+    /// A store that holds a guest to its run's limits.
+    pub fn store<T: AsMut<Self>>(state: T, engine: &Engine, limits: &Limits) -> Store<T> {
+        let mut store = Store::new(engine, state);
+        store.limiter(|state| &mut state.as_mut().memory);
+        // An honest guest cannot pass more than it holds; one that lists a string many times can.
+        store.set_hostcall_fuel(limits.memory_bytes.saturating_mul(2).max(limits.call_bytes));
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_callback(|mut store| {
+            store.data_mut().as_mut().clock.remaining()?;
+            Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
+        });
+        store
+    }
+
+    /// Makes one call. The outer error ends the run, and the inner one is the guest's to handle.
+    pub async fn call(&mut self, call: Call) -> Result<Result<Answer>> {
+        // These cost no call, so the time that they take is the run's own.
+        let is_own_time = match &call {
+            Call::Wait { pending, .. } => pending.0.is_empty(),
+            call => matches!(call, Call::Poll { .. }),
+        };
+        let Reply { answer, staged, is_fatal } = {
+            let mut reply = self.dispatch.call(call, self.draft.as_ref());
+            match (&mut reply).now_or_never() {
+                Some(reply) => reply,
+                None if is_own_time => self.clock.limiting(reply).await?,
+                None => self.clock.stopped_during(reply).await,
+            }
+        };
+        if let Some((draft, edits)) = self.draft.as_mut().zip(staged) {
+            Arc::make_mut(draft).add(edits);
+        }
+        for code in answer.as_ref().map_or_else(|error| vec![error.code], Answer::error_codes) {
+            self.issued.extend((!self.issued.contains(&code)).then_some(code));
+        }
+        if is_fatal { answer.map(Ok) } else { Ok(answer) }
+    }
+
+    /// Commits or previews the draft, as `mode` says.
+    pub(super) async fn end(&mut self, mode: Mode) -> Ending {
+        match self.dispatch.call(Call::End { mode }, self.draft.as_ref()).await.answer {
+            Ok(Answer::End(ending)) => ending,
+            other => Ending { error: other.err(), ..Ending::default() },
+        }
+    }
+
+    /// The code that a guest's failure may have. It is not trusted to name a refusal that never happened.
+    pub fn trusted_code(&self, named: &str, own: &[ErrorCode]) -> Option<ErrorCode> {
+        ErrorCode::named(named).filter(|code| own.contains(code) || self.issued.contains(code))
+    }
+}

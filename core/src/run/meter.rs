@@ -1,0 +1,148 @@
+//! A run's time and memory.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use turnbox_gate::{Error, ErrorCode, Limits, Result, error, size};
+use wasmtime::ResourceLimiter;
+
+use super::Kind;
+use super::engine::Shape;
+
+/// The time that a run has left. Waiting for a call stops it. Clones are the same clock.
+#[derive(Clone)]
+pub struct Clock {
+    kind: Kind,
+    started: Instant,
+    allowed: Duration,
+    waits: Arc<Mutex<Waits>>,
+}
+
+#[derive(Default)]
+struct Waits {
+    past: Duration,
+    /// When the one that is going on began.
+    current: Option<Instant>,
+}
+
+impl Clock {
+    pub fn start(kind: Kind, allowed: Duration) -> Self {
+        Self { kind, started: Instant::now(), allowed, waits: Arc::default() }
+    }
+
+    /// Time since the start, waits included.
+    pub fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    pub fn remaining(&self) -> Result<Duration> {
+        let Waits { past, current } = *self.waits.lock();
+        let used = (current.unwrap_or_else(Instant::now) - self.started).saturating_sub(past);
+        self.allowed.checked_sub(used).ok_or_else(|| self.timeout())
+    }
+
+    fn timeout(&self) -> Error {
+        let (kind, allowed) = (self.kind, humantime::format_duration(self.allowed));
+        error!(
+            Timeout,
+            "The {kind} was stopped after {allowed}. Look for an endless loop, do less in one run, \
+             or ask the operator to raise `--timeout`."
+        )
+    }
+
+    /// Awaits `work`, unless time runs out first.
+    pub async fn limiting<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        let mut work = std::pin::pin!(work);
+        loop {
+            if let Ok(value) = tokio::time::timeout(self.remaining()?, &mut work).await {
+                return Ok(value);
+            }
+        }
+    }
+
+    /// Awaits `call` with the clock stopped.
+    pub async fn stopped_during<T>(&mut self, call: impl Future<Output = T>) -> T {
+        let before = Instant::now();
+        self.waits.lock().current = Some(before);
+        let value = call.await;
+        let mut waits = self.waits.lock();
+        *waits = Waits { past: waits.past + before.elapsed(), current: None };
+        value
+    }
+}
+
+/// Counts a run's growth against its own limit and the host's. Going over ends the run, since a
+/// guest that could catch the failure could not be trusted to report it.
+pub struct Memory {
+    kind: Kind,
+    limits: Arc<Limits>,
+    grown: u64,
+    /// The growth of all of the host's runs.
+    total: Arc<AtomicU64>,
+}
+
+impl Memory {
+    pub fn new(kind: Kind, limits: Arc<Limits>, total: Arc<AtomicU64>) -> Self {
+        Self { kind, limits, grown: 0, total }
+    }
+}
+
+impl ResourceLimiter for Memory {
+    fn memory_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        // The isolate's snapshot is mapped and shared, and is not the script's doing.
+        let is_snapshot = self.kind == Kind::Script && current == 0;
+        let more = if is_snapshot { 0 } else { (desired - current) as u64 };
+        let &Limits { memory_bytes, total_memory_bytes, .. } = &*self.limits;
+        let message = if self.grown.saturating_add(more) > memory_bytes as u64 {
+            format!(
+                "The {} needs more than {} of memory. Hold less at a time, or ask the operator to raise `--memory`.",
+                self.kind,
+                size(memory_bytes)
+            )
+        } else {
+            self.grown += more;
+            if self.total.fetch_add(more, Ordering::Relaxed) + more <= total_memory_bytes {
+                return Ok(true);
+            }
+            format!(
+                "The runs on this host together need more than {} of memory. Try again, or raise `limits.total_memory`.",
+                size(total_memory_bytes)
+            )
+        };
+        Err(ErrorCode::MemoryExceeded.because(message).into())
+    }
+
+    fn table_growing(
+        &mut self,
+        _: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        Ok(desired <= Shape::of(self.kind).table_elements)
+    }
+
+    fn instances(&self) -> usize {
+        Shape::of(self.kind).core_instances as usize
+    }
+
+    fn tables(&self) -> usize {
+        Shape::of(self.kind).tables as usize
+    }
+
+    fn memories(&self) -> usize {
+        Shape::of(self.kind).memories as usize
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        self.total.fetch_sub(self.grown, Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,52 @@
+//! One run: a fresh Wasm instance, with its limits and what it has staged.
+
+pub mod cache;
+pub mod engine;
+mod guest;
+mod isolate;
+mod logs;
+pub mod meter;
+mod scripts;
+mod ticker;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use turnbox_gate::Limits;
+
+pub use self::cache::Guest;
+pub use self::engine::Lifetime;
+pub use self::guest::Run;
+pub use self::logs::LogSink;
+pub use self::scripts::{Isolates, MAX_MESSAGE_BYTES, check_size};
+pub use self::ticker::Ticker;
+use crate::store::Folders;
+
+/// What all the runs of a host share.
+pub struct Runtime {
+    pub limits: Arc<Limits>,
+    /// Where compiled code is kept.
+    pub cache: PathBuf,
+    pub lifetime: Lifetime,
+    pub log_sink: Option<LogSink>,
+    /// What they hold between them.
+    pub total_memory: Arc<AtomicU64>,
+}
+
+impl Runtime {
+    pub fn new(folders: &Folders, limits: Arc<Limits>) -> Self {
+        let (lifetime, log_sink, total_memory) = Default::default();
+        Self { limits, cache: folders.compiled(), lifetime, log_sink, total_memory }
+    }
+}
+
+/// What is being run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
+#[display(rename_all = "snake_case")]
+pub enum Kind {
+    Script,
+    Plugin,
+    #[display("document reader")]
+    Reader,
+}

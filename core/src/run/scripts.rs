@@ -1,0 +1,147 @@
+//! Running a script, in any language: its limits, its mode and its outcome.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use tokio::sync::Semaphore;
+use turnbox_gate::need::RunCode;
+use turnbox_gate::{ErrorCode, Limits, Permit, Result, clipped, error, fail, size};
+
+use super::isolate::{Failure, Isolate};
+use super::{Guest, Kind, Run, Runtime, engine};
+use crate::dispatch::{Actions, Dispatch, Dispatcher, Ending, Mode, Outcome, Script, ScriptError};
+use crate::workspace::{Files, Workspace};
+
+const JAVASCRIPT: Guest<'_> = Guest {
+    name: "isolate",
+    wasm: include_bytes!("../../guests/isolate.wasm"),
+    sha256: include_str!("../../guests/isolate.sha256"),
+};
+
+/// The failures that an isolate finds for itself.
+const ISOLATES_OWN: [ErrorCode; 5] = [
+    ErrorCode::SyntaxError,
+    ErrorCode::ScriptError,
+    ErrorCode::ImportRefused,
+    ErrorCode::TooLarge,
+    ErrorCode::MemoryExceeded,
+];
+
+pub const MAX_MESSAGE_BYTES: usize = 8 << 10;
+
+/// A host's means of running scripts. Nothing is compiled or reserved until the first one.
+pub struct Isolates {
+    runtime: Arc<Runtime>,
+    javascript: Isolate,
+    slots: Semaphore,
+}
+
+impl Isolates {
+    pub fn new(runtime: Arc<Runtime>) -> Self {
+        let slots = Semaphore::new(engine::slots(Kind::Script, &runtime.limits) as usize);
+        Self { javascript: Isolate::new(&JAVASCRIPT, runtime.clone()), runtime, slots }
+    }
+
+    /// Loads the isolate ahead of the first script, which is left to report any failure.
+    pub async fn warm_up(&self) {
+        let _ = self.javascript.load().await;
+    }
+
+    pub async fn run(
+        &self,
+        permit: Permit<RunCode>,
+        workspace: Option<Arc<Workspace>>,
+        actions: Option<Arc<dyn Actions>>,
+        script: Script,
+    ) -> Outcome {
+        let (limits, is_staged) = (&*self.runtime.limits, script.mode != Mode::Apply);
+        let dispatch = move || {
+            let files = workspace.map(|workspace| Files::new(workspace, is_staged));
+            let gate = permit.script_gate(limits.max_calls, is_staged);
+            let mut dispatcher = Dispatcher::new(gate, files, actions, limits);
+            dispatcher.script = Some(permit);
+            Box::new(dispatcher) as _
+        };
+        self.run_with(dispatch, script).await.unwrap_or_else(Outcome::from)
+    }
+
+    /// `dispatch` is called when the script is about to start. The error says why it never did.
+    pub async fn run_with(
+        &self,
+        dispatch: impl FnOnce() -> Box<dyn Dispatch>,
+        Script { code, input, mode }: Script,
+    ) -> Result<Outcome> {
+        let limits = &*self.runtime.limits;
+        let input = input.map(|json| Box::<str>::from(json).into_string());
+        let advice = "Keep data in files, and read it with fs";
+        check_size("The script", code.len(), limits.source_bytes, advice)?;
+        let input_bytes = input.as_ref().map_or(0, String::len);
+        check_size("The input", input_bytes, limits.call_bytes, "Put it in a file")?;
+        let isolate = self.javascript.load().await?;
+        let slot = self.slots.acquire().await;
+
+        let mut run = Run::new(&self.runtime, Kind::Script, dispatch());
+        run.draft = (mode != Mode::Apply).then(Arc::default);
+        let (mut run, ended) = isolate.evaluate(run, &code, input.as_ref(), limits).await;
+        drop((slot, input));
+        let value = ended.map_err(ScriptError::from).and_then(|ended| match ended {
+            Ok(json) => Ok(parse_result(&json, limits)?),
+            Err(failure) => Err(reported(failure, &run)),
+        });
+        let mode = if value.is_ok() { mode } else { Mode::Apply };
+        let Ending { calls, changes, warnings, diff, error } = run.end(mode).await;
+        run.warnings.extend(warnings);
+        let (value, error) =
+            match value.and_then(|value| error.map_or(Ok(value), |it| Err(it.into()))) {
+                Ok(value) => (value, None),
+                Err(error) => (Value::Null, Some(error)),
+            };
+        Ok(Outcome {
+            ok: error.is_none(),
+            value,
+            error,
+            duration_ms: run.clock.elapsed().as_micros() as f64 / 1000.0,
+            logs: run.logs.entries,
+            calls,
+            changes,
+            diff,
+            warnings: run.warnings,
+            notice: None,
+        })
+    }
+}
+
+pub fn check_size(what: &str, bytes: usize, limit: usize, next: &str) -> Result<()> {
+    if bytes > limit {
+        fail!(TooLarge, "{what} is {bytes} bytes, over the limit of {}. {next}.", size(limit));
+    }
+    Ok(())
+}
+
+fn parse_result(json: &str, limits: &Limits) -> Result<Value> {
+    let advice = "Return a summary, or write it to a file";
+    check_size("The result", json.len(), limits.result_bytes, advice)?;
+    serde_json::from_str(json).map_err(|cause| {
+        error!(ScriptError, "The result is not JSON: {cause}. Leave built-ins as they are.")
+    })
+}
+
+fn reported(Failure { code, message, position, stack }: Failure, run: &Run) -> ScriptError {
+    ScriptError {
+        code: run.trusted_code(&code, &ISOLATES_OWN).unwrap_or(ErrorCode::ScriptError),
+        message: clipped(&message, MAX_MESSAGE_BYTES).into_owned(),
+        line: position.map(|at| at.line),
+        column: position.map(|at| at.column),
+        stack: stack.map(|stack| clipped(&stack, MAX_MESSAGE_BYTES).into_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cache_key_is_the_isolates_hash() {
+        assert_eq!(crate::store::hash(JAVASCRIPT.wasm), JAVASCRIPT.sha256);
+    }
+}

@@ -1,0 +1,143 @@
+//! Locks that hold across processes, and end with the process that holds them.
+
+use std::fs::{File, TryLockError};
+use std::io::{self, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use turnbox_gate::{Result, fail};
+
+use super::{LOCK_TIMEOUT, Store, create_folder, hash, unusable};
+
+/// What a workspace's lock file holds while a change may be half made.
+const UNSETTLED: &[u8] = b"1";
+const SETTLED: &[u8] = b"0";
+
+/// The right to change one workspace.
+pub struct WriteLock {
+    file: File,
+    path: PathBuf,
+    _folders: Vec<File>,
+}
+
+impl Store {
+    /// Waits for the right to change the workspace whose real path is `workspace`.
+    pub fn lock(&self, workspace: &Path) -> Result<WriteLock> {
+        let name = name_for(workspace);
+        let file = exclusive(&self.folder, &name)?;
+        // The folders themselves exclude a turnbox with another state folder, and one whose
+        // workspace is inside or around this one. Not every system can lock a folder.
+        let mut folders = Vec::new();
+        for (depth, folder) in workspace.ancestors().enumerate() {
+            let Ok(opened) = File::open(folder) else { continue };
+            let attempt = if depth == 0 { File::try_lock } else { File::try_lock_shared };
+            if wait_for_lock(folder, || attempt(&opened))?.is_ok() {
+                folders.push(opened);
+            }
+        }
+        Ok(WriteLock { file, path: lock_path(&self.folder, &name), _folders: folders })
+    }
+
+    /// Whether a change is under way or was interrupted. Finding out opens no database.
+    pub fn may_be_unsettled(&self, workspace: &Path) -> bool {
+        let path = lock_path(&self.folder, &name_for(workspace));
+        std::fs::read(path).is_ok_and(|content| content == UNSETTLED)
+    }
+}
+
+impl WriteLock {
+    pub fn mark_settled(&self, is_settled: bool) -> Result<()> {
+        let mut file = &self.file;
+        let mark = if is_settled { SETTLED } else { UNSETTLED };
+        file.rewind().and_then(|()| file.write_all(mark)).map_err(|e| unusable(&self.path, &e))
+    }
+}
+
+pub fn name_for(workspace: &Path) -> String {
+    hash(workspace.as_os_str().as_encoded_bytes())
+}
+
+pub fn lock_path(store: &Path, name: &str) -> PathBuf {
+    store.join("locks").join(name)
+}
+
+pub fn open(store: &Path, name: &str) -> Result<File> {
+    let path = lock_path(store, name);
+    let open = || File::options().read(true).write(true).create(true).truncate(false).open(&path);
+    open().or_else(|_| {
+        create_folder(&store.join("locks"))?;
+        open().map_err(|cause| unusable(&path, &cause))
+    })
+}
+
+pub fn exclusive(store: &Path, name: &str) -> Result<File> {
+    let (file, path) = (open(store, name)?, lock_path(store, name));
+    wait_for_lock(&path, || file.try_lock())?.map_err(|cause| unusable(&path, &cause))?;
+    Ok(file)
+}
+
+pub fn exclusive_if_free(store: &Path, name: &str) -> Option<File> {
+    open(store, name).ok().filter(|file| file.try_lock().is_ok())
+}
+
+/// Shows, while it lives, that a turn is running in a workspace.
+pub struct TurnLock(Option<File>);
+
+/// Keeps other turns from beginning, while it lives.
+pub struct ExclusiveTurnLock<'a>(&'a File);
+
+impl Store {
+    /// A turn that cannot write to the state folder can still read, so that is no error.
+    pub fn turn_lock(&self, workspace: &Path) -> Result<TurnLock> {
+        let file = open(&self.folder, &format!("{}.turns", name_for(workspace))).ok();
+        if let Some(Err(TryLockError::WouldBlock)) = file.as_ref().map(File::try_lock_shared) {
+            fail!(
+                Busy,
+                "{} is being rolled back. Try again when that is done.",
+                workspace.display()
+            );
+        }
+        Ok(TurnLock(file))
+    }
+}
+
+impl TurnLock {
+    pub fn alone(&self) -> Result<Option<ExclusiveTurnLock<'_>>> {
+        let Some(alone) = self.0.as_ref().map(ExclusiveTurnLock) else { return Ok(None) };
+        if alone.0.unlock().is_err() || alone.0.try_lock().is_err() {
+            fail!(Busy, "A turn is running in this workspace. Roll back when it has ended.");
+        }
+        Ok(Some(alone))
+    }
+}
+
+impl Drop for ExclusiveTurnLock<'_> {
+    fn drop(&mut self) {
+        let _ = self.0.unlock().map(|()| self.0.try_lock_shared());
+    }
+}
+
+/// Tries until the lock is free. The inner error is a lock that cannot be taken at all.
+pub fn wait_for_lock(
+    path: &Path,
+    attempt: impl Fn() -> Result<(), TryLockError>,
+) -> Result<io::Result<()>> {
+    let started = Instant::now();
+    loop {
+        match attempt() {
+            Ok(()) => return Ok(Ok(())),
+            Err(TryLockError::Error(cause)) => return Ok(Err(cause)),
+            Err(TryLockError::WouldBlock) if started.elapsed() < LOCK_TIMEOUT => {
+                thread::sleep(Duration::from_millis(1));
+            }
+            Err(TryLockError::WouldBlock) => {
+                let (path, seconds) = (path.display(), LOCK_TIMEOUT.as_secs());
+                fail!(
+                    Busy,
+                    "Another process has held the lock on {path} for {seconds} s. Try again."
+                );
+            }
+        }
+    }
+}

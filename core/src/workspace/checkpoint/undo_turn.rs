@@ -1,0 +1,317 @@
+//! Reverses what one turn did, by its tools and its commands, and nothing that anyone else did.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::SystemTime;
+
+use turnbox_gate::need::Rollback;
+use turnbox_gate::{Permit, Result, fail};
+
+use super::rollback::{Preview, folders, is_uncaptured};
+use super::uncaptured::ChangeTimes;
+use crate::os;
+use crate::store::{ChangeId, Entry, Header, Shadow, Span, State, Tree, Trigger};
+use crate::workspace::commit::summarise;
+use crate::workspace::draft::Source;
+use crate::workspace::files::origin;
+use crate::workspace::read::timestamp;
+use crate::workspace::write::Writer;
+use crate::workspace::{Workspace, path, skip};
+
+/// One turn's steps.
+#[derive(Default)]
+struct Steps<'a> {
+    changes: BTreeMap<u32, ChangeId>,
+    spans: Vec<&'a Span>,
+    latest: Option<SystemTime>,
+}
+
+/// What a span of commands changed.
+#[derive(Default)]
+struct Effects {
+    entries: Vec<Entry>,
+    /// What the files held before, by SHA-256.
+    contents: HashMap<String, Source>,
+    /// Changed, but not captured at both ends.
+    uncaptured: Vec<String>,
+}
+
+/// What is left as it is.
+#[derive(Default)]
+struct Left {
+    changed_since: BTreeSet<String>,
+    uncaptured: BTreeSet<String>,
+    /// Whether someone had already put a file back.
+    was_undone: bool,
+}
+
+/// The turns that have not been undone, latest first.
+fn turns<'a>(history: &'a [Header], spans: &'a [Span]) -> Vec<(&'a str, Steps<'a>)> {
+    let (mut turns, mut taken_back) = (HashMap::<&str, Steps<'_>>::new(), BTreeSet::new());
+    for Header { id, time, origin, .. } in history {
+        if origin.step.is_none() && !taken_back.contains(id) {
+            taken_back.extend(origin.undoes);
+        }
+        if let Some(step) = &origin.step {
+            let steps = turns.entry(&step.turn).or_default();
+            steps.changes.insert(step.number, *id);
+            steps.latest = steps.latest.max(Some(*time));
+        }
+    }
+    for span in spans {
+        let steps = turns.entry(&span.turn).or_default();
+        steps.spans.push(span);
+        steps.latest = steps.latest.max(span.ended.or(Some(span.began)));
+    }
+    let mut turns = Vec::from_iter(turns);
+    // The operator may have undone all of one, change by change.
+    turns.retain(|(_, steps)| {
+        !steps.spans.is_empty() || steps.changes.values().any(|id| !taken_back.contains(id))
+    });
+    turns.sort_by_key(|(_, steps)| {
+        std::cmp::Reverse((steps.latest, steps.changes.values().last().copied()))
+    });
+    turns
+}
+
+impl Workspace {
+    /// Reverses the latest turn that changed something; or without `is_confirmed`, says what that
+    /// would do. No other turn may be running.
+    pub(super) fn undo_turn(
+        &self,
+        permit: &Permit<Rollback>,
+        keeps_changed: bool,
+        is_confirmed: bool,
+    ) -> Result<Preview> {
+        let _alone = self.turn_lock.alone()?;
+        let lock = self.lock()?;
+        let mut shadow = self.store().shadow(&self.real_path)?;
+        shadow.repair()?;
+        let history = self.journal.history(None, u32::MAX)?;
+        let spans = shadow.spans().to_vec();
+        let mut times = ChangeTimes::new(&self.tree, self.limits().search_timeout);
+        for (turn, steps) in turns(&history, &spans) {
+            let checkpoint =
+                shadow.checkpoints().iter().find(|it| it.turn.as_deref() == Some(turn));
+            let way_back = match checkpoint.filter(|it| it.snapshot.is_some()) {
+                Some(it) => format!(
+                    "`turnbox rollback {} [PATH]` restores files as they were before the turn",
+                    it.id()
+                ),
+                None => "`turnbox history` lists single changes that can be undone".to_owned(),
+            };
+            if let Some(why) = steps.gap() {
+                fail!(Unavailable, "The latest turn cannot be undone: {why}. {way_back}.");
+            }
+            let (mut writer, mut left) = (Writer::restoring(self, permit), Left::default());
+            writer.reverse_turn(&shadow, &steps, &history, &mut times, &mut left)?;
+            if !keeps_changed && !left.changed_since.is_empty() {
+                let paths: Vec<_> = left.changed_since.into_iter().take(20).collect();
+                fail!(
+                    Conflict,
+                    "{} changed after the turn did, so nothing was undone. `turnbox undo --keep-changed` undoes the rest, and {way_back}.",
+                    paths.join(", ")
+                );
+            }
+            let left_alone: Vec<_> =
+                left.changed_since.into_iter().chain(left.uncaptured).collect();
+            if writer.draft.len() == 0 && left_alone.is_empty() && !left.was_undone {
+                continue;
+            }
+            let changes = summarise(&writer.draft.entries(), None).into_iter();
+            let mut preview = Preview {
+                checkpoint: checkpoint.map(|it| it.id()),
+                time: timestamp(steps.latest.unwrap_or(SystemTime::UNIX_EPOCH)),
+                saved_as: None,
+                changes: changes.map(|change| (change.path, change.kind)).collect(),
+                left_alone: left_alone.into_iter().map(|path| (path, None)).collect(),
+                change_id: None,
+            };
+            if is_confirmed {
+                // The journal can take the undo back, so it goes ahead without a checkpoint too.
+                let saved = self.record(&mut shadow, Trigger::Rollback, &origin(permit));
+                preview.saved_as = saved.ok().and(shadow.checkpoints().last()).map(|it| it.id());
+                preview.change_id = writer.commit(&lock, &origin(permit))?;
+                self.journal.mark_undone(turn)?;
+                shadow.update(None, |checkpoints, spans| {
+                    spans.retain(|span| span.turn != turn);
+                    let own = checkpoints.iter_mut().filter(|it| it.turn.as_deref() == Some(turn));
+                    own.for_each(|checkpoint| checkpoint.is_undone = true);
+                })?;
+            }
+            return Ok(preview);
+        }
+        fail!(
+            NotFound,
+            "There is no turn left to undo. `turnbox checkpoints` and `turnbox history` list what can be restored."
+        )
+    }
+
+    /// The paths that other turns' tools changed during a span.
+    fn changed_by_others(&self, span: &Span, history: &[Header]) -> Result<BTreeSet<String>> {
+        let is_others = |header: &&Header| {
+            header.origin.step.as_ref().is_none_or(|step| step.turn != span.turn)
+                && header.time + std::time::Duration::from_millis(1) > span.began
+                && Some(header.time) < span.ended
+        };
+        let mut paths = BTreeSet::new();
+        for header in history.iter().filter(is_others) {
+            let entries = self.journal.entries(header.id)?;
+            paths.extend(entries.into_iter().map(|entry| entry.path));
+        }
+        Ok(paths)
+    }
+}
+
+impl Steps<'_> {
+    /// Why they are not the whole of what the turn did, if so.
+    fn gap(&self) -> Option<&'static str> {
+        let of_spans = self.spans.iter().filter_map(|span| span.step);
+        let last = of_spans.chain(self.changes.keys().copied()).max().unwrap_or(0);
+        if self.spans.iter().any(|span| span.ended.is_none()) {
+            Some(
+                "it was killed during a command, so that command's changes cannot be told from later ones",
+            )
+        } else if self.spans.iter().any(|span| span.before.and(span.after).is_none()) {
+            Some("a snapshot around one of its commands was skipped, or has been damaged")
+        } else {
+            (last as usize != self.spans.len() + self.changes.len())
+                .then_some("some of its changes are too old to be kept")
+        }
+    }
+}
+
+impl Writer<'_> {
+    /// Stages the reverse of each step, latest first.
+    fn reverse_turn(
+        &mut self,
+        shadow: &Shadow<'_>,
+        steps: &Steps<'_>,
+        history: &[Header],
+        times: &mut ChangeTimes<'_>,
+        left: &mut Left,
+    ) -> Result<()> {
+        let mut changes = steps.changes.clone();
+        for span in steps.spans.iter().rev() {
+            self.reverse_changes(changes.split_off(&span.step.unwrap_or(0)), |_| true, left)?;
+            let [before, after] =
+                [span.before, span.after].map(|end| shadow.tree(end.unwrap_or(0)));
+            let (before, after) = (before?, after?);
+            let others = self.workspace.changed_by_others(span, history)?;
+            let limit = self.workspace.limits().journal_bytes;
+            let Effects { mut entries, contents, uncaptured } =
+                effects(shadow, &before, &after, limit)?;
+            entries.retain(|entry| !others.contains(&entry.path));
+            self.reverse_what_can_be(entries, &contents, left)?;
+            left.uncaptured.extend(uncaptured.into_iter().filter(|path| !others.contains(path)));
+            let is_own =
+                |folder: &&String| !others.iter().any(|other| path::under(other, folder).is_some());
+            let folders = before.extras.uncaptured.iter().filter(is_own);
+            left.uncaptured
+                .extend(folders.filter(|folder| times.was_changed(folder, span)).cloned());
+            // The snapshots have covered the turn's own writes meanwhile, where they could.
+            let is_uncovered =
+                |path: &str| is_uncaptured(&before, path) || is_uncaptured(&after, path);
+            self.reverse_changes(changes.split_off(&(span.steps_before + 1)), is_uncovered, left)?;
+        }
+        self.reverse_changes(changes, |_| true, left)?;
+        left.uncaptured.retain(|path| self.draft.get(path).is_none());
+        Ok(())
+    }
+
+    fn reverse_changes(
+        &mut self,
+        changes: BTreeMap<u32, ChangeId>,
+        is_wanted: impl Fn(&str) -> bool,
+        left: &mut Left,
+    ) -> Result<()> {
+        for id in changes.into_values().rev() {
+            let mut entries = self.workspace.journal.entries(id)?;
+            entries.retain(|entry| is_wanted(&entry.path));
+            self.reverse_what_can_be(entries, &HashMap::new(), left)?;
+        }
+        Ok(())
+    }
+
+    fn reverse_what_can_be(
+        &mut self,
+        entries: Vec<Entry>,
+        contents: &HashMap<String, Source>,
+        left: &mut Left,
+    ) -> Result<()> {
+        let (mut found, mut moved_away) = (Vec::new(), BTreeSet::new());
+        for entry in entries {
+            let now = self.state(&entry.path)?;
+            if now.has_content_of(&entry.after) && !left.changed_since.contains(&entry.path) {
+                found.push((entry, now));
+                continue;
+            }
+            if now.has_content_of(&entry.before) {
+                left.was_undone = true;
+            } else {
+                left.changed_since.insert(entry.path);
+            }
+            moved_away.extend(entry.after.sha256().filter(|_| entry.before.is_absent()).cloned());
+        }
+        // A move stays whole: the journal does not keep what was only moved.
+        let is_stuck = |(entry, _): &mut (Entry, State)| {
+            entry.after.is_absent()
+                && entry
+                    .before
+                    .sha256()
+                    .is_some_and(|it| moved_away.contains(it) && !contents.contains_key(it))
+        };
+        left.changed_since.extend(found.extract_if(.., is_stuck).map(|(entry, _)| entry.path));
+        self.reverse(&found, contents)
+    }
+}
+
+/// Compares the snapshots at a span's two ends.
+fn effects(shadow: &Shadow<'_>, before: &Tree, after: &Tree, limit: u64) -> Result<Effects> {
+    let (trees, mut effects) = ([before, after], Effects::default());
+    let folders = trees.map(folders);
+    let files = trees.iter().flat_map(|tree| tree.objects.keys().chain(&tree.extras.uncaptured));
+    let paths: BTreeSet<&str> =
+        files.map(String::as_str).chain(folders.iter().flatten().copied()).collect();
+    let summary = |end: usize, path: &str| {
+        let Tree { objects, extras } = trees[end];
+        let folder = folders[end].contains(path).then(|| *extras.modes.get(path).unwrap_or(&0o755));
+        (objects.get(path), folder, extras.uncaptured.contains(path), extras.too_large.get(path))
+    };
+    let changed = paths.into_iter().filter(|path| summary(0, path) != summary(1, path));
+    let (uncaptured, changed): (Vec<_>, Vec<_>) =
+        changed.partition(|path| trees.iter().any(|tree| is_uncaptured(tree, path)));
+    // A new cache, as any run of the tests may leave, is not worth a word.
+    let is_worth_naming = |path: &&str| {
+        let is_outermost = trees.iter().any(|tree| tree.extras.uncaptured.contains(*path));
+        is_outermost && (is_uncaptured(before, path) || !skip::by_name(path::split(path).1))
+    };
+    effects.uncaptured = uncaptured.into_iter().filter(is_worth_naming).map(Into::into).collect();
+
+    let mut states = [0, 1].map(|_| Vec::new());
+    for end in [0, 1] {
+        let objects: Vec<_> = changed.iter().filter_map(|path| summary(end, path).0).collect();
+        let mut contents = shadow.contents(&objects, limit)?.into_iter();
+        for path in &changed {
+            states[end].push(match summary(end, path) {
+                (Some(object), ..) => {
+                    let content = contents.next().unwrap_or_default();
+                    let state = match object.mode {
+                        Some(_) => State::of_file(&content, object.mode),
+                        None => State::Link { target: os::bytes_to_text(&content) },
+                    };
+                    let kept = state.sha256().filter(|_| end == 0);
+                    effects
+                        .contents
+                        .extend(kept.map(|it| (it.clone(), Source::Memory(content.into()))));
+                    state
+                }
+                (None, mode @ Some(_), ..) => State::Folder { mode },
+                (None, None, ..) => State::Absent,
+            });
+        }
+    }
+    let [before, after] = states;
+    let entry = |(path, (before, after))| Entry { path: String::from(path), before, after };
+    effects.entries = changed.into_iter().zip(before.into_iter().zip(after)).map(entry).collect();
+    Ok(effects)
+}

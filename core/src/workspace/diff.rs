@@ -1,0 +1,160 @@
+//! A draft as a diff that `git apply` accepts. Like git, it says nothing of empty folders.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt::Write;
+use std::time::Duration;
+
+use similar::{ChangeTag, TextDiff};
+use turnbox_gate::{Result, fail, size};
+
+use super::Workspace;
+use super::draft::Draft;
+use super::patch::binary;
+use super::view::View;
+use crate::store::git_format::{self as git, quote};
+use crate::store::{Entry, State};
+
+/// Past this, a file's diff is still right but no longer the shortest.
+const TIME_PER_FILE: Duration = Duration::from_secs(1);
+
+/// A file or a link, as git sees it.
+struct Side {
+    mode: u32,
+    content: Vec<u8>,
+}
+
+impl Workspace {
+    pub(super) fn diff(&self, draft: &Draft) -> Result<String> {
+        let limit = self.limits().call_bytes;
+        let disk = View::of(&self.tree);
+        let side = |view: View<'_>, entry, state: &State| {
+            Ok(match state {
+                State::File { mode, .. } => Some(Side {
+                    mode: git::file_mode(mode.unwrap_or(0)),
+                    content: view.read_entry(entry, limit)?,
+                }),
+                State::Link { target } => {
+                    Some(Side { mode: git::LINK, content: target.clone().into_bytes() })
+                }
+                State::Absent | State::Folder { .. } => None,
+            })
+        };
+        let entries = draft.entries();
+        let renames = renames(&entries);
+        let renamed: HashSet<_> = renames.values().collect();
+
+        let mut diff = String::new();
+        for entry @ Entry { path, before, after } in
+            entries.iter().filter(|entry| !renamed.contains(&entry.path.as_str()))
+        {
+            if let Some(old) = renames.get(path.as_str()) {
+                let (heading, from, to) = (heading(old, path), quote(old), quote(path));
+                let _ = write!(
+                    diff,
+                    "{heading}similarity index 100%\nrename from {from}\nrename to {to}\n"
+                );
+                continue;
+            }
+            let sides: Result<_> =
+                (|| Ok((side(disk, entry, before)?, side(View { draft, ..disk }, entry, after)?)))(
+                );
+            match sides? {
+                (Some(old), Some(new)) if (old.mode == git::LINK) != (new.mode == git::LINK) => {
+                    diff += &(file(path, Some(old), None) + &file(path, None, Some(new)));
+                }
+                (None, None) => {}
+                (old, new) => diff += &file(path, old, new),
+            }
+            if diff.len() > limit {
+                fail!(TooLarge, "The diff is over {}. Try the script on less.", size(limit));
+            }
+        }
+        Ok(diff)
+    }
+}
+
+/// For each file that only moved, its old path by its new one.
+fn renames(entries: &[Entry]) -> HashMap<&str, &str> {
+    let key = |state: &State| Some((state.sha256()?.clone(), state.mode()));
+    let mut gone = HashMap::<_, Vec<&str>>::new();
+    for entry in entries.iter().rev().filter(|entry| entry.after.is_absent()) {
+        gone.entry(key(&entry.before)).or_default().push(&entry.path);
+    }
+    let created =
+        entries.iter().filter(|entry| entry.before.is_absent() && entry.after.sha256().is_some());
+    created
+        .filter_map(|entry| Some((entry.path.as_str(), gone.get_mut(&key(&entry.after))?.pop()?)))
+        .collect()
+}
+
+fn heading(old: &str, new: &str) -> String {
+    format!("diff --git {} {}\n", quote(&format!("a/{old}")), quote(&format!("b/{new}")))
+}
+
+fn file(path: &str, old: Option<Side>, new: Option<Side>) -> String {
+    let mut diff = heading(path, path);
+    let mut same_mode = String::new();
+    let _ = match (&old, &new) {
+        (None, Some(new)) => writeln!(diff, "new file mode {:o}", new.mode),
+        (Some(old), None) => writeln!(diff, "deleted file mode {:o}", old.mode),
+        (Some(old), Some(new)) if old.mode != new.mode => {
+            writeln!(diff, "old mode {:o}\nnew mode {:o}", old.mode, new.mode)
+        }
+        (Some(old), Some(new)) if old.content != new.content => {
+            write!(same_mode, " {:o}", old.mode)
+        }
+        // Only permissions that git does not record have changed.
+        _ => return String::new(),
+    };
+    let [before, after] =
+        [&old, &new].map(|side| side.as_ref().map_or(&[][..], |side| &side.content));
+    if before == after {
+        return diff;
+    }
+
+    let hashes = [&old, &new]
+        .map(|side| side.as_ref().map_or("0".repeat(40), |side| git::hash(&side.content)));
+    let [as_text, to_text] =
+        [before, after].map(|bytes| str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')));
+    let (Some(before), Some(after)) = (as_text, to_text) else {
+        let ([old, new], literal) = (hashes, binary::literal(after));
+        return format!("{diff}index {old}..{new}{same_mode}\nGIT binary patch\n{literal}");
+    };
+    let name = |side: &Option<Side>, prefix| match side {
+        // The tab tells `patch` where a name with spaces ends.
+        Some(_) => quote(&format!("{prefix}/{path}")) + if path.contains(' ') { "\t" } else { "" },
+        None => "/dev/null".to_owned(),
+    };
+    let _ = writeln!(diff, "index {:.7}..{:.7}{same_mode}", hashes[0], hashes[1]);
+    let _ = writeln!(diff, "--- {}\n+++ {}", name(&old, "a"), name(&new, "b"));
+    diff + &hunks(before, after)
+}
+
+/// Lines end only at a line feed, as they do for git.
+fn hunks(before: &str, after: &str) -> String {
+    let [before, after] =
+        [before, after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let compared = TextDiff::configure().timeout(TIME_PER_FILE).diff_slices(&before, &after);
+    let (mut text, mut shift) = (String::new(), 0);
+    for group in compared.grouped_ops(3) {
+        let changes: Vec<_> =
+            group.iter().flat_map(|operation| compared.iter_changes(operation)).collect();
+        let count =
+            |other: ChangeTag| changes.iter().filter(|change| change.tag() != other).count();
+        let (old, new) = (count(ChangeTag::Insert), count(ChangeTag::Delete));
+        let start = changes.iter().find_map(|change| change.old_index()).unwrap_or(0);
+        let range = |start: usize, count| format!("{},{count}", start + usize::from(count > 0));
+        let new_start = start.saturating_add_signed(shift);
+        let _ = writeln!(text, "@@ -{} +{} @@", range(start, old), range(new_start, new));
+        shift += new as isize - old as isize;
+        for change in changes {
+            let ending = if change.value().ends_with('\n') {
+                ""
+            } else {
+                "\n\\ No newline at end of file\n"
+            };
+            let _ = write!(text, "{}{}{ending}", change.tag(), change.value());
+        }
+    }
+    text
+}

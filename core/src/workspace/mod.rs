@@ -1,0 +1,156 @@
+//! The turn's folder: reading it, and changing it without ever losing work.
+//!
+//! Every change is first a [`draft::Draft`], then a record in the journal, and only then on disk.
+//! All of it blocks; [`Files`] is the way in from async code.
+
+mod apply;
+mod arrange;
+mod checkpoint;
+mod commit;
+mod diff;
+mod draft;
+mod edit;
+mod file_kind;
+mod files;
+mod gaps;
+mod git_layout;
+mod glob;
+mod glob_syntax;
+mod guard;
+mod json_layout;
+mod nearest;
+mod patch;
+mod path;
+mod read;
+mod reads;
+mod recover;
+mod reserved;
+mod resolve;
+mod search;
+mod search_source;
+mod skip;
+mod slice;
+mod spelling;
+mod text;
+mod tree;
+mod undo;
+mod view;
+mod walk;
+mod watch;
+mod write;
+mod write_text;
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
+
+use turnbox_gate::{ErrorCode, Limits, Result, error};
+
+pub use self::checkpoint::{Checkpoints, Goal, Preview, Running};
+pub use self::draft::{Draft, Edits};
+pub use self::file_kind::FileKind;
+pub use self::files::Files;
+pub use self::git_layout::{checkout_around, common_folder, git_folder};
+pub use self::read::{Content, Form, Info, InfoKind, ReadFile, Reader};
+pub use self::recover::{Condition, Resolution, Status};
+pub use self::reserved::OwnFiles;
+use self::reserved::Reserved;
+pub use self::search::{Hit, Page, Query};
+pub use self::slice::{Slice, Window};
+pub use self::text::{Label, decode_text};
+use self::tree::Tree;
+pub use self::undo::Recorded;
+pub use self::watch::{Event, Watcher};
+pub use self::write::{Precondition, Touched, Writer};
+use crate::os;
+use crate::store::{Journal, Store, TurnLock};
+
+/// What all of a host's workspaces share.
+pub struct Workspaces {
+    pub store: Store,
+    pub own_files: Arc<OwnFiles>,
+    pub limits: Arc<Limits>,
+}
+
+/// A folder, as one turn has it open.
+pub struct Workspace {
+    tree: Tree,
+    /// The whole system, for a turn that may read outside.
+    system: OnceLock<Tree>,
+    real_path: PathBuf,
+    pub all: Arc<Workspaces>,
+    journal: Box<dyn Journal>,
+    checkpoints: Checkpoints,
+    turn_lock: TurnLock,
+    is_slow: AtomicBool,
+}
+
+impl Workspaces {
+    pub fn open(self: &Arc<Self>, folder: &Path, checkpoints: Checkpoints) -> Result<Workspace> {
+        let unusable = |cause: std::io::Error| {
+            let is_missing = cause.kind() == std::io::ErrorKind::NotFound;
+            let code = if is_missing { ErrorCode::NotFound } else { ErrorCode::BadRequest };
+            let folder = folder.display();
+            code.because(format!(
+                "The workspace {folder} cannot be opened: {cause}. Name an existing folder."
+            ))
+        };
+        let real_path = folder.canonicalize().map_err(unusable)?;
+        let as_given = std::path::absolute(folder).map_err(unusable)?;
+        let location = |path: &PathBuf| {
+            let text = os::name_to_text(path);
+            Some(path::parts(&os::under_root(&text)?).collect::<Vec<_>>().join("/"))
+        };
+        let locations = [&real_path, &as_given].into_iter().filter_map(location).collect();
+        let reserved = Reserved::within(&real_path, &self.own_files)?;
+        let tree = Tree::open(&real_path, locations, reserved).map_err(unusable)?;
+        Ok(Workspace {
+            tree,
+            system: OnceLock::new(),
+            all: self.clone(),
+            journal: (self.store.journal_of)(&os::name_to_text(&real_path)),
+            checkpoints,
+            turn_lock: self.store.turn_lock(&real_path)?,
+            real_path,
+            is_slow: AtomicBool::new(false),
+        })
+    }
+}
+
+impl Workspace {
+    fn store(&self) -> &Store {
+        &self.all.store
+    }
+
+    fn limits(&self) -> &Limits {
+        &self.all.limits
+    }
+
+    /// Has paths under `location` mean this workspace, as they do where its commands run.
+    pub fn also_at(mut self, location: &str) -> Self {
+        self.tree.locations.push(location.trim_start_matches('/').to_owned());
+        self
+    }
+
+    pub fn real_path(&self) -> &Path {
+        &self.real_path
+    }
+
+    /// Commands reach the workspace by its path, so a folder that has taken its place is the workspace.
+    fn follow_replacement(&self) -> Result<()> {
+        self.tree.reopen_if_replaced(&self.real_path).map_err(|_| {
+            error!(NotFound, "The workspace {} has been removed, or replaced by something other than a folder. Put it back.",
+                self.real_path.display())
+        })
+    }
+
+    fn system(&self) -> Result<&Tree> {
+        if let Some(system) = self.system.get() {
+            return Ok(system);
+        }
+        let root = Path::new("/");
+        let system = Tree::open(root, Vec::new(), Reserved::within(root, &self.all.own_files)?);
+        let system = system.map_err(|cause| self.tree.error("/", &cause))?;
+        Ok(self.system.get_or_init(|| system))
+    }
+}

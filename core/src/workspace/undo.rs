@@ -1,0 +1,158 @@
+//! The history of a workspace, and reversing one change of it.
+
+use std::collections::HashMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use turnbox_gate::{Result, fail};
+
+use super::commit::summarise;
+use super::draft::Source;
+use super::read::{Reader, timestamp};
+use super::write::Writer;
+use crate::store::{ChangeId, ChangeKind, Entry, Hash, Header, State};
+
+/// How many of a change's paths the history shows.
+const MAX_SHOWN: usize = 50;
+
+/// A change in the journal.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Recorded {
+    pub change_id: String,
+    /// When it was made, in RFC 3339.
+    pub time: String,
+    pub agent: String,
+    /// The tool or the SDK method that made it.
+    pub source: String,
+    /// The change that this one reversed.
+    pub undoes: Option<String>,
+    /// Its first 50 paths.
+    pub files: Vec<FileChange>,
+    pub file_count: usize,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct FileChange {
+    pub path: String,
+    pub kind: ChangeKind,
+}
+
+impl Reader<'_> {
+    /// Up to `limit` changes from before `before`, newest first.
+    pub fn history(&self, before: Option<ChangeId>, limit: u32) -> Result<Vec<Recorded>> {
+        let journal = &self.workspace.journal;
+        let recorded = |Header { id, time, origin, .. }| {
+            let changes = summarise(&journal.entries(id)?, None);
+            Ok(Recorded {
+                change_id: id.to_string(),
+                time: timestamp(time),
+                agent: origin.agent,
+                source: origin.source,
+                undoes: origin.undoes.map(|id| id.to_string()),
+                file_count: changes.len(),
+                files: changes
+                    .into_iter()
+                    .take(MAX_SHOWN)
+                    .map(|change| FileChange { path: change.path, kind: change.kind })
+                    .collect(),
+            })
+        };
+        journal.history(before, limit)?.into_iter().map(recorded).collect()
+    }
+}
+
+/// Where the disk has each content, among the files that a change created.
+pub(super) fn content_on_disk<'e>(
+    found: impl Iterator<Item = (&'e Entry, &'e State)>,
+) -> HashMap<&'e Hash, Source> {
+    let created = found.filter(|(entry, _)| entry.before.is_absent());
+    created
+        .filter_map(|(entry, now)| Some((now.sha256()?, Source::Disk(entry.path.clone()))))
+        .collect()
+}
+
+impl Writer<'_> {
+    /// Stages the exact reverse of a change, unless any of its files has changed since. Staging
+    /// applies every rule on paths afresh, under the grant of whoever is undoing.
+    pub fn undo(&mut self, id: ChangeId) -> Result<()> {
+        let journal = &self.workspace.journal;
+        let latest = journal.history(Some(ChangeId(id.0.saturating_add(1))), 1)?.pop();
+        if latest.is_none_or(|header| header.id != id) {
+            fail!(
+                NotFound,
+                "This workspace has no change {id}, or it is too old to be kept. `workspace_history` lists those that can be undone."
+            );
+        }
+        let entries = journal.entries(id)?.into_iter();
+        let found = entries.map(|entry| self.unchanged(id, &entry).map(|now| (entry, now)));
+        self.reverse(&found.collect::<Result<Vec<_>>>()?, &HashMap::new())?;
+        self.undoes = Some(id);
+        Ok(())
+    }
+
+    /// Stages the reverse of each entry, given what is at its path now. What a file held is in
+    /// `contents`, at the path that it was moved to, or in the journal.
+    pub(super) fn reverse(
+        &mut self,
+        found: &[(Entry, State)],
+        contents: &HashMap<Hash, Source>,
+    ) -> Result<()> {
+        self.is_restoring = true;
+        let on_disk = content_on_disk(found.iter().map(|(entry, now)| (entry, now)));
+        let source = |sha256| match (contents.get(sha256), on_disk.get(sha256)) {
+            (Some(given), _) => given.clone(),
+            (_, Some(Source::Disk(path))) => self.view().source(path),
+            _ => Source::Kept,
+        };
+        let sources: Vec<_> =
+            found.iter().map(|(entry, _)| entry.before.sha256().map(source)).collect();
+
+        // Folders are emptied from the inside, and then filled from the outside.
+        for (entry, now) in
+            found.iter().rev().filter(|(entry, _)| entry.before.is_absent() || entry.swaps_kind())
+        {
+            let path = &entry.path;
+            if !now.is_folder() || self.view().is_empty(path)? {
+                self.stage(path, now.clone(), State::Absent, None)?;
+            } else if entry.swaps_kind() {
+                fail!(
+                    Conflict,
+                    "The folder {path} has new things in it, so nothing was undone. Move them out first."
+                );
+            }
+        }
+        for ((entry, now), source) in
+            found.iter().zip(sources).filter(|((entry, _), _)| !entry.before.is_absent())
+        {
+            self.make_parents(&entry.path)?;
+            let current = if entry.swaps_kind() { State::Absent } else { now.clone() };
+            self.stage(&entry.path, current, restored(entry, now), source)?;
+        }
+        Ok(())
+    }
+
+    /// What is at the entry's path, which must be what the change left.
+    fn unchanged(&self, id: ChangeId, Entry { path, after, .. }: &Entry) -> Result<State> {
+        let now = self.state(path)?;
+        if !now.has_content_of(after) {
+            fail!(
+                Conflict,
+                "{path} has changed since change {id}, so nothing was undone. Undo the later changes first, or edit the file."
+            );
+        }
+        Ok(now)
+    }
+}
+
+/// What was there before. A mode that the change left alone, or that someone has set since, stays as it is now.
+fn restored(Entry { before, after, .. }: &Entry, now: &State) -> State {
+    let was_set_since = after.mode().is_some() && after.mode() != now.mode();
+    match before {
+        State::File { sha256, size, mode }
+            if after.sha256().is_some() && (*mode == after.mode() || was_set_since) =>
+        {
+            State::File { sha256: sha256.clone(), size: *size, mode: now.mode() }
+        }
+        _ => before.clone(),
+    }
+}

@@ -1,0 +1,90 @@
+//! Everything under a folder, in the order of its paths. No link is followed.
+
+use std::collections::BTreeMap;
+
+use turnbox_gate::Result;
+
+use super::gaps::Gaps;
+use super::read::Place;
+use super::tree::Kind;
+use super::view::Deadline;
+use super::{path, skip};
+
+pub(super) struct Walk<'a, F> {
+    start: &'a Place<'a>,
+    /// Globs whose literal parts are folders not to skip.
+    naming: &'a [&'a str],
+    /// Whether to look inside a folder, given its path from the start.
+    enters: F,
+    deadline: Deadline,
+    /// Paths from the start that are still to be given; the next is last.
+    ahead: Vec<(String, Kind)>,
+    pub gaps: Gaps,
+}
+
+impl<'a, F: Fn(&str) -> bool> Walk<'a, F> {
+    pub fn new(
+        start: &'a Place<'a>,
+        naming: &'a [&'a str],
+        enters: F,
+        deadline: Deadline,
+    ) -> Result<Self> {
+        let mut walk =
+            Self { start, naming, enters, deadline, ahead: Vec::new(), gaps: Gaps::default() };
+        walk.queue("", start.view.children(&start.real)?);
+        Ok(walk)
+    }
+
+    fn queue(&mut self, folder: &str, children: BTreeMap<String, Kind>) {
+        let first = self.ahead.len();
+        self.ahead
+            .extend(children.into_iter().map(|(name, kind)| (path::join(folder, &name), kind)));
+        // A folder sorts as the paths inside it do, with a slash after its name.
+        let slash = |kind: Kind| (kind == Kind::Folder).then_some(b'/');
+        self.ahead[first..].sort_by(|(a, a_kind), (b, b_kind)| {
+            let (a, b) = (&a[folder.len()..], &b[folder.len()..]);
+            b.bytes().chain(slash(*b_kind)).cmp(a.bytes().chain(slash(*a_kind)))
+        });
+    }
+
+    /// Queues what is inside `folder`. False if the folder is to be skipped.
+    fn enter(&mut self, folder: &str) -> bool {
+        let name = path::split(folder).1;
+        let mut parts = self.naming.iter().flat_map(|glob| glob.split(['/', '{', ',', '}']));
+        let is_named = parts.any(|part| part == name);
+        if !is_named && skip::by_name(name) {
+            return false;
+        }
+        if (self.enters)(folder) {
+            match self.start.view.children(&path::join(&self.start.real, folder)) {
+                Ok(children)
+                    if !is_named
+                        && skip::by_content(name, |child| children.contains_key(child)) =>
+                {
+                    return false;
+                }
+                Ok(children) => self.queue(folder, children),
+                Err(error) => self.gaps.unreadable.push((folder.to_owned(), error)),
+            }
+        }
+        true
+    }
+}
+
+impl<F: Fn(&str) -> bool> Iterator for Walk<'_, F> {
+    type Item = (String, Kind);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let (relative, kind) = self.ahead.pop()?;
+            if self.deadline.check().is_err() {
+                self.gaps.is_out_of_time = true;
+                self.ahead.clear();
+            } else if kind != Kind::Folder || self.enter(&relative) {
+                return Some((relative, kind));
+            } else {
+                self.gaps.skipped.push(relative);
+            }
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Writing a whole file, in the style of the one that it replaces.
+
+use std::io::Read;
+
+use turnbox_gate::Result;
+use turnbox_gate::protected::SAMPLE_BYTES;
+
+use super::json_layout;
+use super::read::{Content, check_json, without_comments};
+use super::text::{self, Encoding, Label};
+use super::write::{Precondition, Touched, Writer};
+use crate::store::State;
+
+struct Style {
+    encoding: Encoding,
+    has_crlf: bool,
+}
+
+impl Style {
+    /// For text that a model typed or a program generated, which never has the file's carriage returns.
+    fn encode_lines(&self, path: &str, text: &str) -> Result<Vec<u8>> {
+        if self.has_crlf && !text.contains('\r') {
+            return self.encoding.encode_marked(path, &text::with_crlf(text));
+        }
+        self.encoding.encode_marked(path, text)
+    }
+}
+
+impl Writer<'_> {
+    /// Bytes are written as they are. Text takes the encoding and mark of the file it replaces.
+    pub fn write(
+        &mut self,
+        given: &str,
+        content: Content,
+        label: &Label,
+        expect: &Precondition,
+    ) -> Result<Touched> {
+        let (target, current) = self.writable(given, expect)?;
+        let bytes = match content {
+            Content::Bytes(bytes) => bytes,
+            Content::Text(text) => {
+                self.style(&target.real, &current, label)?.encoding.encode_marked(given, &text)?
+            }
+        };
+        self.reads.map_or(Ok(()), |reads| reads.use_copy(&target.real))?;
+        self.put(target, current, bytes)
+    }
+
+    /// As [`Self::write`], and lines also end as most of the replaced file's do.
+    pub fn write_lines(
+        &mut self,
+        given: &str,
+        text: &str,
+        label: &Label,
+        expect: &Precondition,
+    ) -> Result<Touched> {
+        let (target, current) = self.writable(given, expect)?;
+        let bytes = self.style(&target.real, &current, label)?.encode_lines(given, text)?;
+        self.put(target, current, bytes)
+    }
+
+    /// What is the same as in a file that the run has read is left as it stands there.
+    pub fn write_json(
+        &mut self,
+        given: &str,
+        json: &str,
+        label: &Label,
+        expect: &Precondition,
+    ) -> Result<Touched> {
+        check_json(&format!("The value for {given}"), json)?;
+        let (target, current) = self.writable(given, expect)?;
+        let limit = self.workspace.limits().call_bytes;
+        let was_read = self.reads.is_some_and(|reads| reads.has_seen(&target.real));
+        let old = was_read.then(|| self.read(&target.real).ok()).flatten();
+        let old = old.and_then(|bytes| text::decode(given, &bytes, label.codec().ok()?).ok());
+        let merged = old.and_then(|(old, _)| {
+            let bare = without_comments(given, &old).ok()?;
+            Some(json_layout::merge([&old, &bare], json, self.view().deadline, limit))
+        });
+        let merged = merged.transpose()?;
+        let style = self.style(&target.real, &current, label)?;
+        self.reads.map_or(Ok(()), |reads| reads.use_copy(&target.real))?;
+        self.put(target, current, style.encode_lines(given, merged.as_deref().unwrap_or(json))?)
+    }
+
+    /// The style of the file at `real`. Text in an encoding that was not stated is refused.
+    fn style(&self, real: &str, current: &State, label: &Label) -> Result<Style> {
+        let stated = label.codec()?;
+        let plain = Style { encoding: Encoding::of(b"", stated), has_crlf: false };
+        if current.size() == 0 {
+            return Ok(plain);
+        }
+        let failed = |cause| self.workspace.tree.error(real, &cause);
+        let (mut file, mut start) = (self.view().open(&self.review.for_reading(real))?, Vec::new());
+        file.by_ref().take(SAMPLE_BYTES).read_to_end(&mut start).map_err(failed)?;
+        let own = Encoding::of(&start, stated);
+        if stated.is_none() && !own.stream(start.chain(file), |_| {}).map_err(failed)? {
+            return text::refuse_conversion(real, &start).map(|()| plain);
+        }
+        let has_crlf = text::prefers_crlf(&own.codec.decode_without_bom_handling(&start).0);
+        Ok(Style { encoding: Encoding::replacing(&start, stated), has_crlf })
+    }
+}
