@@ -33,8 +33,8 @@ fn json_output_is_the_whole_outcome() {
     let mut outcome = printed.json();
     assert!(outcome.as_object_mut().unwrap().remove("duration_ms").unwrap().is_f64());
     let changes = json!([{ "change_id": "c1", "path": "a.txt", "kind": "created" }]);
-    let (logs, calls) =
-        (json!([{ "level": "log", "text": "hi" }]), json!([{ "name": "fs.write", "ok": true }]));
+    let logs = json!([{ "level": "log", "text": "hi" }]);
+    let calls = json!([{ "name": "fs.write", "ok": true }]);
     assert_eq!(
         outcome,
         json!({ "ok": true, "value": 3, "logs": logs, "calls": calls, "changes": changes })
@@ -45,7 +45,7 @@ fn json_output_is_the_whole_outcome() {
 fn a_failure_is_shown_with_a_caret() {
     let printed =
         Sandbox::new().with([("s.js", "1;\n\tconst 名 = missing;\n")]).turnbox(&["run", "s.js"]);
-    let excerpt = "error: script_error: ReferenceError: missing is not defined\n --> s.js:2:12\n  |\n2 | \tconst 名 = missing;\n  | \t           ^\n";
+    let excerpt = "error: script_error: ReferenceError: missing is not defined\n --> s.js:2:12\n  |\n2 |     const 名 = missing;\n  |                ^\n";
     assert!(printed.stderr.ends_with(excerpt), "{}", printed.stderr);
     assert_eq!((printed.status, printed.stdout.as_str()), (Some(1), ""));
 }

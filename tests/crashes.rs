@@ -132,7 +132,11 @@ fn an_ambiguous_interruption_blocks_writes_until_the_operator_settles_it() {
         assert_eq!(recovery(&sandbox)["state"], "blocked");
         assert_eq!(sandbox.turnbox(&["recover"]).status, Some(1));
 
+        let refused = sandbox.turnbox(&["recover", remedy, "--access", "read-only"]);
+        assert!(refused.stderr.contains("permission_denied") && sandbox.text("a") == "mine");
         sandbox.turnbox(&["recover", remedy]).success();
+        let audit = sandbox.text("../home/audit/audit.jsonl");
+        assert_eq!(audit.matches(r#""call":"recover""#).count(), 2, "{audit}");
         assert_eq!(
             (&recovery(&sandbox)["state"], sandbox.text("a").as_str()),
             (&json!("recovered"), kept)

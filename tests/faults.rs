@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 use turnbox::{Access, ErrorCode};
 
-use crate::sandbox::{BINARY, Printed, Sandbox, assert_says, error_of, wait, with_sdk};
+use crate::sandbox::{BINARY, Printed, Sandbox, assert_says, error_of, refusal, wait, with_sdk};
 
 #[test]
 fn a_workspace_that_vanishes_is_named_and_not_made_again() {
@@ -17,7 +17,7 @@ fn a_workspace_that_vanishes_is_named_and_not_made_again() {
         ("workspace_list", json!({})),
         ("write_file", json!({ "path": "b.txt", "content": "" })),
     ] {
-        assert_says(&wait(turn.call(tool, input)).unwrap_err(), ErrorCode::NotFound, "removed");
+        assert_says(&refusal(&turn, tool, input), ErrorCode::NotFound, "removed");
     }
     assert!(wait(turn.call("shell_exec", json!({ "command": "true" }))).is_err());
     let error = error_of(wait(turn.run_code(with_sdk("await fs.mkdir('new')"))));

@@ -61,7 +61,7 @@ fn a_search_is_literal_and_any_case_unless_told_otherwise() {
     let sandbox = Sandbox::new().with([
         ("a.txt", &b"x\r\nA.C\r\nabc\r\n\xC3\x89T\xC3\x89"[..]),
         ("b.md", b"a.c"),
-        ("bin", b"a.c\0"),
+        ("bin", b"a.c\0\x01\x02"),
     ]);
     for (arguments, expected) in [
         ("'a.c'", "a.txt:2:A.C b.md:1:a.c"),

@@ -1,7 +1,10 @@
 //! Every operation, under every grant, directly and from a guest.
 
 use serde_json::{Value, json};
-use turnbox::{Access, Action, Effect, ErrorCode, Grant, Mode, Script, Switch};
+use turnbox::{
+    Access, Action, ApprovalRequest, Approver, Decision, Effect, ErrorCode, Grant, HostBuilder,
+    Mode, Script, Switch,
+};
 
 use crate::sandbox::{Sandbox, assert_says, error_of, wait, with_sdk};
 
@@ -10,12 +13,14 @@ use crate::sandbox::{Sandbox, assert_says, error_of, wait, with_sdk};
 enum Needs {
     Nothing,
     Approval,
+    /// Full access, or approval access and a person's yes.
+    AYes,
     Full,
     /// A planning turn, with any access.
     APlan,
     Never,
 }
-use Needs::{APlan, Approval, Full, Never, Nothing};
+use Needs::{APlan, AYes, Approval, Full, Never, Nothing};
 
 /// What it needs besides.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,9 +29,12 @@ enum Also {
     On(Switch),
     /// Its effect cannot be staged.
     Applying,
+    /// Commands must run on this machine.
+    Local,
 }
-use Also::{Applying, Folder, On};
+use Also::{Applying, Folder, Local, On};
 
+const WRITE: &[Also] = &[Folder, Local];
 const COMMAND: &[Also] = &[Folder, On(Switch::Code), Applying];
 const SERVER: &[Also] = &[Folder, On(Switch::Code), On(Switch::Servers), Applying];
 
@@ -64,19 +72,13 @@ fn tools(outside: &str) -> Vec<(&'static str, Value, Needs, Needs, &'static [Als
         ("web_search", json!({ "query": "" }), Nothing, Approval, &[On(Switch::Web)]),
         ("workspace_history", json!({}), Nothing, Approval, &[Folder]),
         ("workspace_recovery_status", json!({}), Nothing, Approval, &[Folder]),
-        (
-            "workspace_write",
-            json!({ "path": "b.txt", "content": "" }),
-            Approval,
-            Approval,
-            &[Folder],
-        ),
-        ("workspace_write", json!({ "path": ".git/x", "content": "" }), Full, Full, &[Folder]),
-        ("write_file", json!({ "path": "b.txt", "content": "" }), Approval, Approval, &[Folder]),
-        ("apply_patch", json!({ "patch": "*** Delete File: none" }), Approval, Approval, &[Folder]),
-        ("apply_patch", json!({ "patch": "*** Delete File: .git/y" }), Full, Full, &[Folder]),
-        ("workspace_edit", edit, Approval, Approval, &[Folder]),
-        ("workspace_undo", json!({ "change_id": "c999" }), Approval, Approval, &[Folder]),
+        ("workspace_write", json!({ "path": "b.txt", "content": "" }), Approval, Approval, WRITE),
+        ("workspace_write", json!({ "path": ".git/x", "content": "" }), Full, Full, WRITE),
+        ("write_file", json!({ "path": "b.txt", "content": "" }), Approval, Approval, WRITE),
+        ("apply_patch", json!({ "patch": "*** Delete File: none" }), Approval, Approval, WRITE),
+        ("apply_patch", json!({ "patch": "*** Delete File: .git/y" }), Full, Full, WRITE),
+        ("workspace_edit", edit, Approval, Approval, WRITE),
+        ("workspace_undo", json!({ "change_id": "c999" }), Approval, Approval, WRITE),
         ("search_tools", json!({ "query": "x" }), Nothing, Nothing, &[]),
         ("describe_tool", json!({ "name": "x" }), Nothing, Nothing, &[]),
         ("clarify", json!({ "question": "x" }), Nothing, Approval, &[]),
@@ -94,8 +96,8 @@ fn tools(outside: &str) -> Vec<(&'static str, Value, Needs, Needs, &'static [Als
         ("chat_search", json!({}), Nothing, Approval, &[]),
         ("chat_get", json!({}), Nothing, Approval, &[]),
         ("chat_status", json!({}), Nothing, Approval, &[]),
-        ("chat_create", json!({}), Full, Full, &[Applying]),
-        ("chat_send", json!({ "message": "" }), Full, Full, &[Applying]),
+        ("chat_create", json!({}), AYes, Full, &[Applying]),
+        ("chat_send", json!({ "message": "" }), AYes, Full, &[Applying]),
         ("get_workspace", json!({}), Nothing, Approval, &[Folder]),
         ("list_workspaces", json!({}), Nothing, Approval, &[Folder]),
         ("list_locks", json!({}), Nothing, Approval, &[Folder]),
@@ -103,25 +105,25 @@ fn tools(outside: &str) -> Vec<(&'static str, Value, Needs, Needs, &'static [Als
         ("unlock_files", json!({}), Approval, Approval, &[Folder, Applying]),
         ("read", json!({}), Nothing, Approval, &[]),
         ("web", json!({}), Nothing, Approval, &[On(Switch::Web)]),
-        ("write", json!({}), Full, Full, &[Applying]),
-        ("command", json!({}), Full, Full, COMMAND),
-        ("server", json!({}), Full, Full, SERVER),
-        ("shell_exec", json!({ "command": "true" }), Full, Full, COMMAND),
-        ("exec", json!({ "command": ":" }), Full, Full, COMMAND),
-        ("process_write", id.clone(), Full, Full, COMMAND),
+        ("write", json!({}), AYes, Full, &[Applying]),
+        ("command", json!({}), AYes, Full, COMMAND),
+        ("server", json!({}), AYes, Full, SERVER),
+        ("shell_exec", json!({ "command": "true" }), AYes, Full, COMMAND),
+        ("exec", json!({ "command": ":" }), AYes, Full, COMMAND),
+        ("process_write", id.clone(), AYes, Full, COMMAND),
         ("shell_job", json!({ "job_id": "x" }), Approval, Full, COMMAND),
         ("shell_output", json!({ "spool_id": "x" }), Approval, Full, COMMAND),
         ("process_list", json!({}), Approval, Full, COMMAND),
         ("process_output", id.clone(), Approval, Full, COMMAND),
         ("process_wait", id.clone(), Approval, Full, COMMAND),
         ("process_kill", id.clone(), Approval, Full, COMMAND),
-        ("server_start", json!({ "command": "false", "port": port }), Full, Full, SERVER),
+        ("server_start", json!({ "command": "false", "port": port }), AYes, Full, SERVER),
         ("server_list", json!({}), Approval, Full, SERVER),
         ("server_get", id.clone(), Approval, Full, SERVER),
         ("server_stop", id, Approval, Full, SERVER),
         ("read_plugin", json!({ "do": "give", "with": "1" }), Nothing, Approval, &[]),
-        ("write_plugin", json!({ "do": "give", "with": "1" }), Full, Full, &[]),
-        ("shell_plugin", json!({ "do": "give", "with": "1" }), Full, Full, &[]),
+        ("write_plugin", json!({ "do": "give", "with": "1" }), AYes, Full, &[]),
+        ("shell_plugin", json!({ "do": "give", "with": "1" }), AYes, Full, &[]),
     ]
 }
 
@@ -178,18 +180,18 @@ const SDK: &[(&str, Needs, &[Also])] = &[
     ("fs.glob('*')", Nothing, &[Folder]),
     ("fs.search('x')", Nothing, &[Folder]),
     ("fs.watch('a.txt', () => {})", Nothing, &[Folder]),
-    ("fs.write('b.txt', '')", Approval, &[Folder]),
-    ("fs.write('../beside', '')", Approval, &[Folder]),
-    ("fs.write('.git/x', '')", Full, &[Folder]),
-    ("fs.writeJSON('b.txt', 1)", Approval, &[Folder]),
-    ("fs.writeMany([])", Approval, &[Folder]),
-    ("fs.edit('a.txt', 'one', 'one')", Approval, &[Folder]),
-    ("fs.applyPatch('*** Delete File: none')", Approval, &[Folder]),
-    ("fs.mkdir('d')", Approval, &[Folder]),
-    ("fs.copy('a.txt', 'c.txt')", Approval, &[Folder]),
-    ("fs.move('c.txt', 'e.txt')", Approval, &[Folder]),
-    ("fs.remove('e.txt')", Approval, &[Folder]),
-    ("fs.delete('e.txt')", Approval, &[Folder]),
+    ("fs.write('b.txt', '')", Approval, WRITE),
+    ("fs.write('../beside', '')", Approval, WRITE),
+    ("fs.write('.git/x', '')", Full, WRITE),
+    ("fs.writeJSON('b.txt', 1)", Approval, WRITE),
+    ("fs.writeMany([])", Approval, WRITE),
+    ("fs.edit('a.txt', 'one', 'one')", Approval, WRITE),
+    ("fs.applyPatch('*** Delete File: none')", Approval, WRITE),
+    ("fs.mkdir('d')", Approval, WRITE),
+    ("fs.copy('a.txt', 'c.txt')", Approval, WRITE),
+    ("fs.move('c.txt', 'e.txt')", Approval, WRITE),
+    ("fs.remove('e.txt')", Approval, WRITE),
+    ("fs.delete('e.txt')", Approval, WRITE),
 ];
 
 /// How a turn differs from a plain one with a workspace.
@@ -201,9 +203,23 @@ enum Twist {
     Restricted,
     Off(Switch),
     Staged(Mode),
+    /// The approver says yes.
+    Approved,
+    /// It names no machine, so a command that is allowed fails before it connects.
+    Ssh,
 }
 
-const TWISTS: [Twist; 9] = [
+struct OnlyOneAgent;
+
+impl Approver for OnlyOneAgent {
+    async fn approve(&self, request: ApprovalRequest) -> Decision {
+        if request.agent == "approved" { Decision::Once } else { Decision::No }
+    }
+}
+
+const TWISTS: [Twist; 11] = [
+    Twist::Approved,
+    Twist::Ssh,
     Twist::None,
     Twist::ChatOnly,
     Twist::Planning,
@@ -227,13 +243,15 @@ fn is_allowed(
     let has_access = match needs {
         Nothing => true,
         Approval => access != Access::ReadOnly,
-        Full => access == Access::Full,
+        AYes if twist == Twist::Approved => access != Access::ReadOnly,
+        AYes | Full => access == Access::Full,
         APlan => twist == Twist::Planning,
         Never => false,
     };
     has_access
         && match twist {
-            Twist::None | Twist::Planning => true,
+            Twist::None | Twist::Planning | Twist::Approved => true,
+            Twist::Ssh => !also.contains(&Local),
             Twist::ChatOnly => !also.contains(&Folder),
             Twist::Restricted => direct_tool.is_some_and(|tool| RESTRICTED_TO.contains(&tool)),
             Twist::Off(switch) => !also.contains(&On(switch)),
@@ -254,11 +272,8 @@ fn sandbox() -> Sandbox {
         .with_probe("read_plugin", "read,actions,web")
         .with_probe("write_plugin", "write")
         .with_probe("shell_plugin", "shell");
-    sandbox
-        .rehost(|host| {
-            effects.into_iter().map(action).fold(host, |host, action| host.action(action))
-        })
-        .unwrap();
+    let actions = effects.into_iter().map(action);
+    sandbox.rehost(|host| actions.fold(host.approver(OnlyOneAgent), HostBuilder::action)).unwrap();
     sandbox.with([("a.txt", "one"), (".git/HEAD", ""), ("../beside", "")])
 }
 
@@ -273,34 +288,34 @@ fn every_operation_under_every_grant() {
         let grant = match twist {
             Twist::None | Twist::Staged(_) => sandbox.grant(access),
             Twist::ChatOnly => Grant::new().access(access),
+            Twist::Approved => sandbox.grant(access).agent("approved"),
+            Twist::Ssh => sandbox.grant(access).sandbox(turnbox::Sandbox::Ssh(Default::default())),
             Twist::Planning => sandbox.grant(access).planning(true),
             Twist::Restricted => sandbox.grant(access).tools(RESTRICTED_TO),
             Twist::Off(switch) => sandbox.grant(access).without(switch),
         };
         let turn = sandbox.host.begin_turn(grant).unwrap();
         let mode = if let Twist::Staged(mode) = twist { mode } else { Mode::Apply };
+        let check = |call: &str, code: &str, expected: bool| {
+            let context = format!("{call} under {access}, {twist:?}: {code}");
+            assert_ne!(code, "internal", "{context}");
+            assert_eq!(!["permission_denied", "blocked"].contains(&code), expected, "{context}");
+        };
         let from_a_script = |call: &str, needs, also| {
-            let script = with_sdk(&format!("try {{ await {call}; 'ok' }} catch (e) {{ e.code }}"));
-            let outcome = wait(turn.run_code(Script::new(script).mode(mode)));
-            assert!(
-                outcome.value.is_string() && outcome.value != "internal",
-                "{call}: {outcome:?}"
-            );
-            let was_allowed = outcome.value != "permission_denied";
-            assert_eq!(
-                was_allowed,
-                is_allowed(access, twist, needs, also, None),
-                "{call} under {access}, {twist:?}"
-            );
+            let code =
+                format!("await {call}.then((it) => it?.error?.code ?? 'ok', (it) => it.code)");
+            let outcome = wait(turn.run_code(Script::new(with_sdk(&code)).mode(mode)));
+            let code = outcome.value.as_str().unwrap_or("internal");
+            check(call, code, is_allowed(access, twist, needs, also, None));
         };
 
         for (tool, input, direct, guest, also) in tools(outside.to_str().unwrap()) {
-            let code = wait(turn.call(tool, input.clone())).err().map(|error| error.code);
-            let expected = is_allowed(access, twist, direct, also, Some(tool));
-            assert_eq!(
-                code != Some(ErrorCode::PermissionDenied),
-                expected,
-                "{tool} {input} under {access}, {twist:?}"
+            let error = wait(turn.call(tool, input.clone())).err();
+            let code = error.map_or("ok".to_owned(), |error| error.code.to_string());
+            check(
+                &format!("{tool} {input}"),
+                &code,
+                is_allowed(access, twist, direct, also, Some(tool)),
             );
             from_a_script(&format!("actions.run('{tool}', {input})"), guest, also);
         }

@@ -86,7 +86,7 @@ fn a_newer_or_damaged_journal_stops_writes_and_not_reads() {
     fs::remove_file(sandbox.path("b")).unwrap();
     let mut newer = sandbox.bytes("../home/store/journal.db");
     // The last byte of SQLite's `user_version`.
-    newer[63] = 2;
+    newer[63] = 3;
     for (database, words) in [(newer, "Upgrade turnbox"), (vec![7; 8192], "Move it aside")] {
         sandbox.put("../home/store/journal.db", &database);
         let error = &write().json()["error"];
@@ -121,8 +121,8 @@ fn processes_that_write_at_once_lose_nothing() {
 fn a_folder_swapped_for_a_link_never_lets_a_call_out() {
     let sandbox = Sandbox::new().with([("d/f", "inside"), ("../outside/f", "secret")]);
     sandbox.link("../link", sandbox.path("../outside"));
-    let (outside, is_done) =
-        (crate::sandbox::tree(&sandbox.path("../outside")), AtomicBool::new(false));
+    let outside = crate::sandbox::tree(&sandbox.path("../outside"));
+    let is_done = AtomicBool::new(false);
     let seen = thread::scope(|scope| {
         scope.spawn(|| {
             use rustix::fs::{CWD, RenameFlags, renameat_with};
@@ -170,4 +170,25 @@ proptest! {
         }
         prop_assert_eq!(sandbox.tree(), after);
     }
+}
+
+#[test]
+fn a_full_journal_forgets_the_changes_of_its_largest_user() {
+    let sandbox = Sandbox::limited(|limits| limits.journal_bytes = 1 << 20);
+    let small = sandbox.value("await fs.write('a', '0123456789'); fs.remove('a')");
+    for name in ["x", "y"] {
+        sandbox.put(format!("../other/{name}"), name.repeat(600 << 10));
+        let grant = sandbox.grant(Access::Approval).workspace(sandbox.path("../other"));
+        let removal = with_sdk(&format!("fs.remove('{name}')"));
+        assert!(wait(sandbox.host.begin_turn(grant).unwrap().run_code(removal)).ok);
+    }
+    assert_eq!(
+        sandbox.turnbox(&["history", "--json", "--workspace=../other"]).json()["changes"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
+    sandbox.call("workspace_undo", json!({ "change_id": small["change_id"] })).unwrap();
+    assert_eq!(sandbox.text("a"), "0123456789");
 }

@@ -5,13 +5,18 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use turnbox::Script;
+use turnbox::{Grant, Script};
 
-use crate::sandbox::{Printed, Sandbox, repository, value_of};
+use crate::sandbox::{Printed, Sandbox, repository, value_of, wait};
 
 /// `preamble` is what the file needs before it: in the isolate, and in Node.
 #[track_caller]
 fn assert_like_node(file: &str, preamble: [&str; 2], input: &Value) {
+    assert_like_node_in("UTC", file, preamble, input);
+}
+
+#[track_caller]
+fn assert_like_node_in(zone: &str, file: &str, preamble: [&str; 2], input: &Value) {
     let source = fs::read_to_string(repository().join("tests/like_node").join(file)).unwrap();
     let sandbox = Sandbox::limited(|limits| limits.result_bytes = 64 << 20).with([
         ("cases.mjs", format!("{}\n{source}", preamble[1])),
@@ -23,13 +28,13 @@ fn assert_like_node(file: &str, preamble: [&str; 2], input: &Value) {
     let node = sandbox
         .program("node")
         .args(["--input-type=module", "-e", main])
-        .env("TZ", "UTC")
+        .env("TZ", zone)
         .env("LC_ALL", "en_US.UTF-8")
         .output();
     let theirs = Printed::from(node.expect("Node is installed")).json();
-    let ours = value_of(
-        sandbox.run_exactly(Script::new(format!("{}\n{source}", preamble[0])).input(input.clone())),
-    );
+    let turn = sandbox.host.begin_turn(Grant::new().time_zone(zone)).unwrap();
+    let script = Script::new(format!("{}\n{source}", preamble[0])).input(input.clone());
+    let ours = value_of(wait(turn.run_code(script)));
 
     let (ours, theirs) = (ours.as_array().unwrap(), theirs.as_array().unwrap());
     assert!(!ours.is_empty() && ours.len() == theirs.len());
@@ -63,6 +68,14 @@ fn the_web_globals_buffer_and_path_behave_as_nodes_do() {
 }
 
 #[test]
+#[ignore = "needs Node"]
+fn dates_are_as_in_node_in_any_zone() {
+    for zone in ["UTC", "America/Los_Angeles", "Europe/Berlin", "Australia/Lord_Howe"] {
+        assert_like_node_in(zone, "dates.js", ["", ""], &json!(null));
+    }
+}
+
+#[test]
 #[ignore = "needs Node and npm packages"]
 fn published_bundles_give_nodes_results() {
     let read = |path: &str| fs::read_to_string(repository().join(path)).unwrap();
@@ -87,7 +100,7 @@ fn an_unsupported_locale_or_option_throws() {
         "(1).toLocaleString('de-DE')",
         "'a'.localeCompare('b', 'sv')",
         "'I'.toLocaleLowerCase('tr')",
-        "new Date().toLocaleString('en-US', { timeZone: 'Asia/Tokyo' })",
+        "new Date().toLocaleString('en-US', { timeZone: 'Mars/Base' })",
         "new Intl.DateTimeFormat('en-GB')",
         "new Intl.DateTimeFormat('en', { era: 'long' })",
         "new Intl.NumberFormat('en', { style: 'unit', unit: 'acre' })",

@@ -39,6 +39,15 @@ fn endless_work_times_out() {
 }
 
 #[test]
+fn a_write_takes_only_one_more_copy_of_its_content() {
+    let sandbox = Sandbox::limited(|limits| limits.memory_bytes = 32 << 20);
+    sandbox.value("await fs.write('a', 'x'.repeat(13 << 20))");
+    sandbox.value("await fs.write('b', new Uint8Array(13 << 20))");
+    sandbox.value("await fs.writeMany([...'cdefghijklm'].map((path) => ({ path, content: path.repeat(1 << 20) })))");
+    assert_eq!(["a", "b", "m"].map(|path| sandbox.bytes(path).len() >> 20), [13, 13, 1]);
+}
+
+#[test]
 fn a_memory_hog_is_stopped_and_the_host_carries_on() {
     let sandbox = Sandbox::limited(|limits| limits.memory_bytes = 16 << 20);
     assert_each_ends(

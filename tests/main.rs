@@ -1,6 +1,6 @@
 //! End-to-end tests, through the public Rust API and the real binary.
 //!
-//! Those marked `#[ignore]` need outside programs. `cargo xtask test` installs them and runs all.
+//! Those marked `#[ignore]` need outside programs. `cargo xtask test` installs them and runs those too.
 
 #![allow(clippy::disallowed_methods, reason = "tests look at the disk for themselves")]
 #![cfg(unix)]
@@ -12,7 +12,9 @@ mod command_line;
 mod configuration;
 mod confinement;
 mod crashes;
+mod disks;
 mod documents;
+mod encodings;
 mod errors;
 mod examples;
 mod faults;
@@ -22,11 +24,15 @@ mod gate;
 mod generated;
 mod isolation;
 mod journal;
+mod json;
+mod letter_case;
 mod like_node;
 mod limits;
 mod mcp;
+mod misreading;
 mod patches;
 mod plugins;
+mod protected;
 mod reading;
 mod released;
 mod results;
@@ -34,8 +40,10 @@ mod sandbox;
 mod shell;
 mod snapshots;
 mod terminal;
+mod time_zones;
 mod tool_reference;
 mod transactions;
 mod turns;
+mod undoing_turns;
 mod web;
 mod writing;

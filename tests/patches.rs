@@ -49,6 +49,9 @@ fn a_patch_applies_however_a_model_wrote_it() {
         plain.replace("b/f", "a/f"),
         plain.replace("a/f.py", "f.py (original)").replace("b/f.py", "f.py (modified)"),
         plain.replace(".py", ".py 2024-01-02 03:04:05"),
+        unified("@@ -5,4 +5,9 @@", hunk),
+        unified("@@ -4,3 +4,3 @@", &format!("{hunk}```\n")),
+        format!("cat <<EOF\n{}EOF", unified("@@", hunk)),
         update(&plain),
         update(&format!("@@ def two():\n     return 1\n \n def two():\n{hunk}")),
         update(hunk),
@@ -135,6 +138,69 @@ fn no_line_of_a_patch_is_lost_or_put_in_the_wrong_place() {
 }
 
 #[test]
+fn a_diff_that_was_cut_off_or_lost_a_mark_is_refused() {
+    let sandbox = Sandbox::new().with([("f", "a\nb\nc\nd\n")]);
+    let before = sandbox.tree();
+    let plain = "--- a/f\n+++ b/f\n";
+    let git = "diff --git a/f b/f\nindex d68dd40..1234567 100644\n";
+    for (patch, words) in [
+        (format!("{plain}@@ -4,1 +4,4 @@\n d\n+e\nf\ng\n"), "must start with `+`"),
+        (format!("{plain}@@\n a\n+e\nf\n b\n"), "Line 6"),
+        (format!("{plain}@@ -4,1 +4,4 @@\n d\n+e\n\nf\n"), "lost their `+`"),
+        (format!("{plain}@@ -1,4 +1,4 @@\n a\n-b\n"), "cut off"),
+        (format!("{plain}@@ -1,4 +1,4 @@\n a\n-b\n+half a li"), "cut off"),
+        (format!("{git}{plain}@@ -1,4 +1,4 @@\n-a\n+A\n b\n"), "cut off"),
+        ("--- /dev/null\n+++ b/g\n@@ -0,0 +1,9 @@\n+a\n".to_owned(), "cut off"),
+        (git.to_owned(), "cut off"),
+    ] {
+        assert_says(&apply(&sandbox, &patch).expect_err(&patch), BadRequest, words);
+    }
+    assert_eq!(sandbox.tree(), before);
+
+    for hunk in
+        ["@@ -1,4 +1,7 @@\n a\n-b\n+B\n c\n", "@@ -1,4 +1,4 @@\n-b\n+B\n", "@@\n-b\n+B\nc\n"]
+    {
+        let sandbox = Sandbox::new().with([("f", "a\nb\nc\nd\n")]);
+        apply(&sandbox, &format!("{plain}{hunk}")).expect(hunk);
+        assert_eq!(sandbox.text("f"), "a\nB\nc\nd\n");
+    }
+}
+
+#[test]
+fn a_git_deletion_without_hunks_removes_only_the_content_that_it_names() {
+    let deletion = |index: &str| format!("diff --git a/f b/f\ndeleted file mode 100644\n{index}");
+    let sandbox = Sandbox::new().with([("f", "a\nb\nc\nd\n")]);
+    for index in ["", "index e69de29..0000000\n"] {
+        assert_says(&apply(&sandbox, &deletion(index)).unwrap_err(), Conflict, "more in it");
+    }
+    apply(&sandbox, &deletion("index d68dd40..0000000\n")).unwrap();
+    assert!(!sandbox.has("f"));
+}
+
+#[test]
+fn each_commit_of_a_series_builds_on_the_one_before() {
+    let edit = "diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -1 +1 @@\n-1\n+2\n";
+    let to = |verb: &str, from: &str, to: &str| {
+        format!("diff --git a/{from} b/{to}\n{verb} from {from}\n{verb} to {to}\n")
+    };
+    let next = "From 0123456789abcdef Mon Sep 17 00:00:00 2001\n";
+    for (rest, wanted) in [
+        (to("rename", "a", "c"), [None, Some("b\n"), Some("2\n")]),
+        (to("copy", "a", "c"), [Some("2\n"), Some("b\n"), Some("1\n")]),
+        (format!("{next}{}", to("copy", "a", "c")), [Some("2\n"), Some("b\n"), Some("2\n")]),
+        (
+            format!("{next}{}{}", to("rename", "a", "b"), to("rename", "b", "a")),
+            [Some("b\n"), Some("2\n"), None],
+        ),
+    ] {
+        let sandbox = Sandbox::new().with([("a", "1\n"), ("b", "b\n")]);
+        apply(&sandbox, &format!("{edit}{rest}")).expect(&rest);
+        let found = ["a", "b", "c"].map(|name| sandbox.has(name).then(|| sandbox.text(name)));
+        assert_eq!(found.each_ref().map(Option::as_deref), wanted, "{rest}");
+    }
+}
+
+#[test]
 fn adds_moves_and_deletes_are_one_change() {
     let sandbox = Sandbox::new().with([("old", "a\n"), ("gone", "")]);
     sandbox.set_mode("old", 0o750);
@@ -199,5 +265,20 @@ proptest! {
             prop_assert_ne!(error.code, turnbox::ErrorCode::Internal);
             prop_assert_eq!(sandbox.text("f"), old);
         }
+    }
+}
+
+#[test]
+fn lines_that_the_counts_call_for_are_not_taken_for_prose() {
+    let sandbox = Sandbox::new().with([("f", "a\nb\nc\n")]);
+    for patch in [
+        "--- a/f\n+++ b/f\n@@ -1,2 +1,5 @@\n a\n+x\n b\n\ny\nz\n",
+        "diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+A\ndiff --git a/g b/g\n",
+    ] {
+        assert_says(
+            &sandbox.call("apply_patch", json!({ "patch": patch })).unwrap_err(),
+            BadRequest,
+            "cut off",
+        );
     }
 }

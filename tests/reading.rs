@@ -46,11 +46,11 @@ fn what_is_not_text_or_not_json_says_what_it_is() {
         ("bad.json", b"{\n  \"a\": ,\n}"),
         ("d/x", b""),
     ]);
-    assert_says(&sandbox.error("fs.read('latin')"), BinaryFile, "Latin-1");
+    assert_says(&sandbox.error("fs.read('latin')"), BinaryFile, "is not UTF-8");
     assert_says(
         &sandbox.call("workspace_read", json!({ "path": "latin" })).unwrap_err(),
         BinaryFile,
-        "Latin-1",
+        "is not UTF-8",
     );
     assert_eq!(
         sandbox.value("new TextDecoder('latin1').decode(await fs.readBytes('latin'))"),
@@ -167,10 +167,8 @@ fn a_watch_reports_changes_until_it_is_stopped() {
 fn a_gigabyte_is_read_in_a_process_that_cannot_hold_it() {
     use std::os::unix::fs::FileExt;
     let sandbox = Sandbox::new();
-    let (file, lines) = (
-        std::fs::File::create(sandbox.path("log")).unwrap(),
-        format!("{:1023}\n", "").repeat(1024),
-    );
+    let file = std::fs::File::create(sandbox.path("log")).unwrap();
+    let lines = format!("{:1023}\n", "").repeat(1024);
     (0..1024).for_each(|part| file.write_all_at(lines.as_bytes(), part << 20).unwrap());
     file.write_all_at(b"last\n", 1 << 30).unwrap();
     let read =

@@ -176,6 +176,12 @@ pub fn error_of(outcome: Outcome) -> ScriptError {
     outcome.error.unwrap()
 }
 
+/// The error of a call that must fail.
+#[track_caller]
+pub fn refusal(turn: &Turn, tool: &str, input: Value) -> Error {
+    wait(turn.call(tool, input)).unwrap_err()
+}
+
 /// Asserts that a script's or a call's error has this code, and says this.
 #[track_caller]
 pub fn assert_says(error: &dyn std::error::Error, code: ErrorCode, words: &str) {

@@ -1,4 +1,5 @@
-//! What programs are written against. A change here must only add; `UPDATE_DOCS=1 cargo test` records it.
+//! The help, the tools' schemas and the SDK's types, kept as text so that a change shows in review.
+//! `UPDATE_DOCS=1 cargo test` records them.
 
 use std::fs;
 
@@ -45,7 +46,8 @@ fn the_declarations_are_as_recorded() {
 
 #[test]
 fn every_test_that_the_security_page_names_exists() {
-    let trees = ["tests", "host/src"].map(|folder| tree(&repository().join(folder)));
+    let trees = ["tests", "host/src", "core/src", "gate/src"]
+        .map(|folder| tree(&repository().join(folder)));
     let page = fs::read_to_string(repository().join("docs/security.md")).unwrap();
     let cells = page.lines().filter_map(|line| line.split(" | ").nth(1));
     let names: Vec<_> = cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use turnbox::{Action, Effect, ErrorCode, Mode, Outcome, Script};
 
 use crate::generated::{layout, path, seeded, text};
-use crate::sandbox::{Sandbox, assert_says, error_of, value_of, with_sdk};
+use crate::sandbox::{Sandbox, assert_says, error_of, value_of, wait, with_sdk};
 
 fn run(sandbox: &Sandbox, mode: Mode, code: &str) -> Outcome {
     sandbox.run_exactly(Script::new(with_sdk(code)).mode(mode))
@@ -112,4 +112,60 @@ proptest! {
         prop_assert_eq!(applied, atomic);
         prop_assert_eq!(sandbox.files(), by_git, "{}", diff);
     }
+}
+
+#[test]
+fn scripts_that_add_to_one_file_together_lose_no_update() {
+    for mode in [Mode::Apply, Mode::Atomic] {
+        let sandbox = Sandbox::new();
+        let add = "const n = Number(await fs.read('n').catch(() => 0));
+                   await new Promise((done) => setTimeout(done, 2)); await fs.write('n', `${n + 1}`)";
+        let adder = || {
+            let outcomes =
+                (0..8).map(|_| sandbox.run_exactly(Script::new(with_sdk(add)).mode(mode)));
+            let refused = outcomes.filter_map(|outcome| outcome.error);
+            8 - refused.inspect(|error| assert_eq!(error.code, ErrorCode::Conflict)).count()
+        };
+        let added: usize = std::thread::scope(|scope| {
+            [(); 5].map(|()| scope.spawn(adder)).map(|adder| adder.join().unwrap()).iter().sum()
+        });
+        assert_eq!(sandbox.text("n"), added.to_string(), "{mode:?}");
+    }
+}
+
+#[test]
+fn a_file_that_changed_since_it_was_read_is_written_once_it_is_read_again() {
+    let sandbox = Sandbox::new().with([("f", "a")]);
+    let script = "await fs.write('f', await fs.read('f') + 'b'); await fs.write('f', 'c');
+                  await code.run('printf d >> f');
+                  const refusal = await fs.write('f', 'e').catch((error) => error.code);
+                  await fs.write('f', await fs.read('f') + 'e'); refusal";
+    let outcome = wait(sandbox.turn(turnbox::Access::Full).run_code(with_sdk(script)));
+    assert_eq!((outcome.value, sandbox.text("f")), (json!("conflict"), "cde".into()));
+}
+
+#[test]
+fn branches_of_one_script_lose_no_update() {
+    let sandbox = Sandbox::new().with([("f", "")]);
+    let ended = sandbox.value(
+        "const add = async (line) => fs.write('f', (await fs.read('f')) + line);
+         const ended = await Promise.allSettled([1, 2, 3].map(add));
+         for (const line of [2, 3]) await add(line);
+         await fs.write('f', `${await fs.read('f')}4`);
+         await fs.write('f', '1234');
+         ended.map(({ reason }) => reason?.code)",
+    );
+    assert_eq!((ended, &*sandbox.text("f")), (json!([null, "conflict", "conflict"]), "1234"));
+}
+
+#[test]
+fn a_file_that_was_found_missing_is_not_written_over() {
+    let value = |code| {
+        let sandbox = Sandbox::new();
+        value_of(wait(sandbox.turn(turnbox::Access::Full).run_code(with_sdk(code))))
+    };
+    let code = "await fs.exists('f'); await code.run('echo theirs > f'); fs.write('f', '').catch((e) => e.code)";
+    assert_eq!(value(code), "conflict");
+    let waited = "await fs.exists('f'); await code.run(': > f'); await fs.exists('f'); await fs.remove('f'); 1";
+    assert_eq!(value(waited), 1);
 }

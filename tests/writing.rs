@@ -3,10 +3,13 @@
 use std::path::Path;
 
 use serde_json::json;
-use turnbox::ErrorCode::{AlreadyExists, BadRequest, BinaryFile, Conflict, NotFound};
+use turnbox::Access;
+use turnbox::ErrorCode::{
+    AlreadyExists, BadRequest, BinaryFile, Conflict, NotFound, OutsideWorkspace, PermissionDenied,
+};
 
 use crate::reading::SHA256_OF_HI;
-use crate::sandbox::{Sandbox, assert_says};
+use crate::sandbox::{Sandbox, assert_says, wait, with_sdk};
 
 #[test]
 fn a_write_gives_a_receipt_and_makes_its_folders() {
@@ -151,4 +154,93 @@ fn the_write_tool_needs_a_hash_to_replace_a_file() {
     assert_eq!(write("workspace_write", Some(SHA256_OF_HI)).unwrap()["change_id"], "c1");
     assert_eq!(write("workspace_write", Some(SHA256_OF_HI)).unwrap_err().code, Conflict);
     assert_eq!(write("write_file", None).unwrap()["path"], "a");
+}
+
+#[test]
+fn a_path_that_was_meant_for_elsewhere_makes_no_stray_file() {
+    let sandbox = Sandbox::new().with([("src/a", ""), ("var/a", "")]);
+    let before = sandbox.tree();
+    for (path, code) in [
+        ("~/a", OutsideWorkspace),
+        ("/tmp/report.csv", OutsideWorkspace),
+        ("C:/a", OutsideWorkspace),
+        ("${HOME}/a", OutsideWorkspace),
+        ("%TEMP%/a", OutsideWorkspace),
+        ("~root/a", OutsideWorkspace),
+        ("file:///a", OutsideWorkspace),
+        (r"src\b", BadRequest),
+    ] {
+        for call in ["fs.write(p, '')", "fs.mkdir(p)", "fs.copy('src/a', p)"] {
+            let error = sandbox.error(&format!("const p = {}; await {call}", json!(path)));
+            assert_says(&error, code, path);
+        }
+    }
+    assert_eq!(sandbox.tree(), before);
+    sandbox.value("for (const p of ['/docs/a', '/var/b', '~$a.docx']) await fs.write(p, '')");
+    assert!(sandbox.has("docs/a") && sandbox.has("var/b"));
+}
+
+#[test]
+fn a_read_only_file_is_not_replaced() {
+    let sandbox = Sandbox::new().with([("signed", "a\n"), ("other", "b\n")]);
+    sandbox.set_mode("signed", 0o444);
+    for call in [
+        "fs.write('signed', 'b')",
+        "fs.edit('signed', 'a', 'b')",
+        "fs.move('other', 'signed', { overwrite: true })",
+        r"fs.applyPatch('--- a/signed\n+++ b/signed\n@@\n-a\n+b\n')",
+    ] {
+        assert_says(&sandbox.error(call), PermissionDenied, "read-only");
+    }
+    assert_eq!(sandbox.text("signed"), "a\n");
+}
+
+#[test]
+fn a_copy_over_a_file_keeps_its_mode() {
+    let sandbox = Sandbox::new().with([("private", "a"), ("other", "b")]);
+    sandbox.set_mode("private", 0o600);
+    sandbox.value("fs.copy('other', 'private', { overwrite: true })");
+    assert_eq!(sandbox.tree()[Path::new("private")], ("100600".into(), "b".into()));
+}
+
+#[test]
+fn an_edit_keeps_attributes_the_access_list_and_set_group_id() {
+    // Version 2: the owner may write, user 7 may read, and the mask allows that.
+    const ACCESS_LIST: &[u8] = b"\x02\0\0\0\x01\0\x06\0\xff\xff\xff\xff\x02\0\x04\0\x07\0\0\0\
+        \x04\0\0\0\xff\xff\xff\xff\x10\0\x04\0\xff\xff\xff\xff\x20\0\0\0\xff\xff\xff\xff";
+    let attributes = [("user.origin", &b"mail"[..]), ("system.posix_acl_access", ACCESS_LIST)];
+    let sandbox = Sandbox::new().with([("f", "a")]);
+    sandbox.set_mode("f", 0o2640);
+    for (name, value) in attributes {
+        xattr::set(sandbox.path("f"), name, value).unwrap();
+    }
+    sandbox.value("fs.edit('f', 'a', 'b')");
+    assert_eq!(sandbox.tree()[Path::new("f")], ("102640".into(), "b".into()));
+    for (name, value) in attributes {
+        assert_eq!(xattr::get(sandbox.path("f"), name).unwrap().unwrap(), value);
+    }
+}
+
+#[test]
+fn a_write_says_when_it_leaves_a_hard_link_behind() {
+    let sandbox = Sandbox::new().with([("a", "1")]);
+    std::fs::hard_link(sandbox.path("a"), sandbox.path("b")).unwrap();
+    let write =
+        |content| sandbox.call("write_file", json!({ "path": "a", "content": content })).unwrap();
+    assert!(write("2")["warning"].as_str().unwrap().starts_with("a had other hard links"));
+    assert_eq!(write("3").get("warning"), None);
+}
+
+#[test]
+fn a_folder_that_takes_the_workspaces_place_is_the_workspace_and_a_link_is_not() {
+    let sandbox = Sandbox::new().with([("a", "old")]);
+    let turn = sandbox.turn(Access::Approval);
+    let run = |code| wait(turn.run_code(with_sdk(code)));
+    std::fs::rename(sandbox.path("../ws"), sandbox.path("../old")).unwrap();
+    sandbox.link("../ws", "old");
+    assert_says(&run("fs.read('a')").error.unwrap(), NotFound, "replaced");
+    std::fs::remove_file(sandbox.path("../ws")).unwrap();
+    sandbox.put("a", "new");
+    assert_eq!(run("await fs.write('b', ''); fs.read('a')").value, "new");
+    assert!(sandbox.has("b"));
 }

@@ -5,6 +5,7 @@
 mod compute;
 mod documents;
 mod files;
+mod growth;
 mod mcp;
 mod measure;
 mod plugins;
@@ -20,7 +21,7 @@ use crate::measure::Table;
 
 type Group = fn(&mut Table) -> Result<()>;
 
-const GROUPS: [(&str, Group); 14] = [
+const GROUPS: [(&str, Group); 18] = [
     ("fresh", scripts::fresh),
     ("calls", scripts::calls),
     ("compute", compute::all),
@@ -31,6 +32,10 @@ const GROUPS: [(&str, Group); 14] = [
     ("search", files::search),
     ("write", files::write),
     ("checkpoint", files::checkpoint),
+    ("patch", growth::patch),
+    ("input", growth::input),
+    ("remove", growth::remove),
+    ("paging", growth::paging),
     ("mcp", mcp::round_trip),
     ("serve", mcp::load),
     ("pdf", documents::extraction),

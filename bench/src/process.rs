@@ -47,8 +47,8 @@ pub fn whole(table: &mut Table) -> Result<()> {
     };
     let (ours, theirs) = (megabytes(&turnbox, "ours.js")?, megabytes(deno, "deno.js")?);
     let [our_peak, their_peak] = [ours, theirs].map(|peak| format!("{peak:.1} MB"));
-    let (ratio, target) =
-        (format!("{:.1}x less", theirs / ours), format!("under {MAX_MEGABYTES} MB"));
+    let ratio = format!("{:.1}x less", theirs / ours);
+    let target = format!("under {MAX_MEGABYTES} MB");
     table.row(
         ["`turnbox run`, peak memory", &our_peak, "`deno run`", &their_peak, &ratio, &target],
         ours < MAX_MEGABYTES,

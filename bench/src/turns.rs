@@ -36,8 +36,8 @@ async fn host(reminders: usize) -> Result<(Host, TempDir)> {
 
 pub fn start(table: &mut Table) -> Result<()> {
     let runtime = runtime()?;
-    let ((busy, _kept), (idle, _also_kept)) =
-        (runtime.block_on(host(REMINDERS))?, runtime.block_on(host(0))?);
+    let (busy, _kept) = runtime.block_on(host(REMINDERS))?;
+    let (idle, _also_kept) = runtime.block_on(host(0))?;
     let direct = |host: &Host| {
         typical(2000, |_| {
             ensure!(runtime.block_on(host.begin_turn(grant())?.run_code("1 + 1")).value == 2);

@@ -26,61 +26,42 @@
 
 mod actions;
 mod agents;
-mod checkpoints;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
-mod delivery;
 mod document;
-mod done;
-mod error;
-mod folders;
-#[cfg(feature = "_fuzzing")]
-#[doc(hidden)]
-pub mod fuzzing;
-mod gate;
-mod git;
 mod host;
-mod limits;
+#[cfg(feature = "cli")]
+mod json_rpc;
 #[cfg(feature = "cli")]
 mod mcp;
-mod names;
-mod operator;
+#[cfg(feature = "cli")]
+mod mounts;
 mod os;
-mod outcome;
 mod plugins;
 mod run;
-mod runner;
-mod script;
+mod schema;
 mod shell;
 mod store;
-mod sync;
-mod text;
 mod tools;
-mod turn;
-mod wake;
 #[cfg(feature = "web")]
 mod web;
-mod workspace;
 
-pub use crate::actions::Action;
-pub use crate::agents::{CallStatus, ChatMessage, Completion, Delivery, FolderChange, Reset, Role};
-pub use crate::checkpoints::Checkpoint;
-pub use crate::done::DoneWhen;
-pub use crate::error::{Error, ErrorCode};
-pub use crate::gate::{
-    Access, ApprovalRequest, Approver, Clarification, Decision, DockerSandbox, Effect, Grant,
-    NativeSandbox, Sandbox, SshSandbox, Switch,
+pub use turnbox_core::{
+    Change, ChangeKind, Log, LogLevel, Mode, Outcome, Script, ScriptError, SdkCall,
 };
-pub use crate::host::{Host, HostBuilder};
-pub use crate::limits::Limits;
-pub use crate::operator::Message;
-pub use crate::outcome::{Change, ChangeKind, Log, LogLevel, Outcome, ScriptError, SdkCall};
-pub use crate::runner::Runner;
-pub use crate::script::{Mode, Script};
+pub use turnbox_gate::{
+    Access, AnyApprover, ApprovalRequest, Approver, Clarification, Decision, DockerSandbox,
+    DoneWhen, Effect, Error, ErrorCode, Grant, Limits, NativeSandbox, Sandbox, SshSandbox, Switch,
+};
+
+pub use crate::actions::{Action, Listing};
+pub use crate::agents::{CallStatus, ChatMessage, Completion, Delivery, FolderChange, Reset, Role};
+#[cfg(feature = "_fuzzing")]
+#[doc(hidden)]
+pub use crate::host::fuzzing;
+pub use crate::host::{Checkpoint, Host, HostBuilder, Message, Runner, Tool, Turn, Wake};
 pub use crate::store::WakeReason;
-pub use crate::turn::{Tool, Turn};
-pub use crate::wake::Wake;
 #[cfg(feature = "web")]
 pub use crate::web::{SearchProvider, SearchQuery, SearchResult};
 

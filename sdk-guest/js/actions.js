@@ -1,4 +1,6 @@
-import { after, array, json, methods, object, options, optionalString, string } from "./arguments.js";
+import { array, methods, object, options, optionalString, string } from "./arguments.js";
+import { json } from "./json.js";
+import { receiptOf } from "./tools.js";
 
 /** @import { Bridge } from "./bridge.js" */
 
@@ -7,27 +9,32 @@ import { after, array, json, methods, object, options, optionalString, string } 
  * @returns {typeof import("@arg/sdk").actions}
  */
 export function createActions(bridge) {
-  const { actions } = bridge;
+  const { call } = bridge;
+
+  /**
+   * @param {unknown} item
+   * @returns {[string, string]}
+   */
+  function request(item) {
+    const { actionId, input = {} } = object(item, "each item");
+    return [string(actionId, "actionId"), json(input, "input")];
+  }
 
   return methods(bridge, "actions", {
-    list: (given) => actions.list(optionalString(options(given, "query").query, "query")),
-    schema: (id) => after(actions.schema(string(id, "id")), JSON.parse),
-    describe: (id) =>
-      after(actions.describe(string(id, "id")), ({ summary, inputSchema, outputSchema }) => ({
-        ...summary,
-        inputSchema: JSON.parse(inputSchema),
-        outputSchema: JSON.parse(outputSchema),
-      })),
-    run: (id, input) => actions.run(string(id, "id"), input === undefined ? "{}" : json(input, "input")),
-    runBatch(items) {
-      const requests = array(items, "items").map((item) => object(item, "each item"));
-      const started = actions.runBatch(
-        requests.map(({ actionId }) => string(actionId, "actionId")),
-        requests.map(({ input = {} }) => json(input, "input")),
-      );
-      return after(started, (results) => ({ results }));
+    list: (given) => call("actions.list", optionalString(options(given, "query").query, "query")),
+    schema: (id) => call("actions.schema", string(id, "id")),
+    describe: (id) => call("actions.describe", string(id, "id")),
+    run(id, input) {
+      /** @type {any} */
+      const progress = call("actions.run", string(id, "id"), input === undefined ? "{}" : json(input, "input"));
+      // Most have ended already, and are spared a further call.
+      return progress.status ? progress : receiptOf(bridge, progress);
     },
-    getRun: (runId) => actions.getRun(string(runId, "runId")),
-    listRuns: () => actions.listRuns(),
+    runBatch: (items) =>
+      Promise.resolve(call("actions.runBatch", array(items, "items").map(request)))
+        .then((started) => Promise.all(started.map((progress) => receiptOf(bridge, progress))))
+        .then((results) => ({ results })),
+    getRun: (runId) => call("actions.getRun", string(runId, "runId")),
+    listRuns: () => call("actions.listRuns"),
   });
 }

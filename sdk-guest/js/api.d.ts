@@ -1,4 +1,4 @@
-/** The JSON value given with `--input`, or undefined. */
+/** The JSON value given with `--input`, or undefined. An integer over 2^53 is a BigInt. */
 declare var input: any;
 
 /**
@@ -45,7 +45,8 @@ declare module "@arg/sdk" {
     message: string;
   }
 
-  export type Encoding = "utf-8" | "base64" | "bytes";
+  /** One of these, or any WHATWG label, such as `windows-1252` or `shift_jis`. */
+  export type Encoding = "utf-8" | "base64" | "bytes" | (string & {});
   export type Content<E extends Encoding> = E extends "bytes" ? Uint8Array : string;
   export type Data = string | ArrayBuffer | ArrayBufferView;
 
@@ -77,7 +78,7 @@ declare module "@arg/sdk" {
     baseRevision?: string;
     /** Write only if nothing is there; otherwise `already_exists`. */
     createOnly?: boolean;
-    /** `base64` decodes a string before it is written. */
+    /** How text is stored. `base64` decodes a string before it is written. */
     encoding?: Encoding;
   }
 
@@ -105,6 +106,7 @@ declare module "@arg/sdk" {
     include?: string | string[];
     regex?: boolean;
     caseSensitive?: boolean;
+    encoding?: string;
   }
 
   export interface Hit {
@@ -113,6 +115,8 @@ declare module "@arg/sdk" {
     line: number;
     text: string;
   }
+
+  export type ParsedPath = Record<"root" | "dir" | "base" | "ext" | "name", string>;
 
   export interface WatchEvent {
     type: "initial" | "created" | "modified" | "deleted";
@@ -125,7 +129,8 @@ declare module "@arg/sdk" {
   /** The workspace's files. Paths are relative to its root, and writes create their folders. */
   export const fs: {
     read<E extends Encoding = "utf-8">(path: string, options?: { encoding?: E }): Promise<Content<E>>;
-    readJSON<T = any>(path: string): Promise<T>;
+    /** An integer over 2^53 is a BigInt. */
+    readJSON<T = any>(path: string, options?: { encoding?: string }): Promise<T>;
     readBytes(path: string): Promise<Uint8Array>;
     readFile<E extends Encoding = "utf-8">(
       path: string,
@@ -137,7 +142,7 @@ declare module "@arg/sdk" {
       options?: { encoding?: E },
     ): Promise<(File<Content<E>> | Unreadable)[]>;
     write(path: string, content: Data, options?: WriteOptions): Promise<Touched & Changed>;
-    /** Indents by two, and ends with a newline. */
+    /** Keeps the layout and the digits of a file that the run has read. Any other is indented by two. */
     writeJSON(path: string, value: unknown, options?: WriteOptions): Promise<Touched & Changed>;
     /** Writes and removes any number of files in one call: all of them or none. */
     writeMany(updates: readonly Update[]): Promise<Changed & { files: Touched[] }>;
@@ -146,7 +151,7 @@ declare module "@arg/sdk" {
       path: string,
       oldText: string,
       newText: string,
-      options?: { replaceAll?: boolean; baseRevision?: string },
+      options?: { replaceAll?: boolean; baseRevision?: string; encoding?: string },
     ): Promise<Touched & Changed & { replacements: number }>;
     /** Applies a unified diff, a git diff or a `*** Begin Patch` patch: all of it or none. */
     applyPatch(patch: string): Promise<Changed & { files: Touched[] }>;
@@ -222,6 +227,16 @@ declare module "@arg/sdk" {
     extname(path: string): string;
     relative(from: string, to: string): string;
     normalize(path: string): string;
+    /** The current folder is the workspace's root, `/`. */
+    resolve(...paths: string[]): string;
+    isAbsolute(path: string): boolean;
+    parse(path: string): ParsedPath;
+    format(parts: Partial<ParsedPath>): string;
+    matchesGlob(path: string, pattern: string): boolean;
+    toNamespacedPath(path: string): string;
+    sep: "/";
+    delimiter: ":";
+    posix: Omit<typeof path, "posix">;
   };
 
   export const auth: {
@@ -302,7 +317,12 @@ declare module "@arg/sdk" {
       path: string,
       options?: { startPage?: number; endPage?: number; startCharacter?: number; password?: string } | DocumentCursor,
     ): Promise<{
-      pages: { page: number; text: string; problem?: "image_only" | "mostly_image" | "unmapped_fonts" | "damaged" }[];
+      pages: {
+        page: number;
+        text: string;
+        problem?: "image_only" | "mostly_image" | "unmapped_fonts" | "xfa_form" | "damaged";
+        links?: { text: string; url: string }[];
+      }[];
       page_count: number;
       truncated: boolean;
       next: DocumentCursor | null;

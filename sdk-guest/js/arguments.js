@@ -44,7 +44,7 @@ export function methods(bridge, namespace, bodies) {
       try {
         return body(a, b, c, d);
       } catch (error) {
-        if (error instanceof Misuse) return bridge.misused(`${namespace}.${name}`, error.message);
+        if (error instanceof Misuse) return bridge.call("misused", `${namespace}.${name}`, error.message);
         throw error;
       }
     };
@@ -139,21 +139,4 @@ export function options(value, ...known) {
     throw new Misuse(`there is no option \`${unknown}\` (options: ${known.join(", ") || "none"})`);
   }
   return /** @type {Partial<Record<Name, unknown>>} */ (given);
-}
-
-/**
- * @param {unknown} value
- * @param {string} name
- * @param {number} [indent]
- */
-export function json(value, name, indent) {
-  if (value instanceof Promise) throw wrongType(name, "a JSON value", value);
-  let text;
-  try {
-    text = JSON.stringify(value, undefined, indent);
-  } catch (error) {
-    throw error instanceof TypeError ? new Misuse(`\`${name}\` is not JSON: ${error.message}`) : error;
-  }
-  if (text === undefined) throw wrongType(name, "a JSON value", value);
-  return text;
 }

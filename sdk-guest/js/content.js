@@ -2,26 +2,25 @@
 
 import { Misuse, flag, options, optionalString, wrongType } from "./arguments.js";
 
-/** @import { Encoding } from "@arg/sdk" */
-/** @import { Content, Form, Precondition } from "./bridge.js" */
+/** @typedef {string | Uint8Array} Content */
+
+/** @param {unknown} name */
+const encodingNamed = (name) => optionalString(name, "encoding")?.toLowerCase();
 
 /**
+ * The encoding of text, if one is stated. The host knows which there are.
+ *
  * @param {unknown} name
- * @returns {Encoding}
  */
-function encodingNamed(name) {
-  const lower = optionalString(name, "encoding")?.toLowerCase() ?? "utf-8";
-  if (lower === "utf-8" || lower === "utf8") return "utf-8";
-  if (lower === "base64" || lower === "bytes") return lower;
-  throw new Misuse(
-    `\`encoding\` must be "utf-8", "base64" or "bytes", not "${name}" (for another, decode the bytes with TextDecoder)`,
-  );
+export function textEncoding(name) {
+  const label = encodingNamed(name);
+  return label === "base64" || label === "bytes" ? undefined : label;
 }
 
 // Node has these two only from version 25.
 
 /** @param {Uint8Array} bytes */
-function toBase64(bytes) {
+export function toBase64(bytes) {
   return bytes.toBase64?.() ?? /** @type {any} */ (globalThis).Buffer.from(bytes).toString("base64");
 }
 
@@ -43,12 +42,14 @@ export function withEncoding(given) {
  * How to ask the host for a file, and how to hand it to the script.
  *
  * @param {unknown} given
- * @returns {{ form: Form, present(content: Content): any }}
+ * @returns {{ form: "text" | "bytes", label: string | undefined, present(content: Content): any }}
  */
 export function reading(given) {
   const encoding = encodingNamed(options(withEncoding(given), "encoding").encoding);
+  const label = textEncoding(encoding);
   return {
-    form: encoding === "utf-8" ? "text" : "bytes",
+    form: encoding === label ? "text" : "bytes",
+    label,
     present: (content) => (encoding === "base64" && typeof content !== "string" ? toBase64(content) : content),
   };
 }
@@ -73,11 +74,11 @@ export function writable(data, encoding) {
 
 /**
  * @param {{ baseRevision?: unknown, createOnly?: unknown }} given
- * @returns {Precondition}
+ * @returns {"any" | "absent" | { revision: string }}
  */
 export function precondition({ baseRevision, createOnly }) {
   const revision = optionalString(baseRevision, "baseRevision");
-  if (!flag(createOnly, "createOnly")) return revision;
+  if (!flag(createOnly, "createOnly")) return revision === undefined ? "any" : { revision };
   if (revision !== undefined) throw new Misuse("`createOnly` and `baseRevision` cannot both hold");
-  return null;
+  return "absent";
 }

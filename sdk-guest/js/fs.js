@@ -1,8 +1,10 @@
-import { after, array, flag, json, methods, object, options, optionalString, string, strings } from "./arguments.js";
-import { precondition, reading, withEncoding, writable } from "./content.js";
+import { Misuse, after, array, flag, methods, object, options, optionalString, string, strings } from "./arguments.js";
+import { precondition, reading, textEncoding, withEncoding, writable } from "./content.js";
+import { jsonFile } from "./json.js";
 import { createWatch } from "./watch.js";
 
-/** @import { Bridge, Change } from "./bridge.js" */
+/** @import { Bridge } from "./bridge.js" */
+/** @import { Calls } from "./calls.js" */
 
 /** What a script written from memory of Node reaches for, and what it should use. */
 const NODE_NAMES = {
@@ -25,11 +27,8 @@ const NODE_NAMES = {
   writeFileSync: "write",
 };
 
-/** @param {Change} change */
-const receipt = ({ id, paths: [touched] }) => ({ ...touched, change_id: id });
-
-/** @param {Change} change */
-const receipts = ({ id, paths }) => ({ change_id: id, files: paths });
+/** @param {ReturnType<Calls["fs.write"]>} change */
+const receipt = ({ change_id, files: [touched] }) => ({ ...touched, change_id });
 
 /** @param {unknown} given */
 const writeOptions = (given) => options(withEncoding(given), "baseRevision", "createOnly", "encoding");
@@ -42,8 +41,9 @@ function update(item) {
   const { path, content, encoding, baseRevision, createOnly } = object(item, "each update");
   return {
     path: string(path, "path"),
-    content: content === null ? undefined : writable(content, encoding),
+    content: content === null ? null : writable(content, encoding),
     expect: precondition({ baseRevision, createOnly }),
+    encoding: textEncoding(encoding),
   };
 }
 
@@ -52,29 +52,30 @@ function update(item) {
  * @returns {typeof import("@arg/sdk").fs}
  */
 export function createFs(bridge) {
-  const { workspace } = bridge;
+  const { call } = bridge;
 
   /** @type {Omit<typeof import("@arg/sdk").fs, "watch" | "delete">} */
   const fs = methods(bridge, "fs", {
     read(path, given) {
-      const { form, present } = reading(given);
-      return after((form === "text" ? workspace.read : workspace.readBytes)(string(path, "path")), present);
+      const { form, label, present } = reading(given);
+      const wanted = string(path, "path");
+      return after(form === "text" ? call("fs.read", wanted, label) : call("fs.readBytes", wanted), present);
     },
-    readJSON: (path) => after(workspace.readJson(string(path, "path")), JSON.parse),
-    readBytes: (path) => workspace.readBytes(string(path, "path")),
+    readJSON: (path, given) => call("fs.readJSON", string(path, "path"), reading(given).label),
+    readBytes: (path) => /** @type {Uint8Array} */ (call("fs.readBytes", string(path, "path"))),
     readFile(path, given) {
-      const { form, present } = reading(given);
-      return after(workspace.readFile(string(path, "path"), form), (file) => ({
+      const { form, label, present } = reading(given);
+      return after(call("fs.readFile", string(path, "path"), form, label), (file) => ({
         ...file,
         content: present(file.content),
       }));
     },
     readMany(paths, given) {
-      const { form, present } = reading(given);
+      const { form, label, present } = reading(given);
       const wanted = array(paths, "paths").map((path) => string(path, "each path"));
-      return after(workspace.readMany(wanted, form), (files) =>
+      return after(call("fs.readMany", wanted, form, label), (files) =>
         files.map((file, index) =>
-          file.error
+          "error" in file
             ? { path: wanted[index], error: file.error }
             : { path: file.path, content: present(file.content), revision: file.revision },
         ),
@@ -83,54 +84,68 @@ export function createFs(bridge) {
     write(path, content, given) {
       const chosen = writeOptions(given);
       const data = writable(content, chosen.encoding);
-      return after(workspace.write(string(path, "path"), data, precondition(chosen)), receipt);
+      const label = textEncoding(chosen.encoding);
+      return after(call("fs.write", string(path, "path"), data, precondition(chosen), label), receipt);
     },
     writeJSON(path, value, given) {
-      const text = `${json(value, "value", 2)}\n`;
-      return after(workspace.writeJson(string(path, "path"), text, precondition(writeOptions(given))), receipt);
+      const chosen = writeOptions(given);
+      const [target, expect, label] = [string(path, "path"), precondition(chosen), textEncoding(chosen.encoding)];
+      /** @param {string} text */
+      const write = (text) => after(call("fs.writeJSON", target, text, expect, label), receipt);
+      const text = jsonFile(value);
+      if (typeof text === "string") return write(text);
+      return text.then(write, (error) =>
+        error instanceof Misuse ? bridge.call("misused", "fs.writeJSON", error.message) : Promise.reject(error),
+      );
     },
-    writeMany: (updates) => after(workspace.writeMany(array(updates, "updates").map(update)), receipts),
+    writeMany: (updates) => call("fs.writeMany", array(updates, "updates").map(update)),
     edit(path, oldText, newText, given) {
-      const { replaceAll, baseRevision } = options(given, "replaceAll", "baseRevision");
-      const edited = workspace.edit(
+      const { replaceAll, baseRevision, encoding } = options(given, "replaceAll", "baseRevision", "encoding");
+      const edited = call(
+        "fs.edit",
         string(path, "path"),
         string(oldText, "oldText"),
         string(newText, "newText"),
         flag(replaceAll, "replaceAll"),
         optionalString(baseRevision, "baseRevision"),
+        optionalString(encoding, "encoding"),
       );
       return after(edited, ({ change, replacements }) => ({ ...receipt(change), replacements }));
     },
-    applyPatch: (patch) => after(workspace.applyPatch(string(patch, "patch")), receipts),
+    applyPatch: (patch) => call("fs.applyPatch", string(patch, "patch")),
     list(path = ".", /** @type {unknown} */ given = undefined) {
       options(given);
-      return workspace.list(string(path, "path"));
+      return call("fs.list", string(path, "path"));
     },
-    info: (path) => workspace.info(string(path, "path")),
-    exists: (path) => workspace.exists(string(path, "path")),
+    info: (path) => call("fs.info", string(path, "path")),
+    exists: (path) => call("fs.exists", string(path, "path")),
     glob(pattern, given) {
       const { cwd, exclude } = options(given, "cwd", "exclude");
-      return workspace.glob(string(pattern, "pattern"), optionalString(cwd, "cwd"), strings(exclude, "exclude"));
+      return call("fs.glob", string(pattern, "pattern"), optionalString(cwd, "cwd"), strings(exclude, "exclude"));
     },
     search(query, given) {
-      const chosen = options(given, "path", "include", "regex", "caseSensitive");
+      const chosen = options(given, "path", "include", "regex", "caseSensitive", "encoding");
       const isRegExp = query instanceof RegExp;
-      return workspace.search(
+      return call(
+        "fs.search",
         string(isRegExp ? query.source : query, "query"),
         optionalString(chosen.path, "path"),
         strings(chosen.include, "include"),
         isRegExp || flag(chosen.regex, "regex"),
         flag(chosen.caseSensitive ?? (isRegExp && !query.ignoreCase), "caseSensitive"),
+        optionalString(chosen.encoding, "encoding"),
       );
     },
-    mkdir: (path) => after(workspace.mkdir(string(path, "path")), receipt),
-    move: (from, to, given) => after(workspace.move(string(from, "from"), string(to, "to"), overwrite(given)), receipt),
-    copy: (from, to, given) => after(workspace.copy(string(from, "from"), string(to, "to"), overwrite(given)), receipt),
+    mkdir: (path) => after(call("fs.mkdir", string(path, "path")), receipt),
+    move: (from, to, given) =>
+      after(call("fs.move", string(from, "from"), string(to, "to"), overwrite(given)), receipt),
+    copy: (from, to, given) =>
+      after(call("fs.copy", string(from, "from"), string(to, "to"), overwrite(given)), receipt),
     remove(path, given) {
       const recursive = flag(options(given, "recursive").recursive, "recursive");
-      return after(workspace.remove(string(path, "path"), recursive), receipt);
+      return after(call("fs.remove", string(path, "path"), recursive), receipt);
     },
-    open: () => bridge.unsupported("fs.open"),
+    open: () => bridge.call("unsupported", "fs.open"),
   });
 
   const whole = { ...fs, delete: fs.remove, watch: createWatch(bridge) };

@@ -18,7 +18,7 @@ import { createTurn, createWorkspace } from "./turn.js";
  * @returns {Unsupported}
  */
 function unsupported(bridge, name) {
-  const call = /** @type {Unsupported} */ (async () => bridge.unsupported(name));
+  const call = /** @type {Unsupported} */ (async () => bridge.call("unsupported", name));
   return new Proxy(call, {
     // With a `then`, awaiting the namespace itself would never end.
     get: (target, member) =>
@@ -38,7 +38,7 @@ export function createSdk(bridge) {
   return {
     SdkError,
     actions: createActions(bridge),
-    auth: { principal: async () => bridge.turn.principal() },
+    auth: { principal: async () => bridge.call("auth.principal") },
     chat: createChat(bridge),
     code: createCode(bridge),
     db: unsupported(bridge, "db"),

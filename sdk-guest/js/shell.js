@@ -8,16 +8,17 @@ import { toolsOf } from "./tools.js";
  * @returns {typeof import("@arg/sdk").code}
  */
 export function createCode(bridge) {
+  const call = toolsOf(bridge, "code");
   return methods(bridge, "code", {
     run(command, given) {
       const { cwd, timeoutSec, stdin } = options(given, "cwd", "timeoutSec", "stdin");
       if (timeoutSec != null && !Number.isFinite(timeoutSec)) throw wrongType("timeoutSec", "a number", timeoutSec);
-      return bridge.command(
-        string(command, "command"),
-        optionalString(cwd, "cwd"),
-        timeoutSec == null ? undefined : Number(timeoutSec),
-        optionalString(stdin, "stdin"),
-      );
+      return call("run", {
+        command: string(command, "command"),
+        cwd: optionalString(cwd, "cwd"),
+        timeoutSec,
+        stdinText: optionalString(stdin, "stdin"),
+      });
     },
   });
 }

@@ -1,8 +1,23 @@
 // The SDK methods that are a tool under another name.
 
-import { after, json } from "./arguments.js";
+import { after } from "./arguments.js";
+import { json } from "./json.js";
 
 /** @import { Bridge } from "./bridge.js" */
+
+/** @import { Receipt } from "@arg/sdk" */
+
+/**
+ * The receipt of an Action that has been started: at once, if it has already ended.
+ *
+ * @param {Bridge} bridge
+ * @param {Receipt | number | Promise<Receipt | number>} progress
+ * @returns {Receipt | Promise<Receipt>}
+ */
+export function receiptOf(bridge, progress) {
+  if (typeof progress === "number") return bridge.finish(progress);
+  return progress instanceof Promise ? progress.then((later) => receiptOf(bridge, later)) : progress;
+}
 
 /**
  * Gives a function that calls the tool behind a method of `namespace`. Its fields may be in camel
@@ -17,7 +32,8 @@ export function toolsOf(bridge, namespace) {
   const snake = (name) => name.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
   return (method, fields) => {
     const input = Object.fromEntries(Object.entries(fields).map(([name, value]) => [snake(name), value]));
-    return after(bridge.tool(`${namespace}.${method}`, json(input, "options")), ({ output, error }) => {
+    const started = bridge.call("method", `${namespace}.${method}`, json(input, "options"));
+    return after(receiptOf(bridge, started), ({ output, error }) => {
       if (error) throw bridge.failure(error);
       return output;
     });

@@ -17,7 +17,7 @@ export function createWatch(bridge) {
       if (typeof callback !== "function") throw wrongType("callback", "a function", callback);
       if (typeof intervalMs !== "number") throw wrongType("intervalMs", "a number", intervalMs);
       const wantsInitial = flag(emitInitial, "emitInitial");
-      return after(bridge.workspace.watch(string(path, "path")), (watcher) => ({ watcher, intervalMs, wantsInitial }));
+      return after(bridge.call("fs.watch", string(path, "path")), (watcher) => ({ watcher, intervalMs, wantsInitial }));
     },
   });
 
@@ -34,7 +34,7 @@ export function createWatch(bridge) {
       /** @param {WatchEvent} event */
       const isWanted = (event) => !isStopped && (wantsInitial || event.type !== "initial");
       async function poll() {
-        for (const event of await bridge.workspace.poll(watcher)) {
+        for (const event of await bridge.call("poll", watcher)) {
           if (isWanted(event)) callback(event);
         }
         if (!isStopped) timer = setTimeout(poll, intervalMs);

@@ -4,19 +4,21 @@ import { closeSync, openSync } from "node:fs";
 import { connect } from "node:net";
 import { basename, dirname } from "node:path";
 import { SdkError } from "../js/error.js";
+import { parseExactly } from "../js/json.js";
+import { connectByPipes } from "./pipes.js";
 
-/** @typedef {{ id?: number, value?: unknown, error?: import("@arg/sdk").Failure }} Answer */
+/** @typedef {{ id?: number, value?: object, error?: import("@arg/sdk").Failure }} Answer */
 
 /** A socket's address has room for about this much of a path. */
 const MAX_PATH_BYTES = 100;
 
-const { ARG_ENDPOINT: endpoint = "", ARG_TOKEN: token = "" } = process.env;
+const { ARG_ENDPOINT: endpoint = "", ARG_PIPES: pipes, ARG_TOKEN: token = "" } = process.env;
 
 /** @type {Map<number, (answer: Answer) => void>} */
 const waiting = new Map();
 let lastId = 0;
-/** @type {import("node:net").Socket | undefined} */
-let socket;
+/** @type {Record<"answers" | "requests", import("node:net").Socket> | undefined} */
+let link;
 
 /** @type {(key: string, value: any) => unknown} */
 const encode = (_, value) =>
@@ -25,30 +27,37 @@ const encode = (_, value) =>
     : value;
 
 /** @type {(key: string, value: any) => unknown} */
-const decode = (_, value) =>
-  typeof value?.base64 === "string" ? new Uint8Array(Buffer.from(value.base64, "base64")) : value;
+const decode = (_, value) => {
+  if (typeof value?.base64 === "string") return new Uint8Array(Buffer.from(value.base64, "base64"));
+  if (typeof value?.json !== "string") return value;
+  return /\d{16}/.test(value.json) ? parseExactly(value.json) : JSON.parse(value.json);
+};
 
 /**
  * @param {NodeJS.ErrnoException} [cause]
  * @returns {import("@arg/sdk").Failure}
  */
 function unreachable(cause) {
-  if (cause?.code === "EPERM") {
-    return { code: "unavailable", message: "This kernel's sandbox allows no socket. `turnbox doctor` says more." };
-  }
   const message = `This command's capability has ended, or it has none (${cause?.code ?? "closed"}). Run the script as a new command, or with \`turnbox exec\`.`;
   return { code: "permission_denied", message };
 }
 
-function open() {
+function connectBySocket() {
   const folder = Buffer.byteLength(endpoint) > MAX_PATH_BYTES ? openSync(dirname(endpoint), "r") : undefined;
-  const opened = connect({ path: folder === undefined ? endpoint : `/proc/self/fd/${folder}/${basename(endpoint)}` });
+  const socket = connect({ path: folder === undefined ? endpoint : `/proc/self/fd/${folder}/${basename(endpoint)}` });
+  if (folder !== undefined) socket.once("close", () => closeSync(folder));
+  return [socket, socket];
+}
+
+function open() {
+  const [answers, requests] = pipes ? connectByPipes(pipes) : connectBySocket();
+  const opened = { answers, requests };
   /** @param {import("@arg/sdk").Failure} error */
   const end = (error) => {
-    if (socket !== opened) return;
-    socket = undefined;
-    opened.destroy();
-    if (folder !== undefined) closeSync(folder);
+    if (link !== opened) return;
+    link = undefined;
+    answers.destroy();
+    requests.destroy();
     for (const settle of waiting.values()) settle({ error });
   };
   /** @param {string} line */
@@ -66,14 +75,15 @@ function open() {
   };
 
   let unfinished = "";
-  opened.setEncoding("utf8").on("data", (/** @type {string} */ text) => {
+  answers.setEncoding("utf8").on("data", (/** @type {string} */ text) => {
     const lines = text.split("\n");
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop() ?? "";
     lines.forEach(hear);
   });
-  opened.on("error", (cause) => end(unreachable(cause))).on("close", () => end(unreachable()));
-  opened.write(`${token}\n`);
+  for (const stream of [answers, requests]) stream.on("error", (cause) => end(unreachable(cause)));
+  answers.on("close", () => end(unreachable()));
+  requests.write(`${token}\n`);
   return opened;
 }
 
@@ -82,24 +92,25 @@ function open() {
  * @param {unknown[]} args
  * @returns {Promise<any>}
  */
-export async function call(name, args) {
+export async function call(name, ...args) {
   const id = ++lastId;
   /** @type {Answer} */
   const { value, error } = await new Promise((settle) => {
     try {
       if (endpoint === "") return settle({ error: unreachable() });
       // Only a call that is under way keeps the process alive.
-      socket = (socket ?? open()).ref();
+      (link ??= open()).answers.ref();
     } catch (cause) {
       return settle({ error: unreachable(/** @type {Error} */ (cause)) });
     }
     waiting.set(id, (answer) => {
       waiting.delete(id);
-      if (waiting.size === 0) socket?.unref();
+      if (waiting.size === 0) link?.answers.unref();
       settle(answer);
     });
-    socket.write(`${JSON.stringify({ id, call: name, args }, encode)}\n`);
+    link.requests.write(`${JSON.stringify({ id, call: { [name]: args } }, encode)}\n`);
   });
   if (error) throw new SdkError(error.code, error.message);
-  return value;
+  // An answer is under the name of its kind.
+  return Object.values(value ?? {})[0];
 }

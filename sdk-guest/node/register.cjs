@@ -3,7 +3,7 @@
 
 const modules = require("module");
 const { pathToFileURL } = require("url");
-const { isMainThread } = require("worker_threads");
+const threads = require("worker_threads");
 
 const SDK = new URL("sdk.js", pathToFileURL(__filename)).href;
 
@@ -19,7 +19,8 @@ const MEMBERS = {
        glob, search, mkdir, move, copy, remove, open, watch`,
   host: "",
   integrations: "",
-  path: "join, dirname, basename, extname, relative, normalize",
+  path: `join, dirname, basename, extname, relative, normalize, resolve, isAbsolute, parse, format, matchesGlob,
+         toNamespacedPath, sep, delimiter, posix`,
   servers: "start, list, get, stop",
   turn: `finish, wait, remind, saveNotes, todo, clarify, answerUser, submitPlan, getWorkspace, listWorkspaces, lockFiles,
          unlockFiles, listLocks`,
@@ -47,9 +48,21 @@ function resolve(specifier, context, next) {
 
 exports.resolve = resolve;
 
-if (modules.registerHooks) {
+const [major, minor] = process.versions.node.split(".").map(Number);
+
+// Before Node 24.12 and 25.2, hooks on the program's own thread break those of `tsx` and its like.
+if (major > 25 || (major === 25 && minor >= 2) || (major === 24 && minor >= 12)) {
   modules.registerHooks({ resolve });
-} else if (modules.register && isMainThread) {
-  // Before Node 22.15, hooks run on a thread of their own, which loads this file again.
+} else if (modules.register && (threads.isMainThread || Reflect.get(threads, "isInternalThread") === false)) {
+  // These run on a thread of their own, which loads this file again. `require` does not ask them.
   modules.register(pathToFileURL(__filename));
+  const load = modules.prototype.require;
+  /** @param {string} name */
+  modules.prototype.require = function (name) {
+    if (!/^@arg\/sdk(\/|$)/.test(name)) return load.call(this, name);
+    const [sdk, part] = [load.call(this, `${__dirname}/sdk.js`), name.slice("@arg/sdk/".length)];
+    if (part === "") return sdk;
+    if (!Object.keys(MEMBERS).includes(part)) return load.call(this, name);
+    return { ...sdk[part], [part]: sdk[part], default: sdk[part], SdkError: sdk.SdkError };
+  };
 }

@@ -108,10 +108,8 @@ pub fn read_pages(
     numbers: std::ops::RangeInclusive<u32>,
 ) -> Result<Vec<crate::document::Page>, host::types::Error> {
     use host::document::{Cursor, Page, read};
-    let (mut pages, mut next) = (
-        Vec::<crate::document::Page>::new(),
-        Some(Cursor { page: *numbers.start(), character: 0 }),
-    );
+    let mut pages = Vec::<crate::document::Page>::new();
+    let mut next = Some(Cursor { page: *numbers.start(), character: 0 });
     while let Some(start) = next {
         let passage = read(path, start, Some(*numbers.end()), None)?;
         for Page { number, text, problem } in passage.pages {

@@ -84,8 +84,8 @@ fn a_file_that_takes_too_long_is_refused() {
 
 #[test]
 fn any_damage_gives_text_or_an_invalid_document() {
-    let (sandbox, whole) =
-        (Sandbox::new(), Pdf::of([line(50, 700, "one"), line(50, 700, "two")]).bytes());
+    let sandbox = Sandbox::new();
+    let whole = Pdf::of([line(50, 700, "one"), line(50, 700, "two")]).bytes();
     let edits = prop::collection::vec(
         (0..whole.len(), prop::sample::select(&b"0 9-.()<>[]/\\R\xFF"[..])),
         1..8,

@@ -2,6 +2,7 @@
 
 mod damage;
 mod fonts;
+mod forms;
 mod layout;
 mod paging;
 

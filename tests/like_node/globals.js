@@ -33,10 +33,34 @@ const parts = (url) =>
 
 const CASES = {
   ...Object.fromEntries(
-    ["normalize", "dirname", "basename", "extname"].map((name) => [name, () => PATHS.map((p) => path[name](p))]),
+    ["normalize", "dirname", "basename", "extname", "isAbsolute", "parse"].map((name) => [
+      name,
+      () => PATHS.map((p) => path[name](p)),
+    ]),
   ),
   join: () => PATHS.flatMap((a) => PATHS.map((b) => path.join(a, b))),
   relative: () => PATHS.flatMap((a) => PATHS.map((b) => path.relative(`/${a}`, `/${b}`))),
+  resolve: () => PATHS.flatMap((a) => PATHS.map((b) => path.posix.resolve(path.sep, a, b))),
+  format: () =>
+    [...PATHS.map((p) => path.parse(p)), { name: "a", ext: "js" }, { dir: "d", base: "b" }].map(path.format),
+  glob: () =>
+    ["*.js", "**/*.{js,ts}", "a/**", "[!b]/?.ts", "**.js", "**/*.@(js|ts)", "!(a).js", "+(a|b).js", "a+b,c.js"].map(
+      (glob) =>
+        ["a.js", ".a.js", "a/b.ts", "a/.c/b.js", "a/c/b.js", "a+b,c.js"].map((name) => path.matchesGlob(name, glob)),
+    ),
+  statics: () => [
+    "a-42-b".replace(/(\d)(\d)/, ""),
+    RegExp.$1,
+    RegExp.$3,
+    RegExp.lastMatch,
+    RegExp.rightContext,
+    RegExp["$+"],
+  ],
+  legacy: () =>
+    ["shift_jis", "gbk", "koi8-r", "euc-kr"].map((label) => {
+      const decoder = new TextDecoder(label);
+      return decoder.decode(Uint8Array.of(0xe0), { stream: true }) + decoder.decode(Uint8Array.of(0xbf));
+    }),
   suffix: () => [path.basename("d/a.js", ".js"), path.basename("d/.js", ".js")],
 
   urls: () => URLS.map((url) => URL.canParse(url, "https://e.com/x/y/") && parts(new URL(url, "https://e.com/x/y/"))),

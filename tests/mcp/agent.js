@@ -38,6 +38,8 @@ if (tools.includes("submit_plan")) {
 } else if (prompt.includes("Remind me")) {
   await call("remind", { after: 2, note: "Stretch." });
   await call("finish", { summary: "I will." });
+} else if (prompt.includes("Ask me")) {
+  await call("finish", { summary: `${(await call("clarify", { question: "Which colour?" })).answer} it is.` });
 } else if (prompt.includes("Take long") && !prompt.includes("An earlier try")) {
   await new Promise((resolve) => setTimeout(resolve, 600_000));
 } else {

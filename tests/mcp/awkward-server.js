@@ -20,6 +20,7 @@ const tools = {
     await server.sendToolListChanged();
     return { content: [] };
   },
+  next: (_, { id }) => say(`{"was": "${id}", "id": 1234567890123456789}`),
   "odd name/with.dots": () => say("42"),
 };
 
@@ -32,7 +33,9 @@ server.setRequestHandler(ListToolsRequestSchema, ({ params }) => {
     nextCursor: start + 2 < names.length ? String(start + 2) : undefined,
   };
 });
-server.setRequestHandler(CallToolRequestSchema, ({ params }, { signal }) => tools[params.name](signal));
+server.setRequestHandler(CallToolRequestSchema, ({ params }, { signal }) =>
+  tools[params.name](signal, params.arguments),
+);
 
 note("started");
 await server.connect(new StdioServerTransport());

@@ -68,13 +68,14 @@ test("only what the grant could allow is listed or found", async (t) => {
     assert.deepEqual(holds([...tools.map(({ name }) => name), ...more], some), wanted);
   }
   const restricted = await box.stdio(["--tools", "read_file,workspace_undo"]);
-  assert.deepEqual(await restricted.names(), ["workspace_read", "workspace_undo"]);
+  assert.deepEqual(await restricted.names(), ["workspace_read", "workspace_undo", "call_tool", "read_result"]);
+  assert.match(await restricted.failure("call_tool", { name: "workspace_list" }), /^permission_denied/);
 });
 
 test("a compact surface has few tools, and any other can still be called", async (t) => {
   const client = await new Box(t, { agents: { default: { surface: "compact" } } }).stdio();
   const names = await client.names();
-  assert(names.length <= 10 && names.includes("search_tools") && !names.includes("apply_patch"), names.join());
+  assert(names.length <= 11 && names.includes("search_tools") && !names.includes("apply_patch"), names.join());
   assert.deepEqual((await client.output("workspace_history")).changes, []);
   await client.output("arc_search_tools", { query: "apply a diff" });
   assert((await client.names()).includes("apply_patch"));
@@ -101,9 +102,20 @@ test("a search puts the tool that was meant first", async (t) => {
   assert.deepEqual((await client.output("search_tools", { query: "xylophone" })).tools, []);
 });
 
-for (const [transport, version] of ["stdio", "http"].flatMap((kind) => VERSIONS.map((version) => [kind, version]))) {
-  test(`a found tool is listed until three turns go by without it: ${transport}, ${version}`, async (t) => {
-    const client = await new Box(t).over(transport, ["--access", "full"], { version });
+for (const transport of ["stdio", "http"]) {
+  test(`with no handshake the list is fixed, and call_tool reaches the rest: ${transport}`, async (t) => {
+    const client = await new Box(t).over(transport, [], { version: VERSIONS[1] });
+    const before = await client.names();
+    await client.output("search_tools", { query: "history undo" });
+    assert.deepEqual(
+      await client.output("call_tool", { name: "workspace_history", input: '{"limit": "1"}' }),
+      await client.output("workspace_history"),
+    );
+    assert.deepEqual(await client.names(), before);
+  });
+
+  test(`a found tool is listed until three turns go by without it: ${transport}`, async (t) => {
+    const client = await new Box(t).over(transport, ["--access", "full"]);
     const finish = () => client.output("finish", { summary: "Done." });
     assert.deepEqual(holds(await client.names(), [...FOUND, "echo_plugin", "write_file"]), []);
 

@@ -97,17 +97,18 @@ export class Box {
   }
 
   /** `person` answers elicitations. Without one the client does not offer them. */
-  async connect(transport, { version = VERSIONS[0], person }) {
+  async connect(transport, { version = VERSIONS[0], person, roots }) {
     const lists = [];
     const client = new Client(
       { name: "test", version: "1" },
       {
-        capabilities: person ? { elicitation: { form: {} } } : {},
+        capabilities: { ...(person && { elicitation: { form: {} } }), ...(roots && { roots: {} }) },
         versionNegotiation: { mode: version === VERSIONS[0] ? "legacy" : { pin: version } },
         listChanged: { tools: { debounceMs: 0, onChanged: (_, tools) => lists.push(tools?.map(({ name }) => name)) } },
       },
     );
     if (person) client.setRequestHandler("elicitation/create", ({ params }) => person(params));
+    if (roots) client.setRequestHandler("roots/list", () => ({ roots: roots.map((uri) => ({ uri })) }));
     await client.connect(transport);
     this.chores.push(() => client.close());
     const call = (name, input = {}, options) => client.callTool({ name, arguments: input }, options);

@@ -23,7 +23,11 @@ macro_rules! in_node {
 
 in_node! {
     calls_work_on_each_transport_and_version: "calls.js",
+    every_result_fits_in_a_message: "sizes.js",
+    every_request_is_answered: "wire.js",
+    servers_are_mounted_as_they_really_behave: "http-mounts.js",
     tools_are_listed_and_found: "discovery.js",
+    a_server_is_safe_with_no_settings: "defaults.js",
     the_http_server_guards_itself: "http.js",
     other_servers_tools_are_actions: "mounts.js",
     runners_take_turns_and_outlast_their_hosts: "runners.js",

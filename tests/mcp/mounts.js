@@ -52,6 +52,14 @@ test("credentials go to the server, and to no script or command", async (t) => {
   assert.doesNotMatch((await client.output("shell_exec", { command: "env" })).stdout, /swordfish/);
 });
 
+test("a large integer reaches a server, and comes back exact", async (t) => {
+  const box = new Box(t);
+  box.configure({ mcp_servers: { odd: awkward(box) } });
+  const client = await box.stdio(FULL);
+  const value = await client.value(`(await actions.run("odd__next", { id: 7n })).output`);
+  assert.deepEqual(value, { was: "7", id: "1234567890123456789" });
+});
+
 test("a server's tools only read if the operator says so", async (t) => {
   const box = new Box(t);
   box.configure({ mcp_servers: { odd: { ...awkward(box), read_only: ["where"] } } });
@@ -64,7 +72,11 @@ test("a server's tools only read if the operator says so", async (t) => {
     (await reader.names()).filter((name) => name.startsWith("odd")),
     ["odd__where"],
   );
-  assert.deepEqual(await (await box.stdio(["--tools", "odd.where"])).names(), ["odd__where"]);
+  assert.deepEqual(await (await box.stdio(["--tools", "odd.where"])).names(), [
+    "odd__where",
+    "call_tool",
+    "read_result",
+  ]);
 });
 
 test("a server starts when first wanted, outside the workspace, and ends with the host", async (t) => {
@@ -78,9 +90,9 @@ test("a server starts when first wanted, outside the workspace, and ends with th
   const [{ output }] = await Promise.all([run(client, "odd__where"), run(client, "odd__where")]);
   assert.deepEqual([box.text("log"), output.cwd], ["started\n", "/"]);
   const ids = await client.value(`(await actions.list()).map(({ id }) => id).filter((id) => id.startsWith("odd"))`);
-  assert.equal(ids.length, 6);
-  assert.match(ids[5], /^odd__odd_name_with_dots_[0-9a-f]{6}$/);
-  assert.equal((await run(client, ids[5])).output, "42");
+  assert.equal(ids.length, 7);
+  assert.match(ids[6], /^odd__odd_name_with_dots_[0-9a-f]{6}$/);
+  assert.equal((await run(client, ids[6])).output, "42");
   await run(client, "odd__grow");
   await until(async () => !(await client.call("odd__grown")).isError);
 

@@ -3,14 +3,14 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 
-import { Box, isRunning, until } from "./harness.js";
+import { Box, TURNBOX, isRunning, until } from "./harness.js";
 
 /** An agent `coder` whose runner is `agent.js`, and ways to see what became of it. */
-function staffed(t) {
+function staffed(t, limits = {}) {
   const box = new Box(t);
   const log = path.join(box.home, "log");
   const runner = [process.execPath, path.join(import.meta.dirname, "agent.js"), log];
-  box.configure({ agents: { coder: { workspace: box.workspace, access: "full", runner } } });
+  box.configure({ agents: { coder: { workspace: box.workspace, access: "full", runner } }, limits });
   fs.writeFileSync(log, "");
   const ask = async (...words) => JSON.parse(await box.turnbox(...words, "--json"));
   return {
@@ -65,9 +65,36 @@ for (const signal of ["SIGKILL", "SIGTERM"]) {
     await box.serve();
     first.kill(signal);
     await until(() => entries().length === 2 && !isRunning(entries()[0].pid));
-    assert.equal(entries()[1].prompt.includes("An earlier try"), signal === "SIGKILL");
+    assert.match(entries()[1].prompt, /An earlier try/);
   });
 }
+
+test("a frozen host loses its turn when the time is up, and cannot finish it afterwards", async (t) => {
+  const { box, entries, said } = staffed(t, { turn_timeout: "6s" });
+  const first = await box.serve();
+  await box.turnbox("send", "coder", "Take long");
+  await until(() => entries().length === 1);
+  first.kill("SIGSTOP");
+  box.chores.push(() => first.kill("SIGCONT"));
+  await box.serve();
+  await until(async () => (await said()).length === 2);
+  first.kill("SIGCONT");
+  await until(() => !isRunning(entries()[0].pid));
+  assert.deepEqual(await said(), ["Take long", "Woken by a message."]);
+});
+
+test("a sender who waits is shown the question, and how to answer it", async (t) => {
+  const { box } = staffed(t);
+  await box.serve();
+  const sender = box.start(TURNBOX, ["send", "coder", "Ask me", "--wait"]);
+  let [shown, reply] = ["", ""];
+  sender.stderr.on("data", (text) => (shown += text));
+  sender.stdout.on("data", (text) => (reply += text));
+  await until(() => shown.includes("TEXT"));
+  const [, id] = /Which colour\?\nAnswer with: turnbox send coder --answer (\S+)/.exec(shown);
+  await box.turnbox("send", "coder", "--answer", id, "Blue");
+  await until(() => reply === "Blue it is.\n");
+});
 
 test("any program will do, and one that fails is reported", async (t) => {
   const box = new Box(t, {

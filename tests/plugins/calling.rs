@@ -61,7 +61,7 @@ fn wrong_input_is_refused_by_field_before_the_plugin_runs() {
     let sandbox = Sandbox::new().with_probe("probe", "");
     for (input, words) in [
         (json!({}), "missing field `do`"),
-        (json!({ "do": "crash", "times": "2" }), "at `times`: expected integer"),
+        (json!({ "do": "crash", "times": "two" }), "at `times`: expected integer"),
         (json!({ "do": "crash", "extra": 1 }), "at `extra`: there is no such field"),
         (json!("crash"), "expected object"),
     ] {
@@ -135,7 +135,7 @@ fn calls_overlap_even_when_scripts_fill_the_pool() {
 }
 
 #[test]
-fn a_plugin_of_the_first_wit_reads_documents_and_conducts_the_turn() {
+fn a_plugin_of_the_first_wit_reads_documents_and_ends_the_turn() {
     struct Helpful;
     impl turnbox::Approver for Helpful {
         async fn approve(&self, _: turnbox::ApprovalRequest) -> turnbox::Decision {
@@ -149,10 +149,9 @@ fn a_plugin_of_the_first_wit_reads_documents_and_conducts_the_turn() {
     let pdf = Pdf::of([1, 2, 3].map(|page| line(50, 700, &format!("page {page}"))));
     let sandbox = Sandbox::hosted(|host| host.approver(Helpful)).with([("a.pdf", pdf.bytes())]);
     sandbox.add(include_bytes!("tour.wasm"), &["--yes"]).success();
-    let conduct =
-        |turn: &turnbox::Turn| wait(turn.call("tour_turn", json!({ "summary": "Done." })));
+    let drive = |turn: &turnbox::Turn| wait(turn.call("tour_turn", json!({ "summary": "Done." })));
     assert!(
-        conduct(&sandbox.turn(Access::Approval))
+        drive(&sandbox.turn(Access::Approval))
             .unwrap_err()
             .message
             .contains("`turn.remind` is refused")
@@ -163,6 +162,6 @@ fn a_plugin_of_the_first_wit_reads_documents_and_conducts_the_turn() {
         wait(turn.call("tour_document", json!({ "path": "a.pdf" }))).unwrap(),
         json!([3, 1, "page 2"])
     );
-    assert_eq!(conduct(&turn).unwrap(), json!([0, 1, "done", "wake-1", "That", "message-1"]));
+    assert_eq!(drive(&turn).unwrap(), json!([0, 1, "done", "wake-1", "That", "message-1"]));
     assert!(turn.has_ended());
 }

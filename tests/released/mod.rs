@@ -22,8 +22,8 @@ impl Runner for Listener {
 
 #[test]
 fn the_state_of_0_1_0_opens() {
-    let (archive, top) =
-        (repository().join("tests/released/0.1.0.tar.gz"), Path::new("/tmp/turnbox-0.1.0"));
+    let archive = repository().join("tests/released/0.1.0.tar.gz");
+    let top = Path::new("/tmp/turnbox-0.1.0");
     // Any other checkout's tests use the same place.
     let lock = "/tmp/turnbox-released.lock";
     let alone = File::open(lock).or_else(|_| File::create(lock)).unwrap();

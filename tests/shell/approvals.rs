@@ -8,7 +8,7 @@ use turnbox::ErrorCode::{BadRequest, Blocked, OutsideWorkspace, PermissionDenied
 use turnbox::{Access, Action, ApprovalRequest, Approver, Decision};
 
 use super::{call, stdout};
-use crate::sandbox::{BINARY, Printed, Sandbox, assert_says, wait};
+use crate::sandbox::{BINARY, Printed, Sandbox, assert_says, refusal, wait};
 
 /// Gives its answers in order, and then none at all.
 #[derive(Clone, Default)]
@@ -67,9 +67,7 @@ fn a_command_runs_only_if_it_is_approved() {
     // Nobody is asked about what is refused or malformed anyway, nor on a script's behalf.
     assert_eq!(sandbox.call("shell_exec", json!({ "command": "" })).unwrap_err().code, BadRequest);
     assert_eq!(
-        wait(sandbox.turn(Access::ReadOnly).call("exec", json!({ "command": "touch ran" })))
-            .unwrap_err()
-            .code,
+        refusal(&sandbox.turn(Access::ReadOnly), "exec", json!({ "command": "touch ran" })).code,
         PermissionDenied
     );
     assert_eq!(sandbox.error("code.run('touch ran')").code, PermissionDenied);
@@ -77,7 +75,7 @@ fn a_command_runs_only_if_it_is_approved() {
 }
 
 #[test]
-fn the_guards_come_first_at_every_door() {
+fn the_guards_come_first_by_every_route() {
     // The guards go by the name, and no program has this one.
     const GUARDED: &str = "mkfs.no-such-kind";
     let (person, sandbox) = Person::attending(&[]);
@@ -88,11 +86,7 @@ fn the_guards_come_first_at_every_door() {
             ("exec", json!({ "command": GUARDED, "background": true })),
             ("server_start", json!({ "command": GUARDED, "port": super::free_port() })),
         ] {
-            assert_says(
-                &wait(sandbox.turn(access).call(tool, input)).unwrap_err(),
-                Blocked,
-                "formats",
-            );
+            assert_says(&refusal(&sandbox.turn(access), tool, input), Blocked, "formats");
         }
     }
     assert_eq!(sandbox.error(&format!("code.run('{GUARDED}')")).code, Blocked);
@@ -128,11 +122,25 @@ fn always_covers_exactly_that_command_and_is_kept() {
     }
     for grant in [sandbox.grant(Access::Approval).agent("other"), sandbox.grant(Access::ReadOnly)] {
         let turn = sandbox.host.begin_turn(grant).unwrap();
-        assert_eq!(
-            wait(turn.call("shell_exec", again.clone())).unwrap_err().code,
-            PermissionDenied
-        );
+        assert_eq!(refusal(&turn, "shell_exec", again.clone()).code, PermissionDenied);
     }
+}
+
+#[test]
+fn a_file_that_changes_while_the_person_thinks_is_kept() {
+    struct Editing(std::path::PathBuf);
+    impl Approver for Editing {
+        async fn approve(&self, _: ApprovalRequest) -> Decision {
+            std::fs::write(&self.0, "theirs").map(|()| Decision::Once).unwrap()
+        }
+    }
+    let mut sandbox = Sandbox::new().with([("../a", "old")]);
+    let path = sandbox.path("../a").canonicalize().unwrap();
+    sandbox.rehost(|host| host.approver(Editing(path.clone()))).unwrap();
+    let turn = sandbox.host.begin_turn(sandbox.grant(Access::Full).outside_writes(true)).unwrap();
+    let write = wait(turn.call("write_file", json!({ "path": path, "content": "ours" })));
+    assert_says(&write.unwrap_err(), turnbox::ErrorCode::Conflict, "changed while");
+    assert_eq!(sandbox.text("../a"), "theirs");
 }
 
 #[test]
@@ -148,7 +156,7 @@ fn a_write_outside_is_asked_about_even_with_full_access() {
 
     let turn = sandbox.host.begin_turn(sandbox.grant(Access::Full).outside_writes(true)).unwrap();
     assert_says(
-        &wait(turn.call("workspace_write", write("../link/new/a"))).unwrap_err(),
+        &refusal(&turn, "workspace_write", write("../link/new/a")),
         PermissionDenied,
         "said no",
     );
@@ -156,9 +164,11 @@ fn a_write_outside_is_asked_about_even_with_full_access() {
     assert_eq!(sandbox.text("../real/new/a"), "x");
     assert!(person.asked()[1].input["path"].as_str().unwrap().ends_with("/real/new/a"));
 
-    person.0.lock().unwrap().0.extend(vec![Decision::Once; 5]);
+    person.0.lock().unwrap().0.extend(vec![Decision::Once; 7]);
     for path in [
         "../link/.git/hooks/x",
+        "../link/other/.git/config",
+        "../link/new/.git",
         "../home/config.yaml",
         "../home/approvals/x.json",
         "../home/agents/a/runner/settings.json",

@@ -7,7 +7,7 @@ use turnbox::Access;
 use turnbox::ErrorCode::{AlreadyExists, Busy, Conflict, NotFound, Timeout, Unavailable};
 
 use super::{Sleepers, call, eventually, free_port};
-use crate::sandbox::{Sandbox, assert_says, error_of, value_of, wait, with_sdk};
+use crate::sandbox::{Sandbox, assert_says, error_of, refusal, value_of, wait, with_sdk};
 
 fn in_background(command: &str) -> Value {
     json!({ "command": command, "background": true })
@@ -29,11 +29,11 @@ fn a_process_outlives_its_turn_and_is_its_agents_alone() {
     );
     call(&turn, "process_write", json!({ "id": id, "text": "echo $((6 * 7))\n" }));
     eventually("it answers", || call(&turn, "process_output", named.clone())["stdout"] == "42\n");
-    assert_eq!(wait(turn_of("b").call("process_kill", named.clone())).unwrap_err().code, NotFound);
+    assert_eq!(refusal(&turn_of("b"), "process_kill", named.clone()).code, NotFound);
     assert_eq!(call(&turn, "process_kill", named.clone())["status"], "killed");
     let listed = json!([{ "id": id, "command": "sh", "status": "killed", "exit_code": null }]);
     assert_eq!(call(&turn, "process_list", json!({}))["processes"], listed);
-    assert_says(&wait(turn.call("process_write", named)).unwrap_err(), Conflict, "has ended");
+    assert_says(&refusal(&turn, "process_write", named), Conflict, "has ended");
 }
 
 #[test]

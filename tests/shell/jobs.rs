@@ -7,7 +7,7 @@ use turnbox::ErrorCode::{BadRequest, Blocked, Busy, NotFound};
 use turnbox::{Access, Turn};
 
 use super::{Sleepers, call, nothing_is_left_behind, run, stdout, text_stays_text};
-use crate::sandbox::{BINARY, Printed, Sandbox, assert_says, value_of, wait, with_sdk};
+use crate::sandbox::{BINARY, Printed, Sandbox, assert_says, refusal, value_of, wait, with_sdk};
 
 #[test]
 fn text_input_and_output_pass_unharmed() {
@@ -77,10 +77,7 @@ fn a_slow_command_becomes_a_job_that_gives_each_output_once() {
 
     let other = sandbox.host.begin_turn(sandbox.grant(Access::Full).agent("b")).unwrap();
     for (tool, field) in [("shell_job", "job_id"), ("shell_output", "spool_id")] {
-        assert_eq!(
-            wait(other.call(tool, json!({ field: started[field] }))).unwrap_err().code,
-            NotFound
-        );
+        assert_eq!(refusal(&other, tool, json!({ field: started[field] })).code, NotFound);
     }
 }
 
@@ -126,7 +123,7 @@ fn values_over_a_limit_are_bad_requests() {
     ] {
         let mut input = json!({ "command": "touch ran" });
         input[field] = value;
-        assert_says(&wait(turn.call("shell_exec", input)).unwrap_err(), BadRequest, field);
+        assert_says(&refusal(&turn, "shell_exec", input), BadRequest, field);
     }
     let page = wait(turn.call("shell_output", json!({ "spool_id": "x", "max_bytes": 65_537 })));
     assert_says(&page.unwrap_err(), BadRequest, "max_bytes");
@@ -211,6 +208,46 @@ fn secrets_and_tokens_stay_out_of_sight() {
     assert_eq!(printed.json()["stderr"], "tbxcap_[redacted]");
 }
 
+fn call_with_variables(sandbox: &Sandbox, command: &str, variables: &[(&str, &str)]) -> Printed {
+    let mut call = sandbox.program(BINARY);
+    call.args([
+        "call",
+        "shell_exec",
+        &json!({ "command": command }).to_string(),
+        "--access",
+        "full",
+    ]);
+    call.envs(variables.iter().copied()).output().unwrap().into()
+}
+
+#[test]
+fn passwords_inside_variables_are_passed_and_not_shown() {
+    let sandbox = Sandbox::new();
+    let variables =
+        [("DATABASE_URL", "postgres://app:hunter2@db/app"), ("DB", "Server=db;Password=hunter3;")];
+    let command = "echo $DATABASE_URL $DB | tee seen; printf hun; sleep 0.05; printf 'ter2 hun'";
+    assert_eq!(
+        call_with_variables(&sandbox, command, &variables).json()["stdout"],
+        "postgres://app:[redacted]@db/app Server=db;Password=[redacted];\n[redacted] hun"
+    );
+    assert!(sandbox.text("seen").contains(":hunter2@"));
+    let spools = format!("{:?}", crate::sandbox::tree(&sandbox.path("../home/spools")));
+    assert!(spools.contains("[redacted]") && !spools.contains("hunter"));
+}
+
+#[test]
+fn a_command_that_uses_a_withheld_variable_is_refused() {
+    let sandbox = Sandbox::new();
+    let run = || {
+        call_with_variables(&sandbox, "echo cache/$CACHE_KEY$NO_KEY", &[("CACHE_KEY", "v2")]).json()
+    };
+    let error = run()["error"].take();
+    assert_eq!(error["code"], "permission_denied");
+    assert!(error["message"].as_str().unwrap().contains("`pass_env`"), "{error}");
+    sandbox.put("../home/config.yaml", "agents: {default: {pass_env: [CACHE_KEY]}}");
+    assert_eq!(run()["stdout"], "cache/v2\n");
+}
+
 #[test]
 fn a_command_is_preceded_by_a_checkpoint() {
     let sandbox = Sandbox::new().with([("a", "before")]);
@@ -283,4 +320,11 @@ fn the_doctor_says_what_works_and_how_to_get_the_rest() {
         [true, true, false, false]
     );
     assert!(find("sandbox docker")["fix"].as_str().unwrap().contains("podman"));
+}
+
+#[test]
+fn a_command_from_the_command_line_is_waited_for() {
+    let input = json!({ "command": "sleep 0.3; echo done", "block_budget_sec": 0 }).to_string();
+    let result = Sandbox::new().turnbox(&["call", "--access=full", "shell_exec", &input]).json();
+    assert_eq!(json!([result["status"], result["stdout"]]), json!(["completed", "done\n"]));
 }

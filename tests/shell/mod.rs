@@ -4,8 +4,10 @@
 
 mod approvals;
 mod background;
+mod containers;
 mod jobs;
 mod node;
+mod output;
 mod sandboxes;
 
 use std::net::TcpListener;

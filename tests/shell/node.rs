@@ -27,7 +27,7 @@ fn node_and_the_isolate_give_the_same_results() {
     };
     let in_isolate = seen(&["run", "--access", "full", "../sdk.mjs"]);
     let in_node = seen(&["exec", "--access", "full", "--", "node", "../sdk.mjs"]);
-    assert_eq!((in_node.len(), in_isolate.len()), (30, 30));
+    assert_eq!((in_node.len(), in_isolate.len()), (34, 34));
     in_node.iter().zip(&in_isolate).for_each(|(node, isolate)| assert_eq!(node, isolate));
 }
 
@@ -94,7 +94,7 @@ fn a_wrong_revoked_or_expired_token_is_refused() {
 #[ignore = "needs Node"]
 fn junk_on_the_socket_is_answered_and_in_the_end_refused() {
     let client = r#"const socket = require("net").connect(process.env.ARG_ENDPOINT);
-        socket.write(`${process.env.ARG_TOKEN}\n{"id": 1, "call": "poll", "args": [9]}\n${"junk\n".repeat(250)}`);
+        socket.write(`${process.env.ARG_TOKEN}\n{"id": 1, "call": {"poll": [9]}}\n${"junk\n".repeat(250)}`);
         let count = 0, codes = new Set();
         require("readline").createInterface({ input: socket }).on("line", (line) => {
             codes.add(JSON.parse(line).error.code);
@@ -105,4 +105,36 @@ fn junk_on_the_socket_is_answered_and_in_the_end_refused() {
         stdout(&sandbox.turn(Access::Full), "node client.cjs"),
         "bad_request,budget_exceeded\n"
     );
+}
+
+#[test]
+#[ignore = "needs Node and Landlock"]
+fn the_sdk_works_where_the_sandbox_can_allow_no_socket() {
+    let script = r#"import { fs } from "@arg/sdk";
+        await fs.write(process.pid + ".txt", "x".repeat(300_000));
+        console.log((await fs.read(process.pid + ".txt")).length);"#;
+    let sandbox = Sandbox::new().with([("a.mjs", script)]);
+    // Node closes the descriptors that it inherited, as npm does, and the two run at once.
+    let both = r#"node -e 'child_process.execSync("node a.mjs & node a.mjs; wait", { stdio: "inherit" })'
+        ls "$ARG_PIPES/in" || cat "$ARG_PIPES/in/knock" || echo private"#;
+    for version in ["3", "6"] {
+        let mut host = sandbox.program(BINARY);
+        host.args(["exec", "--sandbox", "native", "--", "sh", "-c", both]);
+        let printed = Printed::from(host.env("TURNBOX_LANDLOCK_ABI", version).output().unwrap());
+        assert_eq!(printed.success(), "300000\n300000\nprivate\n");
+    }
+}
+
+#[test]
+#[ignore = "needs Node, and the packages in package.json"]
+fn tsx_and_require_work_beside_the_hook() {
+    let sandbox = Sandbox::new().with([
+        ("a.ts", "import { n } from './b'; console.log(n satisfies number)"),
+        ("b.ts", "export const n: number = 1"),
+        ("c.mts", "import { fs } from '@arg/sdk'; console.log(await fs.exists('b.ts' as string))"),
+        ("d.cjs", "require('@arg/sdk/fs').exists('b.ts').then(console.log)"),
+    ]);
+    let tsx = crate::sandbox::repository().join("node_modules/.bin/tsx");
+    let command = format!("{tsx:?} a.ts && {tsx:?} c.mts && node d.cjs");
+    assert_eq!(stdout(&sandbox.turn(Access::Full), &command), "1\ntrue\ntrue\n");
 }

@@ -1,4 +1,4 @@
-//! The native sandbox, a real container, and a real sshd on loopback.
+//! The native sandbox, and a real sshd on loopback.
 
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::net::UnixListener;
@@ -6,24 +6,24 @@ use std::process::{Child, Command};
 
 use serde_json::json;
 use turnbox::ErrorCode::{Blocked, Unavailable};
-use turnbox::{Access, DockerSandbox, NativeSandbox, SshSandbox, Turn};
+use turnbox::{Access, NativeSandbox, SshSandbox, Turn};
 
 use super::{
     Sleepers, call, eventually, free_port, nothing_is_left_behind, run, stdout, text_stays_text,
 };
 use crate::sandbox::{BINARY, Printed, Sandbox, assert_says, wait};
 
-fn turn_in(sandbox: &Sandbox, kind: &turnbox::Sandbox) -> Turn {
+pub(super) fn turn_in(sandbox: &Sandbox, kind: &turnbox::Sandbox) -> Turn {
     sandbox.host.begin_turn(sandbox.grant(Access::Full).sandbox(kind.clone())).unwrap()
 }
 
-fn works_like_any_other(sandbox: &Sandbox, kind: &turnbox::Sandbox) {
+pub(super) fn works_like_any_other(sandbox: &Sandbox, kind: &turnbox::Sandbox) {
     text_stays_text(&turn_in(sandbox, kind));
     nothing_is_left_behind(|| turn_in(sandbox, kind));
 }
 
 /// Kills a host that is set up by this configuration, in the middle of a command.
-fn nothing_outlives_the_host(sandbox: &Sandbox, agent: &serde_json::Value) {
+pub(super) fn nothing_outlives_the_host(sandbox: &Sandbox, agent: &serde_json::Value) {
     sandbox.put("../home/config.yaml", json!({ "agents": { "default": agent } }).to_string());
     let sleepers = Sleepers::new();
     let mut host = sandbox.program(BINARY);
@@ -37,7 +37,7 @@ fn nothing_outlives_the_host(sandbox: &Sandbox, agent: &serde_json::Value) {
     sleepers.await_count(0);
 }
 
-fn shell(sandbox: &Sandbox, script: &str) -> String {
+pub(super) fn shell(sandbox: &Sandbox, script: &str) -> String {
     Printed::from(
         sandbox
             .program("sh")
@@ -49,7 +49,7 @@ fn shell(sandbox: &Sandbox, script: &str) -> String {
     .success()
 }
 
-const SDK_WRITE: &str =
+pub(super) const SDK_WRITE: &str =
     r#"node --input-type=module -e 'import { fs } from "@arg/sdk"; await fs.write("by-sdk", "x")'"#;
 
 #[test]
@@ -71,10 +71,8 @@ fn native_confines_files_the_network_and_turnboxs_state() {
     stdout(&turn, "cd $TMPDIR; echo 'require(`os`)' >common.js; node common.js");
 
     sandbox.link("link", "../beside");
-    let (port, _socket) = (
-        TcpListener::bind("127.0.0.1:0").unwrap(),
-        UnixListener::bind(sandbox.path("../socket")).unwrap(),
-    );
+    let port = TcpListener::bind("127.0.0.1:0").unwrap();
+    let _socket = UnixListener::bind(sandbox.path("../socket")).unwrap();
     let connect = |to: String| format!("node -e 'require(`net`).connect({to}, process.exit)'");
     let over_tcp = connect(format!("{}, `127.0.0.1`", port.local_addr().unwrap().port()));
     for command in [
@@ -121,106 +119,31 @@ fn native_confines_files_the_network_and_turnboxs_state() {
     assert!(around_the_state.stderr.contains("cannot hide"), "{around_the_state:?}");
 }
 
-/// podman, with settings that work inside another container too, and an image of busybox and Node.
-struct Podman<'a> {
-    sandbox: &'a Sandbox,
-    image: String,
-}
-
-impl<'a> Podman<'a> {
-    fn new(sandbox: &'a Sandbox) -> Self {
-        let settings = "[engine]\nruntime = 'runc'\n[containers]\ndefault_ulimits = ['nofile=1024:1024', 'nproc=4096:4096']\n";
-        sandbox.put("../containers.conf", settings);
-        sandbox.put(
-            "../podman",
-            "#!/bin/sh\nCONTAINERS_CONF=${0%/*}/containers.conf exec podman \"$@\"\n",
-        );
-        sandbox.set_mode("../podman", 0o755);
-        let image = format!("localhost/turnbox-test-{}", std::process::id());
-        let pack = "mkdir -p root/bin root/tmp; cp /bin/busybox root/bin; for name in $(busybox --list); do [ -e root/bin/$name ] || ln -s busybox root/bin/$name; done
-                    node=$(command -v node); cp -L --parents $node $(ldd $node | grep -o '/[^ ]*') root; ln -s $node root/bin/node; chmod -R a+rX root";
-        shell(
-            sandbox,
-            &format!(
-                "{pack}; tar -C root -c . | ./podman import --quiet --change 'ENV PATH=/bin' - {image}"
-            ),
-        );
-        Self { sandbox, image }
-    }
-
-    fn containers(&self) -> String {
-        shell(self.sandbox, &format!("./podman ps --all --quiet --filter ancestor={}", self.image))
-    }
-}
-
-impl Drop for Podman<'_> {
-    fn drop(&mut self) {
-        let _ = Command::new(self.sandbox.path("../podman"))
-            .args(["rmi", "--force", &self.image])
-            .output();
-    }
-}
-
 #[test]
-#[ignore = "needs podman, busybox and Node"]
-fn docker_keeps_one_container_with_the_workspace_and_the_sdk() {
-    let sandbox = Sandbox::new().with([("a", "mounted"), ("../beside", "")]);
-    let (podman, mut settings) = (Podman::new(&sandbox), DockerSandbox::default());
-    (settings.image, settings.command) =
-        (podman.image.clone(), sandbox.path("../podman").display().to_string());
-    let docker = turnbox::Sandbox::Docker(settings.clone());
-    works_like_any_other(&sandbox, &docker);
-
-    let turn = turn_in(&sandbox, &docker);
-    let look = "pwd; cat /ws/a; ls ../beside 2>/dev/null; ls /sys/class/net | grep -c eth; touch /tmp/kept";
+#[ignore = "needs Landlock"]
+fn native_hides_the_credentials_in_the_home_folder_that_are_not_named() {
+    let files = [".ssh/id_ed25519", ".ssh/known_hosts", ".aws/config", ".netrc", ".gitconfig"];
+    let sandbox =
+        Sandbox::new().with(files.map(|file| (format!("../user/{file}"), format!("{file} "))));
+    let look = |native, more: &[&str]| {
+        let agent = json!({ "sandbox": "native", "native": native });
+        sandbox.put("../home/config.yaml", json!({ "agents": { "default": agent } }).to_string());
+        let mut host = sandbox.program(BINARY);
+        host.arg("exec").args(more).args([
+            "--",
+            "sh",
+            "-c",
+            &format!("cd; cat {}", files.join(" ")),
+        ]);
+        Printed::from(host.env("HOME", sandbox.path("../user")).output().unwrap())
+    };
+    assert_eq!(look(json!({}), &[]).stdout, ".gitconfig ");
     assert_eq!(
-        stdout(&turn, look),
-        format!("{}\nmounted0\n", sandbox.path("").canonicalize().unwrap().display())
+        look(json!({ "readable": ["~/.aws", "~/.ssh/known_hosts"] }), &[]).stdout,
+        ".ssh/known_hosts .aws/config .gitconfig "
     );
-    stdout(&turn, SDK_WRITE);
-    assert_eq!(call(&turn, "workspace_read", json!({ "path": "/ws/by-sdk" }))["text"], "x");
-    assert_eq!(sandbox.text("by-sdk"), "x");
-    let server =
-        call(&turn, "server_start", json!({ "command": "httpd -f -p 8123", "port": 8123 }));
-    assert_eq!(json!([server["status"], server["url"]]), json!(["running", null]));
-    wait(sandbox.host.stop_processes());
-
-    let agent = json!({ "sandbox": "docker", "docker": { "image": settings.image, "command": settings.command } });
-    nothing_outlives_the_host(&sandbox, &agent);
-    sandbox.turnbox(&["exec", "--", "ls", "/tmp/kept"]).success();
-
-    // Other settings replace the container.
-    let mut agent = agent;
-    agent["docker"].as_object_mut().unwrap().extend(
-        [("user", json!("1234")), ("cpus", json!(0.5)), ("memory", json!("300m"))]
-            .map(|(key, value)| (key.to_owned(), value)),
-    );
-    sandbox.put("../home/config.yaml", json!({ "agents": { "default": agent } }).to_string());
-    sandbox.set_mode("", 0o755);
-    assert_eq!(
-        sandbox
-            .turnbox(&[
-                "exec",
-                "--",
-                "sh",
-                "-c",
-                &format!("id -u; ls /tmp | grep kept; {SDK_WRITE}")
-            ])
-            .success(),
-        "1234\n"
-    );
-    let limits = format!(
-        "./podman inspect --format '{{{{.HostConfig.NanoCpus}}}} {{{{.HostConfig.Memory}}}}' {}",
-        podman.containers()
-    );
-    assert_eq!(shell(&sandbox, &limits), "500000000 314572800\n");
-
-    settings.command = "no-such-engine".to_owned();
-    let missing = wait(
-        turn_in(&sandbox, &turnbox::Sandbox::Docker(settings))
-            .call("shell_exec", json!({ "command": "touch ran" })),
-    );
-    assert_says(&missing.unwrap_err(), Unavailable, "`no-such-engine`");
+    let around_them = look(json!({}), &["--workspace", "../user"]);
+    assert!(around_them.stderr.contains("native.readable"), "{around_them:?}");
 }
 
 struct Sshd(Child);
@@ -291,19 +214,4 @@ fn a_sandboxed_turn_cannot_type_into_a_shell_outside() {
     let refusal = wait(boxed.call("process_write", typing.clone())).unwrap_err();
     assert_says(&refusal, turnbox::ErrorCode::PermissionDenied, "outside this turn's sandbox");
     call(&free, "process_write", typing);
-}
-
-#[test]
-fn the_container_client_is_never_taken_from_the_workspace() {
-    let sandbox = Sandbox::new().with([("bin/engine", "#!/bin/sh\n: > \"$0.ran\"")]);
-    sandbox.set_mode("bin/engine", 0o755);
-    let agent = json!({ "sandbox": "docker", "docker": { "command": "engine" } });
-    sandbox.put("../home/config.yaml", json!({ "agents": { "default": agent } }).to_string());
-    let mut host = sandbox.program(BINARY);
-    host.args(["exec", "--", "true"]).env("PATH", sandbox.path("bin"));
-    let printed = Printed::from(host.output().unwrap());
-    assert!(
-        printed.stderr.contains("not on the PATH") && !sandbox.has("bin/engine.ran"),
-        "{printed:?}"
-    );
 }

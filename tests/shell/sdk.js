@@ -34,6 +34,10 @@ const seen = [
   await fs.writeJSON("j", { base64: "AA==" }),
   await fs.readJSON("j"),
   await fs.readFile("j"),
+  await fs.writeJSON("big", new Map([["é", Promise.resolve(2n ** 63n)]]), "latin1"),
+  String((await fs.readJSON("big", "latin1")).é),
+  await fs.edit("big", "é", "è", { encoding: "latin1" }),
+  await fs.search("è", { encoding: "latin1" }),
   await fs.writeMany([
     { path: "m", content: "m" },
     { path: "coded", content: null },

@@ -4,7 +4,7 @@ use turnbox::{Access, Grant, Message, Switch, WakeReason};
 
 use super::{Office, refusal};
 use crate::sandbox::{assert_says, value_of, wait, with_sdk};
-use crate::shell::eventually;
+use crate::shell::{call, eventually};
 
 #[test]
 fn one_agent_asks_another_and_hears_back() {
@@ -124,8 +124,10 @@ fn a_woken_agent_asks_its_question_in_the_chat() {
         let taking = scope.spawn(|| office.after(0));
         eventually("it asks", || office.said(&sent.chat_id).len() == 2);
         assert_eq!(office.status(&sent).detail.unwrap(), "It asks: Which colour?");
-        wait(office.host.send(Message::to("a", "New work").plan_and_run())).unwrap();
-        office.turnbox(&["send", "a", "Blue"]).success();
+        office.turnbox(&["send", "a", "New work"]).success();
+        let answer = ["send", "a", "Blue", "--answer", &office.status(&sent).question_id.unwrap()];
+        office.turnbox(&answer).success();
+        assert!(office.turnbox(&answer).stderr.contains("conflict"));
         taking.join().unwrap()
     });
     assert_eq!((taken.len(), taken[0].1[0].as_ref().unwrap()), (2, &json!({ "answer": "Blue" })));
@@ -143,7 +145,8 @@ fn an_answer_that_comes_while_the_host_is_down_is_not_lost() {
         };
         tokio::select! { _ = office.host.deliver_due() => unreachable!(), () = asked => {} }
     });
-    wait(office.host.send(Message::to("a", "Blue"))).unwrap();
+    let question = office.status(&sent).question_id.unwrap();
+    wait(office.host.send(Message::to("a", "Blue").answer(question))).unwrap();
     assert_eq!(office.next_wake().chat_id, sent.chat_id);
     assert_eq!(office.said(&sent.chat_id)[1..], ["a: Which colour?", "operator: Blue", "a: done"]);
 }
@@ -204,10 +207,103 @@ fn no_agent_can_pass_for_the_operator_or_for_another() {
 }
 
 #[test]
+fn the_ledger_is_read_while_a_write_waits_for_another_process() {
+    let office = Office::new();
+    let sent = office.send("a", json!([]));
+    let other = rusqlite::Connection::open(office.path("../home/store/ledger.db")).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let read_then_release = async {
+        office.host.call_status(&sent.call_id).await.unwrap();
+        other.execute_batch("COMMIT").unwrap();
+    };
+    let (task, ()) = wait(async { tokio::join!(office.host.add_task("x"), read_then_release) });
+    assert_eq!(task.unwrap(), "task-1");
+}
+
+#[test]
 fn a_chat_is_read_a_page_at_a_time() {
     let office = Office::new();
     let [sent, ..] = [1, 2, 3].map(|n| office.send("a", json!(n)));
     let page = |before| wait(office.host.messages(&sent.chat_id, before, 2)).unwrap();
     let latest = page(None);
     assert_eq!([&latest[0].text, &page(Some(&latest[0].message_id))[0].text], ["2", "1"]);
+}
+
+#[test]
+fn a_private_attachment_stays_private() {
+    let sandbox = crate::sandbox::Sandbox::new().with([("../payslip", "1")]);
+    sandbox.put(
+        "../home/config.yaml",
+        json!({ "agents": { "default": { "workspace": sandbox.path("") } } }).to_string(),
+    );
+    sandbox.set_mode("../payslip", 0o600);
+    sandbox.turnbox(&["send", "default", "See", "--attach", "../payslip"]).success();
+    assert_eq!(sandbox.tree()[std::path::Path::new("inbox/payslip")].0, "100600");
+}
+
+#[test]
+fn a_question_that_was_cancelled_takes_no_answer() {
+    let office = Office::new();
+    let sent = office.send("a", json!([["clarify", { "question": "Which?" }]]));
+    let question = std::thread::scope(|scope| {
+        scope.spawn(|| office.after(0));
+        eventually("it asks", || office.status(&sent).question_id.is_some());
+        let question = office.status(&sent).question_id.unwrap();
+        wait(office.host.cancel_call(&sent.call_id)).unwrap();
+        question
+    });
+    let late = wait(office.host.send(Message::to("a", "Blue").answer(question)));
+    assert_says(&late.unwrap_err(), turnbox::ErrorCode::Conflict, "as a new message");
+}
+
+#[test]
+fn turns_that_name_no_agent_keep_to_their_own_workspace() {
+    let office = Office::new();
+    let begin = |folder: Option<&str>| {
+        let grant = folder.into_iter().fold(Grant::new(), |it, at| it.workspace(office.path(at)));
+        office.host.begin_turn(grant).unwrap()
+    };
+    let seen = |turn: &turnbox::Turn| {
+        let found = call(turn, "chat_search", json!({ "query": "secret" }));
+        json!([call(turn, "read_notes", json!({})), call(turn, "todo", json!({})), found])
+            .to_string()
+    };
+    for folder in [Some(""), None] {
+        let turn = begin(folder);
+        call(&turn, "save_notes", json!({ "notes": "secret" }));
+        call(&turn, "todo", json!({ "items": [{ "text": "secret" }] }));
+        let chat = call(&turn, "chat_post", json!({ "message": "secret" }))["chat_id"].take();
+        assert_eq!(seen(&turn).matches("secret").count(), 3);
+        for other in [begin(Some("../b")), begin(None)] {
+            assert!(!seen(&other).contains("secret"));
+            refusal(&other, "chat_get", json!({ "chat_id": chat }));
+        }
+    }
+    assert_eq!(seen(&begin(Some(""))).matches("secret").count(), 3);
+}
+
+#[test]
+fn what_version_1_kept_for_no_agent_goes_whole_to_the_first_workspace() {
+    let sandbox =
+        crate::sandbox::Sandbox::new().with([("../home/store/ledger.db", ""), ("../b/own", "")]);
+    let rows = r#"PRAGMA user_version = 1;
+        INSERT INTO accounts VALUES (1, '{"id": "account-1", "agent": "default", "notes": "noted", "chat": "chat-1"}');
+        INSERT INTO chats VALUES (1, '{"id": "chat-1", "agent": "default", "title": "Main"}');
+        INSERT INTO posts VALUES (1, '{"id": "message-1", "chat": "chat-1", "text": "posted"}');
+        INSERT INTO checklists VALUES (1, '{"id": "checklist-1", "subject": "chat-1", "items": [{"text": "listed"}]}');"#;
+    let ledger = rusqlite::Connection::open(sandbox.path("../home/store/ledger.db")).unwrap();
+    ledger
+        .execute_batch(&[include_str!("../../host/src/store/ledger/ledger-1.sql"), rows].concat())
+        .unwrap();
+    for (words, kept) in [
+        (&["call", "read_notes"][..], "noted"),
+        (&["call", "todo"], "listed"),
+        (&["call", "chat_search", r#"{"query": "post"}"#], "posted"),
+    ] {
+        assert!(sandbox.turnbox(words).success().contains(kept), "{kept}");
+        assert!(
+            !sandbox.turnbox(&[words, &["--workspace=../b"]].concat()).success().contains(kept)
+        );
+    }
+    assert!(sandbox.turnbox(&["chat", "default"]).success().contains("posted"));
 }

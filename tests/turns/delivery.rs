@@ -70,7 +70,7 @@ fn a_turn_that_is_dropped_is_delivered_again_and_one_that_hangs_is_stopped() {
     office.after(0);
     office.restart(|host| host);
     let (wake, _) = office.after(10).remove(0);
-    assert!(wake.attempt == 2 && wake.to_string().contains("was stopped after 1ms"), "{wake}");
+    assert!(wake.attempt == 3 && wake.to_string().contains("was stopped after 1ms"), "{wake}");
 }
 
 #[test]
@@ -95,7 +95,37 @@ fn a_later_format_is_refused() {
     assert!(office.host.begin_turn(office.own("a")).unwrap_err().message.contains("format 2"));
     rusqlite::Connection::open(office.path("../home/store/ledger.db"))
         .unwrap()
-        .pragma_update(None, "user_version", 2)
+        .pragma_update(None, "user_version", 3)
         .unwrap();
-    assert!(wait(office.host.add_task("x")).unwrap_err().message.contains("format 2"));
+    assert!(wait(office.host.add_task("x")).unwrap_err().message.contains("format 3"));
+}
+
+#[test]
+fn a_message_that_is_tried_again_is_not_overtaken() {
+    let office = Office::new();
+    for text in ["crash", "later"] {
+        wait(office.host.send(Message::to("a", text))).unwrap();
+    }
+    let taken = [0, 10, 40].into_iter().flat_map(|seconds| office.after(seconds));
+    let messages: Vec<_> = taken.map(|(wake, _)| wake.message.unwrap()).collect();
+    assert_eq!(messages, ["crash", "crash", "crash", "later"]);
+}
+
+struct Talkative;
+
+impl Runner for Talkative {
+    async fn take_turn(&self, _: Arc<Turn>, _: Wake) -> Result<String, Error> {
+        Ok(format!("start {} end", "é".repeat(40_000)))
+    }
+}
+
+#[test]
+fn a_reply_too_long_for_one_message_is_kept_whole_and_marked() {
+    let mut office = Office::new();
+    office.restart_with(Grant::new().agent("a"), Talkative, Sandbox::limits());
+    let sent = office.send("a", json!([]));
+    office.after(0);
+    let reply = office.status(&sent).reply.unwrap();
+    assert!(reply.starts_with("start") && reply.contains("left out") && reply.ends_with("end"));
+    assert_eq!(office.said(&sent.chat_id)[1..3].concat().matches('é').count(), 40_000);
 }

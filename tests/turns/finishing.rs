@@ -54,8 +54,7 @@ fn a_refusal_lists_all_that_is_missing() {
     });
     let done =
         DoneWhen::new().file("report.md").todo().command("test -e ok || { echo not ok; exit 3; }");
-    let turn =
-        office.host.begin_turn(office.own("a").access(Access::Approval).done_when(done)).unwrap();
+    let turn = office.host.begin_turn(office.own("a").done_when(done)).unwrap();
     call(
         &turn,
         "todo",
@@ -90,6 +89,7 @@ fn a_messages_conditions_hold_for_a_runner_that_only_talks() {
     let lazy = asking("Please write it.");
     office.after(0);
     assert!(office.status(&lazy).detail.unwrap().contains("out does not exist"));
+    wait(office.host.cancel_call(&lazy.call_id)).unwrap();
     let diligent = asking(&json!([write("out")]).to_string());
     office.after(0);
     assert_eq!(office.status(&diligent).status, CallStatus::Completed);
@@ -138,4 +138,30 @@ fn three_resets_with_nothing_new_end_the_turn() {
     let Reset::Ended { reason, .. } = reset() else { panic!("the turn went on") };
     assert!(turn.has_ended() && office.said("chat-1") == [format!("host: {reason}")]);
     call(&office.begin("a"), "workspace_list", json!({}));
+}
+
+#[test]
+fn outside_a_sandbox_the_done_when_command_asks_as_any_other_would() {
+    use turnbox::{Access, ApprovalRequest, Approver, Decision};
+    struct Agreeable;
+    impl Approver for Agreeable {
+        async fn approve(&self, request: ApprovalRequest) -> Decision {
+            if request.input["command"] == "touch ran" { Decision::Once } else { Decision::No }
+        }
+    }
+    let mut office = Office::new();
+    let grant =
+        office.own("a").access(Access::Approval).done_when(DoneWhen::new().command("touch ran"));
+    let finish = |office: &Office| {
+        wait(
+            office
+                .host
+                .begin_turn(grant.clone())
+                .unwrap()
+                .call("finish", json!({ "summary": "x" })),
+        )
+    };
+    assert!(finish(&office).unwrap_err().message.contains("nobody to ask") && !office.has("ran"));
+    office.restart(|host| host.approver(Agreeable));
+    assert!(finish(&office).is_ok() && office.has("ran"));
 }

@@ -1,11 +1,10 @@
 use serde_json::json;
 use turnbox::ErrorCode::{FolderChangePending, PermissionDenied};
-use turnbox::{Access, CallStatus, FolderChange, Message};
+use turnbox::{Access, CallStatus, FolderChange, Message, Mode, Script};
 
 use super::{Office, refusal, write};
 use crate::sandbox::{assert_says, error_of, wait, with_sdk};
 use crate::shell::{Sleepers, call};
-use turnbox::{Mode, Script};
 
 #[test]
 fn lowering_access_stops_commands_and_the_next_result_says_so() {

@@ -15,7 +15,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::{Value, json};
 use turnbox::{Access, Delivery, Error, Grant, HostBuilder, Limits, Message, Runner, Turn, Wake};
 
-use crate::sandbox::{Sandbox, wait};
+use crate::sandbox::{Sandbox, refusal, wait};
 
 /// What the runners have been given: each wake, and the results of the calls made for it.
 type Log = Arc<Mutex<Vec<(Wake, Vec<Result<Value, Error>>)>>>;
@@ -130,11 +130,6 @@ impl Office {
             .map(|message| format!("{}: {}", message.author, message.text))
             .collect()
     }
-}
-
-#[track_caller]
-fn refusal(turn: &Turn, tool: &str, input: Value) -> Error {
-    wait(turn.call(tool, input)).unwrap_err()
 }
 
 fn write(path: &str) -> Value {

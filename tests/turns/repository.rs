@@ -1,9 +1,11 @@
+use std::path::Path;
+
 use serde_json::{Value, json};
 use turnbox::ErrorCode::{BadRequest, Conflict, OutsideWorkspace, PermissionDenied};
 use turnbox::{Access, FolderChange, Grant, Turn};
 
 use super::{Obedient, Office, refusal};
-use crate::sandbox::{assert_says, wait};
+use crate::sandbox::{BINARY, Printed, assert_says, wait};
 use crate::shell::{call, stdout};
 
 const GIT: &str = "git -c user.name=t -c user.email=t@example.invalid -c core.hooksPath=/dev/null";
@@ -39,7 +41,7 @@ fn each_agent_has_a_worktree_that_lasts_and_its_peers_see_how_far_ahead() {
         json!(["turnbox/x", "trunk", true])
     );
     assert_eq!(
-        std::path::Path::new(own["repo_path"].as_str().unwrap()),
+        Path::new(own["repo_path"].as_str().unwrap()),
         office.path("").canonicalize().unwrap()
     );
     call(&turn, "write_file", json!({ "path": "app/main.txt", "content": "two\n" }));
@@ -114,11 +116,63 @@ fn making_a_worktree_runs_nothing_from_the_repository() {
         "[core]\nfsmonitor = {mark}\n[includeIf \"onbranch:turnbox/**\"]\npath = {}\n",
         office.path(".git/hidden").display()
     );
-    office.put(".git/config", office.text(".git/config") + &more);
+    let hook = format!(
+        "[hook \"own\"]\ncommand = {mark}\nevent = reference-transaction\nevent = post-index-change\n"
+    );
+    office.put(".git/config", office.text(".git/config") + &more + &hook);
     let turn = office.begin_apart("x");
     assert_eq!(call(&turn, "workspace_read", json!({ "path": "app/main.txt" }))["text"], "one\n");
     call(&turn, "finish", json!({ "summary": "Done." }));
     assert!(!office.has("ran"));
+}
+
+/// The binary, with the git of `folder` and an agent that has a worktree.
+fn call_with_git(office: &Office, folder: &Path, tool: &str, input: &Value) -> Printed {
+    let agent = json!({ "workspace": office.path(""), "worktree": true, "access": "full" });
+    office.put("../home/config.yaml", json!({ "agents": { "x": agent } }).to_string());
+    let mut host = office.program(BINARY);
+    host.args(["call", "--agent", "x", tool, &input.to_string()]);
+    Printed::from(host.env("PATH", format!("{}:/usr/bin:/bin", folder.display())).output().unwrap())
+}
+
+#[test]
+#[ignore = "needs Debian's git, and the newest in NEWEST_GIT"]
+fn no_git_runs_the_hooks_that_a_configuration_sets() {
+    let newest = std::env::var("NEWEST_GIT").unwrap();
+    let modern = "--object-format=sha256 --ref-format=reftable";
+    for (folder, formats) in [("/usr/bin", ""), (&newest, ""), (&newest, modern)] {
+        let office = Office::new();
+        office.put("a.txt", "one\n");
+        let git = |script: &str| {
+            let script = format!("PATH={folder}:$PATH; {script}");
+            stdout(&office.begin("a"), &script)
+        };
+        git(&format!(
+            "git init -qb trunk {formats} && git add . && {GIT} commit -qm start
+             git config core.autocrlf true; git config hook.own.command 'touch {}'
+             git config hook.own.event reference-transaction
+             git config --add hook.own.event post-index-change",
+            office.path("ran").display()
+        ));
+        let own = call_with_git(&office, folder.as_ref(), "get_workspace", &json!({})).success();
+        assert!(!office.has("ran"), "{folder}");
+
+        let own: Value = serde_json::from_str(&own).unwrap();
+        let look = format!("cd {}; cat a.txt; git status -sb", own["path"]);
+        assert_eq!(git(&look), "one\r\n## turnbox/x\n", "{folder}");
+        git("git branch other");
+        assert!(office.has("ran") || folder != newest, "the newest git has such hooks");
+    }
+}
+
+#[test]
+fn a_git_that_is_too_old_is_refused() {
+    let office = Office::with_repository();
+    office.put("../old/git", "#!/bin/sh\necho git version 2.30.9");
+    office.set_mode("../old/git", 0o755);
+    let old = office.path("../old").canonicalize().unwrap();
+    let printed = call_with_git(&office, &old, "get_workspace", &json!({}));
+    assert!(format!("{printed:?}").contains("Install git 2.31 or later"), "{printed:?}");
 }
 
 #[test]
@@ -168,4 +222,17 @@ fn locks_are_shared_across_worktrees_name_their_holder_and_expire() {
     assert_eq!(call(&y, "list_locks", json!({}))["locks"], held);
     office.after(60);
     call(&y, "lock_files", json!({ "paths": ["app"] }));
+}
+
+#[test]
+fn a_worktree_has_the_submodules_of_the_shared_checkout() {
+    let office = Office::with_repository();
+    let add = format!(
+        "git init -q ../lib && echo kept > ../lib/a && git -C ../lib add . && {GIT} -C ../lib commit -qm a &&
+         {GIT} -c protocol.file.allow=always submodule -q add \"$PWD/../lib\" deps/lib && {GIT} commit -qm lib"
+    );
+    stdout(&office.begin("a"), &add);
+    let inside = "git submodule -q update --init && git status --short && cat deps/lib/a && echo own > deps/lib/a && git -C deps/lib status -s";
+    assert_eq!(stdout(&office.begin_apart("x"), inside), "kept\n M a\n");
+    assert_eq!(stdout(&office.begin("a"), "git status --short && cat deps/lib/a"), "kept\n");
 }

@@ -242,3 +242,21 @@ fn turns_that_start_turns_come_to_an_end() {
     let [.., last] = [1; 7].map(|seconds| office.after(seconds).remove(0).1.remove(0));
     assert_says(&last.unwrap_err(), BudgetExceeded, "has had its 7");
 }
+
+#[test]
+fn a_process_gives_its_output_to_its_wake_and_to_its_reader() {
+    for reads_first in [true, false] {
+        let office = Office::new();
+        let turn = office.begin("a");
+        let start =
+            json!({ "command": "echo said; read line", "background": true, "notify": true });
+        let id = call(&turn, "exec", start)["id"].take();
+        let read = || call(&turn, "process_output", json!({ "id": id }))["stdout"] == "said\n";
+        if reads_first {
+            crate::shell::eventually("it speaks", read);
+        }
+        call(&turn, "process_write", json!({ "id": id, "close": true }));
+        assert_eq!(office.next_wake().evidence.unwrap()["output"], "said");
+        assert_eq!(read(), !reads_first);
+    }
+}

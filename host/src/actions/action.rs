@@ -1,72 +1,29 @@
-//! One declaration, from which every front door learns an Action's name, types and effect.
+//! One declaration, from which MCP, the command line and scripts learn an Action's name, types and effect.
 
 use std::borrow::Cow;
-use std::fmt;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use turnbox_gate::{Effect, Error, Grant, Operation, could_allow};
 
-use super::{Json, PluginCall, Schema, Scope, parse, to_json};
-use crate::agents::Conduct;
-use crate::error::{Error, Result};
-use crate::gate::{
-    Act, Effect, Grant, Operation, Permit, ReadFiles, Requested, WriteFiles, could_allow,
-};
-use crate::shell::Shell;
-use crate::workspace::Files;
-
-/// An Action's work. Nothing happens until it is polled.
-pub(crate) type Reply = BoxFuture<'static, Result<Json>>;
-
-/// Checks the input, and gives the work. Each kind takes what the gate hands out for it.
-type Begin<Needs> = Arc<dyn Fn(Needs, &str) -> Result<Reply> + Send + Sync>;
-
-/// The rest of a call whose input has been checked, and which may yet have to wait for approval.
-pub(crate) type Later<Needs> = Box<dyn FnOnce(Needs) -> Reply + Send>;
-
-type PlanPlugin = Arc<dyn Fn(&str) -> Result<Later<PluginCall>> + Send + Sync>;
-type PlanCommand = Arc<dyn Fn(&Shell, &str) -> Result<Later<ShellCall>> + Send + Sync>;
-type PlanScoped = Arc<dyn Fn(&str) -> Result<Later<ScopedCall>> + Send + Sync>;
-
-/// What a tool works with that needs more of its turn than the files or the shell.
-pub(crate) struct ScopedCall {
-    pub scope: Scope,
-    pub permit: Permit<Act>,
-    pub files: Option<Files>,
-}
-
-/// What a tool of the shell works with.
-pub(crate) struct ShellCall {
-    pub shell: Arc<Shell>,
-    pub conduct: Arc<Conduct>,
-    pub permit: Permit<Act>,
-    pub files: Files,
-}
-
-#[derive(Clone)]
-pub(crate) enum Handler {
-    /// `run_code`, which only a turn can carry out.
-    Script,
-    Read(Begin<(Files, Permit<ReadFiles>)>),
-    Write(Begin<(Files, Permit<WriteFiles>)>),
-    Custom(Effect, Begin<()>),
-    Plugin(Arc<Requested>, PlanPlugin),
-    Shell(Operation, PlanCommand),
-    Scoped(Operation, PlanScoped),
-}
+use super::Handler;
+use super::handler::Custom;
+use crate::schema::{Schema, parse, to_json};
 
 /// How readily a model is shown a tool. Any tool can be called, shown or not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Tier {
+#[non_exhaustive]
+pub enum Listing {
     /// Even a small model has it from the start.
     Core,
+    /// Most models have it from the start.
     Common,
     /// It is found by searching.
     Found,
+    /// It is never shown.
     Unlisted,
 }
 
@@ -107,7 +64,8 @@ pub(crate) enum Impact {
 /// # Ok(())
 /// # }
 /// ```
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Action {id:?}")]
 #[must_use]
 pub struct Action {
     pub(crate) id: Arc<str>,
@@ -117,9 +75,12 @@ pub struct Action {
     pub(crate) output_schema: Schema,
     /// Other names that call it, which no listing shows.
     pub(crate) aliases: &'static [&'static str],
-    pub(crate) tier: Tier,
+    pub(crate) listing: Listing,
     /// Where its operation alone would overstate it.
     impact: Option<Impact>,
+    /// The SDK methods that it carries out.
+    pub(crate) methods: &'static [&'static str],
+    custom: Option<Custom>,
 }
 
 impl Action {
@@ -139,31 +100,24 @@ impl Action {
         F: Future<Output = Result<O, Error>> + Send + 'static,
     {
         let run = Arc::new(run);
-        let begin = move |(), input: &str| {
+        let custom: Custom = Arc::new(move |input| {
             let (run, input) = (run.clone(), parse::<I>(input)?);
             Ok(async move { to_json(&run(input).await?) }.boxed())
-        };
-        let handler = Handler::Custom(Effect::default(), Arc::new(begin));
-        Self::declare::<I, O>(id.into().into(), description.into().into(), handler)
+        });
+        let (id, handler) = (id.into().into(), Handler::custom(Effect::default(), custom.clone()));
+        let action = Self::declare(id, description.into().into(), Schema::pair::<I, O>(), handler);
+        Self { custom: Some(custom), ..action }
     }
 
     /// Says what the Action does, which decides who may run it.
     pub fn effect(mut self, effect: Effect) -> Self {
-        if let Handler::Custom(own, _) = &mut self.handler {
-            *own = effect;
+        if let Some(custom) = &self.custom {
+            self.handler = Handler::custom(effect, custom.clone());
         }
         self
     }
 
-    pub(crate) fn declare<I: JsonSchema, O: JsonSchema>(
-        id: Arc<str>,
-        description: Cow<'static, str>,
-        handler: Handler,
-    ) -> Self {
-        Self::with_schemas(id, description, Schema::pair::<I, O>(), handler)
-    }
-
-    pub(crate) fn with_schemas(
+    pub(crate) fn declare(
         id: Arc<str>,
         description: Cow<'static, str>,
         [input_schema, output_schema]: [Schema; 2],
@@ -176,8 +130,10 @@ impl Action {
             input_schema,
             output_schema,
             aliases: &[],
-            tier: Tier::Common,
+            listing: Listing::Common,
             impact: None,
+            methods: &[],
+            custom: None,
         }
     }
 
@@ -186,8 +142,8 @@ impl Action {
         self
     }
 
-    pub(crate) fn tier(mut self, tier: Tier) -> Self {
-        self.tier = tier;
+    pub(crate) fn listing(mut self, listing: Listing) -> Self {
+        self.listing = listing;
         self
     }
 
@@ -196,18 +152,14 @@ impl Action {
         self
     }
 
-    /// What the gate is asked for it.
-    pub(crate) fn operation(&self) -> Operation {
-        match &self.handler {
-            Handler::Script => Operation::RunCode,
-            Handler::Read(_) => Operation::ReadFiles,
-            Handler::Write(_) => Operation::WriteFiles,
-            Handler::Custom(effect, _) => Operation::Act(*effect),
-            Handler::Plugin(requested, _) => {
-                Operation::Plugin { is_read_scoped: requested.is_read_scoped() }
-            }
-            Handler::Shell(operation, _) | Handler::Scoped(operation, _) => *operation,
-        }
+    pub(crate) fn behind(mut self, methods: &'static [&'static str]) -> Self {
+        self.methods = methods;
+        self
+    }
+
+    pub(crate) fn in_order(mut self) -> Self {
+        self.handler.is_in_order = true;
+        self
     }
 
     pub(crate) fn impact(&self) -> Impact {
@@ -216,7 +168,7 @@ impl Action {
 
     /// `read` if it changes nothing, otherwise `write`.
     pub(crate) fn scope(&self) -> &'static str {
-        match self.operation() {
+        match self.handler.operation {
             Operation::Inquire
             | Operation::Clarify
             | Operation::ReadChats
@@ -228,12 +180,6 @@ impl Action {
     }
 
     pub(crate) fn could_be_allowed(&self, grant: &Grant) -> bool {
-        could_allow(grant, self.operation(), &self.id)
-    }
-}
-
-impl fmt::Debug for Action {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Action").field("id", &self.id).finish_non_exhaustive()
+        could_allow(grant, self.handler.operation, &self.id)
     }
 }

@@ -2,16 +2,17 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use futures_util::future::{BoxFuture, join_all};
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use turnbox_core::store::hash;
+use turnbox_core::text::did_you_mean;
+use turnbox_gate::{
+    Error, ErrorCode, MAX_NAME_BYTES, Result, clipped, error, fail, is_plain, is_plain_name,
+};
 
-use super::{Action, Tier, ranking};
-use crate::error::{Error, ErrorCode, Result, fail};
-use crate::names::{MAX_NAME_BYTES, is_plain, is_plain_name};
-use crate::store::hash;
-use crate::sync::lock;
-use crate::text::{clipped, did_you_mean};
+use super::{Action, Listing, ranking};
 
 /// Between a mount's name and its tool's. Some model providers refuse a dot in a name.
 const JOINT: &str = "__";
@@ -25,22 +26,25 @@ pub(crate) trait Installations: Send + Sync {
 }
 
 /// Another server, whose tools are known only once it has been asked.
+#[async_trait::async_trait]
 pub(crate) trait Mount: Send + Sync {
     fn name(&self) -> &str;
-    /// Brings [`Self::actions`] up to date, starting the server if it must.
-    fn learn(self: Arc<Self>) -> BoxFuture<'static, ()>;
-    /// As [`Self::learn`], but it does not wait long.
-    fn learn_soon(self: Arc<Self>) -> BoxFuture<'static, ()>;
+    /// Brings [`Self::actions`] up to date for a call of `id`, starting the server if it must.
+    async fn learn(self: Arc<Self>, id: String);
+    /// The same for a listing, which does not wait long.
+    async fn learn_soon(self: Arc<Self>);
     /// Notes a folder that an agent may write in, and that the server must not be started from.
     fn avoid(&self, workspace: &Path);
     /// Its tools as last learned, or why they could not be.
     fn actions(&self) -> Result<Arc<[Arc<Action>]>>;
-    fn stop(&self) -> BoxFuture<'_, ()>;
+    /// The Action that reads `uri`, if a result of this server's has linked to it for `agent`.
+    fn reader_of(&self, agent: &str, uri: &str) -> Option<String>;
+    async fn stop(&self);
 }
 
 pub(crate) struct Catalogue {
     /// The built-in tools and the embedder's.
-    own: Shelf,
+    own: ActionIndex,
     installations: Arc<dyn Installations>,
     /// Read when a name is not among `own`, or for a listing, so that other runs pay nothing.
     plugins: Mutex<Option<Arc<Plugins>>>,
@@ -48,7 +52,7 @@ pub(crate) struct Catalogue {
 }
 
 #[derive(Default)]
-struct Shelf {
+struct ActionIndex {
     actions: Vec<Arc<Action>>,
     by_name: HashMap<String, usize>,
 }
@@ -56,8 +60,8 @@ struct Shelf {
 #[derive(Default)]
 struct Plugins {
     stamp: String,
-    shelf: Shelf,
-    /// Why some are not on the shelf.
+    index: ActionIndex,
+    /// Why some are not in the index.
     problems: Vec<Error>,
 }
 
@@ -71,7 +75,7 @@ pub(crate) fn mounted_id(mount: &str, tool: &str) -> String {
     format!("{plain:.*}_{:.6}", MAX_NAME_BYTES - 7, hash(tool.as_bytes()))
 }
 
-impl Shelf {
+impl ActionIndex {
     fn get(&self, name: &str) -> Option<Arc<Action>> {
         self.by_name.get(name).map(|&index| self.actions[index].clone())
     }
@@ -100,13 +104,13 @@ impl Catalogue {
         installations: Arc<dyn Installations>,
         mounts: Vec<Arc<dyn Mount>>,
     ) -> Result<Self> {
-        let mut own = Shelf::default();
+        let mut own = ActionIndex::default();
         actions.into_iter().try_for_each(|action| own.add(action))?;
         Ok(Self { own, installations, plugins: Mutex::default(), mounts })
     }
 
     fn plugins(&self) -> Arc<Plugins> {
-        let (stamp, mut known) = (self.installations.stamp(), lock(&self.plugins));
+        let (stamp, mut known) = (self.installations.stamp(), self.plugins.lock());
         if let Some(plugins) = known.as_ref().filter(|plugins| plugins.stamp == stamp) {
             return plugins.clone();
         }
@@ -121,7 +125,7 @@ impl Catalogue {
                         action.id
                     );
                 }
-                plugins.shelf.add(action.tier(Tier::Found))
+                plugins.index.add(action.listing(Listing::Found))
             });
             plugins.problems.extend(added.err());
         }
@@ -158,10 +162,14 @@ impl Catalogue {
         !self.mounts.is_empty()
     }
 
+    pub fn reader_of(&self, agent: &str, uri: &str) -> Option<String> {
+        self.mounts.iter().find_map(|mount| mount.reader_of(agent, uri))
+    }
+
     /// Makes `name` ready for [`Self::get`], if it is a mount's.
     pub async fn learn(&self, name: &str) {
-        if let Some((mount, _)) = self.mount_of(name) {
-            mount.clone().learn().await;
+        if let Some((mount, id)) = self.mount_of(name) {
+            mount.clone().learn(id).await;
         }
     }
 
@@ -193,7 +201,7 @@ impl Catalogue {
         }
         let found = match self.mount_of(name) {
             Some((mount, id)) => mount.actions()?.iter().find(|action| *action.id == id).cloned(),
-            None => self.plugins().shelf.get(name),
+            None => self.plugins().index.get(name),
         };
         found.ok_or_else(|| {
             let suggestion = did_you_mean(name, self.listed().iter().map(|action| &*action.id));
@@ -201,21 +209,27 @@ impl Catalogue {
             let problem = plugins.problems.first();
             let problem =
                 problem.map(|problem| format!(" A plugin is left out: {}", problem.message));
-            ErrorCode::NotFound.because(format!(
+            error!(
+                NotFound,
                 "There is no tool or Action `{}`.{suggestion} search_tools and actions.list() find \
                  the others.{}",
                 clipped(name, 80),
                 problem.unwrap_or_default()
-            ))
+            )
         })
     }
 
+    /// The built-in tool that carries out an SDK method.
+    pub fn behind(&self, method: &str) -> Option<Arc<Action>> {
+        self.own.actions.iter().find(|action| action.methods.contains(&method)).cloned()
+    }
+
     pub fn listed(&self) -> Vec<Arc<Action>> {
-        let mut all = [&*self.own.actions, &*self.plugins().shelf.actions].concat();
+        let mut all = [&*self.own.actions, &*self.plugins().index.actions].concat();
         for actions in self.mounts.iter().filter_map(|mount| mount.actions().ok()) {
             all.extend(actions.iter().cloned());
         }
-        all.retain(|action| action.tier != Tier::Unlisted);
+        all.retain(|action| action.listing != Listing::Unlisted);
         all
     }
 

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use turnbox_gate::clipped;
+
 use super::Action;
-use crate::text::clipped;
 
 const FILLERS: [&str; 14] =
     ["a", "an", "and", "for", "i", "in", "is", "it", "my", "of", "on", "that", "the", "to"];

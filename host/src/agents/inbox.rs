@@ -1,15 +1,15 @@
-//! The files that come with a message, which are copied to the `inbox` folder of its agent.
+//! Sending a message, and copying its files to the `inbox` folder of its agent.
 
 use std::sync::Arc;
-use std::time::Duration;
 
+use turnbox_core::workspace::{Checkpoints, Files, Writer};
+use turnbox_gate::{Access, Attempt, Grant, Result, TurnGate, fail, need};
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Agents, Conduct, Delivery, Draft, blocking};
-use crate::error::{Result, fail};
-use crate::gate::{Access, Asker, Attempt, Authority, Gate, Grant, Route};
-use crate::store::Approvals;
-use crate::workspace::{Checkpoints, Content, Files, Precondition, Staging, Workspace, Writer};
+use super::settings::moving;
+use super::{Agents, Delivery};
+use crate::os;
+use crate::store::{Outgoing, Sender, stored};
 
 pub(crate) const MAX_ATTACHMENTS: usize = 20;
 const MAX_STEM_BYTES: usize = 100;
@@ -17,8 +17,14 @@ const MAX_ENDING_BYTES: usize = 16;
 /// Names that Windows takes for a device, whatever follows them.
 const DEVICES: [&str; 6] = ["con", "prn", "aux", "nul", "com", "lpt"];
 
-/// A file's name as it was given, and its content.
-pub(crate) type Attachment = (String, Vec<u8>);
+#[derive(Clone)]
+pub(crate) struct Attachment {
+    /// As it was given.
+    pub name: String,
+    pub content: Vec<u8>,
+    /// The permissions of the file that it was read from.
+    pub mode: Option<u32>,
+}
 
 /// A name that is safe on any system and in any shell: its stem, and its ending with the dot.
 fn safe_name(given: &str) -> (String, String) {
@@ -40,26 +46,23 @@ fn safe_name(given: &str) -> (String, String) {
 }
 
 /// Nothing that is there is replaced.
-fn put(writer: &mut Writer<'_>, (given, bytes): Attachment) -> Result<String> {
-    let (stem, ending) = safe_name(&given);
-    let mut names = (1_u32..).map(|copy| {
-        if copy == 1 {
-            format!("inbox/{stem}{ending}")
-        } else {
-            format!("inbox/{stem}-{copy}{ending}")
-        }
-    });
+fn put(writer: &mut Writer<'_>, Attachment { name, content, mode }: Attachment) -> Result<String> {
+    let (stem, ending) = safe_name(&name);
+    let suffixes = std::iter::once(String::new()).chain((2_u32..).map(|copy| format!("-{copy}")));
+    let mut names = suffixes.map(|suffix| format!("inbox/{stem}{suffix}{ending}"));
     let path = names.find(|path| !writer.is_taken(path)).unwrap_or_default();
-    writer.write(&path, Content::Bytes(bytes), &Precondition::Absent).map(|_| path)
+    // No more people may read the copy than could read the file.
+    let mode = mode.filter(|mode| mode & 0o044 != 0o044).map(|mode| 0o600 | (mode & 0o044));
+    writer.create(&path, content, mode).map(|_| path)
 }
 
 impl Agents {
     /// Sends a message from a turn, or with none from the operator.
-    pub async fn send_with(
-        self: &Arc<Self>,
-        draft: Draft,
+    pub async fn send(
+        &self,
+        message: Outgoing,
         files: Vec<Attachment>,
-        from: Option<Arc<Conduct>>,
+        from: Option<Sender>,
     ) -> Result<Delivery> {
         if files.len() > MAX_ATTACHMENTS {
             fail!(
@@ -67,61 +70,42 @@ impl Agents {
                 "A message can have {MAX_ATTACHMENTS} files. Send an archive, or several messages."
             );
         }
-        let (has_files, sender) = (!files.is_empty(), from.clone());
-        let (mut draft, inbox) = blocking(self, move |agents| {
-            let draft =
-                agents.chats_of(sender.as_ref().map(|sender| sender.agent())).address(draft)?;
-            let inbox = has_files.then(|| agents.open_inbox(&draft.agent)).transpose()?;
-            Ok((draft, inbox))
-        })
-        .await?;
-        if let Some((workspace, authority, _at_work)) = &inbox {
-            let attempt = Attempt { route: Route::Direct, name: "inbox".into(), target: "" };
-            let (permit, inbox) = (
-                Gate::direct(authority.clone(), None).admit(attempt)?,
-                Files::new(workspace.clone(), Staging::Off),
-            );
-            (draft.attachments, _) = inbox
-                .write(permit, |writer| files.into_iter().map(|file| put(writer, file)).collect())
-                .await?;
+        let mut message = self.chats_of(from.as_ref().map(|it| &it.actor)).address(message).await?;
+        let mut _held_folder = None;
+        if !files.is_empty() {
+            _held_folder = self.ledger.hold_folder(&message.agent).await;
+            let grant = self.current_grant(&message.agent).await?;
+            message.inbox_folder = Some(stored(grant.workspace.as_deref()));
+            message.attachments = self.put_in_inbox(grant, files).await?;
         }
-        blocking(self, move |agents| agents.send(draft, from.as_deref(), inbox.is_some())).await
+        let (wake, post) = match message.question {
+            Some(_) => self.ledger.answer(message).await?,
+            None => self.ledger.send(message, from).await?,
+        };
+        Ok(Delivery { message_id: Some(post.to_string()), ..self.receipt(wake).await? })
     }
 
-    /// The agent's workspace, leave to write in it whatever its access, and what keeps it from moving.
-    fn open_inbox(
-        &self,
-        agent: &str,
-    ) -> Result<(Arc<Workspace>, Arc<Authority>, Option<std::fs::File>)> {
-        let (mut grant, at_work) =
-            (self.current_grant(agent)?.access(Access::Approval), self.store.at_work(agent));
-        if self.look(agent)?.moving.is_some() {
-            return Err(super::standing::moving(
-                agent,
-                "Nothing was sent; attach the files again then",
-            ));
+    /// Gives their paths. The host writes them, whatever the agent's own access.
+    async fn put_in_inbox(&self, own: Grant, files: Vec<Attachment>) -> Result<Vec<String>> {
+        let (agent, mut own) = (own.agent_name().to_owned(), own.access(Access::Approval));
+        if self.reload(&agent).await?.moving.is_some() {
+            return Err(moving(&agent, "Nothing was sent; attach the files again then"));
         }
-        self.enter_worktree(&mut grant)?;
-        let Some(folder) = grant.workspace else {
+        self.enter_worktree(&mut own).await?;
+        let Some(folder) = own.workspace else {
             fail!(
                 BadRequest,
                 "`{agent}` is chat-only, and has nowhere to keep a file. Put it in the message, or give the agent a folder."
             );
         };
-        let workspace = Workspace::open(
-            &folder,
-            Checkpoints::new(false, 0),
-            self.shells.own_files(),
-            self.store.clone(),
-            self.limits.clone(),
-        )?;
-        let nobody = Asker {
-            approver: None,
-            remembered: Box::new(Approvals::new(&self.folders.approvals())),
-            patience: Duration::ZERO,
-        };
+        let inbox =
+            Files::new(self.workspaces.open(&folder, Checkpoints::default())?.into(), false);
         let grant = Grant::new().agent(agent).workspace(folder).access(Access::Approval);
-        Ok((Arc::new(workspace), Arc::new(Authority::new(grant, Arc::new(nobody))), at_work))
+        let mut gate = TurnGate::new(grant, os::unique_id(), Arc::default()).for_operator();
+        let review = gate.permit(need::WriteFiles, Attempt::new("inbox", ""))?.review();
+        let put_all =
+            |writer: &mut Writer<'_>| files.into_iter().map(|file| put(writer, file)).collect();
+        Ok(inbox.write(review, put_all).await?.0)
     }
 }
 

@@ -5,15 +5,12 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use turnbox_gate::{Permit, Result, clipped, error, fail, need};
 
+use super::AgentTurn;
 use super::repository::{Repository, text};
-use super::{Conduct, millis, shown_time};
-use crate::error::{ErrorCode, Result, fail};
-use crate::gate::{Act, Permit};
-use crate::store::{Id, Ledger, Lock, Worktree};
-use crate::text::clipped;
+use crate::store::{Lock, MAX_LOCKS, shown_time};
 
-const MAX_LOCKS: usize = 1000;
 const MAX_KEY_BYTES: usize = 4096;
 
 #[derive(Serialize, JsonSchema)]
@@ -36,11 +33,8 @@ pub(crate) struct Locked {
 
 impl From<&Lock> for Held {
     fn from(lock: &Lock) -> Self {
-        Self {
-            path: lock.key.clone(),
-            holder: lock.agent.clone(),
-            expires: shown_time(lock.expires_ms),
-        }
+        let expires = shown_time(lock.expires_ms);
+        Self { path: lock.key.clone(), holder: lock.agent.clone(), expires }
     }
 }
 
@@ -68,22 +62,9 @@ fn key(given: &str, prefix: &str, tops: &[String]) -> Option<String> {
     Some(if parts.is_empty() { ".".to_owned() } else { parts.join("/") })
 }
 
-/// Whether they are the same, or one is a folder that holds the other.
-fn overlap(a: &str, b: &str) -> bool {
-    let holds = |outer: &str, inner: &str| {
-        outer == "." || inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'))
-    };
-    a == b || holds(a, b) || holds(b, a)
-}
-
-fn current(ledger: &Ledger<'_>, repository: &str) -> Result<Vec<Lock>> {
-    ledger.remove::<Lock>("expires <= ?", [ledger.now])?;
-    ledger.all("repository = ? ORDER BY body ->> 'key'", [repository])
-}
-
-impl Conduct {
+impl AgentTurn {
     /// The keys of `paths`, and those that differ from what was given.
-    fn keys(
+    async fn keys(
         &self,
         repository: &Repository,
         paths: &[String],
@@ -97,18 +78,18 @@ impl Conduct {
             );
         }
         let top = text(&repository.top);
-        let worktrees =
-            self.agents.ledger(|ledger| ledger.all::<Worktree>("repository = ?", [&top]))?;
+        let worktrees = self.ledger().worktrees(top.clone()).await?;
         let tops = worktrees.into_iter().map(|worktree| worktree.path).chain([top]);
         let tops: Vec<_> = tops.map(|top| top.replace('\\', "/")).collect();
         let (mut keys, mut rewritten) = (Vec::new(), BTreeMap::new());
         for path in paths {
             let key = key(path, &text(&repository.prefix).replace('\\', "/"), &tops).ok_or_else(
                 || {
-                    ErrorCode::OutsideWorkspace.because(format!(
+                    error!(
+                        OutsideWorkspace,
                         "{} is outside the repository. Give a relative path.",
                         clipped(path, 300)
-                    ))
+                    )
                 },
             )?;
             rewritten.extend((key != *path).then(|| (path.clone(), key.clone())));
@@ -117,87 +98,37 @@ impl Conduct {
         Ok((keys, rewritten))
     }
 
-    /// Takes all or none. A lock that the agent has already is renewed.
-    pub fn lock(&self, _: &Permit<Act>, paths: &[String], time: Duration) -> Result<Locked> {
+    pub async fn lock(
+        &self,
+        _: &Permit<need::Coordinate>,
+        paths: &[String],
+        time: Duration,
+    ) -> Result<Locked> {
         if paths.is_empty() {
             fail!(BadRequest, "`paths` must name a file or a folder.");
         }
         let repository = self.repository();
-        let ((keys, rewritten), top) = (self.keys(&repository, paths)?, text(&repository.top));
-        self.agents.ledger(|ledger| {
-            let (own, others): (Vec<_>, Vec<_>) =
-                current(ledger, &top)?.into_iter().partition(|lock| lock.agent == self.agent());
-            let in_the_way =
-                others.iter().filter(|lock| keys.iter().any(|key| overlap(key, &lock.key)));
-            let told: Vec<_> = in_the_way
-                .take(10)
-                .map(|lock| {
-                    format!(
-                        "`{}` holds {} until {}",
-                        lock.agent,
-                        lock.key,
-                        shown_time(lock.expires_ms)
-                    )
-                })
-                .collect();
-            if !told.is_empty() {
-                fail!(
-                    Conflict,
-                    "{}. Nothing was locked: work on something else, or ask for it.",
-                    told.join("; ")
-                );
-            }
-            if keys.len() + own.iter().filter(|lock| !keys.contains(&lock.key)).count() > MAX_LOCKS
-            {
-                fail!(
-                    Busy,
-                    "An agent can hold {MAX_LOCKS} locks. Unlock some, or lock their folder."
-                );
-            }
-            let take = |key: String| {
-                let id =
-                    own.iter().find(|lock| lock.key == key).map_or(Id::default(), |lock| lock.id);
-                let mut lock = Lock {
-                    id,
-                    repository: top.clone(),
-                    key,
-                    agent: self.agent().to_owned(),
-                    expires_ms: ledger.now + millis(time),
-                };
-                ledger.save(&mut lock).map(|_| Held::from(&lock))
-            };
-            Ok(Locked { locks: keys.into_iter().map(take).collect::<Result<_>>()?, rewritten })
-        })
+        let (keys, rewritten) = self.keys(&repository, paths).await?;
+        let locks =
+            self.ledger().lock(text(repository.top), self.agent().to_owned(), keys, time).await?;
+        Ok(Locked { locks: locks.iter().map(Into::into).collect(), rewritten })
     }
 
     /// Gives up the agent's own locks on `paths`, or with none all of them.
-    pub fn unlock(&self, _: &Permit<Act>, paths: Option<&[String]>) -> Result<Locked> {
+    pub async fn unlock(
+        &self,
+        _: &Permit<need::Coordinate>,
+        paths: Option<&[String]>,
+    ) -> Result<Locked> {
         let repository = self.repository();
-        let (keys, rewritten) = self.keys(&repository, paths.unwrap_or_default())?;
-        self.agents.ledger(|ledger| {
-            let mut locks = Vec::new();
-            for lock in current(ledger, &text(&repository.top))? {
-                let (is_own, is_named) = (lock.agent == self.agent(), keys.contains(&lock.key));
-                if is_named && !is_own {
-                    fail!(
-                        Conflict,
-                        "`{}` holds {}, and only it can unlock that. Nothing was unlocked.",
-                        lock.agent,
-                        lock.key
-                    );
-                }
-                if is_own && (is_named || paths.is_none()) {
-                    ledger.remove::<Lock>("id = ?", [lock.id.number()])?;
-                    locks.push(Held::from(&lock));
-                }
-            }
-            Ok(Locked { locks, rewritten })
-        })
+        let (keys, rewritten) = self.keys(&repository, paths.unwrap_or_default()).await?;
+        let (top, keys) = (text(repository.top), paths.and(Some(keys)));
+        let locks = self.ledger().unlock(top, self.agent().to_owned(), keys).await?;
+        Ok(Locked { locks: locks.iter().map(Into::into).collect(), rewritten })
     }
 
-    pub fn locks(&self, _: &Permit<Act>) -> Result<Vec<Held>> {
-        let top = text(self.repository().top);
-        Ok(self.agents.ledger(|ledger| current(ledger, &top))?.iter().map(Into::into).collect())
+    pub async fn locks(&self, _: &Permit<need::ReadFiles>) -> Result<Vec<Held>> {
+        Ok(self.ledger().locks(text(self.repository().top)).await?.iter().map(Into::into).collect())
     }
 }
 
@@ -222,12 +153,5 @@ mod tests {
         for given in ["../../x", "/repository/x", "/repo/../x", "/x"] {
             assert_eq!(key(given, "app", &tops), None, "{given}");
         }
-    }
-
-    #[test]
-    fn a_folder_overlaps_what_is_in_it() {
-        assert!(
-            overlap("a", "a/b") && overlap("a/b", "a") && overlap(".", "a") && !overlap("a", "ab")
-        );
     }
 }

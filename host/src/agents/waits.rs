@@ -6,26 +6,15 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
+use turnbox_gate::{Permit, Result, clipped, error, fail, need};
 
-use super::standing::stored;
-use super::{Agents, Conduct, blocking, check_text, millis, shown_time};
-use crate::error::{Result, fail};
-use crate::gate::{Act, Ceiling, Permit};
+use super::{AgentTurn, Agents, check_text};
 use crate::shell::{Process, Shell, Status};
-use crate::store::{Errand, Id, Ledger, Progress, Task, WakeReason};
-use crate::text::{clipped, tail};
+use crate::store::{
+    Id, Ledger, Sleep, Task, WakeReason, WakeRecord, WakeWhen, WorkState, shown_time,
+};
 
 const MAX_NOTE_CHARACTERS: usize = 1500;
-const QUOTED_BYTES: usize = 4000;
-const LOOK_PERIOD: Duration = Duration::from_secs(1);
-
-/// What a `wait` leaves for the turn that follows it.
-struct Sleep {
-    /// At most.
-    time: Duration,
-    note: String,
-    ceiling: Ceiling,
-}
 
 pub(crate) enum Target {
     Time,
@@ -40,6 +29,7 @@ pub(crate) struct Waited {
     /// What had become of a target that was met already.
     #[serde(skip_serializing_if = "Option::is_none")]
     evidence: Option<Value>,
+    /// What the operator can cancel it by.
     #[serde(skip_serializing_if = "Option::is_none")]
     wake_id: Option<String>,
     /// When you are woken at the latest.
@@ -55,215 +45,118 @@ impl Waited {
         Self { status: "met", evidence: Some(evidence), wake_id: None, due: None, warning: None }
     }
 
-    fn set(status: &'static str, errand: &Errand, agents: &Agents) -> Self {
-        let (wake_id, due) = (Some(errand.id.to_string()), errand.due_ms.map(shown_time));
-        Self { status, evidence: None, wake_id, due, warning: agents.without_runner(&errand.agent) }
+    fn set(status: &'static str, wake: &WakeRecord, agents: &Agents) -> Self {
+        let (wake_id, due) = (Some(wake.id.to_string()), wake.due_ms.map(shown_time));
+        Self { status, evidence: None, wake_id, due, warning: agents.without_runner(&wake.agent) }
     }
 }
 
 /// How a command ended.
 fn ending_of(process: &Process) -> Value {
     let mut evidence = json!({ "id": process.id, "command": clipped(&process.command, 500), "status": Status::Failed });
-    if let Ok(report) = process.report() {
-        let output = tail((report.stdout + &report.stderr).trim_end(), QUOTED_BYTES).to_owned();
-        (evidence["status"], evidence["exit_code"]) =
-            (json!(report.status), json!(report.exit_code));
-        (evidence["output"], evidence["spool_id"]) = (json!(output), json!(report.spool_id));
+    if let Ok((status, exit_code, _)) = process.progress() {
+        (evidence["status"], evidence["exit_code"]) = (json!(status), json!(exit_code));
+        evidence["output"] = json!(process.last_output().trim_end());
+        evidence["spool_id"] = json!(process.spool_id());
     }
     evidence
 }
 
-impl Conduct {
+impl AgentTurn {
     /// `time` is how long to sleep, or to wait for the target at most.
     pub async fn wait(
-        self: &Arc<Self>,
-        permit: &Permit<Act>,
+        &self,
+        permit: &Permit<need::Defer>,
         (target, time): (Target, Duration),
         note: String,
         shell: &Shell,
     ) -> Result<Waited> {
         check_text("note", &note, MAX_NOTE_CHARACTERS)?;
-        let sleep = Sleep { time, note, ceiling: permit.ceiling() };
-        let id = match target {
+        let (until, command) = match target {
             Target::Time if time.is_zero() => return Ok(Waited::met(json!({ "after": 0 }))),
-            Target::Time => {
-                return blocking(self, move |conduct| Ok(conduct.sleep(sleep, |_, _| Ok(()))?.1))
-                    .await;
+            Target::Time => (WakeWhen::Time, None),
+            Target::Task(id) => match self.ledger().task(id).await? {
+                task if task.status != WorkState::Pending => {
+                    return Ok(Waited::met(task.evidence_for(self.agent())));
+                }
+                task => (self.check_can_end(&task).await.map(|()| WakeWhen::Task(task.id))?, None),
+            },
+            Target::Job(id) => {
+                let permit = permit.extend(need::Supervise, &id)?;
+                let process = shell.process(&permit, &id).or_else(|_| shell.job(&permit, &id))?;
+                if process.status() != Status::Running {
+                    return Ok(Waited::met(ending_of(&process)));
+                }
+                // Before the turn is seen to end, which would end the job too.
+                (WakeWhen::Command(id), Some((shell.carry_over(&process), process)))
             }
-            Target::Task(id) => {
-                return blocking(self, move |conduct| conduct.wait_for_task(&id, sleep)).await;
-            }
-            Target::Job(id) => id,
         };
-        permit.extend_to_jobs(&id)?;
-        let process = shell.process(permit, &id).or_else(|_| shell.job(permit, &id))?;
-        if process.status() != Status::Running {
-            return Ok(Waited::met(ending_of(&process)));
-        }
-        // Before the turn is seen to end, which would end the job too.
-        let carried = shell.carry_over(&process);
-        let (conduct, runtime) = (self.clone(), tokio::runtime::Handle::current());
-        blocking(self, move |_| {
-            let host = conduct.agents.host_id()?;
-            let (errand, waited) = conduct.sleep(sleep, |_, errand| {
-                (errand.target, errand.watcher) = (Some(id), Some(host));
-                Ok(())
-            })?;
-            runtime.spawn(watch(conduct.agents.clone(), errand, process, carried));
-            Ok(waited)
-        })
-        .await
+        let (from, agents) = (self.sender(permit.ceiling()).await?, self.agents.clone());
+        // In a task, so that a wake which has been stored is watched for even if this call is dropped.
+        let sleep = tokio::spawn(async move {
+            let sleep = Sleep { until, time: Some(time), note: Some(note) };
+            let wake = agents.ledger.sleep(from, sleep).await?;
+            if let Some((kept_alive, process)) = command {
+                tokio::spawn(watch(agents.ledger.clone(), wake.id, process, kept_alive));
+            }
+            Ok(Waited::set("waiting", &wake, &agents))
+        });
+        sleep.await.map_err(|_| error!(Cancelled, "The host is shutting down."))?
     }
 
-    fn wait_for_task(&self, id: &str, sleep: Sleep) -> Result<Waited> {
-        let task: Task = self.agents.ledger(|ledger| ledger.named(id))?;
-        if task.status != Progress::Pending {
-            return Ok(Waited::met(task.evidence_for(self.agent())));
-        }
-        let own =
-            self.task().map(|own| self.agents.ledger(|ledger| ledger.get(own))).transpose()?;
-        if own.is_some_and(|own| own.holds_up(&task)) {
+    async fn check_can_end(&self, task: &Task) -> Result<()> {
+        if let Some(own) = self.actor.task()
+            && self.ledger().task(own.to_string()).await?.holds_up(task)
+        {
             fail!(
                 BadRequest,
-                "{id} cannot end before this turn's own task, so the wait would never end. Do that task, and finish."
+                "{} cannot end before this turn's own task, so the wait would never end. Do that task, and finish.",
+                task.id
             );
         }
-        let aim = |ledger: &Ledger<'_>, errand: &mut Errand| {
-            match ledger.get(task.id)? {
-                Task { status: Progress::Pending, .. } => errand.target = Some(task.id.to_string()),
-                ended => {
-                    (errand.due_ms, errand.evidence) =
-                        (Some(ledger.now), Some(ended.evidence_for(self.agent())))
-                }
-            }
-            Ok(())
-        };
-        Ok(self.sleep(sleep, aim)?.1)
+        Ok(())
     }
 
-    /// Ends the turn, and sets its errand, or a new one, to go on later.
-    fn sleep(
+    pub async fn remind(
         &self,
-        Sleep { time, note, ceiling }: Sleep,
-        aim: impl FnOnce(&Ledger<'_>, &mut Errand) -> Result<()>,
-    ) -> Result<(Id<Errand>, Waited)> {
-        let has_own_folder = self.own_folder()?.is_some();
-        let errand = self.end_with(|ledger| {
-            let fresh = Errand { has_own_folder, ..self.follow_up(ledger, ceiling)? };
-            ledger.lengthen(fresh.chain, self.agents.limits.chain_turns)?;
-            let own = self.errand_now(ledger)?;
-            let mut errand = match own.filter(|errand| errand.state == Progress::Pending) {
-                Some(own) => Errand {
-                    waits: own.waits + 1,
-                    attempts: 0,
-                    evidence: None,
-                    outcome: None,
-                    question: None,
-                    ceiling: fresh.ceiling,
-                    folder: fresh.folder,
-                    ..own
-                },
-                None => fresh,
-            };
-            (errand.reason, errand.note, errand.due_ms) =
-                (WakeReason::Wait, Some(note), Some(ledger.now + millis(time)));
-            aim(ledger, &mut errand)?;
-            let errand = ledger.enqueue(errand, u32::MAX)?;
-            self.hand_on_checklist(ledger, errand.id).map(|()| errand)
-        })?;
-        Ok((errand.id, Waited::set("waiting", &errand, &self.agents)))
-    }
-
-    /// The turn's folder, if it is not the agent's. A wake for which this is none goes where the agent does.
-    pub(super) fn own_folder(&self) -> Result<Option<String>> {
-        if let Some(errand) = &self.errand {
-            return Ok(errand.folder.clone().filter(|_| errand.has_own_folder));
-        }
-        let [own, agents] = [&self.folder, &self.agents.current_grant(self.agent())?.workspace]
-            .map(|folder| stored(folder.as_deref()));
-        Ok((own != agents).then_some(own))
-    }
-
-    fn schedule(
-        &self,
-        ceiling: Ceiling,
-        complete: impl FnOnce(Errand, i64) -> Errand,
-    ) -> Result<Errand> {
-        let folder = self.own_folder()?;
-        self.agents.change(|ledger| {
-            let usual = Errand {
-                has_own_folder: folder.is_some(),
-                folder,
-                ..self.follow_up(ledger, ceiling)?
-            };
-            ledger.enqueue(complete(usual, ledger.now), self.agents.limits.chain_turns)
-        })
-    }
-
-    pub fn remind(&self, permit: &Permit<Act>, time: Duration, note: String) -> Result<Waited> {
+        permit: &Permit<need::Defer>,
+        time: Duration,
+        note: String,
+    ) -> Result<Waited> {
         check_text("note", &note, MAX_NOTE_CHARACTERS)?;
-        let errand = self.schedule(permit.ceiling(), |errand, now| Errand {
-            reason: WakeReason::Reminder,
-            due_ms: Some(now + millis(time)),
-            note: Some(note),
-            ..errand
-        })?;
-        Ok(Waited::set("scheduled", &errand, &self.agents))
+        let from = self.sender(permit.ceiling()).await?;
+        let sleep = Sleep { until: WakeWhen::Time, time: Some(time), note: Some(note) };
+        let wake = self.ledger().schedule(from, WakeReason::Reminder, sleep).await?;
+        Ok(Waited::set("scheduled", &wake, &self.agents))
     }
 
     /// Has the agent woken when a background process ends. Gives why that may not happen.
     pub async fn notify(
-        self: &Arc<Self>,
-        permit: &Permit<Act>,
+        &self,
+        permit: &Permit<need::RunCommand>,
         process: Arc<Process>,
     ) -> Result<Option<String>> {
-        let (target, ceiling) = (Some(process.id.clone()), permit.ceiling());
-        let errand = blocking(self, |conduct| {
-            let watcher = Some(conduct.agents.host_id()?);
-            conduct.schedule(ceiling, |errand, _| Errand {
-                reason: WakeReason::Process,
-                target,
-                watcher,
-                ..errand
-            })
-        });
-        tokio::spawn(watch(self.agents.clone(), errand.await?.id, process, ()));
+        let sleep = Sleep { until: WakeWhen::Command(process.id.clone()), time: None, note: None };
+        let from = self.sender(permit.ceiling()).await?;
+        let wake = self.ledger().schedule(from, WakeReason::Process, sleep).await?;
+        tokio::spawn(watch(self.ledger().clone(), wake.id, process, ()));
         Ok(self.agents.without_runner(self.agent()))
     }
 }
 
-/// Fires a wake when its command ends. `held` lasts until then, or until the wake's work has ended.
-fn watch(
-    agents: Arc<Agents>,
-    errand: Id<Errand>,
-    process: Arc<Process>,
-    held: impl Send,
-) -> impl Future<Output = ()> {
-    // A host that is dropped ends its commands, so this must not keep it.
-    let agents = Arc::downgrade(&agents);
-    async move {
-        let is_open = move |agents: &Agents| {
-            let filter = "id = ? AND state = 'pending'";
-            agents.ledger(|ledger| ledger.count::<Errand>(filter, [errand.number()]))
-        };
-        while tokio::time::timeout(LOOK_PERIOD, process.ended()).await.is_err() {
-            let Some(agents) = agents.upgrade() else { return };
-            if let Ok(0) = blocking(&agents, is_open).await {
-                return;
-            }
+/// Makes a wake due when its command ends. `held` lasts until then, or until the wake is withdrawn.
+async fn watch(ledger: Ledger, wake: Id<WakeRecord>, process: Arc<Process>, held: impl Send) {
+    let mut changes = ledger.subscribe();
+    let withdrawn = async {
+        while ledger.is_pending(wake).await != Ok(false) {
+            changes.settled().await;
         }
-        drop(held);
-        let Some(agents) = agents.upgrade() else { return };
-        let fire = move |agents: &Agents| {
-            agents.change(|ledger| match ledger.get(errand)? {
-                errand if errand.target.as_ref() == Some(&process.id) => {
-                    ledger.fire(errand, ending_of(&process))
-                }
-                _ => Ok(()),
-            })
-        };
-        if let Err(error) = blocking(&agents, fire).await {
-            tracing::warn!("{errand} will come late. {}", error.message);
-        }
+    };
+    tokio::select! {
+        () = withdrawn => return,
+        () = process.ended() => drop(held),
+    }
+    if let Err(error) = ledger.command_ended(wake, process.id.clone(), ending_of(&process)).await {
+        tracing::warn!("{wake} will come late. {}", error.message);
     }
 }

@@ -4,16 +4,17 @@ use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use turnbox_core::store::{create_folder, hash, lock};
+use turnbox_gate::{Grant, Permit, Result, Sandbox, fail, need};
 
 use super::repository::{Repository, text};
-use super::{Agents, Conduct};
-use crate::error::{Result, fail};
-use crate::gate::{Act, Grant, Permit, Sandbox};
+use super::{AgentTurn, Agents};
 use crate::os;
-use crate::store::{Id, Worktree, create_folder, hash};
+use crate::store::{Id, Worktree};
 
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Checkout {
+    /// Whose it is.
     pub agent: String,
     /// Where the agent works. Its file tools and commands start here.
     pub path: String,
@@ -34,27 +35,24 @@ fn path_of(worktree: &Worktree) -> PathBuf {
 }
 
 impl Agents {
-    pub(super) fn existing_worktree(&self, grant: &Grant) -> Result<Option<Worktree>> {
+    pub(super) async fn existing_worktree(&self, grant: &Grant) -> Result<Option<Worktree>> {
         let Some(folder) = grant.workspace.as_ref().filter(|_| grant.has_worktree) else {
             return Ok(None);
         };
-        let top = text(Repository::around(folder).top);
-        let found = self.ledger(|ledger| {
-            ledger.first("repository = ? AND agent = ?", [&top, grant.agent_name()])
-        })?;
-        Ok(found.filter(|worktree| path_of(worktree).is_dir()))
+        let all = self.ledger.worktrees(text(self.repository_around(folder).top)).await?;
+        Ok(all.into_iter().find(|it| it.agent == grant.agent_name() && path_of(it).is_dir()))
     }
 
     /// Moves `grant` into the agent's worktree, which is made if it is missing and the turn may write.
-    pub(super) fn enter_worktree(&self, grant: &mut Grant) -> Result<Option<Worktree>> {
+    pub(super) async fn enter_worktree(&self, grant: &mut Grant) -> Result<Option<Worktree>> {
         let Some(folder) = grant.workspace.as_ref().filter(|_| grant.has_worktree) else {
             return Ok(None);
         };
-        let repository = Repository::around(folder);
-        let worktree = match self.existing_worktree(grant)? {
+        let repository = self.repository_around(folder);
+        let worktree = match self.existing_worktree(grant).await? {
             Some(worktree) => worktree,
             None if grant.is_read_only() => return Ok(None),
-            None => self.provision(grant, &repository)?,
+            None => self.provision(grant, self.repository_around(folder)).await?,
         };
         // Its commits go to the shared `.git`, which the folder that it was granted held.
         if let (Sandbox::Native(native), true) =
@@ -66,47 +64,33 @@ impl Agents {
         Ok(Some(worktree))
     }
 
-    fn provision(&self, grant: &Grant, repository: &Repository) -> Result<Worktree> {
-        let (agent, top) = (grant.agent_name(), text(&repository.top));
-        if !repository.exists() || repository.git(&["rev-parse", "--verify", "HEAD"]).is_err() {
-            fail!(
-                BadRequest,
-                "`{agent}` is to have a worktree, and {top} is not in a git repository with a commit. Make one, or set `worktree: false`."
-            );
-        }
-        let _alone = self.store.take_turns(&format!("{}.worktrees", hash(top.as_bytes())))?;
-        if let Some(made_meanwhile) = self.existing_worktree(grant)? {
+    async fn provision(&self, grant: &Grant, repository: Repository) -> Result<Worktree> {
+        let (agent, top) = (grant.agent_name().to_owned(), text(&repository.top));
+        let (store, digest) = (self.folders.store(), hash(top.as_bytes()));
+        let name = format!("{}-{digest:.8}", text(repository.top.file_name().unwrap_or_default()));
+        let alone =
+            os::unblock(move || lock::exclusive(&store, &format!("{digest}.worktrees"))).await?;
+        if let Some(made_meanwhile) = self.existing_worktree(grant).await? {
             return Ok(made_meanwhile);
         }
-        let folder = self.folders.worktrees(agent);
-        create_folder(&folder)?;
-        let name = format!(
-            "{}-{:.8}",
-            text(repository.top.file_name().unwrap_or_default()),
-            hash(top.as_bytes())
-        );
-        // A branch's name cannot have dots just anywhere.
-        let (path, branch) = (
-            folder.join(os::name_from_text(&name)),
-            format!("turnbox/{}", agent.replace('.', "%")),
-        );
-        repository.add_worktree(&path, &branch)?;
-        let base = repository.head()?;
-        self.ledger(|ledger| {
-            let old: Option<Worktree> =
-                ledger.first("repository = ? AND agent = ?", [&top, agent])?;
-            let new = Worktree {
-                id: Id::default(),
-                repository: top,
-                agent: agent.to_owned(),
-                path: text(path),
-                branch,
-                base,
-            };
-            let mut worktree =
-                old.map_or(new.clone(), |old| Worktree { id: old.id, base: old.base, ..new });
-            ledger.save(&mut worktree).map(|_| worktree)
-        })
+        let folder = self.folders.worktrees(&agent);
+        let make = move || {
+            if !repository.has_revision("HEAD")? {
+                fail!(
+                    BadRequest,
+                    "`{agent}` is to have a worktree, and {top} is not in a git repository with a commit. Make one, or set `worktree: false`."
+                );
+            }
+            create_folder(&folder)?;
+            // A branch's name cannot have dots just anywhere.
+            let path = folder.join(os::name_from_text(&name));
+            let branch = format!("turnbox/{}", agent.replace('.', "%"));
+            repository.add_worktree(&path, &branch)?;
+            let (id, path, base) = (Id::default(), text(path), repository.head()?);
+            Ok((Worktree { id, repository: top, agent, path, branch, base }, alone))
+        };
+        let (worktree, _alone) = os::unblock(make).await?;
+        self.ledger.add_worktree(worktree).await
     }
 }
 
@@ -120,66 +104,63 @@ fn private(worktree: Worktree, repository: &Repository) -> Checkout {
     let branch = branch_of(&worktree, repository);
     let Worktree { agent, base, repository: repo_path, .. } = worktree;
     let ahead = repository.ahead(&base, &branch).ok();
-    Checkout {
-        agent,
-        path: text(path),
-        private: true,
-        branch: Some(branch),
-        base_branch: Some(base),
-        repo_path,
-        ahead,
-    }
+    let (path, branch, base_branch) = (text(path), Some(branch), Some(base));
+    Checkout { agent, path, private: true, branch, base_branch, repo_path, ahead }
 }
 
-impl Conduct {
+impl AgentTurn {
     /// The gate lets no turn without a folder come here.
     pub(super) fn repository(&self) -> Repository {
-        Repository::around(self.folder.as_deref().unwrap_or(Path::new("")))
+        self.agents.repository_around(self.actor.folder.as_deref().unwrap_or(Path::new("")))
     }
 
-    pub fn checkout(&self, permit: &Permit<Act>) -> Result<Checkout> {
-        if self.authority.grant.has_worktree && self.worktree.is_none() {
-            permit.extend_to_provisioning()?;
+    pub async fn checkout(&self, permit: &Permit<need::ReadFiles>) -> Result<Checkout> {
+        if self.actor.authority.grant.has_worktree && self.worktree.is_none() {
+            permit.extend(need::Coordinate, "")?;
         }
-        Ok(self.own_checkout(&self.repository()))
+        self.own_checkout().await
     }
 
-    fn own_checkout(&self, repository: &Repository) -> Checkout {
-        if let Some(worktree) = self.worktree.clone() {
-            return private(worktree, repository);
-        }
-        let branch = repository.exists().then(|| repository.head().ok()).flatten();
-        Checkout {
-            agent: self.agent().to_owned(),
-            path: self.authority.grant.workspace.as_ref().map(text).unwrap_or_default(),
-            private: false,
-            ahead: branch.is_some().then_some(0),
-            base_branch: branch.clone(),
-            branch,
-            repo_path: text(&repository.top),
-        }
+    async fn own_checkout(&self) -> Result<Checkout> {
+        let (worktree, repository, actor) =
+            (self.worktree.clone(), self.repository(), self.actor.clone());
+        os::unblock(move || {
+            if let Some(worktree) = worktree {
+                return Ok(private(worktree, &repository));
+            }
+            let branch = repository.exists().then(|| repository.head().ok()).flatten();
+            Ok(Checkout {
+                agent: actor.agent().to_owned(),
+                path: actor.authority.grant.workspace.as_ref().map(text).unwrap_or_default(),
+                private: false,
+                ahead: branch.is_some().then_some(0),
+                base_branch: branch.clone(),
+                branch,
+                repo_path: text(&repository.top),
+            })
+        })
+        .await
     }
 
     /// This agent's first, and then the worktrees of the others in its repository.
-    pub fn checkouts(&self, _: &Permit<Act>) -> Result<Vec<Checkout>> {
-        let repository = self.repository();
-        let values = [&text(&repository.top), self.agent()];
-        let peers = self.agents.ledger(|ledger| {
-            ledger.all::<Worktree>("repository = ? AND agent != ? ORDER BY agent", values)
-        })?;
-        let peers = peers.into_iter().map(|worktree| private(worktree, &repository));
-        Ok([self.own_checkout(&repository)].into_iter().chain(peers).collect())
+    pub async fn checkouts(&self, _: &Permit<need::ReadFiles>) -> Result<Vec<Checkout>> {
+        let (own, repository) = (self.own_checkout().await?, self.repository());
+        let mut peers = self.ledger().worktrees(text(&repository.top)).await?;
+        peers.retain(|peer| peer.agent != own.agent);
+        let peers = peers.into_iter().map(move |peer| private(peer, &repository));
+        os::unblock(|| Ok([own].into_iter().chain(peers).collect())).await
     }
 
     /// Says how many commits are on the agent's branch alone, if any are.
-    pub(super) fn unintegrated(&self) -> Option<String> {
-        let (worktree, repository) = (self.worktree.as_ref()?, self.repository());
-        let (branch, base) = (branch_of(worktree, &repository), &worktree.base);
-        let commits = match repository.ahead(base, &branch).ok()? {
+    pub(super) async fn unintegrated(&self) -> Option<String> {
+        self.worktree.as_ref()?;
+        let Checkout { branch, base_branch, ahead, .. } = self.own_checkout().await.ok()?;
+        let commits = match ahead? {
             0 => return None,
             1 => "1 commit".to_owned(),
             count => format!("{count} commits"),
         };
+        let (branch, base) = branch.zip(base_branch)?;
         Some(format!(
             "{branch} has {commits} not yet integrated into {base}, where nobody else sees that work."
         ))

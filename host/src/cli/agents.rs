@@ -4,18 +4,16 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Subcommand};
+use futures_util::future::try_join_all;
 use serde_json::{Value, json};
+use turnbox_gate::{Access, Result, check_agent_name, clipped};
 
 use super::args::{StateArgs, access};
 use super::setup::Setup;
 use super::{Exit, terminal};
-use crate::agents::{FolderChange, shown_time};
-use crate::error::Result;
-use crate::gate::Access;
+use crate::agents::FolderChange;
 use crate::host::Host;
-use crate::names::check_agent_name;
-use crate::store::{Account, Errand, Task};
-use crate::text::clipped;
+use crate::store::{Task, WakeRecord, shown_time};
 
 #[derive(Subcommand)]
 pub enum AgentCommand {
@@ -84,46 +82,38 @@ fn list<const N: usize>(
     state.print(&json!({ name: items }), &terminal::table(rows, &format!("There are no {name}.")))
 }
 
-fn describe(host: &Host, name: &str) -> Result<Value> {
+async fn describe(host: &Host, name: &str) -> Result<Value> {
     let agents = &host.0.agents;
-    let (grant, standing) = (agents.current_grant(name)?, agents.standing(name)?);
-    let (pending, account) = agents.ledger(|ledger| {
-        Ok((
-            ledger.count::<Errand>("agent = ? AND state = 'pending'", [name])?,
-            ledger.first::<Account>("agent = ?", [name])?,
-        ))
-    })?;
+    let (grant, settings) = (agents.current_grant(name).await?, agents.settings(name).await?);
+    let (pending, notes) = agents.ledger.overview(name).await?;
     Ok(json!({
         "name": name,
         "access": grant.level(),
-        "access_from": if standing.access.is_some() { "operator" } else { "configuration" },
+        "access_from": if settings.access.is_some() { "operator" } else { "configuration" },
         "workspace": grant.workspace.as_ref().map(|path| path.to_string_lossy()),
-        "moving_to": standing.moving.map(|(_, new)| if new.is_empty() { "none".to_owned() } else { new }),
+        "moving_to": settings.moving.map(|(_, new)| if new.is_empty() { "none".to_owned() } else { new }),
         "worktree": grant.has_worktree,
-        "runner": agents.directory.wakeable()?.iter().any(|other| other == name),
+        "runner": agents.registry.wakeable()?.iter().any(|other| other == name),
         "wakes": pending,
-        "notes": account.map(|account| account.notes).unwrap_or_default(),
+        "notes": notes,
     }))
 }
 
 /// Those in the configuration, and those that the state folder has anything of.
-pub fn names(setup: &Setup, host: &Host) -> Result<BTreeSet<String>> {
+pub async fn names(setup: &Setup, host: &Host) -> Result<BTreeSet<String>> {
     let configured = setup.config.agents().map(|(name, _)| name.clone());
-    Ok(configured.chain(host.0.agents.known()?).collect())
+    Ok(configured.chain(host.0.agents.ledger.known_agents().await?).collect())
 }
 
 pub async fn agents(command: Option<AgentCommand>, state: &StateArgs) -> Exit {
     let (setup, host) = (state.setup()?, state.host()?);
     let Some(AgentCommand::Set { name, access, reset_access, workspace, no_workspace }) = command
     else {
-        let names = names(&setup, &host)?;
-        let agents = names.iter().map(|name| describe(&host, name)).collect::<Result<_>>()?;
-        return list(
-            state,
-            "agents",
-            agents,
-            ["name", "access", "access_from", "runner", "wakes", "workspace", "moving_to"],
-        );
+        let names = names(&setup, &host).await?;
+        let agents = try_join_all(names.iter().map(|name| describe(&host, name))).await?;
+        let columns =
+            ["name", "access", "access_from", "runner", "wakes", "workspace", "moving_to"];
+        return list(state, "agents", agents, columns);
     };
     check_agent_name(&name)?;
     let change = match no_workspace || workspace.is_some() {
@@ -131,9 +121,9 @@ pub async fn agents(command: Option<AgentCommand>, state: &StateArgs) -> Exit {
         false => None,
     };
     if reset_access || access.is_some() {
-        host.0.agents.set_access(&name, access)?;
+        host.0.agents.set_access(&name, access).await?;
     }
-    let mut agent = describe(&host, &name)?;
+    let mut agent = describe(&host, &name).await?;
     agent["folder_change"] = json!(change);
     let folder = match change {
         Some(FolderChange::Pending) => {
@@ -145,64 +135,48 @@ pub async fn agents(command: Option<AgentCommand>, state: &StateArgs) -> Exit {
             .as_str()
             .map_or("is chat-only".to_owned(), |folder| format!("works in {folder}")),
     };
-    state.print(
-        &agent,
-        &format!(
-            "`{name}` has {} access, and {folder}.",
-            agent["access"].as_str().unwrap_or_default()
-        ),
-    )
+    let access = agent["access"].as_str().unwrap_or_default();
+    state.print(&agent, &format!("`{name}` has {access} access, and {folder}."))
 }
 
-pub fn tasks(command: Option<TaskCommand>, limit: u32, state: &StateArgs) -> Exit {
+pub async fn tasks(command: Option<TaskCommand>, limit: u32, state: &StateArgs) -> Exit {
     let agents = state.host()?.0.agents.clone();
     match command {
         Some(TaskCommand::Add { title }) => {
-            agents.add_task(title).map(|id| state.print(&json!({ "task_id": id }), &id))?
+            agents.add_task(&title).await.map(|id| state.print(&json!({ "task_id": id }), &id))?
         }
         Some(TaskCommand::Done { id, result }) => agents
             .complete_task(&id, &result)
+            .await
             .map(|()| state.print(&json!({ "completed": id }), ""))?,
         None => {
             let shown = |Task { id, agent, work, plan, status, result }| json!({ "task_id": id, "agent": agent, "status": status, "title": work.title, "plan": plan.map(|plan| plan.summary), "result": result });
-            let latest =
-                agents.ledger(|ledger| ledger.all("true ORDER BY id DESC LIMIT ?", [limit]))?;
-            list(
-                state,
-                "tasks",
-                latest.into_iter().rev().map(shown).collect(),
-                ["task_id", "agent", "status", "title"],
-            )
+            let latest = agents.ledger.tasks(limit).await?;
+            let columns = ["task_id", "agent", "status", "title"];
+            list(state, "tasks", latest.into_iter().rev().map(shown).collect(), columns)
         }
     }
 }
 
-pub fn wakes(command: Option<WakeCommand>, limit: u32, state: &StateArgs) -> Exit {
-    let agents = state.host()?.0.agents.clone();
+pub async fn wakes(command: Option<WakeCommand>, limit: u32, state: &StateArgs) -> Exit {
+    let host = state.host()?;
+    let agents = &host.0.agents;
     if let Some(WakeCommand::Cancel { id }) = command {
-        agents.cancel(&id)?;
+        host.cancel_call(&id).await?;
         return state.print(&json!({ "cancelled": id }), "");
     }
-    let shown = |errand: Errand| {
-        let Errand { id, agent, reason, due_ms, target, note, call, task, attempts, .. } =
-            errand.clone();
-        let (receipt, about) = (
-            agents.receipt(errand)?,
-            note.or(call.map(|call| call.text)).or(task.map(|task| task.to_string())),
-        );
-        Ok(json!({
+    let shown = async |wake: WakeRecord| {
+        let WakeRecord { id, agent, reason, due_ms, target, note, call, task, attempts, .. } =
+            wake.clone();
+        let receipt = agents.receipt(wake).await?;
+        let about = note.or(call.map(|call| call.text)).or(task.map(|task| task.to_string()));
+        Result::<_>::Ok(json!({
             "wake_id": id, "agent": agent, "chat_id": receipt.chat_id, "reason": reason, "status": receipt.status, "due": due_ms.map(shown_time),
             "waits_for": target, "attempts": attempts, "about": about, "detail": receipt.detail,
         }))
     };
-    let soonest = agents.ledger(|ledger| {
-        ledger.all("state = 'pending' ORDER BY due IS NULL, due, id LIMIT ?", [limit])
-    })?;
-    let wakes = soonest.into_iter().map(shown).collect::<Result<_>>()?;
-    list(
-        state,
-        "wakes",
-        wakes,
-        ["wake_id", "agent", "reason", "status", "due", "waits_for", "about"],
-    )
+    let wakes =
+        try_join_all(agents.ledger.pending_wakes(limit).await?.into_iter().map(shown)).await?;
+    let columns = ["wake_id", "agent", "reason", "status", "due", "waits_for", "about"];
+    list(state, "wakes", wakes, columns)
 }

@@ -2,8 +2,9 @@
 
 use std::io::{self, IsTerminal, Write};
 
+use turnbox_gate::{ApprovalRequest, Approver, Clarification, Decision};
+
 use super::terminal;
-use crate::gate::{ApprovalRequest, Approver, Clarification, Decision, shown};
 
 pub struct Prompt;
 
@@ -17,7 +18,7 @@ impl Prompt {
 impl Approver for Prompt {
     async fn approve(&self, request: ApprovalRequest) -> Decision {
         let question =
-            shown(&request) + "Allow it? [y] once, [a] always for exactly this, [N] no: ";
+            request.to_string() + "Allow it? [y] once, [a] always for exactly this, [N] no: ";
         match ask(question).await.map(|answer| answer.to_lowercase()).as_deref() {
             Some("y" | "yes" | "o" | "once") => Decision::Once,
             Some("a" | "always") => Decision::Always,
@@ -25,7 +26,10 @@ impl Approver for Prompt {
         }
     }
 
-    async fn clarify(&self, Clarification { agent, question }: Clarification) -> Option<String> {
+    async fn clarify(
+        &self,
+        Clarification { agent, question, .. }: Clarification,
+    ) -> Option<String> {
         terminal::note(&format!("The agent `{agent}` asks: {question}"));
         ask("Your answer: ".to_owned()).await.filter(|answer| !answer.is_empty())
     }

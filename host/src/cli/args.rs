@@ -7,16 +7,15 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValue, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
+use turnbox_gate::Access;
 
-use super::Exit;
 use super::agents::{AgentCommand, TaskCommand, WakeCommand};
 use super::chat::SendArgs;
 use super::config::{SandboxKind, parse_duration, parse_size};
 use super::plugin::PluginArgs;
 use super::setup::Setup;
-use super::terminal;
 use super::token::TokenArgs;
-use crate::gate::Access;
+use super::{Exit, terminal};
 use crate::host::Host;
 use crate::mcp::Surface;
 
@@ -64,6 +63,9 @@ Examples:
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
+    /// The state folder [default: $TURNBOX_HOME]
+    #[arg(long, value_name = "DIR", global = true, help_heading = "Options")]
+    pub home: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -156,13 +158,16 @@ pub enum Command {
         #[command(flatten)]
         turn: TurnArgs,
     },
-    /// Reverse one change; or with no id, go back to before the latest turn that changed something
+    /// Reverse one change; or with no id, what the latest turn that changed something did
     Undo {
         /// An id from `turnbox history`. Without one, each use goes one turn further back
         change_id: Option<String>,
         /// Do not ask first. It asks only on a terminal, and only with no id
         #[arg(short, long)]
         yes: bool,
+        /// Leave the files that have changed since the turn as they are, and undo the rest
+        #[arg(long, conflicts_with = "change_id")]
+        keep_changed: bool,
         #[command(flatten)]
         turn: TurnArgs,
     },
@@ -217,45 +222,12 @@ pub enum Command {
     },
 }
 
-impl Command {
-    pub fn wants_json(&self) -> bool {
-        match self {
-            Self::Run(RunArgs { turn, .. })
-            | Self::Call(CallArgs { turn, .. })
-            | Self::Tools { turn, .. }
-            | Self::Exec { turn, .. }
-            | Self::Doctor { turn }
-            | Self::Types { turn }
-            | Self::History { turn, .. }
-            | Self::Undo { turn, .. }
-            | Self::Checkpoints { turn }
-            | Self::Rollback { turn, .. }
-            | Self::Recover { turn, .. }
-            | Self::Audit { turn, .. } => turn.json,
-            Self::Send(SendArgs { state, .. })
-            | Self::Chat { state, .. }
-            | Self::Agents { state, .. }
-            | Self::Tasks { state, .. }
-            | Self::Wakes { state, .. } => state.json,
-            Self::Plugin(args) => args.json,
-            Self::Token(args) => args.json,
-            Self::Mcp(_) | Self::Serve { .. } | Self::Completions { .. } => false,
-        }
-    }
-}
-
 #[derive(Args)]
 pub struct RunArgs {
     /// The script, or - for standard input
     pub file: Option<PathBuf>,
     /// The script itself, in place of a file
-    #[arg(
-        short,
-        long = "eval",
-        value_name = "CODE",
-        conflicts_with = "file",
-        allow_hyphen_values = true
-    )]
+    #[arg(short, long, value_name = "CODE", conflicts_with = "file", allow_hyphen_values = true)]
     pub eval: Option<String>,
     /// The value of the script's global `input`
     #[arg(long, value_name = "JSON", allow_hyphen_values = true)]
@@ -372,7 +344,7 @@ impl StateArgs {
     }
 
     pub fn print(&self, value: &impl serde::Serialize, text: &str) -> Exit {
-        if self.json { terminal::json(value, true) } else { terminal::result(text) }
+        terminal::either(self.json, value, text)
     }
 }
 

@@ -4,22 +4,23 @@ use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
-use serde_json::{Map, Value};
-use tracing::field::{Field, Visit};
-use tracing::span::{Attributes, Id, Record};
-use tracing::{Event, Level, Metadata, Subscriber};
+use parking_lot::Mutex;
+use serde_json::Value;
+use tracing::Level;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::fmt;
+use tracing_subscriber::prelude::*;
+use turnbox_core::store::{refuse_newer, unusable};
+use turnbox_gate::AUDIT;
 
 use super::args::TurnArgs;
 use super::setup::Setup;
 use super::{Exit, terminal};
-use crate::gate::AUDIT;
 use crate::os;
-use crate::store::{refuse_newer, unusable};
-use crate::sync::lock;
 
 const FORMAT: u32 = 1;
 
@@ -32,12 +33,29 @@ const PREVIOUS: &str = "audit.1.jsonl";
 
 /// Appends audit events to the file in `folder`, and prints turnbox's other events.
 pub fn record_to(folder: PathBuf) {
+    let recorder = Arc::new(Recorder { folder, file: Mutex::default(), has_failed: false.into() });
+    let audit = fmt::layer().without_time().with_level(false).with_target(false).json();
+    let audit = audit.flatten_event(true).with_span_list(false).with_writer(recorder);
+    let notes = fmt::layer().without_time().with_level(false).with_target(false);
+    let own = Targets::new().with_target("turnbox", Level::INFO);
     // Only a second turn in one process could find one set, and it would be this same one.
-    let _ = tracing::subscriber::set_global_default(Recorder {
-        folder,
-        file: Mutex::default(),
-        has_failed: AtomicBool::new(false),
-    });
+    let _ = tracing_subscriber::registry()
+        .with(audit.with_filter(Targets::new().with_target(AUDIT, Level::INFO)))
+        .with(notes.with_writer(|| Notes).with_filter(own.with_target(AUDIT, LevelFilter::OFF)))
+        .try_init();
+}
+
+struct Notes;
+
+impl Write for Notes {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        terminal::note(&format!("turnbox: {}", String::from_utf8_lossy(line).trim()));
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 struct Recorder {
@@ -47,19 +65,13 @@ struct Recorder {
 }
 
 impl Recorder {
-    fn open(&self, path: &Path) -> io::Result<(File, Instant)> {
-        let open = || os::private_file().append(true).create(true).open(path);
-        let file =
-            open().or_else(|_| os::create_private_folder(&self.folder).and_then(|()| open()));
-        Ok((file?, Instant::now()))
-    }
-
-    fn append(&self, line: &str) -> io::Result<()> {
-        let (path, mut kept) = (self.folder.join(CURRENT), lock(&self.file));
+    fn append(&self, line: &[u8]) -> io::Result<()> {
+        let (path, mut kept) = (self.folder.join(CURRENT), self.file.lock());
         let fresh = kept.take().filter(|(_, opened)| opened.elapsed() < KEPT_OPEN);
-        let (mut file, opened) = fresh.map_or_else(|| self.open(&path), Ok)?;
+        let (mut file, opened) =
+            fresh.map_or_else(|| os::append_to(&path).map(|it| (it, Instant::now())), Ok)?;
         // One write to a file in append mode: lines from several processes do not mix.
-        file.write_all(line.as_bytes())?;
+        file.write_all(line)?;
         let is_full = |metadata: fs::Metadata| metadata.len() > MAX_FILE_BYTES;
         if is_full(file.metadata()?) {
             file.lock()?;
@@ -73,57 +85,22 @@ impl Recorder {
     }
 }
 
-impl Subscriber for Recorder {
-    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        metadata.is_event()
-            && metadata.target().starts_with("turnbox")
-            && *metadata.level() <= Level::INFO
-    }
-
-    fn event(&self, event: &Event<'_>) {
-        let mut fields = Fields(Map::new());
-        fields.0.insert("v".to_owned(), FORMAT.into());
-        fields.0.insert(
-            "time".to_owned(),
-            humantime::format_rfc3339_millis(SystemTime::now()).to_string().into(),
-        );
-        event.record(&mut fields);
-        if event.metadata().target() != AUDIT {
-            let message = fields.0.get("message").and_then(Value::as_str).unwrap_or_default();
-            terminal::note(&format!("turnbox: {message}"));
-        } else if let Err(cause) = self.append(&format!("{}\n", Value::Object(fields.0)))
+/// Each write is one whole event, as a JSON object.
+impl Write for &Recorder {
+    fn write(&mut self, event: &[u8]) -> io::Result<usize> {
+        let time = humantime::format_rfc3339_millis(SystemTime::now());
+        let line = [format!(r#"{{"v":{FORMAT},"time":"{time}","#).as_bytes(), &event[1..]].concat();
+        if let Err(cause) = self.append(&line)
             && !self.has_failed.swap(true, Ordering::Relaxed)
         {
-            terminal::note(&format!(
-                "turnbox: this turn is not being audited. {}",
-                unusable(&self.folder, &cause).message
-            ));
+            let why = unusable(&self.folder, &cause).message;
+            terminal::note(&format!("turnbox: this turn is not being audited. {why}"));
         }
+        Ok(event.len())
     }
 
-    // No span is ever enabled.
-    fn new_span(&self, _: &Attributes<'_>) -> Id {
-        Id::from_u64(1)
-    }
-    fn record(&self, _: &Id, _: &Record<'_>) {}
-    fn record_follows_from(&self, _: &Id, _: &Id) {}
-    fn enter(&self, _: &Id) {}
-    fn exit(&self, _: &Id) {}
-}
-
-struct Fields(Map<String, Value>);
-
-impl Visit for Fields {
-    fn record_bool(&mut self, field: &Field, value: bool) {
-        self.0.insert(field.name().to_owned(), value.into());
-    }
-
-    fn record_str(&mut self, field: &Field, value: &str) {
-        self.0.insert(field.name().to_owned(), value.into());
-    }
-
-    fn record_debug(&mut self, field: &Field, value: &dyn std::fmt::Debug) {
-        self.record_str(field, &format!("{value:?}"));
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -133,11 +110,7 @@ pub fn show(limit: usize, flags: &TurnArgs) -> Exit {
     let mut latest = VecDeque::new();
     for path in [PREVIOUS, CURRENT].map(|name| folder.join(name)) {
         for event in events(&path)? {
-            refuse_newer(
-                &path,
-                event["v"].as_u64().map_or(0, |format| format.try_into().unwrap_or(u32::MAX)),
-                FORMAT,
-            )?;
+            refuse_newer(&path, event["v"].as_u64().unwrap_or(0), FORMAT)?;
             if flags.agent.as_ref().is_none_or(|agent| event["agent"] == **agent) {
                 latest.push_back(event);
             }

@@ -1,21 +1,21 @@
 //! `turnbox call`.
 
 use serde_json::json;
+use turnbox_gate::{error, size};
 
 use super::args::CallArgs;
 use super::setup::{self, Setup};
 use super::{Exit, Stop, input, terminal};
-use crate::error::ErrorCode;
-use crate::text::size;
 use crate::tools::RUN_CODE;
 
 pub async fn call(CallArgs { tool, input, limits, turn: flags }: CallArgs) -> Exit {
     let mut setup = Setup::for_guests(&flags, &limits)?;
+    setup.is_for_one_call = true;
     // A script's logs are in the result.
     setup.log_sink = setup.log_sink.filter(|_| tool != RUN_CODE);
     let limit = setup.limits.call_bytes;
     let text = if input == "-" { input::text(None, limit)? } else { Some(input) };
-    let input = text.map(|text| input::json("The input", &text)).transpose()?;
+    let input = text.map(|text| input::json("The input", text)).transpose()?;
 
     let turn = match setup.begin_turn() {
         Err(Stop::Failed(error)) => {
@@ -24,20 +24,19 @@ pub async fn call(CallArgs { tool, input, limits, turn: flags }: CallArgs) -> Ex
         begun => begun?,
     };
     let result = match input {
-        Some(input) => turn.call(&tool, input).await,
-        None => Err(ErrorCode::TooLarge.because(format!(
+        Some(input) => turn.call_with(&tool, Box::<str>::from(input).into(), None).await,
+        None => Err(error!(
+            TooLarge,
             "The input is over the {} that a call can carry. Send less.",
             size(limit)
-        ))),
+        )),
     };
     setup::end(turn).await;
     if result
         .as_ref()
         .is_ok_and(|output| output["status"] == "running" && output.get("spool_id").is_some())
     {
-        terminal::note(
-            "turnbox: the command was still running, and has ended with this call's turn and host.",
-        );
+        terminal::note("turnbox: the background process has ended with this call's host.");
     }
 
     let has_succeeded =

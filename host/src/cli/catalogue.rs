@@ -1,12 +1,13 @@
 //! `turnbox tools` and `turnbox types`.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::args::TurnArgs;
 use super::setup::Setup;
 use super::{Exit, terminal};
-use crate::actions::{Action, declarations};
+use crate::actions::{Action, Catalogue};
 use crate::host::Host;
+use crate::schema::{is_required, typescript};
 use crate::tools::Described;
 
 /// A host whose catalogue is about to be shown, with a word on whatever is missing from it.
@@ -31,31 +32,37 @@ pub async fn tools(query: &str, flags: &TurnArgs) -> Exit {
         terminal::note("No tool matches. `turnbox tools` lists them all.");
     }
     let entries = found.iter().map(|action| {
-        format!(
-            "{}\n    {}\n",
-            signature(action),
-            action.description.lines().next().unwrap_or_default()
-        )
+        let opening = action.description.lines().next().unwrap_or_default();
+        format!("{}\n    {opening}\n", signature(action))
     });
     terminal::result(&entries.collect::<Vec<_>>().join("\n"))
 }
 
 /// `name {required, optional?}`.
 fn signature(action: &Action) -> String {
-    let schema = action.input_schema.to_value();
-    let is_required = |name: &str| {
-        schema["required"]
-            .as_array()
-            .is_some_and(|names| names.iter().any(|required| required == name))
-    };
-    let names =
-        schema["properties"].as_object().into_iter().flat_map(|properties| properties.keys());
-    let fields: Vec<_> = names
-        .map(|name| if is_required(name) { name.clone() } else { format!("{name}?") })
-        .collect();
+    let schema = action.input_schema.value();
+    let marked =
+        |name: &String| format!("{name}{}", if is_required(schema, name) { "" } else { "?" });
+    let names = schema["properties"].as_object().into_iter().flat_map(|it| it.keys());
+    let fields: Vec<_> = names.map(marked).collect();
     format!("{} {{{}}}", action.id, fields.join(", "))
 }
 
 pub async fn types(flags: &TurnArgs) -> Exit {
     terminal::result(&declarations(&host(flags).await?.0.catalogue))
+}
+
+/// The SDK's type declarations, with those of each installed Action.
+fn declarations(catalogue: &Catalogue) -> String {
+    let mut actions = String::new();
+    for action in catalogue.listed() {
+        let [input, output] = [&action.input_schema, &action.output_schema]
+            .map(|schema| typescript::type_of(schema.value(), 3));
+        let (about, id) = (typescript::comment(&action.description, 2), Value::from(&*action.id));
+        actions += &format!(
+            "{about}    {id}: {{\n      input: {input};\n      output: {output};\n    }};\n"
+        );
+    }
+    let sdk = include_str!("../../sdk/api.d.ts");
+    format!("{sdk}\ndeclare module \"@arg/sdk\" {{\n  interface Actions {{\n{actions}  }}\n}}\n")
 }

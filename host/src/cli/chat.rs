@@ -6,17 +6,15 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde_json::json;
+use turnbox_core::text::did_you_mean;
+use turnbox_gate::{DEFAULT_AGENT, DoneWhen, ErrorCode, clipped, error, size};
 
 use super::args::StateArgs;
 use super::{Exit, Stop, input, terminal};
-use crate::agents::LOOK_PERIOD;
-use crate::agents::{CallStatus, ChatMessage, Delivery};
-use crate::done::DoneWhen;
-use crate::error::ErrorCode;
-use crate::names::DEFAULT_AGENT;
-use crate::operator::Message;
+use crate::agents::{Attachment, CallStatus, ChatMessage, Delivery};
+use crate::host::Message;
+use crate::os;
 use crate::store::{Chat, Id};
-use crate::text::{clipped, did_you_mean, size};
 
 #[derive(Args)]
 pub struct SendArgs {
@@ -33,6 +31,9 @@ pub struct SendArgs {
     /// One of the agent's other chats [default: its main one]
     #[arg(long, value_name = "ID")]
     chat: Option<String>,
+    /// Answer the question that the agent asked in this message, and start no turn
+    #[arg(long, value_name = "ID")]
+    answer: Option<String>,
     /// Wait for the reply, and print that
     #[arg(long)]
     wait: bool,
@@ -49,26 +50,28 @@ pub struct SendArgs {
     pub state: StateArgs,
 }
 
-fn attachment(path: &Path, limit: usize) -> Exit<Vec<u8>> {
-    let mut bytes = Vec::new();
-    match std::fs::File::open(path)
-        .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
-    {
-        Ok(length) if length <= limit => Ok(bytes),
-        Ok(_) => Err(Stop::Usage(format!(
+fn attachment(path: &Path, limit: usize) -> Exit<Attachment> {
+    let read = || {
+        let file = cap_std::fs::File::from_std(std::fs::File::open(path)?);
+        let mut content = Vec::new();
+        let mode = Some(os::mode_of(&file.metadata()?));
+        file.take(limit as u64 + 1).read_to_end(&mut content)?;
+        std::io::Result::Ok(Attachment { name: path.to_string_lossy().into(), content, mode })
+    };
+    match read() {
+        Ok(file) if file.content.len() <= limit => Ok(file),
+        Ok(_) => Err(usage!(
             "{} is over {}. Put it in the workspace yourself.",
             path.display(),
             size(limit)
-        ))),
-        Err(cause) => {
-            Err(Stop::Usage(format!("{} cannot be read: {cause}. Check the path.", path.display())))
-        }
+        )),
+        Err(cause) => Err(usage!("{} cannot be read: {cause}. Check the path.", path.display())),
     }
 }
 
 pub async fn send(args: SendArgs) -> Exit {
     let host = args.state.host()?;
-    let known = super::agents::names(&args.state.setup()?, &host)?;
+    let known = super::agents::names(&args.state.setup()?, &host).await?;
     if args.agent != DEFAULT_AGENT && !known.contains(&args.agent) {
         let advice = did_you_mean(&args.agent, known.iter().map(String::as_str));
         let why = format!(
@@ -78,19 +81,14 @@ pub async fn send(args: SendArgs) -> Exit {
         return Err(ErrorCode::NotFound.because(why).into());
     }
     let text = if args.message == "-" { input::text(None, 1 << 20)? } else { Some(args.message) };
-    let text = text
-        .ok_or_else(|| Stop::Usage("That message is too long. Attach it as a file.".to_owned()))?;
-    let done = DoneWhen {
-        files: args.done_file,
-        todo: args.done_todo,
-        subtasks: false,
-        command: args.done_command,
-    };
-    let mut message =
-        args.chat.into_iter().fold(Message::to(args.agent, text).done_when(done), Message::chat);
+    let text = text.ok_or_else(|| usage!("That message is too long. Attach it as a file."))?;
+    let mut done = DoneWhen::new();
+    (done.files, done.todo, done.command) = (args.done_file, args.done_todo, args.done_command);
+    let mut message = Message::to(&args.agent, text).done_when(done);
+    message = args.chat.into_iter().fold(message, Message::chat);
+    message = args.answer.into_iter().fold(message, Message::answer);
     for path in &args.attach {
-        message =
-            message.attach(path.to_string_lossy(), attachment(path, host.0.limits.call_bytes)?);
+        message = message.with(attachment(path, host.limits().call_bytes)?);
     }
     let mut sent = host.send(if args.plan { message.plan_and_run() } else { message }).await?;
     let is_open = |sent: &Delivery| {
@@ -101,9 +99,19 @@ pub async fn send(args: SendArgs) -> Exit {
             sent.detail.as_deref().unwrap_or("Waiting for `turnbox serve` to deliver it."),
         );
     }
-    while args.wait && is_open(&sent) {
-        tokio::time::sleep(LOOK_PERIOD).await;
-        sent = host.call_status(&sent.call_id).await?;
+    let mut changes = args.wait.then(|| host.0.agents.ledger.subscribe());
+    while let Some(changes) = changes.as_mut().filter(|_| is_open(&sent)) {
+        changes.changed().await;
+        let latest = host.call_status(&sent.call_id).await?;
+        if let Some(id) =
+            latest.question_id.as_ref().filter(|_| latest.question_id != sent.question_id)
+        {
+            let (question, agent) = (latest.detail.as_deref().unwrap_or_default(), &args.agent);
+            terminal::note(&format!(
+                "{question}\nAnswer with: turnbox send {agent} --answer {id} TEXT"
+            ));
+        }
+        sent = latest;
     }
 
     let Delivery { call_id, chat_id, status, reply, detail, .. } = &sent;
@@ -118,22 +126,17 @@ pub async fn send(args: SendArgs) -> Exit {
         }
         None => {
             let status = format!("{status:?}").to_lowercase();
-            terminal::result(
-                format!(
-                    "{call_id} is {status} in {chat_id}. {}",
-                    detail.as_deref().unwrap_or_default()
-                )
-                .trim_end(),
-            )
+            let detail = detail.as_deref().unwrap_or_default();
+            terminal::result(format!("{call_id} is {status} in {chat_id}. {detail}").trim_end())
         }
     }
 }
 
-pub fn show(which: Option<&str>, limit: u32, state: &StateArgs) -> Exit {
+pub async fn show(which: Option<&str>, limit: u32, state: &StateArgs) -> Exit {
     let host = state.host()?;
     let agents = &host.0.agents;
     let Some(which) = which else {
-        let chats = agents.chats().list(limit)?;
+        let chats = agents.chats().list(limit).await?;
         let rows = chats
             .iter()
             .map(|chat| [&*chat.chat_id, &chat.agent, &chat.updated, &chat.title].map(Into::into));
@@ -143,20 +146,21 @@ pub fn show(which: Option<&str>, limit: u32, state: &StateArgs) -> Exit {
     let id = if Id::<Chat>::parse(which).is_some() {
         Some(which.to_owned())
     } else {
-        agents.main_chat(which)?
+        agents.ledger.main_chat(which, Path::new(".")).await?
     };
     let id = id.ok_or_else(|| {
-        ErrorCode::NotFound
-            .because(format!("`{which}` has no chat yet. `turnbox chat` lists those there are."))
+        error!(NotFound, "`{which}` has no chat yet. `turnbox chat` lists those there are.")
     })?;
-    let (transcript, mut text) = (agents.chats().transcript(&id, None, limit)?, String::new());
-    for ChatMessage { author, time, text: said, attachments, .. } in &transcript.messages {
+    let (transcript, mut text) = (agents.chats().transcript(id, None, limit).await?, String::new());
+    for ChatMessage { message_id, author, time, text: said, attachments, .. } in
+        &transcript.messages
+    {
         // Indented, so that no message can pass for another's heading.
         let lines =
             said.lines().map(Into::into).chain(attachments.iter().map(|path| format!("[{path}]")));
         let _ = writeln!(
             text,
-            "{author}, {time}\n{}",
+            "{author}, {time}, {message_id}\n{}",
             lines.map(|line: String| format!("    {line}\n")).collect::<String>()
         );
     }

@@ -3,13 +3,13 @@
 use std::io::{self, IsTerminal};
 
 use serde_json::json;
+use turnbox_core::workspace::{Goal, Preview};
+use turnbox_gate::error;
 
 use super::args::TurnArgs;
 use super::setup::Setup;
 use super::{Exit, terminal};
-use crate::checkpoints::Checkpoint;
-use crate::error::ErrorCode;
-use crate::workspace::{Goal, Preview};
+use crate::host::Checkpoint;
 
 /// How many paths a preview lists.
 const MAX_LISTED: usize = 50;
@@ -44,16 +44,18 @@ pub fn roll_back(goal: &Goal, yes: bool, flags: &TurnArgs) -> Exit {
     if needs_answer {
         let preview = turn.go_back(&permit, goal, false)?;
         if !preview.changes.is_empty() {
-            terminal::note(&format!(
-                "Going back to {} ({}) would leave:\n{}",
-                preview.to.id(),
-                preview.to.time,
-                listing(&preview)
-            ));
+            let what = match goal {
+                Goal::Checkpoint { id, .. } => format!("Going back to {id}"),
+                _ => "Undoing the latest turn".to_owned(),
+            };
+            let (time, changes) = (&preview.time, listing(&preview));
+            terminal::note(&format!("{what} ({time}) would leave:\n{changes}"));
             if !terminal::confirm("Go back?") {
-                return Err(ErrorCode::PermissionDenied
-                    .because("Nothing was rolled back. Answer `y`, or pass -y.")
-                    .into());
+                return Err(error!(
+                    PermissionDenied,
+                    "Nothing was rolled back. Answer `y`, or pass -y."
+                )
+                .into());
             }
         }
     }
@@ -66,19 +68,22 @@ pub fn roll_back(goal: &Goal, yes: bool, flags: &TurnArgs) -> Exit {
         let left: Vec<_> = done
             .left_alone
             .iter()
-            .map(|(path, id)| json!({ "path": path, "change_id": id.to_string() }))
+            .map(|(path, id)| json!({ "path": path, "change_id": id.map(|id| id.to_string()) }))
             .collect();
-        let checkpoint = done.to.id();
+        let checkpoint = done.checkpoint;
         return terminal::json(
             &json!({ "checkpoint": checkpoint, "change_id": change_id, "saved_as": done.saved_as, "changes": changes, "left_alone": left }),
             true,
         );
     }
-    let ending = match change_id {
-        Some(id) => {
-            format!("Went back to {}. `turnbox undo {id}` returns to how it was.", done.to.id())
+    let way_back = change_id.map(|id| format!("`turnbox undo {id}` returns to how it was."));
+    let ending = match (goal, way_back) {
+        (Goal::Checkpoint { id, .. }, Some(way_back)) => format!("Went back to {id}. {way_back}"),
+        (Goal::Checkpoint { id, .. }, None) => {
+            format!("The captured files were already as in {id}.")
         }
-        None => format!("The captured files were already as in {}.", done.to.id()),
+        (_, Some(way_back)) => format!("Undid the turn of {}. {way_back}", done.time),
+        (_, None) => format!("Nothing of the turn of {} could be put back.", done.time),
     };
     terminal::result(&(listing(&done) + &ending))
 }
@@ -89,10 +94,13 @@ fn listing(Preview { changes, left_alone, .. }: &Preview) -> String {
     if let Some(more @ 1..) = changes.len().checked_sub(MAX_LISTED) {
         text += &format!("  and {more} more\n");
     }
-    for (path, id) in left_alone {
-        text += &format!(
-            "  left alone {path}, which checkpoints do not capture; `turnbox undo {id}` reverses its change\n"
-        );
+    for (path, id) in left_alone.iter().take(MAX_LISTED) {
+        text += &match id {
+            Some(id) => format!(
+                "  left alone {path}, which checkpoints do not capture; `turnbox undo {id}` reverses its change\n"
+            ),
+            None => format!("  left alone {path}, which has changed since or was not captured\n"),
+        };
     }
     text
 }

@@ -4,17 +4,18 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::json;
+use turnbox_gate::{Grant, Sandbox};
 
 use super::args::TurnArgs;
 use super::config::SandboxKind;
 use super::setup::Setup;
 use super::{Exit, exec, terminal};
-use crate::gate::{Grant, Sandbox};
+use crate::agents::check_git_version;
 use crate::host::Host;
 use crate::os::{self, Launch, Stop};
-use crate::shell::{Order, Status, user_shell};
+use crate::shell::{CommandRequest, Status, user_shell};
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIME_LIMIT: Duration = Duration::from_secs(20);
 
 #[derive(Serialize)]
 struct Check {
@@ -29,12 +30,8 @@ impl Check {
     fn new(name: &'static str, found: Result<String, String>, fix: &'static str) -> Self {
         let ok = found.is_ok();
         let (Ok(detail) | Err(detail)) = found;
-        Self {
-            name,
-            ok,
-            detail: detail.trim().lines().next().unwrap_or_default().to_owned(),
-            fix: (!ok).then_some(fix),
-        }
+        let detail = detail.trim().lines().next().unwrap_or_default().to_owned();
+        Self { name, ok, detail, fix: (!ok).then_some(fix) }
     }
 }
 
@@ -72,7 +69,7 @@ pub async fn doctor(flags: &TurnArgs) -> Exit {
             program("ssh", &["-V"]).map(|_| "the client is installed".to_owned()),
             "Install OpenSSH's client.",
         ),
-        Check::new("git", program("git", &["--version"]), "Install git; checkpoints need it."),
+        Check::new("git", git(), "Install git 2.31 or later; checkpoints and worktrees need it."),
         Check::new(
             "node",
             node(),
@@ -91,38 +88,31 @@ pub async fn doctor(flags: &TurnArgs) -> Exit {
 
 async fn try_command(host: &Host, sandbox: Sandbox) -> Result<(), String> {
     let turn = host.begin_turn(Grant::new().sandbox(sandbox)).map_err(|error| error.message)?;
-    let order =
-        Order { timeout: Some(PATIENCE), ..Order::new("true".to_owned(), Some("/".to_owned())) };
-    let report = exec::run(&turn, order).await.map_err(|error| error.message)?;
+    let request = CommandRequest {
+        timeout: Some(TIME_LIMIT),
+        ..CommandRequest::new("true".to_owned(), Some("/".to_owned()))
+    };
+    let report = exec::run(&turn, request).await.map_err(|error| error.message)?;
     if report.status == Status::Completed { Ok(()) } else { Err(report.stderr) }
 }
 
 fn native_level() -> Result<String, String> {
     let level = os::process::confinement_level()?;
-    let lacks = [
+    let abilities = [
         (
             level.has_sockets,
-            "; this kernel's Landlock is before version 9, so commands have no Unix sockets and no SDK",
+            "; this kernel's Landlock is before version 9, so commands can open no Unix socket, as Docker's client, ssh-agent and some build daemons need (the SDK works)",
         ),
         (level.shields_processes, "; and before 6, so they can signal your other processes"),
     ];
-    Ok(lacks
-        .iter()
-        .filter(|(has, _)| !has)
-        .fold("Landlock and seccomp".to_owned(), |text, (_, lack)| text + lack))
+    let missing = abilities.into_iter().filter_map(|(has, without)| (!has).then_some(without));
+    Ok(format!("Landlock and seccomp{}", missing.collect::<String>()))
 }
 
 fn program(name: &str, arguments: &[&str]) -> Result<String, String> {
     let path = os::find_program(name).ok_or_else(|| format!("`{name}` is not on the PATH"))?;
-    let launch = Launch {
-        program: os::name_to_text(path.as_os_str()),
-        arguments: arguments.iter().copied().map(Into::into).collect(),
-        environment: Vec::new(),
-        folder: "/".to_owned(),
-        confinement: None,
-        when_orphaned: Stop::default(),
-    };
-    os::run_detached(&launch, PATIENCE)
+    let launch = Launch::new(&path, arguments, "/", Stop::default());
+    os::run_detached(&launch, TIME_LIMIT)
 }
 
 fn container_engine(sandbox: &Sandbox) -> Result<String, String> {
@@ -131,6 +121,11 @@ fn container_engine(sandbox: &Sandbox) -> Result<String, String> {
     let (name, options) = words.split_first().ok_or("`docker.command` is empty")?;
     program(name, &[options, &["ps", "--quiet"]].concat())
         .map(|_| format!("`{}` answers", docker.command))
+}
+
+fn git() -> Result<String, String> {
+    let version = program("git", &["--version"])?;
+    check_git_version(&version).map(|()| version)
 }
 
 fn node() -> Result<String, String> {

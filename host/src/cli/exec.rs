@@ -2,15 +2,16 @@
 
 use std::ffi::OsString;
 
+use turnbox_core::workspace::Running;
+use turnbox_gate::need::RunCommand;
+use turnbox_gate::{Attempt, Result, Target};
+
 use super::args::TurnArgs;
 use super::setup::{self, Setup};
 use super::{Exit, Stop};
-use crate::error::Result;
-use crate::gate::{Attempt, Operation, Route};
+use crate::host::Turn;
 use crate::os;
-use crate::shell::{Input, Order, Report, quoted};
-use crate::turn::Turn;
-use crate::workspace::{Files, Staging};
+use crate::shell::{CommandRequest, Input, Report, quoted};
 
 /// What a shell gives for a command that was killed.
 const KILLED: u8 = 128 + 9;
@@ -18,9 +19,11 @@ const KILLED: u8 = 128 + 9;
 pub async fn exec(words: &[OsString], flags: &TurnArgs) -> Exit {
     let turn = Setup::new(flags)?.begin_turn()?;
     let words: Vec<_> = words.iter().map(|word| quoted(&os::name_to_text(word))).collect();
-    let order =
-        Order { input: Input::Attached, ..Order::new(format!("exec {}", words.join(" ")), None) };
-    let report = run(&turn, order).await;
+    let request = CommandRequest {
+        input: Input::Attached,
+        ..CommandRequest::new(format!("exec {}", words.join(" ")), None)
+    };
+    let report = run(&turn, request).await;
     setup::end(turn).await;
     match report?.exit_code.map_or(KILLED, |code| code as u8) {
         0 => Ok(()),
@@ -29,19 +32,17 @@ pub async fn exec(words: &[OsString], flags: &TurnArgs) -> Exit {
 }
 
 /// Runs a command of the operator's own, in the turn's sandbox.
-pub async fn run(turn: &Turn, order: Order) -> Result<Report> {
-    let (scope, attempt) =
-        (&turn.scope, Attempt { route: Route::Direct, name: "turnbox exec".into(), target: "" });
-    if let Err(blocked) = scope.shell.screen(&order) {
-        return Err(turn.gate().block(Operation::OperatorCommand, attempt, blocked));
+pub async fn run(turn: &Turn, request: CommandRequest) -> Result<Report> {
+    let (scope, mut gate) = (&turn.scope, turn.gate.for_operator());
+    let (command, attempt) = (scope.shell.screen(request), Attempt::new("turnbox exec", ""));
+    if let Some(blocked) = command.objection() {
+        return Err(gate.block(&RunCommand::Operator, attempt, blocked.clone()));
     }
-    let permit = turn.gate().admit(attempt)?;
-    if let Some(workspace) =
-        scope.workspace.clone().filter(|_| !scope.authority.grant.is_read_only())
-    {
-        let files = Files::new(workspace, Staging::Off);
-        files.before_command(&permit).await?;
+    let command = gate.admit(RunCommand::Operator, attempt)?.check(command, "{}")?.wait().await?;
+    let mut running = Running::default();
+    if let Some(files) = scope.files().filter(|_| !scope.authority.grant.is_read_only()) {
+        running = files.begin_command(command.permit()).await?;
         files.take_warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
     }
-    scope.shell.run_for_operator(&permit, order).await
+    running.during(scope.shell.run_unqueued(&command)).await
 }

@@ -1,17 +1,16 @@
 //! `turnbox history`, `undo` and `recover`.
 
 use serde_json::{Value, json};
+use turnbox_core::workspace::{Condition, Goal, Resolution};
+use turnbox_gate::{Attempt, need};
 
 use super::args::TurnArgs;
 use super::setup::Setup;
 use super::{Exit, Stop, terminal};
-use crate::workspace::{Condition, Remedy};
 
 pub async fn history(limit: u32, flags: &TurnArgs) -> Exit {
-    let page = Setup::new(flags)?
-        .begin_turn()?
-        .call("workspace_history", json!({ "limit": limit }))
-        .await?;
+    let turn = Setup::new(flags)?.begin_turn()?;
+    let page = turn.call("workspace_history", json!({ "limit": limit })).await?;
     if flags.json {
         return terminal::json(&page, true);
     }
@@ -40,18 +39,14 @@ fn entry(change: &Value) -> String {
     entry
 }
 
-pub async fn undo(change_id: String, flags: &TurnArgs) -> Exit {
+pub fn undo(change_id: String, flags: &TurnArgs) -> Exit {
     if change_id.starts_with('k') {
-        return Err(Stop::Usage(format!(
-            "{change_id} is a checkpoint. Use `turnbox rollback {change_id}`."
-        )));
+        return Err(usage!("{change_id} is a checkpoint. Use `turnbox rollback {change_id}`."));
     }
-    let undone = Setup::new(flags)?
-        .begin_turn()?
-        .call("workspace_undo", json!({ "change_id": change_id }))
-        .await?;
-    match undone["change_id"].as_str() {
-        _ if flags.json => terminal::json(&undone, true),
+    let (turn, goal) = (Setup::new(flags)?.begin_turn()?, Goal::BeforeChange(change_id.parse()?));
+    let undoing = turn.go_back(&turn.admit_rollback(&goal)?, &goal, true)?.change_id;
+    match undoing.map(|id| id.to_string()) {
+        id if flags.json => terminal::json(&json!({ "change_id": id, "undone": change_id }), true),
         Some(id) => {
             terminal::result(&format!("Undid {change_id}. `turnbox undo {id}` brings it back."))
         }
@@ -61,18 +56,20 @@ pub async fn undo(change_id: String, flags: &TurnArgs) -> Exit {
 
 pub fn recover(keep: bool, restore: bool, flags: &TurnArgs) -> Exit {
     let turn = Setup::new(flags)?.begin_turn()?;
-    let workspace = turn.scope.workspace.as_ref().ok_or_else(|| {
-        Stop::Usage("There is no workspace to recover. Name one with --workspace.".to_owned())
-    })?;
+    let workspace =
+        turn.scope.workspace.as_ref().ok_or_else(|| {
+            usage!("There is no workspace to recover. Name one with --workspace.")
+        })?;
+    let resolution = |resolution, target| {
+        let permit =
+            turn.gate.direct(None).permit(need::Rollback, Attempt::new("recover", target))?;
+        workspace.resolution(&permit, resolution)
+    };
     let status = match (keep, restore) {
-        (true, _) => workspace.remedy(Remedy::Keep)?,
-        (_, true) => workspace.remedy(Remedy::Restore)?,
+        (true, _) => resolution(Resolution::Keep, "keep")?,
+        (_, true) => resolution(Resolution::Restore, "restore")?,
         _ => workspace.status()?,
     };
-    if flags.json {
-        terminal::json(&status, true)?
-    } else {
-        terminal::result(&status.detail)?
-    }
+    terminal::either(flags.json, &status, &status.detail)?;
     if status.state == Condition::Blocked { Err(Stop::Reported) } else { Ok(()) }
 }

@@ -4,10 +4,10 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::value::RawValue;
+use turnbox_core::workspace::decode_text;
 
-use super::{Exit, Stop};
-use crate::workspace::decode_text;
+use super::Exit;
 
 /// The text of a file, or of standard input. None if it has more than `limit` bytes.
 pub fn text(path: Option<&Path>, limit: usize) -> Exit<Option<String>> {
@@ -18,16 +18,11 @@ pub fn text(path: Option<&Path>, limit: usize) -> Exit<Option<String>> {
         Some(path) => File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes)),
         None => io::stdin().take(most).read_to_end(&mut bytes),
     };
-    if read
-        .map_err(|cause| Stop::Usage(format!("{name} cannot be read: {cause}. Check the path.")))?
-        > limit
-    {
+    if read.map_err(|cause| usage!("{name} cannot be read: {cause}. Check the path."))? > limit {
         return Ok(None);
     }
     let unreadable = |_| {
-        Stop::Usage(format!(
-            "{name} is not text in UTF-8, or UTF-16 with a byte order mark. Save it as UTF-8."
-        ))
+        usage!("{name} is not text in UTF-8, or UTF-16 with a byte order mark. Save it as UTF-8.")
     };
     // A NUL is legal in a JavaScript string, and some bundles have one.
     match std::str::from_utf8(&bytes) {
@@ -38,8 +33,8 @@ pub fn text(path: Option<&Path>, limit: usize) -> Exit<Option<String>> {
     }
 }
 
-pub fn json(name: &str, text: &str) -> Exit<Value> {
-    serde_json::from_str(text).map_err(|problem| {
-        Stop::Usage(format!("{name} is not valid JSON: {problem}. In a shell, put it in single quotes: '{{\"a\": 1}}'."))
+pub fn json(name: &str, text: String) -> Exit<Box<RawValue>> {
+    RawValue::from_string(text).map_err(|problem| {
+        usage!("{name} is not valid JSON: {problem}. In a shell, put it in single quotes: '{{\"a\": 1}}'.")
     })
 }

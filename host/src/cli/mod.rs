@@ -2,6 +2,13 @@
 
 #![allow(clippy::disallowed_methods, reason = "these are the operator's files and turnbox's own")]
 
+/// A [`Stop::Usage`] with a formatted message.
+macro_rules! usage {
+    ($($message:tt)+) => {
+        $crate::cli::Stop::Usage(format!($($message)+))
+    };
+}
+
 mod agents;
 mod approver;
 mod args;
@@ -17,6 +24,7 @@ mod history;
 mod input;
 mod plugin;
 mod run;
+mod runner;
 mod serve;
 mod setup;
 mod terminal;
@@ -24,29 +32,25 @@ mod token;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches};
 use tokio::runtime::Builder;
+use turnbox_core::workspace::Goal;
+use turnbox_gate::{Error, ErrorCode, error};
 
 use self::args::{Cli, Command};
-use crate::error::Error;
-use crate::workspace::Goal;
 
 /// Why a command did not succeed.
+#[derive(derive_more::From)]
 enum Stop {
     /// The script or the tool failed, and that has been reported.
     Reported,
     /// The operator's command ended with this status.
     Status(u8),
     /// The work failed.
+    #[from]
     Failed(Error),
     /// The command line or the configuration is wrong.
     Usage(String),
-}
-
-impl From<Error> for Stop {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
 }
 
 impl Stop {
@@ -56,10 +60,9 @@ impl Stop {
 
     /// A turn that cannot begin was asked for wrongly, unless it may yet begin later.
     fn at_start(error: Error) -> Self {
-        if matches!(error.code, crate::ErrorCode::Busy | crate::ErrorCode::FolderChangePending) {
-            error.into()
-        } else {
-            Self::usage(error)
+        match error.code {
+            ErrorCode::Busy | ErrorCode::FolderChangePending => error.into(),
+            _ => Self::usage(error),
         }
     }
 }
@@ -68,8 +71,15 @@ type Exit<T = ()> = Result<T, Stop>;
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
-    let wants_json = command.wants_json();
+    let matches = Cli::command().get_matches();
+    let Cli { command, home } = Cli::from_arg_matches(&matches).unwrap_or_else(|it| it.exit());
+    setup::set_home(home);
+    if matches!(command, Command::Mcp(_)) {
+        crate::os::login_path::adopt_login_path();
+    }
+    let wants_json = matches.subcommand().is_some_and(|(name, own)| {
+        !matches!(name, "mcp" | "serve") && matches!(own.try_get_one("json"), Ok(Some(true)))
+    });
     let mut runtime = match command {
         Command::Serve { .. } => Builder::new_multi_thread(),
         _ => Builder::new_current_thread(),
@@ -81,9 +91,7 @@ pub fn main() -> ExitCode {
             runtime.shutdown_background();
             exit
         }
-        Err(cause) => Err(crate::ErrorCode::Unavailable
-            .because(format!("turnbox cannot start: {cause}."))
-            .into()),
+        Err(cause) => Err(error!(Unavailable, "turnbox cannot start: {cause}.").into()),
     };
     match exit {
         Ok(()) => return ExitCode::SUCCESS,
@@ -108,20 +116,22 @@ async fn dispatch(command: Command) -> Exit {
         Command::Exec { command, turn } => exec::exec(&command, &turn).await,
         Command::Mcp(args) => serve::stdio(&args).await,
         Command::Serve { listen, args } => serve::http(listen, args).await,
-        Command::Token(args) => token::dispatch(&args),
+        Command::Token(args) => token::dispatch(&args).await,
         Command::Send(args) => chat::send(args).await,
-        Command::Chat { which, limit, state } => chat::show(which.as_deref(), limit, &state),
+        Command::Chat { which, limit, state } => chat::show(which.as_deref(), limit, &state).await,
         Command::Agents { command, state } => agents::agents(command, &state).await,
-        Command::Tasks { command, limit, state } => agents::tasks(command, limit, &state),
-        Command::Wakes { command, limit, state } => agents::wakes(command, limit, &state),
+        Command::Tasks { command, limit, state } => agents::tasks(command, limit, &state).await,
+        Command::Wakes { command, limit, state } => agents::wakes(command, limit, &state).await,
         Command::Doctor { turn } => doctor::doctor(&turn).await,
         Command::Tools { query, turn } => catalogue::tools(&query.join(" "), &turn).await,
         Command::Types { turn } => catalogue::types(&turn).await,
         Command::History { limit, turn } => history::history(limit, &turn).await,
-        Command::Undo { change_id: Some(id), turn, .. } => history::undo(id, &turn).await,
-        Command::Undo { change_id: None, yes, turn } => {
-            checkpoints::roll_back(&Goal::BeforeLastTurn, yes, &turn)
-        }
+        Command::Undo { change_id: Some(id), turn, .. } => history::undo(id, &turn),
+        Command::Undo { change_id: None, yes, keep_changed, turn } => checkpoints::roll_back(
+            &Goal::BeforeLastTurn { keeps_changed: keep_changed },
+            yes,
+            &turn,
+        ),
         Command::Checkpoints { turn } => checkpoints::list(&turn).await,
         Command::Rollback { id, path, yes, turn } => {
             checkpoints::roll_back(&Goal::Checkpoint { id, path }, yes, &turn)

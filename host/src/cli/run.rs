@@ -3,14 +3,12 @@
 use std::io::{self, IsTerminal};
 
 use serde_json::Value;
+use turnbox_core::dispatch::{Mode, Outcome, Script, ScriptError};
+use turnbox_gate::{error, size};
 
 use super::args::RunArgs;
 use super::setup::{self, Setup};
 use super::{Exit, Stop, input, terminal};
-use crate::error::ErrorCode;
-use crate::outcome::{Outcome, ScriptError};
-use crate::script::{Mode, Script};
-use crate::text::size;
 
 /// How many changed paths are listed after a run.
 const MAX_LISTED: usize = 20;
@@ -20,11 +18,9 @@ pub async fn run(args: RunArgs) -> Exit {
 
     let file = args.file.as_deref().filter(|path| *path != "-");
     if args.file.is_none() && args.eval.is_none() && io::stdin().is_terminal() {
-        return Err(Stop::Usage(
-            "Give a script: a file, `-e CODE`, or `-` for standard input.".to_owned(),
-        ));
+        return Err(usage!("Give a script: a file, `-e CODE`, or `-` for standard input."));
     }
-    let input = args.input.as_deref().map(|text| input::json("--input", text)).transpose()?;
+    let input = args.input.clone().map(|text| input::json("--input", text)).transpose()?;
     let source = match args.eval.clone() {
         None => input::text(file, setup.limits.source_bytes)?,
         code => code,
@@ -39,13 +35,18 @@ pub async fn run(args: RunArgs) -> Exit {
 
     let turn = setup.begin_turn()?;
     let outcome = match source.clone() {
-        Some(code) => turn.run_code(Script { code, input, mode }).await,
+        Some(code) => {
+            let mut script = Script::new(code).mode(mode);
+            script.input = input;
+            turn.run_code(script).await
+        }
         None => {
             let limit = size(setup.limits.source_bytes);
-            let error = ErrorCode::TooLarge.because(format!(
+            let error = error!(
+                TooLarge,
                 "The script is over the limit of {limit}. Keep data in files, and read it with fs."
-            ));
-            Outcome { error: Some(error.into()), ..Outcome::default() }
+            );
+            error.into()
         }
     };
     // The process is about to end, which frees the engine faster than dropping it would.
@@ -55,11 +56,8 @@ pub async fn run(args: RunArgs) -> Exit {
     if args.turn.json {
         terminal::json(&outcome, true)?;
     } else {
-        report(
-            &outcome,
-            &file.map_or("script".into(), |path| path.to_string_lossy()),
-            &source.unwrap_or_default(),
-        )?;
+        let name = file.map_or("script".into(), |path| path.to_string_lossy());
+        report(&outcome, &name, &source.unwrap_or_default())?;
     }
     if outcome.ok { Ok(()) } else { Err(Stop::Reported) }
 }
@@ -97,10 +95,8 @@ fn report(outcome: &Outcome, name: &str, source: &str) -> Exit {
 }
 
 fn describe(error: &ScriptError, name: &str, source: &str) -> String {
-    let excerpt = error
-        .line
-        .zip(error.column)
-        .and_then(|(line, column)| terminal::excerpt(name, source, line, column));
+    let place = error.line.zip(error.column);
+    let excerpt = place.and_then(|(line, column)| terminal::excerpt(name, source, line, column));
     // A stack of one frame says no more than the excerpt.
     let stack = error.stack.clone().filter(|stack| stack.contains('\n'));
     [Some(error.to_string()), excerpt, stack].into_iter().flatten().collect::<Vec<_>>().join("\n")

@@ -3,49 +3,62 @@
 use std::net::SocketAddr;
 
 use serde_json::json;
+use turnbox_gate::{Grant, Result, error};
 
 use super::args::McpArgs;
+use super::runner::ProgramRunner;
 use super::setup::Setup;
 use super::{Exit, Stop, terminal};
-use crate::delivery::Courier;
-use crate::error::{ErrorCode, Result};
+use crate::host::{Host, Scheduler};
 use crate::mcp::http::Server;
-use crate::mcp::runner::ProgramRunner;
-use crate::mcp::stdio;
+use crate::mcp::{SessionConfig, roots, stdio};
 use crate::os;
-use crate::store::Tokens;
 
 fn interruption() -> Result<impl Future<Output = ()>> {
-    os::service::interruption().map_err(|cause| {
-        ErrorCode::Unavailable.because(format!("Signals cannot be heard: {cause}."))
-    })
+    os::service::interruption()
+        .map_err(|cause| error!(Unavailable, "Signals cannot be heard: {cause}."))
+}
+
+/// Fails now if no turn could ever begin with this grant.
+async fn check(host: &Host, grant: Grant) -> Exit {
+    match host.start_turn(grant).await.map_err(Stop::at_start) {
+        Err(usage @ Stop::Usage(_)) => Err(usage),
+        _ => Ok(()),
+    }
 }
 
 pub async fn stdio(McpArgs { surface, limits, turn }: &McpArgs) -> Exit {
     let setup = Setup::for_guests(turn, limits)?;
-    let (endpoint, seat) = (setup.endpoint()?, setup.seat(*surface));
-    setup.grant().and_then(|grant| endpoint.host.check(&grant)).map_err(Stop::usage)?;
-    Ok(stdio::serve(&endpoint, seat, interruption()?).await?)
+    let needs_root = setup.has_default_workspace() && roots::is_too_wide(".".as_ref());
+    if needs_root {
+        terminal::note(
+            "turnbox: this folder is too wide to be the workspace. Unless the client names a root, pass --workspace.",
+        );
+    }
+    let endpoint = setup.endpoint()?;
+    let session_config = SessionConfig { needs_root, ..setup.session_config(*surface) };
+    check(&endpoint.host, setup.grant().map_err(Stop::usage)?).await?;
+    Ok(stdio::serve(&endpoint, session_config, interruption()?).await?)
 }
 
 pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }: McpArgs) -> Exit {
     let setup = Setup { flags_hold_for_all: true, ..Setup::for_guests(&turn, &limits)? };
-    let (endpoint, tokens) = (setup.endpoint()?, Tokens::new(setup.folders.tokens()));
+    let endpoint = setup.endpoint()?;
     let mut grant = setup.grant().map_err(Stop::usage)?;
     // The current folder is no agent's here.
     grant.workspace = grant.workspace.filter(|_| turn.agent.is_some() || turn.workspace.is_some());
-    endpoint.host.check(&grant).map_err(Stop::usage)?;
+    check(&endpoint.host, grant).await?;
     let mut settings = setup.config.serve();
     settings.listen = listen.unwrap_or(settings.listen);
-    let (is_local, has_tokens) =
-        (settings.listen.ip().is_loopback(), !tokens.holders()?.is_empty());
+    let is_local = settings.listen.ip().is_loopback();
+    let has_tokens = !endpoint.host.0.agents.ledger.tokens().await?.is_empty();
     let (host, only, for_runners) = (endpoint.host.clone(), turn.agent.clone(), setup.clone());
-    let seat_of = move |agent: &str| {
+    let config_of = move |agent: &str| {
         let is_served = turn.agent.as_ref().is_none_or(|only| only == agent);
-        is_served.then(|| Ok(setup.for_agent(Some(agent))?.seat(surface))).transpose()
+        is_served.then(|| Ok(setup.for_agent(Some(agent))?.session_config(surface))).transpose()
     };
     let (interruption, wants_json) = (interruption()?, turn.json);
-    let server = Server::bind(endpoint, settings, tokens, Box::new(seat_of)).await?;
+    let server = Server::bind(endpoint, settings, Box::new(config_of)).await?;
 
     if wants_json {
         terminal::json(&json!({ "url": server.url() }), true)?;
@@ -63,15 +76,17 @@ pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }:
     }
     let program_of = Box::new(move |agent: &str| {
         let setup = for_runners.for_agent(Some(agent))?;
-        Ok((setup.runner()?, setup.seat(surface).surface))
+        Ok((setup.runner()?, setup.session_config(surface).surface))
     });
-    let courier = Courier::new(host, ProgramRunner { lender: server.lender(), program_of }, only);
+    let runner = ProgramRunner { runner_tokens: server.runner_tokens(), program_of };
+    let mut scheduler = Scheduler::new(host, runner, only);
     // Runners are stopped first, so that the shutdown is not counted as their failure.
     let delivering = async {
         tokio::select! {
             () = interruption => {}
-            never = courier.deliver() => match never {},
+            never = scheduler.deliver() => match never {},
         }
+        scheduler.stop().await;
     };
     server.run(delivering).await;
     Ok(())

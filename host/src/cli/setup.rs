@@ -1,25 +1,35 @@
 //! From flags and the configuration to a host and a turn.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use turnbox_core::run::{Lifetime, LogSink};
+use turnbox_core::store::{Folders, create_folder};
+use turnbox_gate::{
+    Access, DEFAULT_AGENT, Grant, Limits, Result, Sandbox, Switch, check_agent_name, error,
+};
 
 use super::approver::Prompt;
 use super::args::{LimitArgs, TurnArgs};
 use super::config::{self, Agent, Config, OutsideWrites, Repeats, SandboxKind};
 use super::{Exit, Stop, audit, terminal};
-use crate::agents::Directory;
-use crate::agents::LOOK_PERIOD;
-use crate::error::{ErrorCode, Result};
-use crate::folders::Folders;
-use crate::gate::{Access, Grant, Sandbox, Switch};
-use crate::host::{Host, HostBuilder};
-use crate::limits::Limits;
-use crate::mcp::mount::Program;
-use crate::mcp::{Endpoint, Seat, Surface, Turns};
-use crate::names::{DEFAULT_AGENT, check_agent_name};
-use crate::run::{Lifetime, LogSink};
-use crate::store::create_folder;
-use crate::turn::Turn;
+use crate::agents::AgentRegistry;
+use crate::host::{Host, HostBuilder, Turn};
+use crate::mcp::{Endpoint, SessionConfig, Surface, Turns};
+use crate::mounts::Program;
+
+/// `--home`, which holds for every command.
+static HOME: OnceLock<Option<PathBuf>> = OnceLock::new();
+
+/// A client's settings pass through no shell, so `~` comes as it was written.
+pub fn set_home(given: Option<PathBuf>) {
+    HOME.get_or_init(|| given.map(|path| shellexpand::path::tilde(&path).into_owned()));
+}
+
+pub fn folders() -> Exit<Folders> {
+    Folders::new(HOME.get().cloned().flatten(), None).map_err(Stop::usage)
+}
 
 #[derive(Clone)]
 pub struct Setup {
@@ -32,14 +42,17 @@ pub struct Setup {
     pub config: Arc<Config>,
     pub limits: Limits,
     pub log_sink: Option<LogSink>,
+    /// Whether its turn ends with its one call.
+    pub is_for_one_call: bool,
 }
 
 impl Setup {
     pub fn new(flags: &TurnArgs) -> Exit<Self> {
-        let folders = Folders::new(None, None).map_err(Stop::usage)?;
+        let folders = folders()?;
         let config_file = match &flags.config {
-            Some(file) => std::path::absolute(file)
-                .map_err(|cause| Stop::Usage(format!("--config: {cause}.")))?,
+            Some(file) => {
+                std::path::absolute(file).map_err(|cause| usage!("--config: {cause}."))?
+            }
             None => folders.config(),
         };
         let has_file = flags.config.is_some() || config_file.symlink_metadata().is_ok();
@@ -54,6 +67,7 @@ impl Setup {
             limits: config.limits(),
             config: Arc::new(config),
             log_sink: None,
+            is_for_one_call: false,
         })
     }
 
@@ -65,7 +79,7 @@ impl Setup {
         limits.memory_bytes = given.memory.unwrap_or(limits.memory_bytes);
         limits.max_calls = given.max_calls.unwrap_or(limits.max_calls);
         if !flags.json {
-            setup.log_sink = Some(|log| terminal::note(&log.text));
+            setup.log_sink = Some(terminal::note);
         }
         Ok(setup)
     }
@@ -75,20 +89,23 @@ impl Setup {
         let flags = TurnArgs { agent: name.map(Into::into), ..self.flags.clone() };
         let Self { agent, config, .. } = Self::new(&flags).map_err(|stop| match stop {
             Stop::Usage(why) => {
-                ErrorCode::Unavailable.because(format!("The configuration is wrong: {why}"))
+                error!(Unavailable, "The configuration is wrong: {why}")
             }
-            _ => ErrorCode::Unavailable.because("The configuration cannot be read."),
+            _ => error!(Unavailable, "The configuration cannot be read."),
         })?;
         Ok(Self { flags, agent, config, ..self.clone() })
     }
 
     fn builder(&self) -> HostBuilder {
         let mut builder = Host::builder().limits(self.limits.clone());
+        if let Some(Some(home)) = HOME.get() {
+            builder = builder.home(home);
+        }
         builder.config_file = self.flags.config.is_some().then(|| self.config_file.clone());
         builder.secrets = self.config.secrets();
         let unflagged = TurnArgs { config: self.flags.config.clone(), ..TurnArgs::default() };
         let flags = if self.flags_hold_for_all { self.flags.clone() } else { unflagged };
-        builder.directory = Some(Arc::new(Self { flags, ..self.clone() }));
+        builder.registry = Some(Arc::new(Self { flags, ..self.clone() }));
         builder.web = self.config.web();
         builder.mounts = self.config.mounts(&self.config_file, &self.limits);
         builder
@@ -116,16 +133,14 @@ impl Setup {
         audit::record_to(self.folders.audit());
         let host = self.builder().build().map_err(Stop::usage)?;
         watch(&host);
-        Ok(Endpoint::new(host)?)
+        Ok(Endpoint::new(host, self.config.mcp_result_bytes())?)
     }
 
-    pub fn seat(&self, surface: Option<Surface>) -> Seat {
+    pub fn session_config(&self, surface: Option<Surface>) -> SessionConfig {
         let setup = self.clone();
         let grant = Arc::new(move || setup.for_agent(setup.flags.agent.as_deref())?.grant());
-        Seat {
-            turns: Turns::Own(grant),
-            surface: surface.or(self.agent.surface).unwrap_or_default(),
-        }
+        let surface = surface.or(self.agent.surface).unwrap_or_default();
+        SessionConfig { turns: Turns::Own(grant), surface, needs_root: false }
     }
 
     pub fn begin_turn(&self) -> Exit<Turn> {
@@ -152,7 +167,9 @@ impl Setup {
         grant.sandbox =
             self.sandbox(flags.sandbox.or(self.agent.sandbox).unwrap_or(SandboxKind::None));
         grant.passed_variables = self.agent.pass_env.clone().unwrap_or_default();
+        grant.time_zone = self.agent.time_zone.clone();
         grant.allows_repeats = self.agent.repeated_commands == Some(Repeats::Warn);
+        grant.is_for_one_call = self.is_for_one_call;
         grant.may_write_outside = self.agent.outside_writes == Some(OutsideWrites::Ask);
         for (is_off, switch) in [
             (flags.no_code, Switch::Code),
@@ -175,7 +192,7 @@ impl Setup {
         let Some((command, arguments)) =
             self.agent.runner.as_ref().and_then(|words| words.split_first())
         else {
-            return Err(ErrorCode::Unavailable.because(format!("`{name}` has no `runner`.")));
+            return Err(error!(Unavailable, "`{name}` has no `runner`."));
         };
         Ok(Program {
             command: config::program(command.into(), &self.config_file),
@@ -195,7 +212,7 @@ impl Setup {
             SandboxKind::None => Sandbox::None,
             SandboxKind::Native => {
                 let mut native = native.unwrap_or_default();
-                native.writable.iter_mut().for_each(expand);
+                native.writable.iter_mut().chain(&mut native.readable).for_each(expand);
                 Sandbox::Native(native)
             }
             SandboxKind::Docker => Sandbox::Docker(docker.unwrap_or_default()),
@@ -205,6 +222,12 @@ impl Setup {
                 Sandbox::Ssh(ssh)
             }
         }
+    }
+
+    /// Whether the workspace is the current folder for want of any other.
+    pub fn has_default_workspace(&self) -> bool {
+        let TurnArgs { workspace, no_workspace, agent, .. } = &self.flags;
+        !no_workspace && workspace.is_none() && agent.is_none()
     }
 
     fn workspace(&self) -> Result<Option<PathBuf>> {
@@ -226,29 +249,30 @@ impl Setup {
     }
 }
 
-impl Directory for Setup {
+impl AgentRegistry for Setup {
     fn grant(&self, agent: &str) -> Result<Grant> {
         Self::grant(&self.for_agent(Some(agent))?)
     }
 
     fn wakeable(&self) -> Result<Vec<String>> {
         let Self { config, .. } = self.for_agent(None)?;
-        let has_runner =
-            |agent: &Agent| agent.runner.as_ref().is_some_and(|words| !words.is_empty());
-        Ok(config
-            .agents()
-            .filter(|(_, agent)| agent.is_some_and(has_runner))
-            .map(|(name, _)| name.clone())
-            .collect())
+        let has_runner = |it: &Agent| it.runner.as_ref().is_some_and(|words| !words.is_empty());
+        let agents = config.agents().filter(|(_, agent)| agent.is_some_and(has_runner));
+        Ok(agents.map(|(name, _)| name.clone()).collect())
     }
 }
 
 /// Has a host take in changes of access that other processes make, even while no call comes.
 fn watch(host: &Host) {
-    let agents = Arc::downgrade(&host.0.agents);
+    let (agents, ledger) = (Arc::downgrade(&host.0.agents), host.0.agents.ledger.clone());
     tokio::spawn(async move {
-        while let ((), Some(agents)) = (tokio::time::sleep(LOOK_PERIOD).await, agents.upgrade()) {
-            agents.look_around();
+        // Most commands have ended by then, and so never pay for a subscription.
+        tokio::time::sleep(Duration::from_millis(200)).await;
+        let mut changes = ledger.subscribe();
+        while let Some(agents) = agents.upgrade() {
+            agents.reload_all().await;
+            drop(agents);
+            changes.settled().await;
         }
     });
 }

@@ -2,13 +2,16 @@
 
 use std::borrow::Cow;
 use std::io::{self, IsTerminal, Write};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use clap::builder::styling::{AnsiColor, Style};
+use futures_util::FutureExt;
 use serde::Serialize;
+use turnbox_core::text::byte_at;
+use turnbox_gate::{ErrorCode, error};
 
 use super::Exit;
-use crate::error::ErrorCode;
 
 /// What a script or a file says must not be able to drive the terminal.
 fn harmless(text: &str, is_terminal: bool) -> Cow<'_, str> {
@@ -27,9 +30,9 @@ pub fn result(text: &str) -> Exit {
     let ending = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
     match write!(out, "{text}{ending}").and_then(|()| out.flush()) {
         // A reader such as `head` has seen all that it wants.
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(ErrorCode::Unavailable
-            .because(format!("The result cannot be written: {cause}."))
-            .into()),
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(error!(Unavailable, "The result cannot be written: {cause}.").into())
+        }
         _ => Ok(()),
     }
 }
@@ -40,19 +43,17 @@ pub fn json(value: &impl Serialize, is_compact: bool) -> Exit {
     result(&text.map_err(|cause| ErrorCode::Internal.because(cause.to_string()))?)
 }
 
+/// Prints a result as `--json` asks.
+pub fn either(wants_json: bool, value: &impl Serialize, text: &str) -> Exit {
+    if wants_json { json(value, true) } else { result(text) }
+}
+
 /// Rows in aligned columns. With none, it is `otherwise`.
 pub fn table<const N: usize>(rows: impl Iterator<Item = [String; N]>, otherwise: &str) -> String {
-    let rows: Vec<_> = rows.collect();
-    if rows.is_empty() {
-        return otherwise.to_owned();
-    }
-    let widths: [_; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
-    });
-    let line = |row: &[String; N]| {
-        row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>()
-    };
-    rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").collect()
+    let mut table = comfy_table::Table::new();
+    table.load_style(comfy_table::presets::NOTHING).add_rows(rows);
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    if table.is_empty() { otherwise.to_owned() } else { table.trim_fmt() }
 }
 
 pub fn note(text: &str) {
@@ -69,27 +70,16 @@ pub fn confirm(question: &str) -> bool {
     ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
 }
 
-/// Says what is going on while `work` lasts; on a terminal, with a spinner and the time so far.
+/// Says what is going on while `work` lasts; on a terminal, with a spinner.
 pub async fn with_progress<T>(what: &str, work: impl Future<Output = T>) -> T {
     if !io::stderr().is_terminal() {
         note(what);
         return work.await;
     }
-    let started = Instant::now();
-    let spin = async {
-        for frame in ['|', '/', '-', '\\'].into_iter().cycle() {
-            let seconds = started.elapsed().as_secs();
-            let _ = write!(io::stderr(), "\r{frame} {} {seconds} s", harmless(what, true));
-            tokio::time::sleep(Duration::from_millis(100)).await;
-        }
-        std::future::pending().await
-    };
-    let value = tokio::select! {
-        value = work => value,
-        never = spin => never,
-    };
-    let _ = write!(io::stderr(), "\r\x1b[K");
-    value
+    let message = harmless(what, true).into_owned();
+    let spinner = indicatif::ProgressBar::new_spinner().with_message(message);
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    work.inspect(|_| spinner.finish_and_clear()).await
 }
 
 pub fn error(text: &str) {
@@ -98,8 +88,7 @@ pub fn error(text: &str) {
 
 fn labelled(label: &str, style: Style, text: &str) {
     let mut err = io::stderr().lock();
-    let has_colour =
-        err.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let has_colour = anstream::AutoStream::choice(&err) != anstream::ColorChoice::Never;
     let style = if has_colour { style } else { Style::new() };
     let line = format!("{style}{label}{style:#}{}\n", harmless(text, err.is_terminal()));
     // With standard error closed there is nobody left to tell.
@@ -108,23 +97,11 @@ fn labelled(label: &str, style: Style, text: &str) {
 
 /// The line of `source` that a failure is on, with a caret under its column.
 pub fn excerpt(name: &str, source: &str, line: u32, column: u32) -> Option<String> {
-    const WIDTH: usize = 100;
     let lines = source.replace("\r\n", "\n");
     let text = lines.split(['\n', '\r']).nth(line.checked_sub(1)? as usize)?;
-    let at = column.saturating_sub(1) as usize;
-    // A minified line is shown around the place.
-    let start = if at < WIDTH { 0 } else { at - WIDTH / 2 };
-    let shown: String = text.chars().skip(start).take(WIDTH + WIDTH / 4).collect();
-    let space = |c: char| {
-        if c == '\t' {
-            "\t".to_owned()
-        } else {
-            " ".repeat(unicode_width::UnicodeWidthChar::width(c).unwrap_or(0))
-        }
-    };
-    let indent: String = shown.chars().take(at - start).map(space).collect();
-    let gutter = " ".repeat(line.to_string().len());
-    Some(format!(
-        "{gutter}--> {name}:{line}:{column}\n{gutter} |\n{line} | {shown}\n{gutter} | {indent}^"
-    ))
+    let at = byte_at(text, column.saturating_sub(1) as usize);
+    let snippet = Snippet::source(text).path(name).line_start(line as usize);
+    let marked = snippet.annotation(AnnotationKind::Primary.span(at..at));
+    let report = [Group::with_level(Level::ERROR).element(marked)];
+    Some(Renderer::plain().term_width(125).render(&report))
 }

@@ -1,13 +1,13 @@
 //! `turnbox token`.
 
+use std::sync::Arc;
+
 use clap::{Args, Subcommand};
 use serde_json::json;
+use turnbox_gate::{ErrorCode, check_agent_name};
 
 use super::{Exit, Stop, terminal};
-use crate::error::ErrorCode;
-use crate::folders::Folders;
-use crate::names::check_agent_name;
-use crate::store::Tokens;
+use crate::store::Ledger;
 
 #[derive(Args)]
 pub struct TokenArgs {
@@ -34,22 +34,22 @@ enum TokenCommand {
     },
 }
 
-pub fn dispatch(TokenArgs { command, json }: &TokenArgs) -> Exit {
-    let tokens = Tokens::new(Folders::new(None, None).map_err(Stop::usage)?.tokens());
+pub async fn dispatch(TokenArgs { command, json }: &TokenArgs) -> Exit {
+    let ledger = Ledger::new(super::setup::folders()?, Arc::default(), None);
     let (value, text) = match command {
         TokenCommand::New { agent } => {
             check_agent_name(agent).map_err(Stop::usage)?;
-            let token = tokens.issue(agent)?;
+            let token = ledger.issue_token(agent).await?;
             (json!({ "agent": agent, "token": token }), token)
         }
         TokenCommand::List => {
-            let holders = tokens.holders()?;
+            let holders = ledger.tokens().await?;
             let rows =
                 holders.iter().map(|held| json!({ "agent": held.agent, "created": held.created }));
             let lines = holders.iter().map(|held| format!("{}  {}\n", held.created, held.agent));
             (json!({ "tokens": rows.collect::<Vec<_>>() }), lines.collect())
         }
-        TokenCommand::Revoke { agent } if tokens.revoke(agent)? => {
+        TokenCommand::Revoke { agent } if ledger.revoke_token(agent).await? => {
             (json!({ "revoked": agent }), String::new())
         }
         TokenCommand::Revoke { agent } => {
@@ -57,5 +57,5 @@ pub fn dispatch(TokenArgs { command, json }: &TokenArgs) -> Exit {
             return Err(ErrorCode::NotFound.because(message).into());
         }
     };
-    if *json { terminal::json(&value, true) } else { terminal::result(&text) }
+    terminal::either(*json, &value, &text)
 }

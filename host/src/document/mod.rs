@@ -8,22 +8,18 @@ mod search;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use turnbox_gate::Result;
 
 pub(crate) use self::open::{Document, Documents};
 pub(crate) use self::search::{Findings, Occurrence};
-use crate::error::Result;
 
 /// What parses documents, somewhere that a bad one can do no harm.
+#[async_trait::async_trait]
 pub(crate) trait Parser: Send + Sync {
-    fn open<'a>(
-        &'a self,
-        bytes: &'a [u8],
-        password: Option<&'a str>,
-    ) -> BoxFuture<'a, Result<Opening>>;
-    fn markdown<'a>(&'a self, html: &'a str) -> BoxFuture<'a, Result<String>>;
+    async fn open(&self, bytes: &[u8], password: Option<&str>) -> Result<Opening>;
+    async fn markdown(&self, html: &str) -> Result<String>;
 }
 
 pub(crate) enum Opening {
@@ -34,20 +30,22 @@ pub(crate) enum Opening {
 }
 
 /// A document that has been parsed. After an error it is of no more use.
+#[async_trait::async_trait]
 pub(crate) trait Parsed: Send {
-    fn describe(&mut self) -> BoxFuture<'_, Result<Overview>>;
-    fn extract(&mut self, page: u32) -> BoxFuture<'_, Result<Page>>;
+    async fn describe(&mut self) -> Result<Overview>;
+    async fn extract(&mut self, page: u32) -> Result<Page>;
 }
 
 #[derive(Default, Serialize, JsonSchema)]
 pub(crate) struct Overview {
+    /// How many pages it has.
     pub page_count: u32,
     /// Whether it has pictures and no text, as a scan without OCR does.
     pub image_only: bool,
     /// Whether it is encrypted, even if the empty password opens it.
     pub encrypted: bool,
     /// Those that it has of `title`, `author`, `subject`, `keywords`, `creator`, `producer`,
-    /// `created`, `modified` and `pdf_version`.
+    /// `created`, `modified`, `form` and `pdf_version`.
     pub metadata: BTreeMap<String, String>,
     /// Its bookmarks, or of more than 200 the topmost.
     pub outline: Vec<Heading>,
@@ -71,6 +69,21 @@ pub(crate) struct Page {
     pub text: Arc<str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<Problem>,
+    /// Those that lead out of the document. They come with the start of the page.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<Link>,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub(crate) struct Link {
+    pub text: String,
+    pub url: String,
+}
+
+impl Page {
+    pub fn link_bytes(&self) -> usize {
+        self.links.iter().map(|link| link.text.len() + link.url.len()).sum()
+    }
 }
 
 fn as_text<S: serde::Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::Error> {
@@ -84,10 +97,12 @@ pub(crate) enum Problem {
     MostlyImage,
     UnmappedFonts,
     Damaged,
+    XfaForm,
 }
 
 impl Problem {
-    pub const ALL: [(Self, &str); 4] = [
+    pub const ALL: [(Self, &str); 5] = [
+        (Self::XfaForm, "xfa_form"),
         (Self::MostlyImage, "mostly_image"),
         (Self::ImageOnly, "image_only"),
         (Self::UnmappedFonts, "unmapped_fonts"),
@@ -101,6 +116,7 @@ impl Problem {
             Self::UnmappedFonts => {
                 "fonts that do not say which characters they show; \u{FFFD} stands for that text"
             }
+            Self::XfaForm => "an XFA form, whose fields and values may be missing from this text",
             Self::Damaged => "content that is damaged or over a limit, so text may be missing",
         }
     }

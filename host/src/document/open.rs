@@ -1,16 +1,16 @@
 //! Opening a document, and keeping the last few open so that paging parses nothing twice.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
+use turnbox_core::store::{Hash, hash};
+use turnbox_core::workspace::FileKind;
+use turnbox_gate::{ErrorCode, Result, clipped, fail};
 
 use super::{Opening, Page, Parsed, Parser, Problem};
-use crate::error::{ErrorCode, Result, fail};
-use crate::store::{Hash, hash};
-use crate::sync::lock;
-use crate::text::clipped;
 
 const MAX_KEPT: usize = 4;
 /// Of the files that are kept, besides the latest.
@@ -21,7 +21,7 @@ const MAX_AT_ONCE: usize = 4;
 pub(crate) struct Documents {
     parser: Box<dyn Parser>,
     /// How long a call goes on to further pages.
-    patience: Duration,
+    time_limit: Duration,
     /// The latest first. One that is in use is not here, so a call that is cancelled takes it along.
     kept: Mutex<VecDeque<Kept>>,
     room: Semaphore,
@@ -49,13 +49,9 @@ pub(crate) struct Document<'a> {
 }
 
 impl Documents {
-    pub fn new(parser: impl Parser + 'static, patience: Duration) -> Self {
-        Self {
-            parser: Box::new(parser),
-            patience,
-            kept: Mutex::default(),
-            room: Semaphore::new(MAX_AT_ONCE),
-        }
+    pub fn new(parser: impl Parser + 'static, time_limit: Duration) -> Self {
+        let room = Semaphore::new(MAX_AT_ONCE);
+        Self { parser: Box::new(parser), time_limit, kept: Mutex::default(), room }
     }
 
     /// `name` is what to call it in a message.
@@ -66,16 +62,24 @@ impl Documents {
         password: Option<&str>,
     ) -> Result<Document<'a>> {
         if memchr::memmem::find(&bytes[..bytes.len().min(4096)], b"%PDF-").is_none() {
-            let what = if bytes.is_empty() { "is empty" } else { "does not start with `%PDF-`" };
-            fail!(
-                InvalidDocument,
-                "{name} is not a PDF: it {what}. Check the file, or read it as text."
-            );
+            match FileKind::of(bytes) {
+                _ if bytes.is_empty() => {
+                    fail!(InvalidDocument, "{name} is not a PDF: it is empty. Check the file.")
+                }
+                FileKind::Text | FileKind::WideText(_) => fail!(
+                    InvalidDocument,
+                    "{name} is not a PDF: it does not start with `%PDF-`. Check the file, or read it as text."
+                ),
+                kind => fail!(
+                    InvalidDocument,
+                    "{name} is not a PDF: it is {kind}. Use a command that knows the format."
+                ),
+            }
         }
-        let (_place, key) =
-            (self.room.acquire().await.ok(), (hash(bytes), password.map(Into::into)));
+        let _place = self.room.acquire().await.ok();
+        let key = (hash(bytes), password.map(Into::into));
         let kept = {
-            let mut all = lock(&self.kept);
+            let mut all = self.kept.lock();
             all.iter().position(|kept| kept.key == key).and_then(|index| all.remove(index))
         };
         let kept = kept.unwrap_or(Kept { key, file_bytes: bytes.len(), ..Kept::default() });
@@ -83,6 +87,8 @@ impl Documents {
             Document { documents: self, name, bytes, kept, started: Instant::now(), _place };
         if document.page_count() == 0 {
             document.kept.parsed = Some(document.parsed().await?);
+            // Opening has a limit of its own, and on first use it waits for the reader to compile.
+            document.started = Instant::now();
         }
         Ok(document)
     }
@@ -100,7 +106,7 @@ impl Document<'_> {
 
     /// Whether the call should end, and leave further pages to the next.
     pub fn is_late(&self) -> bool {
-        self.started.elapsed() > self.documents.patience
+        self.started.elapsed() > self.documents.time_limit
     }
 
     /// Takes the parsed document, which is put back only if it survives its next use.
@@ -151,15 +157,18 @@ impl Document<'_> {
         let kept = &mut self.kept;
         kept.parsed = extracted.is_ok().then_some(parsed);
         let page = match extracted {
-            Err(error) if error.code == ErrorCode::InvalidDocument => {
-                Page { page: number, text: Arc::default(), problem: Some(Problem::Damaged) }
-            }
+            Err(error) if error.code == ErrorCode::InvalidDocument => Page {
+                page: number,
+                text: Arc::default(),
+                problem: Some(Problem::Damaged),
+                links: Vec::new(),
+            },
             other => other?,
         };
         if kept.text_bytes > MAX_TEXT_BYTES {
             (kept.pages, kept.text_bytes) = Default::default();
         }
-        kept.text_bytes += page.text.len();
+        kept.text_bytes += page.text.len() + page.link_bytes();
         kept.pages.insert(number, page.clone());
         Ok(page)
     }
@@ -178,7 +187,7 @@ impl Drop for Document<'_> {
         if self.page_count() == 0 {
             return;
         }
-        let mut all = lock(&self.documents.kept);
+        let mut all = self.documents.kept.lock();
         all.retain(|other| other.key != self.kept.key);
         all.truncate(MAX_KEPT - 1);
         while all.iter().map(|kept| kept.file_bytes).sum::<usize>() > MAX_KEPT_BYTES {
@@ -190,8 +199,7 @@ impl Drop for Document<'_> {
 
 #[cfg(test)]
 mod tests {
-    use futures_util::FutureExt;
-    use futures_util::future::{BoxFuture, ready};
+    use turnbox_gate::error;
 
     use super::*;
     use crate::document::{Cursor, Overview};
@@ -200,27 +208,28 @@ mod tests {
     #[derive(Clone, Default)]
     struct Spy(Arc<Mutex<Vec<u32>>>);
 
+    #[async_trait::async_trait]
     impl Parser for Spy {
-        fn open(&self, _: &[u8], _: Option<&str>) -> BoxFuture<'_, Result<Opening>> {
-            lock(&self.0).push(0);
-            ready(Ok(Opening::Open(Box::new(self.clone()), 500))).boxed()
+        async fn open(&self, _: &[u8], _: Option<&str>) -> Result<Opening> {
+            self.0.lock().push(0);
+            Ok(Opening::Open(Box::new(self.clone()), 500))
         }
 
-        fn markdown(&self, _: &str) -> BoxFuture<'_, Result<String>> {
+        async fn markdown(&self, _: &str) -> Result<String> {
             unreachable!()
         }
     }
 
+    #[async_trait::async_trait]
     impl Parsed for Spy {
-        fn describe(&mut self) -> BoxFuture<'_, Result<Overview>> {
-            ready(Ok(Overview::default())).boxed()
+        async fn describe(&mut self) -> Result<Overview> {
+            Ok(Overview::default())
         }
 
-        fn extract(&mut self, page: u32) -> BoxFuture<'_, Result<Page>> {
-            lock(&self.0).push(page);
-            let text = Ok(Page { page, text: "text".into(), problem: None });
-            ready(if page == 13 { Err(ErrorCode::InvalidDocument.because("")) } else { text })
-                .boxed()
+        async fn extract(&mut self, page: u32) -> Result<Page> {
+            self.0.lock().push(page);
+            let text = Page { page, text: "text".into(), problem: None, links: Vec::new() };
+            if page == 13 { Err(error!(InvalidDocument, "")) } else { Ok(text) }
         }
     }
 
@@ -232,7 +241,7 @@ mod tests {
             let mut document = documents.open("a", bytes, password).await.unwrap();
             document.inspect().await.unwrap();
             document.read(Cursor { page, character: 0 }, Some(end)).await.unwrap();
-            std::mem::take(&mut *lock(&spy.0))
+            std::mem::take(&mut *spy.0.lock())
         };
         assert_eq!(work(b"%PDF-a", None, 4, 6).await, [0, 1, 4, 5, 6]);
         assert_eq!(work(b"%PDF-b", None, 1, 1).await, [0, 1]);

@@ -1,8 +1,9 @@
 //! What a document is, and its text a few pages at a time.
 
+use turnbox_core::text::byte_at;
+use turnbox_gate::{Result, fail};
+
 use super::{Cursor, Document, Overview, Page, Problem, warning};
-use crate::error::{Result, fail};
-use crate::text::byte_at;
 
 const MAX_PAGES: usize = 12;
 const MAX_CHARACTERS: usize = 40_000;
@@ -70,10 +71,8 @@ impl Document<'_> {
                 return Ok(Passage { pages, next });
             }
             let page = self.page(number).await?;
-            let (skipped, length) = (
-                if pages.is_empty() { start.character as usize } else { 0 },
-                page.text.chars().count(),
-            );
+            let skipped = if pages.is_empty() { start.character as usize } else { 0 };
+            let length = page.text.chars().count();
             let Some(wanted) = length.checked_sub(skipped) else {
                 fail!(
                     BadRequest,
@@ -84,14 +83,16 @@ impl Document<'_> {
                 return Ok(Passage { pages, next });
             }
             let rest = &page.text[byte_at(&page.text, skipped)..];
-            pages.push(Page { text: rest[..byte_at(rest, room)].into(), ..page });
+            let (text, link_bytes) = (rest[..byte_at(rest, room)].into(), page.link_bytes());
+            let links = if skipped == 0 { page.links } else { Vec::new() };
+            pages.push(Page { text, links, ..page });
             if wanted > room {
                 return Ok(Passage {
                     pages,
                     next: Some(Cursor { page: number, character: (skipped + room) as u32 }),
                 });
             }
-            room -= wanted;
+            room = room.saturating_sub(wanted + link_bytes);
         }
         Ok(Passage { pages, next: None })
     }

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use turnbox_core::text::byte_at;
+use turnbox_gate::{Result, fail};
 
 use super::fold::Query;
 use super::{Cursor, Document, warning};
-use crate::error::{Result, fail};
-use crate::text::byte_at;
 
 const MAX_QUERY_CHARACTERS: usize = 500;
 const MAX_MATCHES: u32 = 200;
@@ -71,17 +71,11 @@ impl Document<'_> {
 
 /// On one line, and cut between words where there are any.
 fn in_context(text: &str, Range { start, end }: Range<usize>) -> String {
-    let (from, to) = (
-        text.ceil_char_boundary(start.saturating_sub(CONTEXT_BYTES)),
-        text.floor_char_boundary(end + CONTEXT_BYTES),
-    );
-    let from = text[from..start]
-        .find(char::is_whitespace)
-        .filter(|_| from > 0)
-        .map_or(from, |at| from + at);
-    let to = text[end..to]
-        .rfind(char::is_whitespace)
-        .filter(|_| to < text.len())
-        .map_or(to, |at| end + at);
+    let from = text.ceil_char_boundary(start.saturating_sub(CONTEXT_BYTES));
+    let to = text.floor_char_boundary(end + CONTEXT_BYTES);
+    let space = text[from..start].find(char::is_whitespace).filter(|_| from > 0);
+    let from = space.map_or(from, |at| from + at);
+    let space = text[end..to].rfind(char::is_whitespace).filter(|_| to < text.len());
+    let to = space.map_or(to, |at| end + at);
     text[from..to].split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -4,28 +4,28 @@
 //! the call's result, and the client answers by calling again; the call is parked meanwhile.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
+use parking_lot::Mutex;
 use rmcp::RoleServer;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, InputRequest, InputRequiredResult,
+    CallToolRequestParams, CallToolResponse, CallToolResult, InputRequest, InputRequiredResult,
     ProgressNotificationParam,
 };
 use rmcp::service::RequestContext;
-use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
+use turnbox_gate::{Result, fail};
 
 use super::elicitation::{self, Answer, Question};
-use super::result;
 use super::session::Session;
-use crate::error::{Result, fail};
+use super::{own_tools, roots};
+use crate::json_rpc::message;
 use crate::os;
-use crate::sync::lock;
 
 const FIRST_PROGRESS: Duration = Duration::from_millis(500);
 const PROGRESS_PERIOD: Duration = Duration::from_secs(1);
@@ -35,13 +35,13 @@ const QUESTION: &str = "question";
 
 struct Call {
     tool: String,
-    work: BoxFuture<'static, Result<Value>>,
+    work: BoxFuture<'static, Result<CallToolResult>>,
     questions: mpsc::Receiver<Question>,
 }
 
 /// The calls that are waiting for an answer, by the secret that resumes each.
 #[derive(Default)]
-pub(super) struct Parked(Mutex<HashMap<String, Waiting>>);
+pub(super) struct Parked(Arc<Mutex<HashMap<String, Waiting>>>);
 
 /// A call, where its answer goes, and since when it has waited.
 type Waiting = (Call, oneshot::Sender<Answer>, Instant);
@@ -51,11 +51,15 @@ impl Parked {
         &self,
         call: Call,
         Question { form, reply }: Question,
-        patience: Duration,
+        time_limit: Duration,
     ) -> Result<InputRequiredResult> {
-        let (state, mut parked) = (os::secret()?, lock(&self.0));
-        parked.retain(|_, (.., since)| since.elapsed() < patience);
+        let (state, mut parked) = (os::secret()?, self.0.lock());
         // A client that gives up on a question does not say so.
+        let (all, expiring) = (Arc::downgrade(&self.0), state.clone());
+        tokio::spawn(async move {
+            tokio::time::sleep(time_limit).await;
+            all.upgrade().map(|all| all.lock().remove(&expiring))
+        });
         let oldest =
             parked.iter().min_by_key(|(_, (.., since))| since).map(|(state, _)| state.clone());
         if let Some(oldest) = oldest.filter(|_| parked.len() >= MAX_PARKED) {
@@ -70,11 +74,11 @@ impl Parked {
         &self,
         request: &CallToolRequestParams,
         state: &str,
-        patience: Duration,
+        time_limit: Duration,
     ) -> Result<Call> {
-        let found = lock(&self.0).remove(state);
+        let found = self.0.lock().remove(state);
         let Some((call, reply, _)) = found
-            .filter(|(call, _, since)| call.tool == request.name && since.elapsed() < patience)
+            .filter(|(call, _, since)| call.tool == request.name && since.elapsed() < time_limit)
         else {
             fail!(
                 PermissionDenied,
@@ -82,12 +86,16 @@ impl Parked {
             );
         };
         let answer = request.input_responses.as_ref().and_then(|answers| answers.get(QUESTION));
-        let _ = reply.send(answer.and_then(elicitation::accepted));
+        let _ = reply.send(elicitation::read(answer));
         Ok(call)
     }
 
+    pub fn count(&self) -> usize {
+        self.0.lock().len()
+    }
+
     pub fn clear(&self) {
-        lock(&self.0).clear();
+        self.0.lock().clear();
     }
 }
 
@@ -98,14 +106,14 @@ pub(super) async fn answer(
 ) -> CallToolResponse {
     let _under_way = session.endpoint.calls.token();
     let changes = session.list_changes.subscribe();
-    let response = attend(session, request, context).await;
+    let response = wait_for(session, request, context).await;
     if has_handshake(context) && changes.has_changed().unwrap_or(false) {
         let _ = context.peer.notify_tool_list_changed().await;
     }
-    response.unwrap_or_else(|error| result::failure(&error).into())
+    response.unwrap_or_else(|error| session.endpoint.results.failure(&error).into())
 }
 
-fn has_handshake(context: &RequestContext<RoleServer>) -> bool {
+pub(super) fn has_handshake(context: &RequestContext<RoleServer>) -> bool {
     context.protocol_version().is_none_or(|version| version.has_initialize())
 }
 
@@ -114,26 +122,35 @@ fn start(
     request: CallToolRequestParams,
     context: &RequestContext<RoleServer>,
 ) -> Call {
-    let (present, questions) = elicitation::person(context);
+    let (approver, questions) = elicitation::person(context);
     let (session, tool) = (session.clone(), request.name.into_owned());
-    let (name, input) = (tool.clone(), request.arguments.unwrap_or_default().into());
-    let endpoint = session.endpoint.clone();
+    let (name, input) = (tool.clone(), message::unpack(request.arguments.unwrap_or_default()));
+    let (endpoint, may_list_more) = (session.endpoint.clone(), has_handshake(context));
     let work = async move {
-        endpoint.work(async move { session.call(present, &name, input).await }).await
+        let ((name, input), endpoint) = (own_tools::unwrap(name, input)?, &session.endpoint);
+        if name == own_tools::READ_RESULT {
+            let page = own_tools::read_result(&endpoint.results, &input)?;
+            return endpoint.results.success(&name, &input, page);
+        }
+        let (id, output) = session.call(approver, name, input.clone(), may_list_more).await?;
+        endpoint.results.success(&id, &input, output)
     };
-    Call { tool, work: work.boxed(), questions }
+    Call { tool, work: async move { endpoint.work(work).await }.boxed(), questions }
 }
 
-async fn attend(
+async fn wait_for(
     session: &Arc<Session>,
     request: CallToolRequestParams,
     context: &RequestContext<RoleServer>,
 ) -> Result<CallToolResponse> {
     let (endpoint, started) = (&session.endpoint, Instant::now());
-    let patience = endpoint.host.0.limits.approval_timeout;
+    let time_limit = endpoint.host.limits().approval_timeout;
     let mut call = match &request.request_state {
-        Some(state) => session.parked.resume(&request, state, patience)?,
-        None => start(session, request, context),
+        Some(state) => session.parked.resume(&request, state, time_limit)?,
+        None => {
+            roots::find(session, context).await?;
+            start(session, request, context)
+        }
     };
     let token = context.meta.get_progress_token();
     let mut beats = interval_at(started + FIRST_PROGRESS, PROGRESS_PERIOD);
@@ -147,10 +164,10 @@ async fn attend(
             () = endpoint.stopping.cancelled() => {
                 fail!(Cancelled, "turnbox is shutting down. Check what the call had done before trying again.")
             }
-            output = &mut call.work => return Ok(result::success(&call.tool, output?).into()),
+            result = &mut call.work => return Ok(result?.into()),
             Some(question) = call.questions.recv() => {
                 if !has_handshake(context) {
-                    return Ok(session.parked.park(call, question, patience)?.into());
+                    return Ok(session.parked.park(call, question, time_limit)?.into());
                 }
                 asking.push(elicitation::put(&context.peer, question));
             }

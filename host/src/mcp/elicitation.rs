@@ -5,12 +5,12 @@ use rmcp::service::RequestContext;
 use rmcp::{Peer, RoleServer};
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
+use turnbox_gate::{AnyApprover, ApprovalRequest, Approver, Clarification, Decision};
 
-use super::request;
-use crate::gate::{AnyApprover, ApprovalRequest, Approver, Clarification, Decision, shown};
+use crate::json_rpc::request;
 
-/// The fields of a form that was accepted.
-pub(super) type Answer = Option<Value>;
+/// The fields of a form that was accepted, or how it was not.
+pub(super) type Answer = Result<Value, Decision>;
 
 pub(super) struct Question {
     pub form: ElicitRequest,
@@ -32,10 +32,10 @@ pub(super) fn person(
 impl Person {
     async fn ask(&self, message: String, schema: Value) -> Answer {
         let params = json!({ "mode": "form", "message": message, "requestedSchema": schema });
-        let form = ElicitRequest::new(serde_json::from_value(params).ok()?);
+        let form = ElicitRequest::new(serde_json::from_value(params).or(Err(Decision::Dismissed))?);
         let (reply, answer) = oneshot::channel();
-        self.0.send(Question { form, reply }).await.ok()?;
-        answer.await.ok()?
+        self.0.send(Question { form, reply }).await.or(Err(Decision::Dismissed))?;
+        answer.await.unwrap_or(Err(Decision::Dismissed))
     }
 }
 
@@ -44,10 +44,10 @@ impl Approver for Person {
         let always =
             json!({ "type": "boolean", "title": "Always allow exactly this", "default": false });
         let schema = json!({ "type": "object", "properties": { "always": always } });
-        match self.ask(shown(&request) + "Allow it?", schema).await {
-            Some(fields) if fields["always"] == true => Decision::Always,
-            Some(_) => Decision::Once,
-            None => Decision::No,
+        match self.ask(request.to_string() + "Allow it?", schema).await {
+            Ok(fields) if fields["always"] == true => Decision::Always,
+            Ok(_) => Decision::Once,
+            Err(refusal) => refusal,
         }
     }
 
@@ -55,13 +55,17 @@ impl Approver for Person {
         let answer = json!({ "type": "string", "title": "Answer" });
         let schema =
             json!({ "type": "object", "properties": { "answer": answer }, "required": ["answer"] });
-        self.ask(question, schema).await?["answer"].as_str().map(Into::into)
+        self.ask(question, schema).await.ok()?["answer"].as_str().map(Into::into)
     }
 }
 
-/// Reads a client's result. Anything but a plain yes is a no.
-pub(super) fn accepted(result: &Value) -> Answer {
-    (result["action"] == "accept").then(|| result["content"].clone())
+/// Reads a client's result. Anything but a plain yes refuses.
+pub(super) fn read(result: Option<&Value>) -> Answer {
+    match result.map(|result| (result["action"].as_str(), &result["content"])) {
+        Some((Some("accept"), fields)) => Ok(fields.clone()),
+        Some((Some("decline"), _)) => Err(Decision::No),
+        _ => Err(Decision::Dismissed),
+    }
 }
 
 /// Sends a question to the client, and takes it back if the answer is no longer wanted.
@@ -69,7 +73,7 @@ pub(super) async fn put(peer: &Peer<RoleServer>, Question { form, mut reply }: Q
     tokio::select! {
         result = request::send(peer, ServerRequest::ElicitRequest(form)) => {
             let result = result.ok().and_then(|result| serde_json::to_value(result).ok());
-            let _ = reply.send(result.as_ref().and_then(accepted));
+            let _ = reply.send(read(result.as_ref()));
         }
         () = reply.closed() => {}
     }

@@ -1,24 +1,17 @@
-//! The Model Context Protocol: serving turnbox's tools, and mounting other servers' as Actions.
+//! Serving turnbox's tools over the Model Context Protocol. It uses the host as an embedder does.
 
 mod call;
 mod elicitation;
 mod endpoint;
 mod handler;
 pub mod http;
-pub mod mount;
-mod request;
+mod own_tools;
 mod result;
-pub mod runner;
+pub mod roots;
 mod session;
 pub mod stdio;
 mod surface;
 
-use rmcp::model::Implementation;
-
 pub use self::endpoint::Endpoint;
-pub use self::session::{Seat, Turns};
+pub use self::session::{SessionConfig, Turns};
 pub use self::surface::Surface;
-
-fn identity() -> Implementation {
-    Implementation::new("turnbox", env!("CARGO_PKG_VERSION"))
-}

@@ -1,27 +1,30 @@
 //! One client's dealings with one agent: a turn at a time, and the tools it has been shown.
 
-use std::sync::{Arc, Mutex};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
+use parking_lot::Mutex;
 use rmcp::model::Tool;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
+use turnbox_gate::{AnyApprover, Grant, Result, clipped, fail};
 
-use super::Endpoint;
 use super::call::Parked;
 use super::surface::{Shown, Surface, describe};
-use crate::error::{Result, fail};
-use crate::gate::{AnyApprover, Grant};
-use crate::sync::lock;
-use crate::turn::Turn;
+use super::{Endpoint, own_tools};
+use crate::Turn;
 
 const MAX_CALLS: usize = 256;
 
 /// Whom a session acts as.
 #[derive(Clone)]
-pub struct Seat {
+pub struct SessionConfig {
     pub turns: Turns,
     pub surface: Surface,
+    /// Whether its workspace must come from the client.
+    pub needs_root: bool,
 }
 
 #[derive(Clone)]
@@ -29,13 +32,19 @@ pub enum Turns {
     /// One after another. The grant is asked for each, since the configuration may have changed.
     Own(Arc<dyn Fn() -> Result<Grant> + Send + Sync>),
     /// Only a runner's one, which does not end with the session.
-    Lent(Arc<Turn>),
+    Runner(Arc<Turn>),
 }
 
 pub(super) struct Session {
     pub endpoint: Arc<Endpoint>,
-    seat: Seat,
+    pub session_config: SessionConfig,
+    /// The folder that the client named, if the session needs one.
+    pub root: Mutex<Option<PathBuf>>,
+    /// Since they last changed.
+    pub has_asked_for_roots: AtomicBool,
     turn: Mutex<Option<Arc<Turn>>>,
+    /// Held while a turn is being begun, so that calls which come together share it.
+    beginning: tokio::sync::Mutex<()>,
     shown: Mutex<Shown>,
     room: Semaphore,
     pub list_changes: watch::Sender<()>,
@@ -44,94 +53,100 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub fn new(endpoint: Arc<Endpoint>, seat: Seat) -> Self {
-        let surface = seat.surface;
+    pub fn new(endpoint: Arc<Endpoint>, session_config: SessionConfig) -> Self {
         Self {
             endpoint,
-            seat,
+            session_config,
             closed: CancellationToken::new(),
+            root: Mutex::default(),
+            has_asked_for_roots: AtomicBool::new(false),
             turn: Mutex::default(),
-            shown: Mutex::new(Shown::new(surface)),
+            beginning: Default::default(),
+            shown: Mutex::default(),
             room: Semaphore::new(MAX_CALLS),
             list_changes: watch::Sender::default(),
             parked: Parked::default(),
         }
     }
 
-    fn grant(&self) -> Result<Grant> {
-        let current = lock(&self.turn).clone();
-        match (&self.seat.turns, &current) {
-            (Turns::Lent(turn), _) | (_, Some(turn)) => Ok(turn.scope.authority.now().into_owned()),
-            (Turns::Own(grant), None) => self.endpoint.host.settle(grant()?),
+    async fn grant(&self) -> Result<Grant> {
+        let current = self.turn.lock().clone();
+        match (&self.session_config.turns, &current) {
+            (Turns::Runner(turn), _) | (_, Some(turn)) => Ok(turn.grant().into_owned()),
+            (Turns::Own(grant), None) => self.endpoint.host.resolve_grant(grant()?).await,
         }
     }
 
     pub async fn tools(&self) -> Result<Vec<Tool>> {
-        let (host, surface) = (&self.endpoint.host, lock(&self.shown).surface);
-        let (catalogue, grant) = (&host.0.catalogue, self.grant()?);
-        // A restricted turn cannot search, so it is shown all that it has.
-        let named = grant.tools.as_deref();
-        match named {
-            Some(names) => {
-                for name in names {
-                    catalogue.learn(name).await;
-                }
-            }
-            None if surface == Surface::All => catalogue.learn_all().await,
-            None => {}
-        }
-        let tools = match named {
-            Some(names) => names.iter().filter_map(|name| catalogue.get(name).ok()).collect(),
-            None => catalogue.listed(),
-        };
-        let shown = lock(&self.shown);
-        let tools = tools.iter().filter(|tool| named.is_some() || shown.has(tool));
-        Ok(tools
-            .filter(|tool| tool.could_be_allowed(&grant))
-            .map(|tool| describe(tool, &grant))
-            .collect())
+        let (grant, listing) = (self.grant().await?, self.session_config.surface.listing());
+        let found: Vec<_> = self.shown.lock().found.keys().cloned().collect();
+        let tools = self.endpoint.host.tools(&grant, listing, &found).await;
+        Ok(tools.into_iter().map(describe).chain(own_tools::listed(&grant)).collect())
     }
 
-    /// Calls a tool in the current turn, or in a new one.
+    /// Reads what a mounted server's result has linked to.
+    pub async fn read_resource(&self, uri: &str) -> Result<Value> {
+        let Some(tool) = self.endpoint.host.reader_of(&self.grant().await?, uri) else {
+            fail!(
+                NotFound,
+                "No recent result links to {}. Call the tool that gives it.",
+                clipped(uri, 200)
+            );
+        };
+        Ok(self.call(None, tool, json!({ "uri": uri }).to_string(), false).await?.1)
+    }
+
+    /// Calls a tool in the current turn, or in a new one, and gives its id with its output. From 2026-07-28, no call may change the list.
     pub async fn call(
         &self,
-        present: Option<AnyApprover>,
-        tool: &str,
-        input: Value,
-    ) -> Result<Value> {
+        approver: Option<AnyApprover>,
+        tool: String,
+        input: String,
+        may_list_more: bool,
+    ) -> Result<(String, Value)> {
         let Ok(_room) = self.room.try_acquire() else {
             fail!(Busy, "This session has {MAX_CALLS} calls under way. Wait for some to end.");
         };
-        let turn = self.turn()?;
-        let result = turn.call_before(present, tool, input).await;
-        let catalogue = &self.endpoint.host.0.catalogue;
-        let access = turn.scope.authority.now().level();
+        let (turn, host) = (self.turn().await?, &self.endpoint.host);
+        let result = turn.call_with(&tool, input, approver).await;
+        let (id, access) = (host.find_tool(&tool).map_or(tool, |(id, _)| id), turn.grant().level());
         self.show(|shown| {
-            shown.note_call(catalogue, tool, result.as_ref().ok()) | shown.note_access(access)
+            (may_list_more
+                && shown.note_call(host, self.session_config.surface, &id, result.as_ref().ok()))
+                | shown.note_access(access)
         });
         if turn.has_ended() {
             self.retire(&turn).await;
         }
-        result
+        result.map(|output| (id, output))
     }
 
-    fn turn(&self) -> Result<Arc<Turn>> {
-        let mut current = lock(&self.turn);
-        match (&self.seat.turns, &*current) {
-            (Turns::Lent(turn), _) | (_, Some(turn)) => Ok(turn.clone()),
+    async fn turn(&self) -> Result<Arc<Turn>> {
+        let _alone = self.beginning.lock().await;
+        let current = self.turn.lock().clone();
+        match (&self.session_config.turns, &current) {
+            (Turns::Runner(turn), _) | (_, Some(turn)) => Ok(turn.clone()),
             (Turns::Own(grant), None) => {
-                Ok(current.insert(Arc::new(self.endpoint.host.begin_turn(grant()?)?)).clone())
+                let mut grant = grant()?;
+                if let Some(root) = self.root.lock().clone() {
+                    grant = grant.workspace(root);
+                } else if self.session_config.needs_root {
+                    fail!(BadRequest, "The client has named no root. Call a tool first.");
+                }
+                let turn = Arc::new(self.endpoint.host.start_turn(grant).await?);
+                Ok(self.turn.lock().insert(turn).clone())
             }
         }
     }
 
     /// Whether it has a turn in which nothing is going on.
     pub fn is_between_calls(&self) -> bool {
-        lock(&self.turn).is_some() && self.is_idle()
+        self.turn.lock().is_some() && self.is_idle()
     }
 
+    /// A call that waits for the client to come back with an answer is not going on.
     pub fn is_idle(&self) -> bool {
-        self.room.available_permits() == MAX_CALLS
+        self.room.available_permits() + self.parked.count() >= MAX_CALLS
     }
 
     /// Stops its calls, and ends its turn.
@@ -141,14 +156,14 @@ impl Session {
     }
 
     pub async fn end_turn(&self) {
-        let current = lock(&self.turn).clone();
+        let current = self.turn.lock().clone();
         if let Some(turn) = current {
             self.retire(&turn).await;
         }
     }
 
     async fn retire(&self, turn: &Arc<Turn>) {
-        if lock(&self.turn).take_if(|current| Arc::ptr_eq(current, turn)).is_some() {
+        if self.turn.lock().take_if(|current| Arc::ptr_eq(current, turn)).is_some() {
             self.show(Shown::note_turn_end);
             self.parked.clear();
         }
@@ -157,7 +172,7 @@ impl Session {
 
     /// `change` gives whether the list is now another.
     fn show(&self, change: impl FnOnce(&mut Shown) -> bool) {
-        if change(&mut lock(&self.shown)) {
+        if change(&mut self.shown.lock()) {
             self.list_changes.send_replace(());
         }
     }

@@ -5,25 +5,24 @@ use std::time::Duration;
 
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
-use rmcp::transport::async_rw::AsyncRwTransport;
+use turnbox_gate::{Result, clipped, fail};
 
 use super::handler::Handler;
-use super::{Endpoint, Seat};
-use crate::error::{Result, fail};
+use super::{Endpoint, SessionConfig};
+use crate::json_rpc::{lines, message};
 use crate::os;
-use crate::text::clipped;
 
 /// Serves until the client closes the input, or until `interruption`.
 pub async fn serve(
     endpoint: &Arc<Endpoint>,
-    seat: Seat,
+    session_config: SessionConfig,
     interruption: impl Future<Output = ()>,
 ) -> Result<()> {
-    let session = endpoint.open(seat);
+    let session = endpoint.open(session_config);
     let handler = Handler::new(session.clone(), Arc::new(move || session.clone()));
     let (input, output) = os::service::standard_streams();
-    let longest = endpoint.host.0.limits.call_bytes.saturating_add(1 << 20);
-    let transport = AsyncRwTransport::new_server(input, output).with_max_line_length(longest);
+    let longest = message::packed_length(endpoint.host.limits().call_bytes).saturating_add(1 << 20);
+    let transport = lines::transport::<rmcp::RoleServer>(input, output, longest);
     let serving = async {
         match handler.serve(transport).await {
             Ok(service) => drop(service.waiting().await),

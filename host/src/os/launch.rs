@@ -1,6 +1,8 @@
 //! What is said to [`super::process`], and what it says back, on any system.
 
+use std::ffi::OsStr;
 use std::io::PipeReader;
+use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -18,6 +20,21 @@ pub struct Launch {
     pub when_orphaned: Stop,
 }
 
+impl Launch {
+    /// With no variables, and no confinement.
+    pub fn new(
+        program: &Path,
+        arguments: &[impl AsRef<str>],
+        folder: impl AsRef<OsStr>,
+        when_orphaned: Stop,
+    ) -> Self {
+        let [program, folder] = [program.as_ref(), folder.as_ref()].map(super::name_to_text);
+        let arguments = arguments.iter().map(|it| it.as_ref().to_owned()).collect();
+        let (environment, confinement) = (Vec::new(), None);
+        Self { program, arguments, environment, folder, confinement, when_orphaned }
+    }
+}
+
 /// What a program in the native sandbox may reach. It may read all that is not hidden.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Confinement {
@@ -26,6 +43,18 @@ pub struct Confinement {
     pub readable: Vec<String>,
     pub writable: Vec<String>,
     pub has_network: bool,
+    pub level: Level,
+    /// A folder whose `in` it may only write files in, and whose `out` it may only read files in.
+    pub pipes: Option<String>,
+}
+
+/// What the native sandbox can do on this kernel, beyond files and the network.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Level {
+    /// Whether it can allow some Unix sockets and not others. If not, it allows none.
+    pub has_sockets: bool,
+    /// Whether it keeps signals in, and programs away from abstract sockets.
+    pub shields_processes: bool,
 }
 
 /// Where a program's standard streams lead.

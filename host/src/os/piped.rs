@@ -1,16 +1,16 @@
 //! A program that the host talks to over its standard streams, and that never outlives it.
 
 use std::io::{self, Write};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 use tokio::sync::watch;
 
 use super::process::{Handle, Keepers};
 use super::{Event, Launch, Stop, Stream, Streams};
-use crate::sync::lock;
 
 const BUFFER_BYTES: usize = 64 << 10;
 const KEPT_ERROR_BYTES: usize = 2000;
@@ -51,7 +51,7 @@ impl Piped {
                 to_host.take_if(|pipe| runtime.block_on(pipe.write_all(bytes)).is_err());
             }
             Event::Output(Stream::Err, bytes) => {
-                let mut kept = lock(&kept);
+                let mut kept = kept.lock();
                 kept.extend(bytes);
                 let excess = kept.len().saturating_sub(KEPT_ERROR_BYTES);
                 kept.drain(..excess);
@@ -78,8 +78,8 @@ impl Piped {
     }
 
     /// The end of what it has written to standard error.
-    pub fn last_words(&self) -> String {
-        String::from_utf8_lossy(&lock(&self.errors)).trim().to_owned()
+    pub fn last_errors(&self) -> String {
+        String::from_utf8_lossy(&self.errors.lock()).trim().to_owned()
     }
 
     /// Ends it, and waits until it has gone.

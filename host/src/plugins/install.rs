@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use super::{Plugins, manifest, off_thread};
-use crate::actions::{Catalogue, PluginCall, Scope};
-use crate::error::{Result, fail};
-use crate::gate::Gate;
-use crate::run::Guest;
-use crate::store::{Installed, hash};
-use crate::text::{clipped, did_you_mean};
+use turnbox_core::run::Guest;
+use turnbox_core::store::hash;
+use turnbox_core::text::did_you_mean;
+use turnbox_gate::{Gate, Result, clipped, fail};
+
+use super::{Plugins, manifest};
+use crate::actions::{Catalogue, Scope};
+use crate::os;
+use crate::store::Installed;
 
 /// A component that has been compiled and has described itself, and is not yet installed.
 pub(crate) struct Candidate {
@@ -17,12 +19,13 @@ pub(crate) struct Candidate {
 }
 
 impl Plugins {
-    /// `scope` is that of a turn with no authority, in which the plugin describes itself.
+    /// `gate` allows nothing, and is what the plugin meets while it describes itself.
     pub async fn examine(
         self: &Arc<Self>,
         file: &str,
         wasm: Vec<u8>,
-        scope: &Scope,
+        scope: &Arc<Scope>,
+        gate: Gate,
     ) -> Result<Candidate> {
         let (sha256, wasm) = (hash(&wasm), Arc::<[u8]>::from(wasm));
         let (plugins, name) = (self.clone(), format!("file {file}"));
@@ -30,9 +33,8 @@ impl Plugins {
             let (wasm, sha256) = (wasm.clone(), sha256.clone());
             move || plugins.runner.link(&Guest { name: &name, wasm: &wasm, sha256: &sha256 })
         };
-        let linked = off_thread(link).await?;
-        let gate = Gate::closed(scope.authority.clone());
-        let call = PluginCall { scope: scope.clone(), gate, files: None };
+        let linked = os::unblock(link).await?;
+        let call = scope.dispatcher(gate, None);
         let manifest = manifest::check(self.runner.describe(&linked, call).await?)?;
         let plugin = Installed { manifest, sha256 };
         self.refuse_collisions(&plugin, &scope.catalogue)?;

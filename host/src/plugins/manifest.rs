@@ -1,14 +1,12 @@
 //! Checks what a plugin says of itself.
 
 use serde_json::{Value, json};
+use turnbox_core::text::did_you_mean;
+use turnbox_gate::{Capability, Result, clipped, fail, is_plain_name, size};
 
 use super::schema::{self, CheckedSchema};
-use crate::error::{Result, fail};
-use crate::gate::Capability;
-use crate::names::is_plain_name;
 use crate::run::{Description, ToolDescription};
 use crate::store::{Manifest, Tool};
-use crate::text::{clipped, did_you_mean, size};
 
 const MAX_TOOLS: usize = 100;
 const MAX_DESCRIPTION_BYTES: usize = 4 << 10;
@@ -97,11 +95,8 @@ fn tool(
     let kind =
         input_schema.as_object_mut().map(|schema| schema.entry("type").or_insert("object".into()));
     if kind.is_none_or(|kind| kind != "object") {
-        return Err(schema::unusable(
-            "input",
-            &name,
-            "a tool's input is an object with named fields",
-        ));
+        let problem = "a tool's input is an object with named fields";
+        return Err(schema::unusable("input", &name, problem));
     }
     let output_schema = output_schema.map_or(Ok(json!({})), |text| parse("output", &text))?;
     Ok(Tool { name, description, input_schema, output_schema })

@@ -9,12 +9,14 @@ use std::sync::{Arc, OnceLock};
 
 use futures_util::FutureExt;
 use tokio::sync::OnceCell;
+use turnbox_core::run::{Guest, Runtime};
+use turnbox_gate::{Checked, Requested, Result, need};
 
 use self::schema::CheckedSchema;
-use crate::actions::{Action, Handler, Installations, Later, Schema};
-use crate::error::{ErrorCode, Result};
-use crate::gate::Requested;
-use crate::run::{Guest, Linked, PluginRunner, Runtime};
+use crate::actions::{Action, Handler, Installations, Scope};
+use crate::os;
+use crate::run::{Linked, PluginRunner};
+use crate::schema::Schema;
 use crate::store::{Installed, PluginFolder, Tool};
 
 pub(crate) struct Plugins {
@@ -31,7 +33,7 @@ struct Plugin {
 
 impl Plugins {
     pub fn new(folder: PathBuf, runtime: Arc<Runtime>) -> Self {
-        Self { folder: PluginFolder::new(folder), runner: PluginRunner::new(runtime) }
+        Self { folder: PluginFolder(folder), runner: PluginRunner::new(runtime) }
     }
 }
 
@@ -70,27 +72,30 @@ impl Plugin {
         let schemas = [tool.input_schema, tool.output_schema].map(Arc::new);
         let (plugin, name) = (self.clone(), Arc::<str>::from(&*tool.name));
         let (schema, compiled) = (schemas[0].clone(), OnceLock::new());
-        let plan = move |input: &str| {
+        let check = move |_: &Scope, input: &str| {
             let compiled = compiled.get_or_init(|| CheckedSchema::new(schema.clone()));
-            let input = compiled
-                .as_ref()
-                .map_err(|problem| schema::unusable("input", &name, problem))?
-                .check(input)?;
-            let (plugin, name) = (plugin.clone(), name.clone());
-            let work = async move |call| {
-                plugin.plugins.runner.run(plugin.linked().await?, call, &name, &input).await
-            };
-            Ok(Box::new(move |call| async move { work(call).await }.boxed()) as Later<_>)
+            let unusable = |problem: &String| schema::unusable("input", &name, problem);
+            let input = compiled.as_ref().map_err(unusable)?.check(input)?;
+            Ok(((), (name.clone(), input)))
         };
-        let handler = Handler::Plugin(requested, Arc::new(plan));
+        let run = move |scope: Arc<Scope>, checked: Checked<need::RunPlugin, ()>, files, call| {
+            let (plugin, (tool, input)): (_, (Arc<str>, _)) = (plugin.clone(), call);
+            let gate = checked.permit().plugin_gate(scope.limits.max_calls);
+            async move {
+                let (linked, dispatcher) = (plugin.linked().await?, scope.dispatcher(gate, files));
+                plugin.plugins.runner.run(linked, dispatcher, &tool, &input).await
+            }
+            .boxed()
+        };
+        let handler = Handler::new(need::RunPlugin(requested), check, run);
         let schemas = schemas.map(Schema::Given);
-        Action::with_schemas(tool.name.into(), tool.description.into(), schemas, handler)
+        Action::declare(tool.name.into(), tool.description.into(), schemas, handler)
     }
 
     async fn linked(self: &Arc<Self>) -> Result<&Linked> {
         let load = || {
             let plugin = self.clone();
-            off_thread(move || {
+            os::unblock(move || {
                 let Self { plugins, installed, .. } = &*plugin;
                 let name = &format!("plugin `{}`", installed.manifest.name);
                 let wasm = &plugins.folder.read(installed)?;
@@ -99,10 +104,4 @@ impl Plugin {
         };
         self.linked.get_or_try_init(load).await
     }
-}
-
-async fn off_thread(link: impl FnOnce() -> Result<Linked> + Send + 'static) -> Result<Linked> {
-    tokio::task::spawn_blocking(link).await.map_err(|cause| {
-        ErrorCode::Internal.because(format!("Loading the plugin failed: {cause}."))
-    })?
 }

@@ -2,17 +2,15 @@
 
 use std::io;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 use tokio::io::AsyncWrite;
+use turnbox_gate::{Result, fail, size};
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
-
-use crate::error::{Result, fail};
-use crate::sync::lock;
-use crate::text::size;
 
 /// Standard output and standard error together. Clones are the same buffer.
 #[derive(Clone)]
@@ -26,12 +24,8 @@ impl Output {
         Self { bytes: Arc::default(), limit }
     }
 
-    fn bytes(&self) -> MutexGuard<'_, Vec<u8>> {
-        lock(&self.bytes)
-    }
-
     pub fn append(&self, more: &[u8]) -> Result<()> {
-        let mut bytes = self.bytes();
+        let mut bytes = self.bytes.lock();
         let room = self.limit - bytes.len();
         bytes.extend(&more[..more.len().min(room)]);
         if more.len() > room {
@@ -45,7 +39,7 @@ impl Output {
     }
 
     pub fn text(&self) -> String {
-        String::from_utf8_lossy(&self.bytes()).trim_end().to_owned()
+        String::from_utf8_lossy(&self.bytes.lock()).trim_end().to_owned()
     }
 }
 

@@ -4,22 +4,20 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 use tokio::sync::Semaphore;
+use turnbox_core::dispatch::Dispatch;
+use turnbox_core::run::cache::{self, Guest};
+use turnbox_core::run::{Kind, MAX_MESSAGE_BYTES, Run, Runtime, Ticker, check_size, engine};
+use turnbox_core::text::tail;
+use turnbox_gate::{Error, ErrorCode, Result, clipped, error, fail};
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Store, Trap};
 use wasmtime_wasi::I32Exit;
 
-use super::cache::{self, Guest};
-use super::glue::Description;
 use super::glue::bindings::turnbox::host::types;
-use super::glue::plugin::{Plugin, PluginPre};
-use super::isolate::{MAX_MESSAGE_BYTES, check_size};
-use super::state::Run;
-use super::ticker::Ticker;
-use super::{Kind, Runtime, engine, misfit};
-use crate::actions::{Json, PluginCall};
-use crate::error::{Error, ErrorCode, Result, fail};
-use crate::outcome::{Log, LogLevel};
-use crate::text::{clipped, tail};
+use super::glue::bindings::{Plugin, PluginPre};
+use super::glue::{Description, PluginRun};
+use super::link_error;
+use super::wasi::Wasi;
 
 /// The codes that a plugin may give on its own authority. The rest speak for the host.
 const PLUGINS_OWN: [ErrorCode; 9] = [
@@ -34,6 +32,9 @@ const PLUGINS_OWN: [ErrorCode; 9] = [
     ErrorCode::Unavailable,
 ];
 
+/// How many resources a plugin may hold open. They take the host's memory, and not its own.
+const MAX_RESOURCES: usize = 10_000;
+
 /// How much of the end of a plugin's output a failure quotes.
 const QUOTED_BYTES: usize = 2000;
 
@@ -45,14 +46,14 @@ pub(crate) struct PluginRunner {
 }
 
 struct Ready {
-    linker: Linker<Run>,
+    linker: Linker<PluginRun>,
     ticker: Ticker,
 }
 
 /// A plugin that is compiled, and whose imports are all there.
 pub(crate) struct Linked {
     name: String,
-    instance: PluginPre<Run>,
+    instance: PluginPre<PluginRun>,
 }
 
 impl Ready {
@@ -61,9 +62,7 @@ impl Ready {
         let mut linker = Linker::new(&engine);
         Plugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |run| run)
             .and_then(|()| wasmtime_wasi::p2::add_to_linker_async(&mut linker))
-            .map_err(|cause| {
-                ErrorCode::Internal.because(format!("Plugins cannot be linked: {cause:#}."))
-            })?;
+            .map_err(|cause| error!(Internal, "Plugins cannot be linked: {cause:#}."))?;
         Ok(Self { linker, ticker: Ticker::start(engine)? })
     }
 }
@@ -81,13 +80,14 @@ impl PluginRunner {
     /// Compiles a plugin, unless the cache has it. This blocks.
     pub fn link(&self, guest: &Guest<'_>) -> Result<Linked> {
         let (name, linker) = (guest.name, &self.ready()?.linker);
-        misfit::check_header(name, guest.wasm)?;
+        link_error::check_header(name, guest.wasm)?;
         let component = cache::load(linker.engine(), &self.runtime.cache, guest)
-            .map_err(|cause| misfit::invalid(name, &cause))?;
-        misfit::check_interfaces(name, &component)?;
-        let linked =
-            linker.instantiate_pre(&component).map_err(|cause| misfit::unlinkable(name, &cause))?;
-        let instance = PluginPre::new(linked).map_err(|cause| misfit::invalid(name, &cause))?;
+            .map_err(|cause| link_error::invalid(name, &cause))?;
+        link_error::check_interfaces(name, &component)?;
+        let linked = linker
+            .instantiate_pre(&component)
+            .map_err(|cause| link_error::unlinkable(name, &cause))?;
+        let instance = PluginPre::new(linked).map_err(|cause| link_error::invalid(name, &cause))?;
         Ok(Linked { name: name.to_owned(), instance })
     }
 
@@ -96,7 +96,7 @@ impl PluginRunner {
         cache::forget(&self.runtime.cache, sha256);
     }
 
-    pub async fn describe(&self, plugin: &Linked, call: PluginCall) -> Result<Description> {
+    pub async fn describe(&self, plugin: &Linked, call: Box<dyn Dispatch>) -> Result<Description> {
         self.in_fresh_instance(plugin, call, async |instance, store| {
             instance.turnbox_host_tools().call_describe(store).await.map(Ok)
         })
@@ -106,11 +106,11 @@ impl PluginRunner {
     pub async fn run(
         &self,
         plugin: &Linked,
-        call: PluginCall,
+        call: Box<dyn Dispatch>,
         tool: &str,
-        input: &Json,
-    ) -> Result<Json> {
-        let run = async |instance: Plugin, store: &mut Store<Run>| {
+        input: &String,
+    ) -> Result<String> {
+        let run = async |instance: Plugin, store: &mut Store<PluginRun>| {
             instance.turnbox_host_tools().call_run(store, tool, input).await
         };
         let output = self.in_fresh_instance(plugin, call, run).await?;
@@ -133,50 +133,47 @@ impl PluginRunner {
     async fn in_fresh_instance<T>(
         &self,
         plugin: &Linked,
-        PluginCall { scope, gate, files }: PluginCall,
-        body: impl AsyncFnOnce(Plugin, &mut Store<Run>) -> wasmtime::Result<Result<T, types::Error>>,
+        dispatcher: Box<dyn Dispatch>,
+        body: impl AsyncFnOnce(
+            Plugin,
+            &mut Store<PluginRun>,
+        ) -> wasmtime::Result<Result<T, types::Error>>,
     ) -> Result<T> {
         let Ready { linker, ticker } = self.ready()?;
         let _slot = self.slots.acquire().await;
-        let run = Run::new(&self.runtime, Kind::Plugin, Arc::new(scope), gate, files);
-        let mut store = run.into_store(linker.engine());
-        let (clock, _ticking) = (store.data().clock.clone(), ticker.keep_ticking());
+        let limits = &self.runtime.limits;
+        let mut resources = wasmtime::component::ResourceTable::new();
+        resources.set_max_capacity(MAX_RESOURCES);
+        let run = Run::new(&self.runtime, Kind::Plugin, dispatcher);
+        let (clock, _ticking) = (run.clock.clone(), ticker.keep_ticking());
+        let state = PluginRun { run, resources, wasi: Wasi::new(limits.log_bytes) };
+        let mut store = Run::store(state, linker.engine(), limits);
         let call = async {
             let instance = plugin.instance.instantiate_async(&mut store).await?;
             body(instance, &mut store).await
         };
-        let ended = tokio::select! {
-            biased;
-            ended = call => ended,
-            // No tick reaches a guest that is asleep in WASI.
-            timeout = clock.expiry() => Err(timeout.into()),
-        };
+        // No tick reaches a guest that is asleep in WASI.
+        let ended = clock.limiting(call).await.unwrap_or_else(|timeout| Err(timeout.into()));
 
-        let Run { issued, wasi, .. } = store.into_data();
-        let printed = wasi.printed();
+        let PluginRun { run, wasi, .. } = store.into_data();
+        let printed = wasi.output.text();
         let result = ended.map_err(|cause| stopped(&plugin.name, &cause, &printed))?;
         if let Some(sink) = self.runtime.log_sink.filter(|_| !printed.is_empty()) {
-            sink(&Log { level: LogLevel::Log, text: printed });
+            sink(&printed);
         }
-        result.map_err(|error| reported(&plugin.name, &error, &issued))
+        result.map_err(|error| reported(&plugin.name, &error, &run))
     }
 }
 
 /// A failure that a plugin reported. It is not trusted to name a refusal that never happened.
-fn reported(
-    name: &str,
-    types::Error { code, message }: &types::Error,
-    issued: &[ErrorCode],
-) -> Error {
+fn reported(name: &str, types::Error { code, message }: &types::Error, run: &Run) -> Error {
     let message = clipped(message, MAX_MESSAGE_BYTES);
-    match ErrorCode::named(code).filter(|code| PLUGINS_OWN.contains(code) || issued.contains(code))
-    {
+    match run.trusted_code(code, &PLUGINS_OWN) {
         Some(code) => code.because(message),
         None if ["", "plugin_error"].contains(&&**code) => {
-            ErrorCode::PluginError.because(format!("The {name} failed: {message}"))
+            error!(PluginError, "The {name} failed: {message}")
         }
-        None => ErrorCode::PluginError
-            .because(format!("The {name} failed with {:?}: {message}", clipped(code, 64))),
+        None => error!(PluginError, "The {name} failed with {:?}: {message}", clipped(code, 64)),
     }
 }
 
@@ -186,9 +183,9 @@ fn stopped(name: &str, cause: &wasmtime::Error, printed: &str) -> Error {
         let how = match (cause.downcast_ref::<I32Exit>(), cause.downcast_ref::<Trap>()) {
             (Some(I32Exit(_)), _) => "exited, where it should have returned".to_owned(),
             (_, Some(trap)) => format!("crashed ({trap})"),
-            _ => format!("failed ({})", misfit::told(cause)),
+            _ => format!("failed ({})", link_error::root_cause(cause)),
         };
-        ErrorCode::PluginError.because(format!("The {name} {how}. Report this to its author."))
+        error!(PluginError, "The {name} {how}. Report this to its author.")
     });
     if !printed.is_empty() {
         let quoted = tail(printed, QUOTED_BYTES);

@@ -2,21 +2,17 @@
 
 use std::sync::Arc;
 
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 use tokio::sync::OnceCell;
+use turnbox_core::run::cache::{self, Guest};
+use turnbox_core::run::meter::{Clock, Memory};
+use turnbox_core::run::{Kind, Runtime, Ticker, engine};
+use turnbox_gate::{Error, ErrorCode, Limits, Result, error, size};
 use wasmtime::component::Linker;
 use wasmtime::{Store, UpdateDeadline};
 
 use self::bindings::{Reader, ReaderPre, Unreadable};
-use super::cache::{self, Guest};
-use super::meter::{Clock, Memory};
-use super::ticker::Ticker;
-use super::{Kind, Runtime, engine};
-use crate::document::{Heading, Opening, Overview, Page, Parsed, Parser, Problem};
-use crate::error::{Error, ErrorCode, Result};
-use crate::limits::Limits;
-use crate::text::size;
+use crate::document::{Heading, Link, Opening, Overview, Page, Parsed, Parser, Problem};
+use crate::os;
 
 #[allow(missing_docs, unused_qualifications)]
 mod bindings {
@@ -56,17 +52,15 @@ struct Instance {
 }
 
 fn unavailable(cause: impl std::fmt::Display) -> Error {
-    ErrorCode::Unavailable.because(format!("The document reader cannot be started: {cause:#}."))
+    error!(Unavailable, "The document reader cannot be started: {cause:#}.")
 }
 
 impl Ready {
     fn load(runtime: &Runtime) -> Result<Arc<Self>> {
         let engine = engine::new(Kind::Reader, runtime)?;
         let component = cache::load(&engine, &runtime.cache, &READER).map_err(unavailable)?;
-        let reader = Linker::new(&engine)
-            .instantiate_pre(&component)
-            .and_then(ReaderPre::new)
-            .map_err(unavailable)?;
+        let linked = Linker::new(&engine).instantiate_pre(&component);
+        let reader = linked.and_then(ReaderPre::new).map_err(unavailable)?;
         Ok(Arc::new(Self { reader, ticker: Ticker::start(engine)? }))
     }
 }
@@ -78,15 +72,15 @@ impl Readers {
 
     async fn instance(&self, file_bytes: usize) -> Result<Instance> {
         let runtime = self.runtime.clone();
-        let load = async || {
-            tokio::task::spawn_blocking(move || Ready::load(&runtime)).await.map_err(unavailable)?
-        };
+        let load = || os::unblock(move || Ready::load(&runtime));
         let ready = self.ready.get_or_try_init(load).await?.clone();
 
         let usual = &*self.runtime.limits;
         let memory_bytes =
             usual.document_memory_bytes.saturating_add(file_bytes.saturating_mul(MEMORY_PER_BYTE));
-        let limits = Arc::new(Limits { memory_bytes, ..usual.clone() });
+        let mut limits = usual.clone();
+        limits.memory_bytes = memory_bytes;
+        let limits = Arc::new(limits);
         let memory = Memory::new(Kind::Reader, limits.clone(), self.runtime.total_memory.clone());
         let clock = Clock::start(Kind::Reader, limits.document_timeout);
         let mut store = Store::new(ready.reader.engine(), Meters { clock, memory });
@@ -127,67 +121,46 @@ impl Instance {
     }
 }
 
+#[async_trait::async_trait]
 impl Parser for Readers {
-    fn open<'a>(
-        &'a self,
-        bytes: &'a [u8],
-        password: Option<&'a str>,
-    ) -> BoxFuture<'a, Result<Opening>> {
-        async move {
-            let mut instance = self.instance(bytes.len()).await?;
-            let opened = instance.call(async |reader, store| {
-                reader.call_open(store, bytes, password).await.map(Some)
-            });
-            Ok(match opened.await? {
-                Ok(page_count) => Opening::Open(Box::new(instance), page_count),
-                Err(Unreadable::Locked) => Opening::Locked,
-                Err(Unreadable::Invalid(why)) => Opening::Invalid(why),
-            })
-        }
-        .boxed()
+    async fn open(&self, bytes: &[u8], password: Option<&str>) -> Result<Opening> {
+        let mut instance = self.instance(bytes.len()).await?;
+        let opened =
+            instance.call(async |it, store| it.call_open(store, bytes, password).await.map(Some));
+        Ok(match opened.await? {
+            Ok(page_count) => Opening::Open(Box::new(instance), page_count),
+            Err(Unreadable::Locked) => Opening::Locked,
+            Err(Unreadable::Invalid(why)) => Opening::Invalid(why),
+        })
     }
 
-    fn markdown<'a>(&'a self, html: &'a str) -> BoxFuture<'a, Result<String>> {
-        async move {
-            let mut instance = self.instance(html.len()).await?;
-            instance
-                .call(async |reader, store| reader.call_markdown(store, html).await.map(Some))
-                .await
-        }
-        .boxed()
+    async fn markdown(&self, html: &str) -> Result<String> {
+        let mut instance = self.instance(html.len()).await?;
+        instance.call(async |reader, store| reader.call_markdown(store, html).await.map(Some)).await
     }
 }
 
+#[async_trait::async_trait]
 impl Parsed for Instance {
-    fn describe(&mut self) -> BoxFuture<'_, Result<Overview>> {
-        async move {
-            let given = self.call(async |reader, store| reader.call_describe(store).await).await?;
-            let outline = given.outline.into_iter();
-            Ok(Overview {
-                encrypted: given.encrypted,
-                metadata: given.metadata.into_iter().collect(),
-                outline: outline
-                    .map(|heading| Heading {
-                        title: heading.title,
-                        level: heading.level,
-                        page: heading.page,
-                    })
-                    .collect(),
-                ..Overview::default()
-            })
-        }
-        .boxed()
+    async fn describe(&mut self) -> Result<Overview> {
+        let given = self.call(async |reader, store| reader.call_describe(store).await).await?;
+        let outline = given.outline.into_iter();
+        Ok(Overview {
+            encrypted: given.encrypted,
+            metadata: given.metadata.into_iter().collect(),
+            outline: outline
+                .map(|it| Heading { title: it.title, level: it.level, page: it.page })
+                .collect(),
+            ..Overview::default()
+        })
     }
 
-    fn extract(&mut self, page: u32) -> BoxFuture<'_, Result<Page>> {
-        async move {
-            let given =
-                self.call(async |reader, store| reader.call_extract(store, page).await).await?;
-            let problem =
-                Problem::ALL.into_iter().find(|(_, name)| Some(*name) == given.problem.as_deref());
-            Ok(Page { page, text: given.text.into(), problem: problem.map(|(problem, _)| problem) })
-        }
-        .boxed()
+    async fn extract(&mut self, page: u32) -> Result<Page> {
+        let (given, links) =
+            self.call(async |it, store| it.call_extract(store, page).await).await?;
+        let problem = Problem::ALL.into_iter().find(|it| Some(it.1) == given.problem.as_deref());
+        let links = links.into_iter().map(|link| Link { text: link.text, url: link.url }).collect();
+        Ok(Page { page, text: given.text.into(), problem: problem.map(|it| it.0), links })
     }
 }
 
@@ -197,6 +170,6 @@ mod tests {
 
     #[test]
     fn the_cache_key_is_the_readers_hash() {
-        assert_eq!(crate::store::hash(READER.wasm), READER.sha256);
+        assert_eq!(turnbox_core::store::hash(READER.wasm), READER.sha256);
     }
 }

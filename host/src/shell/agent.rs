@@ -1,30 +1,29 @@
 //! What an agent's commands keep from one turn to the next.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 use futures_util::future::join_all;
+use parking_lot::Mutex;
+use turnbox_core::store::{Hash, hash};
+use turnbox_gate::{Access, Result, clipped, fail};
 
+use super::prepared::PreparedSandbox;
 use super::sandbox::Settings;
 use super::server::Servers;
-use super::site::Site;
-use super::{Engine, Process, Status, lock};
-use crate::error::{Result, fail};
-use crate::gate::Access;
-use crate::store::{Hash, hash};
-use crate::text::clipped;
+use super::{Engine, Process, Status};
 
 /// How many jobs, and how many background processes, are remembered once they have ended.
 const MAX_REMEMBERED: usize = 100;
 const MAX_BACKGROUND: usize = 16;
-const MAX_IDLE_SITES: usize = 4;
+const MAX_IDLE_SANDBOXES: usize = 4;
 
 /// How many times a repeated command runs with a warning, before it is paused.
 const WARNINGS: u32 = 5;
 
 #[derive(Default)]
 pub(super) struct Agent {
-    sites: Mutex<Vec<Arc<Site>>>,
+    sandboxes: Mutex<Vec<Arc<PreparedSandbox>>>,
     pub jobs: Table<()>,
     pub background: Table<Background>,
     /// Has one more owner for each background process that is starting or running.
@@ -38,7 +37,7 @@ pub(super) struct Agent {
 
 pub(super) struct Background {
     /// Its sandbox, which must last as long as it does.
-    pub site: Arc<Site>,
+    pub prepared: Arc<PreparedSandbox>,
     /// If it runs its input as commands: its folder, and the end of what it has been sent.
     pub script: Option<Mutex<(String, String)>>,
 }
@@ -53,7 +52,7 @@ impl<T> Default for Table<T> {
 
 impl<T> Table<T> {
     pub fn add(&self, process: Arc<Process>, about: T) {
-        let mut rows = lock(&self.0);
+        let mut rows = self.0.lock();
         if rows.len() >= MAX_REMEMBERED {
             rows.iter().position(|(old, _)| old.is_gone()).map(|oldest| rows.remove(oldest));
         }
@@ -62,7 +61,7 @@ impl<T> Table<T> {
 
     /// `kind` and `next` are for the error.
     pub fn get(&self, id: &str, kind: &str, next: &str) -> Result<(Arc<Process>, Arc<T>)> {
-        match lock(&self.0).iter().find(|(process, _)| process.id == id) {
+        match self.0.lock().iter().find(|(process, _)| process.id == id) {
             Some(row) => Ok(row.clone()),
             None => fail!(
                 NotFound,
@@ -73,28 +72,32 @@ impl<T> Table<T> {
     }
 
     pub fn all(&self) -> Vec<Arc<Process>> {
-        lock(&self.0).iter().map(|(process, _)| process.clone()).collect()
+        self.0.lock().iter().map(|(process, _)| process.clone()).collect()
     }
 }
 
 impl Agent {
-    pub fn site(&self, engine: &Arc<Engine>, settings: Settings) -> Result<Arc<Site>> {
-        let mut sites = lock(&self.sites);
-        sites.retain(|site| site.is_usable());
-        if let Some(site) = sites.iter().find(|site| site.settings == settings) {
-            return Ok(site.clone());
+    pub fn prepared(
+        &self,
+        engine: &Arc<Engine>,
+        settings: Settings,
+    ) -> Result<Arc<PreparedSandbox>> {
+        let mut sandboxes = self.sandboxes.lock();
+        sandboxes.retain(|prepared| prepared.is_usable());
+        if let Some(prepared) = sandboxes.iter().find(|prepared| prepared.settings == settings) {
+            return Ok(prepared.clone());
         }
-        if sites.len() >= MAX_IDLE_SITES {
-            sites.retain(|site| Arc::strong_count(site) > 1);
+        if sandboxes.len() >= MAX_IDLE_SANDBOXES {
+            sandboxes.retain(|prepared| Arc::strong_count(prepared) > 1);
         }
-        let site = Arc::new(Site::new(engine.clone(), settings)?);
-        sites.push(site.clone());
-        Ok(site)
+        let prepared = Arc::new(PreparedSandbox::new(engine.clone(), settings)?);
+        sandboxes.push(prepared.clone());
+        Ok(prepared)
     }
 
     /// Gives a place for a background process, to hold until it ends.
     pub fn make_room(&self) -> Result<Arc<()>> {
-        let running = lock(&self.starting);
+        let running = self.starting.lock();
         let left_behind =
             |process: &Arc<Process>| process.status() != Status::Running && !process.is_gone();
         if Arc::strong_count(&running)
@@ -116,7 +119,7 @@ impl Agent {
         unremarked: u32,
         may_go_on: bool,
     ) -> Result<Option<String>> {
-        let (mut repeats, command) = (lock(&self.repeats), hash(command.as_bytes()));
+        let (mut repeats, command) = (self.repeats.lock(), hash(command.as_bytes()));
         let count = if repeats.0 == command { repeats.1.saturating_add(1) } else { 1 };
         *repeats = (command, count);
         let most = unremarked.saturating_add(WARNINGS);
@@ -132,22 +135,20 @@ impl Agent {
     }
 
     pub fn forget_repeats(&self) {
-        lock(&self.repeats).1 = 0;
+        self.repeats.lock().1 = 0;
     }
 
     pub fn note_start(&self, process: &Arc<Process>, access: Access) {
-        let mut started = lock(&self.started);
+        let mut started = self.started.lock();
         started.retain(|(other, _)| other.upgrade().is_some_and(|other| !other.is_gone()));
         started.push((Arc::downgrade(process), access));
     }
 
     pub fn lower(&self, access: Access) {
         let too_high: Vec<_> =
-            lock(&self.started).extract_if(.., |(_, own)| *own > access).collect();
-        too_high
-            .iter()
-            .filter_map(|(process, _)| process.upgrade())
-            .for_each(|process| process.stop(Status::Killed));
+            self.started.lock().extract_if(.., |(_, own)| *own > access).collect();
+        let running = too_high.iter().filter_map(|(process, _)| process.upgrade());
+        running.for_each(|process| process.stop(Status::Killed));
         self.servers.lower(access);
     }
 
@@ -167,7 +168,7 @@ impl Agent {
             join_all(processes.iter().map(|process| process.kill())),
             self.servers.stop_all()
         );
-        lock(&self.sites).clear();
+        self.sandboxes.lock().clear();
     }
 }
 

@@ -4,28 +4,27 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
+use parking_lot::Mutex;
 use serde_json::json;
 use tokio::io::{
     AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader,
 };
 use tokio::sync::{mpsc, watch};
-use tokio::task::{JoinHandle, JoinSet};
+use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio_util::task::AbortOnDropHandle;
+use turnbox_core::dispatch::Dispatch;
+use turnbox_core::store::hash;
+use turnbox_gate::{Access, Error, Gate, Limits, Result, error, size};
 
-use super::lock;
-use crate::error::{Error, ErrorCode, Result};
-use crate::gate::{Access, Gate};
-use crate::limits::Limits;
+use super::Requests;
 use crate::os::process::Listener;
-use crate::store::{hash, unusable};
-use crate::text::size;
 
 /// What every token starts with, so that any of them can be found in any output.
 pub(super) const TOKEN_PREFIX: &str = "tbxcap_";
@@ -34,84 +33,78 @@ const MAX_CONNECTIONS: usize = 256;
 /// How long a client has to show its token.
 const GREETING_TIME: Duration = Duration::from_secs(10);
 
-/// A command's run, which answers the requests that come with its token.
-pub(crate) trait Holder: Send + Sync {
-    /// Does as much as must be done in order, and gives what brings the answer.
-    fn begin(&self, request: Vec<u8>) -> BoxFuture<'_, BoxFuture<'static, String>>;
-}
-
-/// Makes the run behind a gate, while its turn lasts.
-pub(crate) type Mint = Arc<dyn Fn(Gate) -> Option<Arc<dyn Holder>> + Send + Sync>;
+/// Makes the dispatcher of a command's calls, while its turn lasts.
+pub(crate) type NewDispatcher = Arc<dyn Fn(Gate) -> Option<Box<dyn Dispatch>> + Send + Sync>;
 
 /// What a capability is made from.
 #[derive(Clone)]
-pub(super) struct Grantor {
+pub(super) struct CapabilityScope {
     /// The access under which the command was allowed.
     pub level: Access,
     pub gate: Gate,
-    pub mint: Mint,
+    pub new_dispatcher: NewDispatcher,
     pub turn_has_ended: watch::Receiver<bool>,
 }
 
 struct Capability {
-    grantor: Grantor,
+    scope: CapabilityScope,
     expiry: Instant,
     /// Closed when the command ends.
-    lease: watch::Receiver<()>,
+    token_alive: watch::Receiver<()>,
     /// Made for the first request, since most commands make none.
-    holder: OnceLock<Option<Arc<dyn Holder>>>,
+    handler: OnceLock<Option<Requests>>,
 }
 
 impl Capability {
     async fn ending(&self) -> Error {
-        let (mut lease, mut turn) = (self.lease.clone(), self.grantor.turn_has_ended.clone());
+        let mut token_alive = self.token_alive.clone();
+        let mut turn = self.scope.turn_has_ended.clone();
         let why = tokio::select! {
-            _ = lease.changed() => "was revoked when its command ended",
+            _ = token_alive.changed() => "was revoked when its command ended",
             _ = turn.wait_for(|has_ended| *has_ended) => "was revoked when its turn ended",
             () = sleep_until(self.expiry) => "has expired",
         };
         refusal(why)
     }
 
-    fn holder(&self) -> Option<&Arc<dyn Holder>> {
-        let Grantor { gate, mint, turn_has_ended, .. } = &self.grantor;
+    fn handler(&self) -> Option<&Requests> {
+        let CapabilityScope { gate, new_dispatcher, turn_has_ended, .. } = &self.scope;
         let is_live = !*turn_has_ended.borrow()
-            && self.lease.has_changed().is_ok()
+            && self.token_alive.has_changed().is_ok()
             && Instant::now() < self.expiry;
-        self.holder.get_or_init(|| mint(gate.clone())).as_ref().filter(|_| is_live)
+        let make = || new_dispatcher(gate.clone()).map(Requests::new);
+        self.handler.get_or_init(make).as_ref().filter(|_| is_live)
     }
 }
 
 fn refusal(why: &str) -> Error {
-    ErrorCode::PermissionDenied
-        .because(format!("This capability {why}. Run the script as a new command."))
+    error!(PermissionDenied, "This capability {why}. Run the script as a new command.")
 }
 
 /// By the hash of the token, so that the time of a look-up tells nothing about one.
 type Issued = Mutex<HashMap<String, Arc<Capability>>>;
 
 /// A token, which dropping revokes.
-pub(super) struct Lease {
+pub(super) struct CapabilityToken {
     pub token: String,
     issued: Weak<Issued>,
     _alive: watch::Sender<()>,
 }
 
-impl Drop for Lease {
+impl Drop for CapabilityToken {
     fn drop(&mut self) {
-        self.issued.upgrade().map(|issued| lock(&issued).remove(&hash(self.token.as_bytes())));
+        self.issued.upgrade().map(|issued| issued.lock().remove(&hash(self.token.as_bytes())));
     }
 }
 
-pub(super) struct Door {
+pub(super) struct CapabilityServer {
     issued: Arc<Issued>,
     lifetime: Duration,
-    task: JoinHandle<()>,
+    task: AbortOnDropHandle<()>,
 }
 
-impl Door {
-    pub fn open(path: &Path, limits: &Limits) -> Result<Self> {
-        let listener = Listener::bind(path).map_err(|cause| unusable(path, &cause))?;
+impl CapabilityServer {
+    pub fn open(mut listener: Listener, limits: &Limits) -> Self {
         // Base64, and JSON's escapes, make a call larger than what it carries.
         let (issued, most) = (Arc::<Issued>::default(), limits.call_bytes.saturating_mul(2));
         let known = issued.clone();
@@ -129,7 +122,7 @@ impl Door {
                 }
             }
         });
-        Ok(Self { issued, lifetime: limits.capability_lifetime, task })
+        Self { issued, lifetime: limits.capability_lifetime, task: AbortOnDropHandle::new(task) }
     }
 
     /// False once the runtime that it was opened on has gone.
@@ -137,23 +130,13 @@ impl Door {
         !self.task.is_finished()
     }
 
-    pub fn issue(&self, grantor: Grantor) -> Result<Lease> {
-        let (token, (alive, lease)) =
-            (format!("{TOKEN_PREFIX}{:.48}", crate::os::secret()?), watch::channel(()));
-        let capability = Capability {
-            grantor,
-            expiry: Instant::now() + self.lifetime,
-            lease,
-            holder: OnceLock::new(),
-        };
-        lock(&self.issued).insert(hash(token.as_bytes()), Arc::new(capability));
-        Ok(Lease { token, issued: Arc::downgrade(&self.issued), _alive: alive })
-    }
-}
-
-impl Drop for Door {
-    fn drop(&mut self) {
-        self.task.abort();
+    pub fn issue(&self, scope: CapabilityScope) -> Result<CapabilityToken> {
+        let token = format!("{TOKEN_PREFIX}{:.48}", crate::os::secret()?);
+        let (alive, token_alive) = watch::channel(());
+        let expiry = Instant::now() + self.lifetime;
+        let capability = Capability { scope, expiry, token_alive, handler: OnceLock::new() };
+        self.issued.lock().insert(hash(token.as_bytes()), Arc::new(capability));
+        Ok(CapabilityToken { token, issued: Arc::downgrade(&self.issued), _alive: alive })
     }
 }
 
@@ -165,7 +148,7 @@ async fn serve(
     let (reader, mut writer) = tokio::io::split(stream);
     let mut reader = BufReader::new(reader);
     let token = timeout(GREETING_TIME, line(&mut reader, 256)).await??.unwrap_or_default();
-    let capability = lock(&issued).get(&hash(&token)).cloned();
+    let capability = issued.lock().get(&hash(&token)).cloned();
     let last_word = match capability {
         None => refusal("is not one that this host gave out, or its command has ended"),
         Some(capability) => tokio::select! {
@@ -197,14 +180,11 @@ async fn converse(
     let listen = async {
         loop {
             let Some(request) = line(reader, most).await? else {
-                return Ok(ErrorCode::TooLarge
-                    .because(format!("A request can be {}. Send less.", size(most))));
+                return Ok(error!(TooLarge, "A request can be {}. Send less.", size(most)));
             };
-            let Some(holder) = capability.holder() else { return Ok(capability.ending().await) };
-            sender
-                .send(holder.begin(request).await)
-                .await
-                .map_err(|_| io::ErrorKind::BrokenPipe)?;
+            let Some(handler) = capability.handler() else { return Ok(capability.ending().await) };
+            let answer = handler.begin(&request).await;
+            sender.send(answer).await.map_err(|_| io::ErrorKind::BrokenPipe)?;
         }
     };
     let answer = async {

@@ -7,17 +7,24 @@ use crate::os;
 
 const POSIX_SHELLS: [&str; 6] = ["bash", "zsh", "sh", "dash", "ksh", "ash"];
 
+/// For a command that nobody is sitting at. Python would lose what it has buffered when it is killed.
+pub(super) const UNATTENDED: [(&str, &str); 6] = [
+    ("GIT_EDITOR", "true"),
+    ("GIT_SEQUENCE_EDITOR", "true"),
+    ("GIT_PAGER", "cat"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("PAGER", "cat"),
+    ("PYTHONUNBUFFERED", "1"),
+];
+
 /// `$SHELL`, if it speaks the language that models write and that the guards read.
 pub(crate) fn user_shell() -> String {
     let is_usable = |path: &String| {
         let path = Path::new(path);
         path.is_absolute() && POSIX_SHELLS.iter().any(|name| path.ends_with(name)) && path.is_file()
     };
-    env::var("SHELL")
-        .into_iter()
-        .chain(["/bin/bash".to_owned()])
-        .find(is_usable)
-        .unwrap_or("/bin/sh".to_owned())
+    let mut shells = env::var("SHELL").into_iter().chain(["/bin/bash".to_owned()]);
+    shells.find(is_usable).unwrap_or("/bin/sh".to_owned())
 }
 
 pub(super) fn all() -> impl Iterator<Item = (String, String)> {
@@ -27,6 +34,15 @@ pub(super) fn all() -> impl Iterator<Item = (String, String)> {
 /// All but the variables that are named as `secrets`, or like one.
 pub(crate) fn without_secrets(secrets: &[String]) -> Vec<(String, String)> {
     all().filter(|(name, _)| !looks_secret(name) && !secrets.contains(name)).collect()
+}
+
+/// Whether the host has this variable, and [`without_secrets`] leaves it out.
+pub(super) fn is_withheld(name: &str, secrets: &[String]) -> bool {
+    // A command has its own of those.
+    let is_capability = name.starts_with("ARG_");
+    (looks_secret(name) || secrets.iter().any(|secret| secret == name))
+        && !is_capability
+        && env::var_os(name).is_some_and(|value| !value.is_empty())
 }
 
 /// All but turnbox's own `secrets`, for a program that needs its keys.

@@ -5,33 +5,37 @@ mod capability;
 mod environment;
 pub(crate) mod guard;
 mod output;
+mod passwords;
+mod prepared;
 mod process;
 mod remote;
+mod requests;
 mod sandbox;
+mod screen;
+mod screening;
 mod server;
-mod site;
 mod turn;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock};
 
 use futures_util::future::join_all;
+use parking_lot::Mutex;
+use turnbox_core::workspace::OwnFiles;
+use turnbox_gate::{Access, DEFAULT_AGENT, Grant, Limits};
 
 use self::agent::Agent;
-pub(crate) use self::capability::{Holder, Mint};
 pub(crate) use self::environment::{looks_secret, user_shell, without_own, without_secrets};
-pub(crate) use self::output::whole_characters;
-pub(crate) use self::process::{Input, Order, Process, Report, Status};
-pub(crate) use self::server::{ServerOrder, ServerReport};
+pub(crate) use self::output::{NOT_UTF_8, Unread, whole_characters};
+use self::passwords::{Passwords, without_credentials};
+pub(crate) use self::process::{CommandRequest, Input, Process, Report, Status};
+pub(crate) use self::requests::Requests;
+pub(crate) use self::screening::{CheckedCommand, Screened, ScreenedInput};
+pub(crate) use self::server::{ServerReport, ServerRequest};
 pub(crate) use self::turn::Shell;
-use crate::gate::{Access, Grant};
-use crate::limits::Limits;
-use crate::names::DEFAULT_AGENT;
 use crate::os::process::Keepers;
 use crate::store::Spools;
-use crate::sync::lock;
-use crate::workspace::OwnFiles;
 
 /// Beyond this many, the agents that have nothing running are forgotten.
 const MAX_IDLE_AGENTS: usize = 64;
@@ -44,6 +48,8 @@ pub(crate) struct Engine {
     own_files: Arc<OwnFiles>,
     /// Variables that the configuration names as holding secrets.
     secrets: Vec<String>,
+    /// Those in the host's variables, if there are any.
+    passwords: LazyLock<Option<Arc<Passwords>>>,
     limits: Arc<Limits>,
 }
 
@@ -64,29 +70,32 @@ impl Shells {
         secrets: Vec<String>,
         limits: Arc<Limits>,
     ) -> Self {
-        let engine =
-            Engine { keepers: Keepers::default(), spools, scratch, own_files, secrets, limits };
+        let engine = Engine {
+            keepers: Keepers::default(),
+            spools,
+            scratch,
+            own_files,
+            secrets,
+            passwords: LazyLock::new(|| {
+                Passwords::within(environment::all().map(|(_, value)| value)).map(Arc::new)
+            }),
+            limits,
+        };
         Self { engine: Arc::new(engine), agents: Mutex::default() }
     }
 
     fn agent(&self, grant: &Grant) -> Arc<Agent> {
-        let mut agents = lock(&self.agents);
+        let mut agents = self.agents.lock();
         if agents.len() > MAX_IDLE_AGENTS {
             agents.retain(|_, agent| Arc::strong_count(agent) > 1 || agent.is_busy());
         }
-        agents
-            .entry(grant.agent.clone().ok_or_else(|| grant.workspace.clone()))
-            .or_default()
-            .clone()
-    }
-
-    pub fn own_files(&self) -> Arc<OwnFiles> {
-        self.engine.own_files.clone()
+        let identity = grant.agent.clone().ok_or_else(|| grant.workspace.clone());
+        agents.entry(identity).or_default().clone()
     }
 
     /// Begins to end whatever an agent started with more than `access`.
     pub fn lower(&self, name: &str, access: Access) {
-        let agents = lock(&self.agents);
+        let agents = self.agents.lock();
         let own = agents
             .iter()
             .filter(|(identity, _)| identity.as_deref().unwrap_or(DEFAULT_AGENT) == name);
@@ -95,7 +104,7 @@ impl Shells {
 
     /// Ends every background process and server, and waits until they have gone.
     pub async fn stop(&self) {
-        let agents = std::mem::take(&mut *lock(&self.agents));
+        let agents = std::mem::take(&mut *self.agents.lock());
         join_all(agents.values().map(|agent| agent.stop())).await;
     }
 }

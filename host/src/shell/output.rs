@@ -3,7 +3,16 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 
+use turnbox_core::workspace::FileKind;
+
 use super::capability::TOKEN_PREFIX;
+use super::screen::Screen;
+
+pub(crate) const NOT_UTF_8: &str = "A command's output is not all UTF-8, and \u{fffd} stands for what is not. \
+    Pipe it through `iconv -f ENCODING -t utf-8`, or into a file.";
+const REDRAWN: &str =
+    "Text that a carriage return or a backspace drew over is left out. The spool has all.";
+const WIDE: &str = "The output seems to be UTF-16. Pipe it through `iconv -f utf-16 -t utf-8`.";
 
 /// Replaces the digits of any token, whichever command it belongs to.
 ///
@@ -42,20 +51,40 @@ impl Redactor {
 }
 
 /// The start and the end of what a stream has printed since it was last read.
-pub(super) struct Unread {
+pub(crate) struct Unread {
     /// The size of each of the two.
     room: usize,
     start: Vec<u8>,
     left_out: u64,
     end: VecDeque<u8>,
+    /// None where the output is data, and must stay as it is.
+    screen: Option<Screen>,
+}
+
+pub(crate) struct Taken {
+    pub text: String,
+    pub is_cut: bool,
+    /// How else it differs from what was printed.
+    pub note: Option<&'static str>,
 }
 
 impl Unread {
     pub fn new(room: usize) -> Self {
-        Self { room, start: Vec::new(), left_out: 0, end: VecDeque::new() }
+        Self { room, start: Vec::new(), left_out: 0, end: VecDeque::new(), screen: None }
+    }
+
+    /// Keeps only what a terminal would show.
+    pub fn for_reading(room: usize) -> Self {
+        Self { screen: Some(Screen::default()), ..Self::new(room) }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
+        let Some(mut screen) = self.screen.take() else { return self.keep(bytes) };
+        screen.print(bytes, |shown| self.keep(shown));
+        self.screen = Some(screen);
+    }
+
+    fn keep(&mut self, bytes: &[u8]) {
         let (first, rest) =
             bytes.split_at(bytes.len().min(self.room.saturating_sub(self.start.len())));
         self.start.extend(first);
@@ -66,10 +95,13 @@ impl Unread {
         self.left_out += (displaced + rest.len() - kept.len()) as u64;
     }
 
-    /// Gives the text, and whether any was left out. With `has_more`, half a character waits.
-    pub fn take(&mut self, has_more: bool) -> (String, bool) {
-        let Self { start: mut bytes, left_out, end, .. } =
+    /// With `has_more`, half a character waits.
+    pub fn take(&mut self, has_more: bool) -> Taken {
+        let unended = self.screen.as_mut().map(Screen::flush).unwrap_or_default();
+        self.keep(&unended);
+        let Self { start: mut bytes, left_out, end, screen, .. } =
             std::mem::replace(self, Self::new(self.room));
+        self.screen = screen.as_ref().map(|_| Screen::default());
         let mut end = end.into_iter().peekable();
         if left_out > 0 {
             let (length, whole) = (bytes.len(), whole_characters(&bytes));
@@ -82,7 +114,15 @@ impl Unread {
         if has_more {
             self.start = bytes.split_off(whole_characters(&bytes));
         }
-        (String::from_utf8_lossy(&bytes).into_owned(), left_out > 0)
+        let text = String::from_utf8_lossy(&bytes);
+        let note = match text {
+            _ if bytes.len() > 3 && matches!(FileKind::of(&bytes), FileKind::WideText(_)) => {
+                Some(WIDE)
+            }
+            Cow::Owned(_) => Some(NOT_UTF_8),
+            Cow::Borrowed(_) => screen.filter(|screen| screen.has_redrawn).map(|_| REDRAWN),
+        };
+        Taken { text: text.into_owned(), is_cut: left_out > 0, note }
     }
 }
 
@@ -122,7 +162,7 @@ mod tests {
             let (mut unread, mut read) = (Unread::new(8), String::new());
             for bytes in text.as_bytes().chunks(size) {
                 unread.push(bytes);
-                read += &unread.take(true).0;
+                read += &unread.take(true).text;
             }
             prop_assert_eq!(read, text);
         }
@@ -131,7 +171,7 @@ mod tests {
         fn a_flood_keeps_its_start_and_end_and_counts_the_rest(text in "[aé😀]{20,80}", size in 1..30_usize) {
             let mut unread = Unread::new(8);
             text.as_bytes().chunks(size).for_each(|bytes| unread.push(bytes));
-            let (shown, is_cut) = unread.take(false);
+            let Taken { text: shown, is_cut, .. } = unread.take(false);
             let [start, mark, end] = shown.split('\n').collect::<Vec<_>>()[..] else { panic!("{shown}") };
             prop_assert!(is_cut && text.starts_with(start) && text.ends_with(end));
             prop_assert_eq!(mark, format!("[… {} bytes left out …]", text.len() - start.len() - end.len()));

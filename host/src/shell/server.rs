@@ -1,22 +1,21 @@
 //! Servers: commands that listen on a port, and are started again when they exit.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
+use turnbox_core::text::tail;
+use turnbox_gate::{Access, Result, Sandbox, clipped, fail};
 
-use super::capability::Grantor;
-use super::site::Site;
-use super::{Order, Process, Report, Status, lock};
-use crate::error::{Result, fail};
-use crate::gate::Access;
-use crate::gate::Sandbox;
-use crate::text::{clipped, tail};
+use super::capability::CapabilityScope;
+use super::prepared::PreparedSandbox;
+use super::{CommandRequest, Process, Report, Status};
 
 const MAX_LIVE: usize = 8;
 const MAX_REMEMBERED: usize = 32;
@@ -27,12 +26,11 @@ const MAX_FAILURES: u32 = 7;
 /// A server that stays up this long has its failures forgotten.
 const STEADY: Duration = Duration::from_secs(60);
 
-pub(crate) struct ServerOrder {
+pub(crate) struct ServerRequest {
     pub name: String,
     pub port: u16,
-    pub order: Order,
     /// How long it has to open its port.
-    pub patience: Duration,
+    pub time_limit: Duration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -49,13 +47,17 @@ enum Phase {
 pub(crate) struct ServerReport {
     /// The same as `name`.
     id: String,
+    /// What `server_get` and `server_stop` take.
     name: String,
+    /// As it was given.
     command: String,
+    /// The TCP port that it listens on.
     port: u16,
     /// Null if the port is in a container or on another machine.
     url: Option<String>,
     /// `failed` once it has exited 8 times without staying up for a minute.
     status: Phase,
+    /// How often it has been started again.
     restarts: u32,
     /// For `shell_output`: the output of its latest start.
     spool_id: Option<String>,
@@ -68,9 +70,10 @@ struct State {
 }
 
 struct Server {
-    order: ServerOrder,
-    site: Arc<Site>,
-    grantor: Grantor,
+    command: CommandRequest,
+    request: ServerRequest,
+    prepared: Arc<PreparedSandbox>,
+    scope: CapabilityScope,
     state: Mutex<State>,
 }
 
@@ -81,30 +84,35 @@ impl Servers {
     /// Returns once the port is open. A server that never opens it is not kept.
     pub(super) async fn start(
         &self,
-        order: ServerOrder,
-        site: Arc<Site>,
-        grantor: Grantor,
+        request: ServerRequest,
+        command: CommandRequest,
+        prepared: Arc<PreparedSandbox>,
+        scope: CapabilityScope,
     ) -> Result<ServerReport> {
         let state = Mutex::new(State { phase: Phase::Starting, restarts: 0, process: None });
-        let server = Arc::new(Server { order, site, grantor, state });
+        let server = Arc::new(Server { command, request, prepared, scope, state });
         self.enrol(&server)?;
-        let mut unfinished = Unfinished(Some((self, &server)));
+        // Takes back a start that fails, or that its caller gives up on.
+        let unfinished = scopeguard::guard((), |()| {
+            server.halt();
+            self.0.lock().retain(|other| !Arc::ptr_eq(other, &server));
+        });
         if server.is_listening().await? {
             fail!(
                 AlreadyExists,
                 "Port {} is in use already. Choose another, or stop what has it.",
-                server.order.port
+                server.request.port
             );
         }
         let process = server.bring_up().await?;
-        unfinished.0 = None;
+        scopeguard::ScopeGuard::into_inner(unfinished);
         tokio::spawn(supervise(Arc::downgrade(&server), process));
         Ok(server.report())
     }
 
     fn enrol(&self, server: &Arc<Server>) -> Result<()> {
-        let (mut servers, ServerOrder { name, port, .. }) = (lock(&self.0), &server.order);
-        let live = || servers.iter().filter(|other| other.is_live()).map(|other| &other.order);
+        let (mut servers, ServerRequest { name, port, .. }) = (self.0.lock(), &server.request);
+        let live = || servers.iter().filter(|other| other.is_live()).map(|other| &other.request);
         if let Some(other) = live().find(|other| other.name == *name || other.port == *port) {
             fail!(
                 AlreadyExists,
@@ -117,13 +125,13 @@ impl Servers {
             fail!(Busy, "An agent can have {MAX_LIVE} servers. Stop one first.");
         }
         let is_crowded = servers.len() >= MAX_REMEMBERED;
-        servers.retain(|other| other.is_live() || (other.order.name != *name && !is_crowded));
+        servers.retain(|other| other.is_live() || (other.request.name != *name && !is_crowded));
         servers.push(server.clone());
         Ok(())
     }
 
     fn find(&self, name: &str) -> Result<Arc<Server>> {
-        match lock(&self.0).iter().find(|server| server.order.name == name) {
+        match self.0.lock().iter().find(|server| server.request.name == name) {
             Some(server) => Ok(server.clone()),
             None => fail!(
                 NotFound,
@@ -138,7 +146,7 @@ impl Servers {
     }
 
     pub fn list(&self) -> Vec<ServerReport> {
-        lock(&self.0).iter().map(|server| server.report()).collect()
+        self.0.lock().iter().map(|server| server.report()).collect()
     }
 
     pub async fn stop(&self, name: &str) -> Result<ServerReport> {
@@ -149,53 +157,39 @@ impl Servers {
 
     /// Stops those that were started with more than `access`.
     pub(super) fn lower(&self, access: Access) {
-        let servers = lock(&self.0);
-        servers
-            .iter()
-            .filter(|server| server.is_live() && server.grantor.level > access)
-            .for_each(|server| drop(server.halt()));
+        let servers = self.0.lock();
+        let too_high = servers.iter().filter(|it| it.is_live() && it.scope.level > access);
+        too_high.for_each(|server| drop(server.halt()));
     }
 
     pub fn any_is_live(&self) -> bool {
-        lock(&self.0).iter().any(|server| server.is_live())
+        self.0.lock().iter().any(|server| server.is_live())
     }
 
     pub async fn stop_all(&self) {
-        let servers = lock(&self.0).clone();
+        let servers = self.0.lock().clone();
         join_all(servers.iter().map(|server| server.stop())).await;
     }
 }
 
 impl Drop for Servers {
     fn drop(&mut self) {
-        lock(&self.0).iter().for_each(|server| drop(server.halt()));
-    }
-}
-
-/// Takes back a start that failed, or that its caller gave up on.
-struct Unfinished<'a>(Option<(&'a Servers, &'a Arc<Server>)>);
-
-impl Drop for Unfinished<'_> {
-    fn drop(&mut self) {
-        if let Some((servers, server)) = self.0 {
-            server.halt();
-            lock(&servers.0).retain(|other| !Arc::ptr_eq(other, server));
-        }
+        self.0.lock().iter().for_each(|server| drop(server.halt()));
     }
 }
 
 impl Server {
     fn is_live(&self) -> bool {
-        !matches!(lock(&self.state).phase, Phase::Failed | Phase::Stopped)
+        !matches!(self.state.lock().phase, Phase::Failed | Phase::Stopped)
     }
 
     fn is_local(&self) -> bool {
-        matches!(self.site.settings.sandbox, Sandbox::None | Sandbox::Native(_))
+        matches!(self.prepared.settings.sandbox, Sandbox::None | Sandbox::Native(_))
     }
 
     /// Gives false if the server has been stopped, which nothing undoes.
     fn enter(&self, phase: Phase) -> bool {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         if state.phase != Phase::Stopped {
             state.phase = phase;
         }
@@ -204,7 +198,7 @@ impl Server {
 
     fn halt(&self) -> Option<Arc<Process>> {
         self.enter(Phase::Stopped);
-        lock(&self.state).process.clone().inspect(|process| process.stop(Status::Killed))
+        self.state.lock().process.clone().inspect(|process| process.stop(Status::Killed))
     }
 
     async fn stop(&self) {
@@ -214,7 +208,7 @@ impl Server {
     }
 
     async fn is_listening(&self) -> Result<bool> {
-        let port = self.order.port;
+        let port = self.request.port;
         if self.is_local() {
             let connect = |address: IpAddr| {
                 timeout(Duration::from_secs(1), TcpStream::connect((address, port)))
@@ -225,17 +219,21 @@ impl Server {
             return Ok(attempts.iter().any(|attempt| matches!(attempt, Ok(Ok(_)))));
         }
         let look = format!("grep -qs ':{port:04X} 0*:0000 0A' /proc/net/tcp /proc/net/tcp6");
-        let order = Order { timeout: Some(Duration::from_secs(30)), ..Order::new(look, None) };
-        let probe = self.site.start(order, None, ()).await?;
+        let request = CommandRequest {
+            timeout: Some(Duration::from_secs(30)),
+            ..CommandRequest::new(look, None)
+        };
+        let probe = self.prepared.start(request, None, ()).await?;
         probe.ended().await;
         Ok(probe.progress()?.0 == Status::Completed)
     }
 
     async fn bring_up(&self) -> Result<Arc<Process>> {
-        let ServerOrder { order, port, patience, .. } = &self.order;
-        let process = self.site.start(order.clone(), Some(self.grantor.clone()), ()).await?;
-        lock(&self.state).process = Some(process.clone());
-        let deadline = Instant::now() + *patience;
+        let ServerRequest { port, time_limit, .. } = &self.request;
+        let process =
+            self.prepared.start(self.command.clone(), Some(self.scope.clone()), ()).await?;
+        self.state.lock().process = Some(process.clone());
+        let deadline = Instant::now() + *time_limit;
         while self.is_live() && process.status() == Status::Running && Instant::now() < deadline {
             if self.is_listening().await.unwrap_or(false) && self.enter(Phase::Running) {
                 return Ok(process);
@@ -253,7 +251,7 @@ impl Server {
                 "The server ended before it opened port {port}. It must stay in the foreground. It printed:\n{printed}"
             );
         }
-        let time = humantime::format_duration(*patience);
+        let time = humantime::format_duration(*time_limit);
         fail!(
             Timeout,
             "The server did not open port {port} in {time}, and was stopped. Check the port. It printed:\n{printed}"
@@ -261,11 +259,11 @@ impl Server {
     }
 
     fn report(&self) -> ServerReport {
-        let (ServerOrder { name, port, order, .. }, state) = (&self.order, lock(&self.state));
+        let (ServerRequest { name, port, .. }, state) = (&self.request, self.state.lock());
         ServerReport {
             id: name.clone(),
             name: name.clone(),
-            command: order.command.clone(),
+            command: self.command.command.clone(),
             port: *port,
             url: self.is_local().then(|| format!("http://localhost:{port}/")),
             status: state.phase,
@@ -290,7 +288,7 @@ async fn supervise(server: Weak<Server>, first: Arc<Process>) -> Option<()> {
         sleep(FIRST_BACK_OFF * (1 << failures)).await;
         failures += 1;
         let server = server.upgrade().filter(|server| server.is_live())?;
-        lock(&server.state).restarts += 1;
+        server.state.lock().restarts += 1;
         running = server.bring_up().await.ok();
     }
 }

@@ -1,17 +1,29 @@
 //! An SQLite file that is opened when first used, and whose errors are put into words.
 
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::time::Duration;
 
+use parking_lot::Mutex;
 use rusqlite::Connection;
+use rusqlite_migration::{M, Migrations};
+use turnbox_core::store::{LOCK_TIMEOUT, lock, refuse_newer};
+use turnbox_gate::{Error, ErrorCode, Result, error};
 
-use super::{Failure, PATIENCE, lock, refuse_newer};
-use crate::error::{Error, ErrorCode, Result};
+use crate::os;
+
+/// An error inside a database, before SQLite's are put into words.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Failure {
+    #[error(transparent)]
+    Database(#[from] rusqlite::Error),
+    #[error(transparent)]
+    Other(#[from] Error),
+}
 
 pub(super) struct Layout {
     pub name: &'static str,
-    pub version: u32,
-    pub schema: &'static str,
+    /// The SQL that makes each version of the format from the one before.
+    pub migrations: &'static [&'static str],
     /// What starting afresh costs.
     pub loss: &'static str,
 }
@@ -28,7 +40,7 @@ impl Database {
     }
 
     pub fn with<T>(&self, body: impl FnOnce(&Connection) -> Result<T, Failure>) -> Result<T> {
-        let mut slot = crate::sync::lock(&self.connection);
+        let mut slot = self.connection.lock();
         let connection = match &mut *slot {
             Some(connection) => connection,
             empty => empty.insert(self.open().map_err(|failure| self.explain(failure))?),
@@ -36,25 +48,54 @@ impl Database {
         body(connection).map_err(|failure| self.explain(failure))
     }
 
+    /// Whether a write would wait for nothing: it is open, has a write-ahead log, and nobody else is writing.
+    pub fn is_free(&self) -> bool {
+        let probe = |it: &Connection| {
+            let mode: String =
+                it.prepare_cached("PRAGMA journal_mode")?.query_row([], |row| row.get(0))?;
+            it.busy_timeout(Duration::ZERO)?;
+            let taken = it.execute_batch("BEGIN IMMEDIATE; ROLLBACK");
+            it.busy_timeout(LOCK_TIMEOUT).and(taken).map(|()| mode == "wal")
+        };
+        self.connection.lock().as_ref().is_some_and(|connection| probe(connection) == Ok(true))
+    }
+
+    /// Moves the log into the database, which syncs both.
+    pub fn empty_log(&self) {
+        let _ = self.with(|it| Ok(it.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?));
+    }
+
     fn path(&self) -> PathBuf {
         self.folder.join(self.layout.name).with_extension("db")
     }
 
     fn open(&self) -> Result<Connection, Failure> {
-        let Layout { version, schema, .. } = self.layout;
+        let migrations = self.layout.migrations;
         // SQLite does not wait for another process that is turning on its log.
         let _setting_up = lock::exclusive(&self.folder, "setup")?;
-        let connection = Connection::open(self.path())?;
-        connection.busy_timeout(PATIENCE)?;
+        let mut connection = Connection::open(self.path())?;
+        connection.busy_timeout(LOCK_TIMEOUT)?;
         connection.set_prepared_statement_cache_capacity(64);
         let found: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        refuse_newer(&self.path(), found, version)?;
+        refuse_newer(&self.path(), found.into(), migrations.len() as u32)?;
+        // On macOS, a plain sync leaves the data in the drive's own cache.
+        connection.pragma_update(None, "fullfsync", true)?;
         if found == 0 {
-            connection.execute_batch(&format!(
-                "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
-                 BEGIN; {schema} PRAGMA user_version = {version}; COMMIT;"
-            ))?;
+            connection.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
         }
+        if os::is_on_network_disk(&self.folder) {
+            // A write-ahead log needs shared memory. It can be left only by a process that is alone.
+            let _ = connection.pragma_update(None, "journal_mode", "TRUNCATE");
+        } else if found == 0 {
+            connection.pragma_update(None, "journal_mode", "WAL")?;
+        }
+        let migrations = Migrations::from_iter(migrations.iter().map(|sql| M::up(sql)));
+        migrations.to_latest(&mut connection).map_err(|cause| match cause {
+            rusqlite_migration::Error::RusqliteError { err, .. } => Failure::Database(err),
+            other => {
+                error!(Internal, "{} cannot be migrated: {other}.", self.path().display()).into()
+            }
+        })?;
         // A small log is soon reused, and syncing a file that does not grow is much cheaper.
         connection.execute_batch(
             "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 256;
@@ -73,7 +114,10 @@ impl Database {
         let start_afresh = format!("Move it aside to start a new {name}; {loss}");
         let (code, next) = match cause.sqlite_error_code() {
             Some(Sqlite::DatabaseBusy) => (ErrorCode::Busy, "Another process holds it; try again"),
-            Some(Sqlite::DiskFull) => (ErrorCode::Unavailable, "Free some space on its disk"),
+            // SQLite calls it an I/O error if there is no room for the files beside the database.
+            Some(code) if code == Sqlite::DiskFull || os::is_disk_full(&self.folder) => {
+                (ErrorCode::Unavailable, "Its disk is full; free some space there")
+            }
             Some(Sqlite::DatabaseCorrupt | Sqlite::NotADatabase) | None => {
                 (ErrorCode::Unavailable, &*start_afresh)
             }

@@ -6,10 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-use super::{hash, lock, refuse_newer, replace_file, unusable};
-use crate::error::{ErrorCode, Result, fail};
-use crate::gate::Capability;
+use turnbox_core::store::{hash, lock, read_versioned, replace_file, unusable};
+use turnbox_gate::{Capability, Result, error, fail};
 
 const FORMAT: u32 = 1;
 
@@ -37,20 +35,16 @@ pub(crate) struct Installed {
     pub sha256: String,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Record<T> {
+#[derive(Serialize)]
+struct Record<'a> {
     format: u32,
     #[serde(flatten)]
-    plugin: T,
+    plugin: &'a Installed,
 }
 
-pub(crate) struct PluginFolder(PathBuf);
+pub(crate) struct PluginFolder(pub PathBuf);
 
 impl PluginFolder {
-    pub fn new(path: PathBuf) -> Self {
-        Self(path)
-    }
-
     fn record(&self, name: &str) -> PathBuf {
         self.0.join(format!("{name}.json"))
     }
@@ -84,18 +78,14 @@ impl PluginFolder {
 
     pub fn get(&self, name: &str) -> Result<Installed> {
         let path = self.record(name);
-        let text = fs::read(&path).map_err(|cause| unusable(&path, &cause))?;
-        let damaged = |cause| {
-            ErrorCode::PluginError.because(format!(
-                "The record of the plugin `{name}`, {}, is damaged: {cause}. Add the plugin again, \
-                 or remove it.",
-                path.display()
-            ))
-        };
-        let Record { format, plugin } =
-            serde_json::from_slice::<Record<Value>>(&text).map_err(damaged)?;
-        refuse_newer(&path, format, FORMAT)?;
-        serde_json::from_value(plugin).map_err(damaged)
+        let missing = || unusable(&path, &io::ErrorKind::NotFound.into());
+        read_versioned(&path, FORMAT)?.ok_or_else(missing)?.map_err(|cause| {
+            let (path, next) = (path.display(), "Add the plugin again, or remove it");
+            error!(
+                PluginError,
+                "The record of the plugin `{name}`, {path}, is damaged: {cause}. {next}."
+            )
+        })
     }
 
     /// Gives a plugin's component, if it is still the one that the operator agreed to.

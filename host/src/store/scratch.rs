@@ -4,8 +4,9 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{create_folder, lock, unusable};
-use crate::error::Result;
+use turnbox_core::store::{create_folder, lock, unusable};
+use turnbox_gate::Result;
+
 use crate::os;
 
 /// Dropping it removes the folder. That of a process which was killed is removed by the next.
@@ -34,6 +35,11 @@ impl Scratch {
             Ok(Self { path, _held: held })
         };
         make().map_err(|cause| unusable(&group, &cause))
+    }
+
+    /// The file that the hosts which use `group` lock, to take turns at slow work.
+    pub fn shared_file(root: &Path, group: &str) -> Result<File> {
+        lock::open(root, &format!("{group}.shared"))
     }
 
     /// Writes a file that any user in a container can read.

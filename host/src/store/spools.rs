@@ -4,10 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use super::unusable;
-use crate::error::{Result, fail};
+use turnbox_core::store::unusable;
+use turnbox_gate::{Result, clipped, fail, size};
+
 use crate::os;
-use crate::text::{clipped, size};
 
 /// The format's version is in the path, so that a file is nothing but the output.
 const FORMAT: &str = "v1";
@@ -35,15 +35,9 @@ impl Spools {
 
     /// A spool whose file is made when it is first needed.
     pub fn spool(&self, agent: &str, id: &str) -> Spool {
+        let (path, room) = (self.path(agent, id), Some(self.each_bytes));
         let makes_room = id.ends_with('0');
-        Spool {
-            spools: self.clone(),
-            path: self.path(agent, id),
-            makes_room,
-            file: None,
-            exists: false,
-            room: Some(self.each_bytes),
-        }
+        Spool { spools: self.clone(), path, makes_room, file: None, exists: false, room }
     }
 
     /// Gives up to `most` bytes from `offset`, and the spool's length.
@@ -99,13 +93,10 @@ pub(crate) struct Spool {
 
 impl Spool {
     fn file(&mut self) -> io::Result<&mut File> {
-        let open = || os::private_file().append(true).create(true).open(&self.path);
         match &mut self.file {
             Some(file) => Ok(file),
             closed => {
-                let file = open().or_else(|_| {
-                    os::create_private_folder(&self.spools.folder).and_then(|()| open())
-                })?;
+                let file = os::append_to(&self.path)?;
                 if std::mem::take(&mut self.makes_room) {
                     self.spools.make_room();
                 }

@@ -1,43 +1,36 @@
 //! The tools for chats, by which agents give each other work.
 
-use std::sync::Arc;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use turnbox_core::workspace::{Files, Reader};
+use turnbox_gate::{Result, fail, need, size};
 
 use super::chosen;
-use crate::actions::{Action, Impact, ScopedCall, Tier};
-use crate::agents::{
-    ChatMessage, ChatSummary, Delivery, Draft, MAX_ATTACHMENTS, Transcript, blocking,
-};
-use crate::error::{Result, fail};
-use crate::gate::{Effect, Operation};
-use crate::text::size;
-use crate::workspace::Files;
-
-const SPEAK: Operation = Operation::Act(Effect::Write);
+use crate::actions::{Action, Impact, Listing, ToolCall};
+use crate::agents::{Attachment, ChatMessage, ChatSummary, Delivery, MAX_ATTACHMENTS, Transcript};
+use crate::store::Outgoing;
 
 pub(super) fn all() -> [Action; 7] {
     [
-        Action::scoped(("chat_list", Operation::ReadChats), "Lists the chats that you are in, the latest first.", list),
-        Action::scoped(("chat_search", Operation::ReadChats), "Finds the messages in your chats that contain some text, the latest first.", search),
-        Action::scoped(("chat_get", Operation::ReadChats), "Reads the latest messages of a chat.", get),
-        Action::scoped(("chat_status", Operation::ReadChats), "Says how far a message that was sent has got, and gives the reply.", status),
-        Action::scoped(("chat_create", SPEAK), "Makes an empty chat with an agent.", create).at_most(Impact::Adds),
-        Action::scoped(
-            ("chat_post", Operation::Defer),
+        Action::tool(("chat_list", need::ReadChats), "Lists the chats that you are in, the latest first.", list).behind(&["chat.list"]),
+        Action::tool(("chat_search", need::ReadChats), "Finds the messages in your chats that contain some text, the latest first.", search).behind(&["chat.search"]),
+        Action::tool(("chat_get", need::ReadChats), "Reads the latest messages of a chat.", get).behind(&["chat.get"]),
+        Action::tool(("chat_status", need::ReadChats), "Says how far a message that was sent has got, and gives the reply.", status).behind(&["chat.status"]),
+        Action::tool(("chat_create", need::SendMessage), "Makes an empty chat with an agent.", create).behind(&["chat.create"]).at_most(Impact::Adds),
+        Action::tool(
+            ("chat_post", need::Defer),
             "Posts in this turn's chat, and wakes nobody. `finish` can point at the post.",
             post,
         )
         .at_most(Impact::Adds),
-        Action::scoped(
-            ("chat_send", SPEAK),
+        Action::tool(
+            ("chat_send", need::SendMessage),
             "Sends a message to an agent, which gets a turn for it with no more authority than yours. Its reply \
              is posted in your chat, and wakes you.",
             send,
-        ),
+        ).behind(&["chat.send", "chat.start", "chat.continue"]),
     ]
-    .map(|tool| tool.tier(Tier::Found))
+    .map(|tool| tool.listing(Listing::Found))
 }
 
 fn limit(given: Option<u32>) -> Result<u32> {
@@ -56,11 +49,8 @@ struct Chats {
     chats: Vec<ChatSummary>,
 }
 
-async fn list(ScopedCall { scope, permit, .. }: ScopedCall, input: List) -> Result<Chats> {
-    blocking(&scope.conduct, move |conduct| {
-        Ok(Chats { chats: conduct.chats(&permit).list(limit(input.limit)?)? })
-    })
-    .await
+async fn list(call: ToolCall<need::ReadChats>, input: List) -> Result<Chats> {
+    Ok(Chats { chats: call.agent_turn.chats(&call.permit).list(limit(input.limit)?).await? })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -77,16 +67,15 @@ struct Messages {
     messages: Vec<ChatMessage>,
 }
 
-async fn search(ScopedCall { scope, permit, .. }: ScopedCall, input: Search) -> Result<Messages> {
-    blocking(&scope.conduct, move |conduct| {
-        Ok(Messages { messages: conduct.chats(&permit).search(&input.query, limit(input.limit)?)? })
-    })
-    .await
+async fn search(call: ToolCall<need::ReadChats>, input: Search) -> Result<Messages> {
+    let chats = call.agent_turn.chats(&call.permit);
+    Ok(Messages { messages: chats.search(input.query, limit(input.limit)?).await? })
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Get {
+    /// From `chat_list`, or a receipt.
     chat_id: String,
     /// Only the messages before the one with this id.
     before: Option<String>,
@@ -94,30 +83,22 @@ struct Get {
     limit: Option<u32>,
 }
 
-async fn get(ScopedCall { scope, permit, .. }: ScopedCall, input: Get) -> Result<Transcript> {
-    blocking(&scope.conduct, move |conduct| {
-        conduct.chats(&permit).transcript(
-            &input.chat_id,
-            input.before.as_deref(),
-            limit(input.limit)?,
-        )
-    })
-    .await
+async fn get(call: ToolCall<need::ReadChats>, input: Get) -> Result<Transcript> {
+    call.agent_turn
+        .chats(&call.permit)
+        .transcript(input.chat_id, input.before, limit(input.limit)?)
+        .await
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Status {
     /// From a receipt; or a chat's id, for its latest message.
-    #[serde(alias = "chat_id")]
     call_id: String,
 }
 
-async fn status(
-    ScopedCall { scope, permit, .. }: ScopedCall,
-    Status { call_id }: Status,
-) -> Result<Delivery> {
-    blocking(&scope.conduct, move |conduct| conduct.chats(&permit).status(&call_id)).await
+async fn status(call: ToolCall<need::ReadChats>, Status { call_id }: Status) -> Result<Delivery> {
+    call.agent_turn.chats(&call.permit).status(call_id).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -125,36 +106,31 @@ async fn status(
 struct Create {
     /// Who answers in it. By default, you.
     agent: Option<String>,
+    /// Up to 200 characters.
     title: Option<String>,
 }
 
-async fn create(
-    ScopedCall { scope, permit, .. }: ScopedCall,
-    Create { agent, title }: Create,
-) -> Result<ChatSummary> {
-    blocking(&scope.conduct, move |conduct| {
-        conduct.create_chat(&permit, agent.as_deref(), title.as_deref().unwrap_or("Untitled"))
-    })
-    .await
+async fn create(call: ToolCall<need::SendMessage>, input: Create) -> Result<ChatSummary> {
+    call.agent_turn
+        .create_chat(&call.permit, input.agent, input.title.unwrap_or("Untitled".to_owned()))
+        .await
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Remark {
     /// Up to 32,000 characters.
-    #[serde(alias = "text", alias = "content")]
     message: String,
 }
 
-async fn post(ScopedCall { scope, permit, .. }: ScopedCall, input: Remark) -> Result<ChatMessage> {
-    blocking(&scope.conduct, move |conduct| conduct.post(&permit, input.message)).await
+async fn post(call: ToolCall<need::Defer>, input: Remark) -> Result<ChatMessage> {
+    call.agent_turn.post(&call.permit, input.message).await
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Outgoing {
+struct Send {
     /// Up to 32,000 characters.
-    #[serde(alias = "text", alias = "prompt", alias = "content")]
     message: String,
     /// The chat to go on in. Without it a new one is started.
     chat_id: Option<String>,
@@ -166,32 +142,33 @@ struct Outgoing {
     attachments: Option<Vec<String>>,
 }
 
-async fn send(
-    ScopedCall { scope, permit, files }: ScopedCall,
-    input: Outgoing,
-) -> Result<Delivery> {
-    let (mut attached, mut room) = (Vec::new(), scope.limits.call_bytes);
+async fn send(call: ToolCall<need::SendMessage>, input: Send) -> Result<Delivery> {
+    let (mut attached, mut room) = (Vec::new(), call.limits.call_bytes);
     for path in input.attachments.into_iter().flatten().take(MAX_ATTACHMENTS + 1) {
-        let reading = Arc::new(permit.to_read(&path)?);
-        permit.to_write(&path)?;
-        let bytes = Files::required(files.as_ref())?.bytes(reading, &path).await?;
-        let Some(left) = room.checked_sub(bytes.len()) else {
+        let reading = call.permit.extend(need::ReadFiles, &path)?;
+        call.permit.extend(need::WriteFiles, &path)?;
+        let read = |reader: &Reader<'_>| {
+            Ok(Attachment { content: reader.bytes(&path)?, mode: reader.mode(&path)?, name: path })
+        };
+        let file = Files::required(call.files.as_ref())?.read(reading, read).await?;
+        let Some(left) = room.checked_sub(file.content.len()) else {
             fail!(
                 TooLarge,
-                "A message's files can be {} together. Send fewer.",
-                size(scope.limits.call_bytes)
+                "A message's call.files can be {} together. Send fewer.",
+                size(call.limits.call_bytes)
             );
         };
         room = left;
-        attached.push((path, bytes));
+        attached.push(file);
     }
-    let draft = Draft {
+    let outgoing = Outgoing {
         agent: input.agent.unwrap_or_default(),
         chat: input.chat_id,
         title: input.title,
         text: input.message,
-        ceiling: Some(permit.ceiling()),
-        ..Draft::default()
+        ..Outgoing::default()
     };
-    scope.conduct.agents.send_with(draft, attached, Some(scope.conduct.clone())).await
+    let (turn, ceiling) = (&call.agent_turn, call.permit.ceiling());
+    let sent = turn.agents.send(outgoing, attached, Some(turn.sender(ceiling).await?)).await;
+    sent.inspect(|_| turn.note_progress())
 }

@@ -3,25 +3,25 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use turnbox_gate::{Result, need};
 
 use super::{SEARCH_TOOLS, chosen};
-use crate::actions::{Action, ScopedCall, Tier, flat};
-use crate::error::Result;
-use crate::gate::Operation;
+use crate::actions::{Action, Listing, ToolCall};
+use crate::schema::flat;
 
 pub(super) fn all() -> [Action; 2] {
     [
-        Action::scoped(
-            (SEARCH_TOOLS, Operation::Inquire),
+        Action::tool(
+            (SEARCH_TOOLS, need::Inquire),
             "Finds tools that are not listed, such as those for PDFs, undo and history, shell jobs, \
              servers, chats, worktrees, locks, plugins and other MCP servers. It gives the best \
              matches with their schemas, and they can then be called.",
             search,
         )
         .also_called(&["arc_search_tools"])
-        .tier(Tier::Core),
-        Action::scoped(
-            ("describe_tool", Operation::Inquire),
+        .listing(Listing::Core),
+        Action::tool(
+            ("describe_tool", need::Inquire),
             "Gives one tool's description and its full input and output schemas.",
             describe,
         )
@@ -57,7 +57,7 @@ struct Match {
     input_schema: Map<String, Value>,
 }
 
-async fn search(ScopedCall { scope, .. }: ScopedCall, input: Search) -> Result<Found> {
+async fn search(ToolCall { scope, .. }: ToolCall<need::Inquire>, input: Search) -> Result<Found> {
     const MAX_NAMES: usize = 100;
     let limit = chosen("limit", input.limit, 6, 50)? as usize;
     let (catalogue, grant) = (&scope.catalogue, &*scope.authority.now());
@@ -66,7 +66,7 @@ async fn search(ScopedCall { scope, .. }: ScopedCall, input: Search) -> Result<F
     let tools = best.by_ref().take(limit).map(|tool| Match {
         name: tool.id.to_string(),
         description: tool.description.to_string(),
-        input_schema: flat(&tool.input_schema.to_value()),
+        input_schema: flat(tool.input_schema.value()),
     });
     Ok(Found {
         tools: tools.collect(),
@@ -78,16 +78,21 @@ async fn search(ScopedCall { scope, .. }: ScopedCall, input: Search) -> Result<F
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Named {
+    /// A tool's name or alias.
     name: String,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Described {
+    /// The name to call it by.
     name: String,
+    /// What it does.
     description: String,
     /// `read` if it changes nothing, otherwise `write`.
     scope: &'static str,
+    /// The exact JSON Schema of its input.
     input_schema: Value,
+    /// That of its result.
     output_schema: Value,
 }
 
@@ -97,16 +102,13 @@ impl From<&Action> for Described {
             name: tool.id.to_string(),
             description: tool.description.to_string(),
             scope: tool.scope(),
-            input_schema: tool.input_schema.to_value(),
-            output_schema: tool.output_schema.to_value(),
+            input_schema: tool.input_schema.value().clone(),
+            output_schema: tool.output_schema.value().clone(),
         }
     }
 }
 
-async fn describe(
-    ScopedCall { scope, .. }: ScopedCall,
-    Named { name }: Named,
-) -> Result<Described> {
-    scope.catalogue.learn(&name).await;
-    Ok(Described::from(&*scope.catalogue.get(&name)?))
+async fn describe(call: ToolCall<need::Inquire>, Named { name }: Named) -> Result<Described> {
+    call.catalogue.learn(&name).await;
+    Ok(Described::from(&*call.catalogue.get(&name)?))
 }

@@ -1,58 +1,53 @@
 //! The tools that read PDFs.
 
-use std::sync::Arc;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use turnbox_gate::{Result, need};
 
-use crate::actions::{Action, Tier};
-use crate::document::{Cursor, Documents, Findings, Occurrence, Overview, Page};
-use crate::error::Result;
+use crate::actions::{Action, Listing, ToolCall};
+use crate::document::{Cursor, Findings, Occurrence, Overview, Page};
 
-pub(super) fn all(documents: &Arc<Documents>) -> [Action; 3] {
+pub(super) fn all() -> [Action; 3] {
     [
-        Action::parsing(
-            "workspace_document_inspect",
+        Action::tool(("workspace_document_inspect", need::ReadFiles),
             "Describes a PDF document: its number of pages, metadata and outline, and whether it is \
              encrypted or is a scan with no text. Call it before reading a long one.",
-            documents,
-            |input| &input.path,
             inspect,
-        ),
-        Action::parsing(
-            "workspace_document_read",
+        ).behind(&["documents.inspect"]),
+        Action::tool(("workspace_document_read", need::ReadFiles),
             "Reads the text of a PDF document: up to 12 pages and 40,000 characters at a time. If it is \
              truncated, call it again with `next`. It does no OCR.",
-            documents,
-            |input| &input.path,
             read,
-        ),
-        Action::parsing(
-            "workspace_document_search",
+        ).behind(&["documents.read"]),
+        Action::tool(("workspace_document_search", need::ReadFiles),
             "Finds literal text in a PDF document, in any letter case and across line breaks, and gives \
              the pages. If there may be more, call it again with `next`.",
-            documents,
-            |input| &input.path,
             search,
-        ),
+        ).behind(&["documents.search"]),
     ]
-    .map(|tool| tool.tier(Tier::Found))
+    .map(|tool| tool.listing(Listing::Found).in_order())
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Inspect {
+    /// Relative to the workspace.
     path: String,
     /// For an encrypted file. The empty password is always tried.
     password: Option<String>,
 }
 
+async fn bytes(call: &ToolCall<need::ReadFiles>, path: &str) -> Result<Vec<u8>> {
+    let path = path.to_owned();
+    call.files()?.read(call.permit.clone(), move |reader| reader.bytes(&path)).await
+}
+
 async fn inspect(
-    documents: Arc<Documents>,
-    bytes: Vec<u8>,
+    call: ToolCall<need::ReadFiles>,
     Inspect { path, password }: Inspect,
 ) -> Result<Overview> {
-    documents.open(&path, &bytes, password.as_deref()).await?.inspect().await
+    let bytes = bytes(&call, &path).await?;
+    call.documents.open(&path, &bytes, password.as_deref()).await?.inspect().await
 }
 
 fn cursor(page: Option<u32>, character: Option<u32>) -> Cursor {
@@ -66,6 +61,7 @@ fn fields(Cursor { page, character }: Cursor) -> (Option<u32>, Option<u32>) {
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Read {
+    /// Relative to the workspace.
     path: String,
     /// From 1, which is the default.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,15 +72,18 @@ struct Read {
     /// Where to start in the first page's text, from 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     start_character: Option<u32>,
+    /// For an encrypted file.
     #[serde(skip_serializing_if = "Option::is_none")]
     password: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
 struct Text {
-    /// A page's `problem` is `image_only`, `mostly_image`, `unmapped_fonts` or `damaged`.
+    /// A page's `problem` is `image_only`, `mostly_image`, `unmapped_fonts`, `xfa_form` or `damaged`.
     pages: Vec<Page>,
+    /// In the whole document.
     page_count: u32,
+    /// Whether there is a `next`.
     truncated: bool,
     /// The input that goes on from here.
     next: Option<Read>,
@@ -93,8 +92,9 @@ struct Text {
     warning: Option<String>,
 }
 
-async fn read(documents: Arc<Documents>, bytes: Vec<u8>, input: Read) -> Result<Text> {
-    let mut document = documents.open(&input.path, &bytes, input.password.as_deref()).await?;
+async fn read(call: ToolCall<need::ReadFiles>, input: Read) -> Result<Text> {
+    let bytes = bytes(&call, &input.path).await?;
+    let mut document = call.documents.open(&input.path, &bytes, input.password.as_deref()).await?;
     let passage =
         document.read(cursor(input.start_page, input.start_character), input.end_page).await?;
     let next = passage.next.map(fields).map(|(start_page, start_character)| Read {
@@ -109,6 +109,7 @@ async fn read(documents: Arc<Documents>, bytes: Vec<u8>, input: Read) -> Result<
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Search {
+    /// Relative to the workspace.
     path: String,
     /// Up to 500 characters.
     query: String,
@@ -121,6 +122,7 @@ struct Search {
     /// The most matches to give: 20 by default, and 200 at most.
     #[serde(skip_serializing_if = "Option::is_none")]
     limit: Option<u32>,
+    /// For an encrypted file.
     #[serde(skip_serializing_if = "Option::is_none")]
     password: Option<String>,
 }
@@ -135,8 +137,9 @@ struct Matches {
     warning: Option<String>,
 }
 
-async fn search(documents: Arc<Documents>, bytes: Vec<u8>, input: Search) -> Result<Matches> {
-    let mut document = documents.open(&input.path, &bytes, input.password.as_deref()).await?;
+async fn search(call: ToolCall<need::ReadFiles>, input: Search) -> Result<Matches> {
+    let bytes = bytes(&call, &input.path).await?;
+    let mut document = call.documents.open(&input.path, &bytes, input.password.as_deref()).await?;
     let start = cursor(input.start_page, input.start_character);
     let Findings { matches, next, warning } =
         document.search(&input.query, start, input.limit.unwrap_or(20)).await?;

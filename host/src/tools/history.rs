@@ -2,10 +2,10 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use turnbox_core::workspace::{Reader, Recorded, Status, Writer};
+use turnbox_gate::Result;
 
-use super::chosen;
-use crate::error::Result;
-use crate::workspace::{Reader, Recorded, Status, Writer};
+use super::{Nothing, chosen};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -49,10 +49,6 @@ pub(super) struct Undone {
 pub(super) fn undo(writer: &mut Writer<'_>, Undo { change_id }: Undo) -> Result<Undone> {
     writer.undo(change_id.parse()?).map(|()| Undone { undone: change_id })
 }
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Nothing {}
 
 pub(super) fn recovery_status(reader: &Reader<'_>, _: Nothing) -> Result<Status> {
     reader.recovery_status()

@@ -1,4 +1,4 @@
-//! The table of built-in tools. Every front door lists and calls them from here.
+//! The table of built-in tools. They are listed and called from here.
 
 mod chats;
 mod discovery;
@@ -15,35 +15,28 @@ pub(crate) mod web;
 mod write;
 
 use std::ops::RangeInclusive;
-use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use turnbox_core::dispatch::Actions;
+use turnbox_gate::{Limits, Result, clipped, fail, need};
 
 pub(crate) use self::discovery::Described;
-use crate::actions::{Action, Handler, Tier};
-use crate::document::Documents;
-use crate::error::{Result, fail};
-use crate::limits::Limits;
-use crate::outcome::Outcome;
-use crate::script::Script;
-use crate::text::clipped;
+use crate::actions::{Action, Listing, ToolCall};
 
 pub(crate) const RUN_CODE: &str = "run_code";
 pub(crate) const SEARCH_TOOLS: &str = "search_tools";
 
-pub(crate) fn all(
-    limits: &Limits,
-    documents: &Arc<Documents>,
-) -> impl Iterator<Item = Action> + use<> {
+pub(crate) fn all(limits: &Limits) -> impl Iterator<Item = Action> + use<> {
     [run_code(limits)]
         .into_iter()
         .chain(files())
-        .chain(documents::all(documents))
+        .chain(documents::all())
         .chain(shell::all())
         .chain(processes::all())
-        .chain(servers::all().map(|tool| tool.tier(Tier::Found)))
+        .chain(servers::all().map(|tool| tool.listing(Listing::Found)))
         .chain(turn::all())
         .chain(chats::all())
         .chain(repository::all())
@@ -52,13 +45,10 @@ pub(crate) fn all(
 
 /// Its description is all that a model needs to write a script.
 fn run_code(limits: &Limits) -> Action {
-    let description = format!(
-        include_str!("run_code.txt"),
-        calls = limits.max_calls,
-        time = humantime::format_duration(limits.timeout)
-    );
-    Action::declare::<Script, Outcome>(RUN_CODE.into(), description.into(), Handler::Script)
-        .tier(Tier::Core)
+    let time = humantime::format_duration(limits.timeout);
+    let description = format!(include_str!("run_code.txt"), calls = limits.max_calls, time = time);
+    let run = |call: ToolCall<_>, script| call.scope.run_script(call.permit, script).map(Ok);
+    Action::tool((RUN_CODE, need::RunCode), description, run).listing(Listing::Core)
 }
 
 fn files() -> Vec<Action> {
@@ -69,7 +59,7 @@ fn files() -> Vec<Action> {
             read::list,
         )
         .also_called(&["list_dir"])
-        .tier(Tier::Core),
+        .listing(Listing::Core),
         Action::reading(
             "workspace_read",
             "Reads part of a text file, up to 64 KiB, with the whole file's SHA-256. If it is \
@@ -77,14 +67,14 @@ fn files() -> Vec<Action> {
             read::read,
         )
         .also_called(&["read_file", "file_read"])
-        .tier(Tier::Core),
+        .listing(Listing::Core),
         Action::reading(
             "workspace_search",
             "Finds the lines of files that contain some literal text, in any letter case. Skips \
              version-control, dependency and cache folders, and says which.",
             read::search,
         )
-        .tier(Tier::Core),
+        .listing(Listing::Core),
         Action::reading(
             "search_files",
             "Finds the lines of files that match a regular expression, as grep does. Skips version-control, \
@@ -97,9 +87,9 @@ fn files() -> Vec<Action> {
              replaced file keeps its encoding and line endings.",
             write::write,
         )
-        .tier(Tier::Core),
+        .listing(Listing::Core),
         Action::writing("write_file", "Creates or replaces a text file.", write::overwrite)
-            .tier(Tier::Unlisted),
+            .listing(Listing::Unlisted),
         Action::writing(
             "workspace_edit",
             "Replaces literal text in a file. The text must stand in exactly one place, unless \
@@ -107,7 +97,7 @@ fn files() -> Vec<Action> {
             write::edit,
         )
         .also_called(&["edit_file"])
-        .tier(Tier::Core),
+        .listing(Listing::Core),
         Action::writing(
             "apply_patch",
             "Changes, adds, deletes and moves many files at once, all or none, from a unified diff, \
@@ -119,27 +109,26 @@ fn files() -> Vec<Action> {
             "Lists the changes made to the workspace, newest first.",
             history::history,
         )
-        .tier(Tier::Found),
+        .listing(Listing::Found),
         Action::writing(
             "workspace_undo",
             "Reverts one change, unless any of its files has changed since. The undo is a change \
              too, and can be undone.",
             history::undo,
         )
-        .tier(Tier::Found),
+        .listing(Listing::Found),
         Action::reading(
             "workspace_recovery_status",
             "Says whether an interrupted change was recovered, or is blocking writes.",
             history::recovery_status,
         )
-        .tier(Tier::Found),
+        .listing(Listing::Found),
     ]
 }
 
-/// For a tool whose input needs no checking beyond its types.
-fn as_given<I>(_: &crate::shell::Shell, input: I) -> Result<I> {
-    Ok(input)
-}
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Nothing {}
 
 /// A time that a caller may choose, in seconds.
 fn seconds(
@@ -173,7 +162,7 @@ impl Time {
             Self::Seconds(seconds) => seconds.to_string(),
             Self::Written(text) => text,
         };
-        match crate::limits::parse_time(&text).filter(|time| *time <= longest) {
+        match parse_time(&text).filter(|time| *time <= longest) {
             Some(time) => Ok(time),
             None => fail!(
                 BadRequest,
@@ -183,6 +172,12 @@ impl Time {
             ),
         }
     }
+}
+
+/// `300ms`, `30s`, `10m`, or a number of seconds.
+pub(crate) fn parse_time(text: &str) -> Option<Duration> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.or_else(|| humantime::parse_duration(text).ok())
 }
 
 /// A number that a caller may choose, from 1 to `most`.

@@ -1,58 +1,60 @@
 //! The tools for background processes, which outlive the turn and end with the host.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
+use turnbox_core::workspace::Running;
+use turnbox_gate::need::RunCommand;
+use turnbox_gate::{Checked, Result, clipped, fail, need};
 
-use super::shell::{self, COMMAND, Command, Ran, SUPERVISE};
-use super::{as_given, seconds};
-use crate::actions::{Action, Impact, ShellCall};
-use crate::error::{Result, fail};
-use crate::shell::{Input, Order, Report, Shell, Status};
-use crate::text::clipped;
+use super::shell::{self, Command, Ran};
+use super::{Nothing, seconds};
+use crate::actions::{Action, Impact, Scope, ToolCall};
+use crate::shell::{
+    CheckedCommand, CommandRequest, Input, Process, Report, Screened, ScreenedInput, Status,
+};
+
+/// For how long what changes after a background process is started, or written to, is its doing.
+/// It may go on for hours, while a person edits the same files.
+const BUSY_TIME: Duration = Duration::from_secs(15);
 
 pub(super) fn all() -> [Action; 6] {
     [
-        Action::commanding(
-            ("exec", COMMAND),
+        Action::aimed(
+            ("exec", RunCommand::Agent),
             "Runs a shell command as `shell_exec` does; or with `background`, starts a process that \
              outlives the turn, and gives its `id` at once.",
             check,
             exec,
         ),
-        Action::commanding(
-            ("process_list", SUPERVISE),
+        Action::tool(
+            ("process_list", need::Supervise),
             "Lists this agent's background processes.",
-            as_given,
             list,
         )
         .at_most(Impact::Reads),
-        Action::commanding(
-            ("process_output", SUPERVISE),
+        Action::tool(
+            ("process_output", need::Supervise),
             "Gives a background process's status and new output.",
-            |_, Named { id }| Ok((id, Duration::ZERO)),
-            wait,
+            |call, Named { id }| wait(call, Wait { id, timeout_sec: Some(0.0) }),
         )
         .at_most(Impact::Reads),
-        Action::commanding(
-            ("process_wait", SUPERVISE),
+        Action::tool(
+            ("process_wait", need::Supervise),
             "Waits for a background process to end, and gives its status and new output.",
-            |_, Wait { id, timeout_sec }| {
-                Ok((id, seconds("timeout_sec", timeout_sec, 30, 0.0..=900.0)?))
-            },
             wait,
         )
         .at_most(Impact::Reads),
-        Action::commanding(
-            ("process_kill", SUPERVISE),
+        Action::tool(
+            ("process_kill", need::Supervise),
             "Ends a background process, and everything that it started.",
-            as_given,
             kill,
         ),
-        Action::commanding(
-            ("process_write", COMMAND),
+        Action::aimed(
+            ("process_write", RunCommand::Agent),
             "Writes to a background process's input.",
             check_write,
             write,
@@ -88,22 +90,22 @@ struct Executed {
 }
 
 enum Wanted {
-    Foreground(Order, Duration),
-    Background { order: Order, runs_input: bool, notifies: bool },
+    Foreground(Duration),
+    Background { notifies: bool },
 }
 
-fn check(shell: &Shell, given: Exec) -> Result<Wanted> {
+fn check(scope: &Scope, given: Exec) -> Result<(Screened, Wanted)> {
     let Exec { command, cwd, background, notify, timeout_sec, block_budget_sec, stdin_text } =
         given;
     let has_input = stdin_text.as_ref().is_some_and(|text| !text.is_empty());
-    let (order, budget) =
-        shell::check(shell, Command { command, cwd, timeout_sec, block_budget_sec, stdin_text })?;
+    let (request, budget) =
+        shell::request(Command { command, cwd, timeout_sec, block_budget_sec, stdin_text })?;
     let notifies = notify == Some(true);
     if background != Some(true) {
         if notifies {
             fail!(BadRequest, "`notify` needs `background`. To sleep until a job ends, use wait.");
         }
-        return Ok(Wanted::Foreground(order, budget));
+        return Ok((scope.shell.screen(request), Wanted::Foreground(budget)));
     }
     if has_input {
         fail!(
@@ -111,21 +113,27 @@ fn check(shell: &Shell, given: Exec) -> Result<Wanted> {
             "A background process takes no `stdin_text`. Send it with process_write."
         );
     }
-    let order = Order { input: Input::Open, timeout: timeout_sec.and(order.timeout), ..order };
-    Ok(Wanted::Background { runs_input: shell.screen(&order)?, order, notifies })
+    let request =
+        CommandRequest { input: Input::Open, timeout: timeout_sec.and(request.timeout), ..request };
+    Ok((scope.shell.screen(request), Wanted::Background { notifies }))
 }
 
-async fn exec(call: ShellCall, wanted: Wanted) -> Result<Executed> {
-    let (order, runs_input, notifies) = match wanted {
-        Wanted::Foreground(order, budget) => {
-            return Ok(Executed { id: None, ran: shell::run(call, (order, budget)).await? });
+async fn exec(
+    call: ToolCall<RunCommand>,
+    command: CheckedCommand,
+    wanted: Wanted,
+) -> Result<Executed> {
+    let notifies = match wanted {
+        Wanted::Foreground(budget) => {
+            return Ok(Executed { id: None, ran: shell::run(call, command, budget).await? });
         }
-        Wanted::Background { order, runs_input, notifies } => (order, runs_input, notifies),
+        Wanted::Background { notifies } => notifies,
     };
-    let mut warning = shell::prepare(&call, &order).await?;
-    let process = call.shell.start_in_background(&call.permit, order, runs_input).await?;
+    let (running, mut warning) = shell::prepare(&call, &command).await?;
+    let process = call.shell.start_in_background(&command).await?;
+    count_as_busy(running, process.clone());
     if notifies {
-        let notice = call.conduct.notify(&call.permit, process.clone()).await;
+        let notice = call.agent_turn.notify(&call.permit, process.clone()).await;
         warning = notice
             .unwrap_or_else(|error| Some(format!("You will not be notified. {}", error.message)))
             .or(warning);
@@ -135,12 +143,12 @@ async fn exec(call: ShellCall, wanted: Wanted) -> Result<Executed> {
     Ok(Executed { id: Some(process.id.clone()), ran: Ran { report, job_id: None, warning } })
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Nothing {}
+fn count_as_busy(running: Running, process: Arc<Process>) {
+    tokio::spawn(running.during(async move { timeout(BUSY_TIME, process.ended()).await }));
+}
 
 #[derive(Serialize, JsonSchema)]
-struct Listing {
+struct Processes {
     /// Oldest first.
     processes: Vec<Listed>,
 }
@@ -153,45 +161,41 @@ struct Listed {
     exit_code: Option<i32>,
 }
 
-async fn list(ShellCall { shell, permit, .. }: ShellCall, _: Nothing) -> Result<Listing> {
-    let processes = shell.processes(&permit).into_iter().map(|process| {
+async fn list(call: ToolCall<need::Supervise>, _: Nothing) -> Result<Processes> {
+    let processes = call.shell.processes(&call.permit).into_iter().map(|process| {
         let (status, exit_code, _) =
             process.progress().unwrap_or((Status::Failed, None, Duration::ZERO));
-        Listed {
-            id: process.id.clone(),
-            command: clipped(&process.command, 500).into_owned(),
-            status,
-            exit_code,
-        }
+        let command = clipped(&process.command, 500).into_owned();
+        Listed { id: process.id.clone(), command, status, exit_code }
     });
-    Ok(Listing { processes: processes.collect() })
+    Ok(Processes { processes: processes.collect() })
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Named {
+    /// From `exec`.
     id: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Wait {
+    /// From `exec`.
     id: String,
     /// 30 by default, and 900 at most. After it the status is still `running`.
     timeout_sec: Option<f64>,
 }
 
-async fn wait(
-    ShellCall { shell, permit, .. }: ShellCall,
-    (id, time): (String, Duration),
-) -> Result<Report> {
-    let process = shell.process(&permit, &id)?;
+async fn wait(call: ToolCall<need::Supervise>, Wait { id, timeout_sec }: Wait) -> Result<Report> {
+    let time = seconds("timeout_sec", timeout_sec, 30, 0.0..=900.0)?;
+    let process = call.shell.process(&call.permit, &id)?;
     let _ = timeout(time, process.ended()).await;
     process.report()
 }
 
-async fn kill(ShellCall { shell, permit, .. }: ShellCall, Named { id }: Named) -> Result<Report> {
-    let process = shell.process(&permit, &id)?;
+async fn kill(call: ToolCall<need::Supervise>, Named { id }: Named) -> Result<Report> {
+    let process = call.shell.process(&call.permit, &id)?;
     process.kill().await;
     process.report()
 }
@@ -199,9 +203,10 @@ async fn kill(ShellCall { shell, permit, .. }: ShellCall, Named { id }: Named) -
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Write {
+    /// From `exec`.
     id: String,
     /// Up to 65,536 bytes. No line break is added.
-    #[serde(default, alias = "data", alias = "input", alias = "stdin_text")]
+    #[serde(default)]
     text: String,
     /// Close its input afterwards.
     close: Option<bool>,
@@ -209,19 +214,21 @@ struct Write {
 
 #[derive(Serialize, JsonSchema)]
 struct Written {
+    /// How many were written.
     bytes: usize,
 }
 
-fn check_write(shell: &Shell, write: Write) -> Result<Write> {
-    shell::check_input("text", &write.text)?;
-    shell.screen_write(&write.id, &write.text).map(|()| write)
+fn check_write(scope: &Scope, Write { id, text, close }: Write) -> Result<(ScreenedInput, bool)> {
+    shell::check_input("text", &text)?;
+    Ok((scope.shell.screen_input(id, text), close == Some(true)))
 }
 
 async fn write(
-    ShellCall { shell, permit, files, .. }: ShellCall,
-    Write { id, text, close }: Write,
+    call: ToolCall<RunCommand>,
+    input: Checked<RunCommand, ScreenedInput>,
+    closes: bool,
 ) -> Result<Written> {
-    files.before_command(&permit).await?;
-    shell.write(&permit, &id, &text, close == Some(true))?;
-    Ok(Written { bytes: text.len() })
+    let running = call.files()?.begin_command(&call.permit).await?;
+    count_as_busy(running, call.shell.write(&input, closes)?);
+    Ok(Written { bytes: input.text.len() })
 }

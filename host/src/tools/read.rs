@@ -2,10 +2,10 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use turnbox_core::workspace::{Info, Label, Page, Query, Reader, Slice, Window};
+use turnbox_gate::{Result, fail};
 
 use super::chosen;
-use crate::error::{Result, fail};
-use crate::workspace::{Info, Page, Query, Reader, Slice, Window};
 
 const MAX_PAGE: u32 = 1000;
 const MAX_SEARCH_OFFSET: u32 = 100_000;
@@ -39,6 +39,7 @@ pub(super) fn list(reader: &Reader<'_>, input: List) -> Result<Listing> {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Read {
+    /// Relative to the workspace.
     path: String,
     /// The first line to give, from 1.
     start_line: Option<u64>,
@@ -46,6 +47,8 @@ pub(super) struct Read {
     start_character: Option<u64>,
     /// The most lines to give: 2,000 by default.
     max_lines: Option<u64>,
+    /// If not UTF-8: a label such as `windows-1252`.
+    encoding: Option<String>,
 }
 
 pub(super) fn read(reader: &Reader<'_>, input: Read) -> Result<Slice> {
@@ -57,7 +60,7 @@ pub(super) fn read(reader: &Reader<'_>, input: Read) -> Result<Slice> {
         max_lines: chosen("max_lines", input.max_lines, 2000, ANY)?,
         max_bytes: MAX_READ_BYTES,
     };
-    reader.slice(&input.path, window)
+    reader.slice(&input.path, window, &Label(input.encoding))
 }
 
 /// Declares the input of a search tool: its own field for what to find, and those that both have.
@@ -76,6 +79,8 @@ macro_rules! search_input {
             offset: Option<u32>,
             /// The most matches to give: 100 by default, 1,000 at most.
             limit: Option<u32>,
+            /// If not UTF-8: a label such as `windows-1252`.
+            encoding: Option<String>,
         }
 
         pub(super) fn $function(reader: &Reader<'_>, input: $name) -> Result<Page> {
@@ -85,6 +90,7 @@ macro_rules! search_input {
                 include: input.glob.into_iter().filter(|glob| !glob.is_empty()).collect(),
                 is_regex: $is_regex,
                 is_case_sensitive: $is_regex,
+                encoding: Label(input.encoding),
             };
             page(reader, &query, input.offset.unwrap_or(0), input.limit)
         }

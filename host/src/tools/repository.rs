@@ -5,42 +5,40 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
+use turnbox_gate::{Result, need};
 
-use super::Time;
-use super::processes::Nothing;
-use crate::actions::{Action, Impact, ScopedCall, Tier};
-use crate::agents::{Checkout, Held, Locked, blocking};
-use crate::error::Result;
-use crate::gate::Operation;
+use super::{Nothing, Time};
+use crate::actions::{Action, Impact, Listing, ToolCall};
+use crate::agents::{Checkout, Held, Locked};
 
 const USUAL_LOCK: Duration = Duration::from_secs(30 * 60);
 const LONGEST_LOCK: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub(super) fn all() -> [Action; 5] {
     [
-        Action::scoped(
-            ("get_workspace", Operation::ReadFiles),
+        Action::tool(
+            ("get_workspace", need::ReadFiles),
             "Says where you work: your private git worktree and its branch, or the shared checkout. Commit \
              there, and integrate the branch before you finish. All worktrees share one stash.",
             own,
-        )
+        ).behind(&["turn.getWorkspace"])
         .also_called(&["arc_get_workspace"]),
-        Action::scoped(
-            ("list_workspaces", Operation::ReadFiles),
+        Action::tool(
+            ("list_workspaces", need::ReadFiles),
             "Lists the agents' worktrees in this repository, with their branches and how far ahead each is.",
             all_checkouts,
-        )
+        ).behind(&["turn.listWorkspaces", "workspace.list"])
         .also_called(&["arc_list_workspaces"]),
-        Action::scoped(
-            ("lock_files", Operation::Coordinate),
+        Action::tool(
+            ("lock_files", need::Coordinate),
             "Claims files or folders before you edit them, all or none. The lock is advice to other agents, and \
              stops no write.",
             lock,
-        ),
-        Action::scoped(("unlock_files", Operation::Coordinate), "Gives up your locks on files.", unlock),
-        Action::scoped(("list_locks", Operation::ReadFiles), "Lists the locks in this repository, and who holds each.", locks),
+        ).behind(&["turn.lockFiles"]),
+        Action::tool(("unlock_files", need::Coordinate), "Gives up your locks on files.", unlock).behind(&["turn.unlockFiles"]),
+        Action::tool(("list_locks", need::ReadFiles), "Lists the locks in this repository, and who holds each.", locks).behind(&["turn.listLocks"]),
     ]
-    .map(|tool| tool.tier(Tier::Found).at_most(Impact::Adds))
+    .map(|tool| tool.listing(Listing::Found).at_most(Impact::Adds))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -52,8 +50,8 @@ struct AnyRoom {
     _room: Option<IgnoredAny>,
 }
 
-async fn own(ScopedCall { scope, permit, .. }: ScopedCall, _: AnyRoom) -> Result<Checkout> {
-    blocking(&scope.conduct, move |conduct| conduct.checkout(&permit)).await
+async fn own(call: ToolCall<need::ReadFiles>, _: AnyRoom) -> Result<Checkout> {
+    call.agent_turn.checkout(&call.permit).await
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -62,14 +60,8 @@ struct Checkouts {
     workspaces: Vec<Checkout>,
 }
 
-async fn all_checkouts(
-    ScopedCall { scope, permit, .. }: ScopedCall,
-    _: AnyRoom,
-) -> Result<Checkouts> {
-    blocking(&scope.conduct, move |conduct| {
-        Ok(Checkouts { workspaces: conduct.checkouts(&permit)? })
-    })
-    .await
+async fn all_checkouts(call: ToolCall<need::ReadFiles>, _: AnyRoom) -> Result<Checkouts> {
+    Ok(Checkouts { workspaces: call.agent_turn.checkouts(&call.permit).await? })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -81,12 +73,9 @@ struct Lock {
     ttl: Option<Time>,
 }
 
-async fn lock(
-    ScopedCall { scope, permit, .. }: ScopedCall,
-    Lock { paths, ttl }: Lock,
-) -> Result<Locked> {
+async fn lock(call: ToolCall<need::Coordinate>, Lock { paths, ttl }: Lock) -> Result<Locked> {
     let time = ttl.map_or(Ok(USUAL_LOCK), |time| time.up_to("ttl", LONGEST_LOCK))?;
-    blocking(&scope.conduct, move |conduct| conduct.lock(&permit, &paths, time)).await
+    call.agent_turn.lock(&call.permit, &paths, time).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -96,11 +85,8 @@ struct Unlock {
     paths: Option<Vec<String>>,
 }
 
-async fn unlock(
-    ScopedCall { scope, permit, .. }: ScopedCall,
-    Unlock { paths }: Unlock,
-) -> Result<Locked> {
-    blocking(&scope.conduct, move |conduct| conduct.unlock(&permit, paths.as_deref())).await
+async fn unlock(call: ToolCall<need::Coordinate>, Unlock { paths }: Unlock) -> Result<Locked> {
+    call.agent_turn.unlock(&call.permit, paths.as_deref()).await
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -108,6 +94,6 @@ struct Locks {
     locks: Vec<Held>,
 }
 
-async fn locks(ScopedCall { scope, permit, .. }: ScopedCall, _: Nothing) -> Result<Locks> {
-    blocking(&scope.conduct, move |conduct| Ok(Locks { locks: conduct.locks(&permit)? })).await
+async fn locks(call: ToolCall<need::ReadFiles>, _: Nothing) -> Result<Locks> {
+    Ok(Locks { locks: call.agent_turn.locks(&call.permit).await? })
 }

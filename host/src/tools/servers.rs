@@ -4,48 +4,49 @@ use std::num::NonZeroU16;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use turnbox_gate::need::RunCommand;
+use turnbox_gate::{Result, fail, is_plain_name, need};
 
-use super::processes::Nothing;
-use super::{as_given, seconds};
-use crate::actions::{Action, Impact, ShellCall};
-use crate::error::{Result, fail};
-use crate::gate::{Effect, Operation};
-use crate::names::is_plain_name;
-use crate::shell::{Order, ServerOrder, ServerReport, Shell};
-
-const SUPERVISE: Operation = Operation::Supervise { is_server: true };
+use super::{Nothing, seconds};
+use crate::actions::{Action, Impact, Scope, ToolCall};
+use crate::shell::{CheckedCommand, CommandRequest, Screened, ServerReport, ServerRequest};
 
 pub(super) fn all() -> [Action; 4] {
     [
-        Action::commanding(
-            ("server_start", Operation::Act(Effect::Server)),
+        Action::aimed(
+            ("server_start", RunCommand::Server),
             "Starts a server, such as a preview, and waits until its port is open. It outlives the \
              turn, and is started again if it exits.",
             check,
             start,
-        ),
-        Action::commanding(
-            ("server_list", SUPERVISE),
+        )
+        .behind(&["servers.start"]),
+        Action::tool(
+            ("server_list", need::SuperviseServers),
             "Lists this agent's servers.",
-            as_given,
-            |call: ShellCall, _: Nothing| async move {
-                Ok(Listing { servers: call.shell.servers(&call.permit).list() })
+            |call: ToolCall<_>, _: Nothing| async move {
+                Ok(Servers { servers: call.shell.servers(&call.permit).list() })
             },
-        ).at_most(Impact::Reads),
-        Action::commanding(
-            ("server_get", SUPERVISE),
+        )
+        .behind(&["servers.list"])
+        .at_most(Impact::Reads),
+        Action::tool(
+            ("server_get", need::SuperviseServers),
             "Describes one server.",
-            as_given,
-            |call: ShellCall, Named { id }| async move { call.shell.servers(&call.permit).get(&id) },
-        ).at_most(Impact::Reads),
-        Action::commanding(
-            ("server_stop", SUPERVISE),
+            |call: ToolCall<_>, Named { id }| async move {
+                call.shell.servers(&call.permit).get(&id)
+            },
+        )
+        .behind(&["servers.get"])
+        .at_most(Impact::Reads),
+        Action::tool(
+            ("server_stop", need::SuperviseServers),
             "Stops a server, and everything that it started.",
-            as_given,
-            |call: ShellCall, Named { id }| async move {
+            |call: ToolCall<_>, Named { id }| async move {
                 call.shell.servers(&call.permit).stop(&id).await
             },
-        ),
+        )
+        .behind(&["servers.stop"]),
     ]
 }
 
@@ -65,11 +66,9 @@ struct Start {
 }
 
 fn check(
-    shell: &Shell,
+    scope: &Scope,
     Start { command, port, name, cwd, timeout_sec }: Start,
-) -> Result<ServerOrder> {
-    let order = Order::new(command, cwd);
-    shell.screen(&order)?;
+) -> Result<(Screened, ServerRequest)> {
     let name = name.filter(|name| !name.is_empty()).unwrap_or_else(|| format!("server-{port}"));
     if !is_plain_name(&name.replace(' ', "-")) {
         fail!(
@@ -77,31 +76,30 @@ fn check(
             "A server's `name` has up to 64 letters, digits, spaces, `_`, `-` and `.`."
         );
     }
-    Ok(ServerOrder {
-        name,
-        port: port.get(),
-        order,
-        patience: seconds("timeout_sec", timeout_sec, 60, 0.001..=900.0)?,
-    })
+    let time_limit = seconds("timeout_sec", timeout_sec, 60, 0.001..=900.0)?;
+    Ok((
+        scope.shell.screen(CommandRequest::new(command, cwd)),
+        ServerRequest { name, port: port.get(), time_limit },
+    ))
 }
 
 async fn start(
-    ShellCall { shell, permit, files, .. }: ShellCall,
-    order: ServerOrder,
+    call: ToolCall<RunCommand>,
+    command: CheckedCommand,
+    request: ServerRequest,
 ) -> Result<ServerReport> {
-    files.before_command(&permit).await?;
-    shell.start_server(&permit, order).await
+    let running = call.files()?.begin_command(&call.permit).await?;
+    running.during(call.shell.start_server(&command, request)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Named {
     /// The server's name.
-    #[serde(alias = "name")]
     id: String,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Listing {
+struct Servers {
     servers: Vec<ServerReport>,
 }

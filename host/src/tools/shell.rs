@@ -5,16 +5,15 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
+use turnbox_core::workspace::Running;
+use turnbox_gate::need::RunCommand;
+use turnbox_gate::{Result, Route, fail, need};
 
-use super::{as_given, chosen, seconds};
-use crate::actions::{Action, Impact, ShellCall, Tier};
-use crate::error::{Result, fail};
-use crate::gate::{Effect, Operation, Route};
-use crate::names::CODE_RUN;
-use crate::shell::{Input, Order, Report, Shell, whole_characters};
-
-pub(super) const COMMAND: Operation = Operation::Act(Effect::Command);
-pub(super) const SUPERVISE: Operation = Operation::Supervise { is_server: false };
+use super::{chosen, seconds};
+use crate::actions::{Action, Impact, Listing, Scope, ToolCall};
+use crate::shell::{
+    CheckedCommand, CommandRequest, Input, NOT_UTF_8, Report, Screened, Status, whole_characters,
+};
 
 const MAX_INPUT_BYTES: usize = 65_536;
 const MAX_PAGE_BYTES: u32 = 65_536;
@@ -23,37 +22,36 @@ const SCRIPT_WINDOW_BYTES: usize = 4 << 20;
 
 pub(super) fn all() -> [Action; 4] {
     [
-        Action::commanding(
-            ("shell_exec", COMMAND),
+        Action::aimed(
+            ("shell_exec", RunCommand::Agent),
             "Runs one non-interactive shell command, such as a build or tests. One that outlasts \
              `block_budget_sec` goes on as a job. Whatever it starts ends with the turn.",
             check,
             run,
         )
         .also_called(&["run_bash"])
-        .tier(Tier::Core),
-        Action::commanding(
-            ("shell_job", SUPERVISE),
+        .listing(Listing::Core),
+        Action::tool(
+            ("shell_job", need::Supervise),
             "Gives a shell job's status and new output, and can wait for it or kill it.",
-            |_, job: Job| Ok((seconds("wait_sec", job.wait_sec, 0, 0.0..=60.0)?, job)),
             job,
         )
-        .tier(Tier::Found),
-        Action::commanding(
-            ("shell_output", SUPERVISE),
+        .listing(Listing::Found),
+        Action::tool(
+            ("shell_output", need::Supervise),
             "Reads a command's whole output, a page at a time, by its `spool_id`.",
-            as_given,
             page,
         )
-        .tier(Tier::Found)
+        .listing(Listing::Found)
         .at_most(Impact::Reads),
-        Action::commanding(
-            (CODE_RUN, COMMAND),
+        Action::aimed(
+            ("code.run", RunCommand::Agent),
             "Runs a command to its end.",
             check_whole,
             run_whole,
         )
-        .tier(Tier::Unlisted),
+        .behind(&["code.run"])
+        .listing(Listing::Unlisted),
     ]
 }
 
@@ -94,45 +92,80 @@ pub(super) fn check_input(name: &str, text: &str) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn check(shell: &Shell, given: Command) -> Result<(Order, Duration)> {
+/// The command, and how long to wait before it becomes a job.
+pub(super) fn request(given: Command) -> Result<(CommandRequest, Duration)> {
     let text = given.stdin_text.unwrap_or_default();
     check_input("stdin_text", &text)?;
     let timeout = Some(seconds("timeout_sec", given.timeout_sec, 120, 0.001..=900.0)?);
-    let order = Order { input: Input::Text(text), timeout, ..Order::new(given.command, given.cwd) };
-    shell.screen(&order)?;
-    Ok((order, seconds("block_budget_sec", given.block_budget_sec, 15, 0.0..=60.0)?))
+    let usual = CommandRequest::new(given.command, given.cwd);
+    let request = CommandRequest { input: Input::Text(text), timeout, ..usual };
+    Ok((request, seconds("block_budget_sec", given.block_budget_sec, 15, 0.0..=60.0)?))
+}
+
+fn check(scope: &Scope, given: Command) -> Result<(Screened, Duration)> {
+    request(given).map(|(request, budget)| (scope.shell.screen(request), budget))
 }
 
 /// Counts a repeat and takes the turn's checkpoint. Gives what to warn the caller of.
 pub(super) async fn prepare(
-    ShellCall { shell, permit, files, .. }: &ShellCall,
-    order: &Order,
-) -> Result<Option<String>> {
-    let repeated = shell.count_repeat(permit, order)?;
-    files.before_command(permit).await?;
+    call: &ToolCall<RunCommand>,
+    command: &CheckedCommand,
+) -> Result<(Running, Option<String>)> {
+    let (repeated, files) = (call.shell.count_repeat(command)?, call.files()?);
+    let running = files.begin_command(&call.permit).await?;
     // In a script, a warning is left for the outcome.
-    let skipped = (permit.route() == Route::Direct).then(|| files.take_warnings().pop());
-    Ok(repeated.or(skipped.flatten()))
+    let skipped = (call.permit.route() == Route::Direct).then(|| files.take_warnings().pop());
+    Ok((running, repeated.or(skipped.flatten())))
 }
 
-pub(super) async fn run(call: ShellCall, (order, budget): (Order, Duration)) -> Result<Ran> {
-    let warning = prepare(&call, &order).await?;
-    let (report, job_id) = call.shell.run_for(&call.permit, order, budget).await?;
+pub(super) async fn run(
+    call: ToolCall<RunCommand>,
+    command: CheckedCommand,
+    budget: Duration,
+) -> Result<Ran> {
+    let (running, warning) = prepare(&call, &command).await?;
+    let (report, job) = call.shell.run_for(&command, budget).await?;
+    let job_id = job.as_ref().map(|job| job.id.clone());
+    match job {
+        Some(job) => drop(tokio::spawn(running.during(async move { job.ended().await }))),
+        None => running.end().await,
+    }
     Ok(Ran { report, job_id, warning })
 }
 
-fn check_whole(shell: &Shell, given: Command) -> Result<Order> {
-    Ok(Order { window_bytes: SCRIPT_WINDOW_BYTES, ..check(shell, given)?.0 })
+fn check_whole(scope: &Scope, given: Command) -> Result<(Screened, ())> {
+    let request =
+        CommandRequest { window_bytes: SCRIPT_WINDOW_BYTES, is_raw: true, ..request(given)?.0 };
+    Ok((scope.shell.screen(request), ()))
 }
 
-async fn run_whole(call: ShellCall, order: Order) -> Result<Report> {
-    prepare(&call, &order).await?;
-    call.shell.run(&call.permit, order).await
+#[derive(Serialize, JsonSchema)]
+struct Ended {
+    status: Status,
+    exit_code: Option<i32>,
+    timed_out: bool,
+    stdout: String,
+    stderr: String,
+    truncated: bool,
+    duration_ms: f64,
+}
+
+async fn run_whole(call: ToolCall<RunCommand>, command: CheckedCommand, (): ()) -> Result<Ended> {
+    let (running, _) = prepare(&call, &command).await?;
+    let Report { status, exit_code, stdout, stderr, truncated, duration_ms, .. } =
+        running.during(call.shell.run(&command)).await?;
+    if stdout.contains('\u{fffd}') || stderr.contains('\u{fffd}') {
+        call.files()?.warn(NOT_UTF_8);
+    }
+    let timed_out = status == Status::TimedOut;
+    let status = if status == Status::Completed { status } else { Status::Failed };
+    Ok(Ended { status, exit_code, timed_out, stdout, stderr, truncated, duration_ms })
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Job {
+    /// From `shell_exec`.
     job_id: String,
     /// End it, and everything that it started.
     kill: Option<bool>,
@@ -140,11 +173,9 @@ struct Job {
     wait_sec: Option<f64>,
 }
 
-async fn job(
-    ShellCall { shell, permit, .. }: ShellCall,
-    (wait, job): (Duration, Job),
-) -> Result<Ran> {
-    let process = shell.job(&permit, &job.job_id)?;
+async fn job(call: ToolCall<need::Supervise>, job: Job) -> Result<Ran> {
+    let wait = seconds("wait_sec", job.wait_sec, 0, 0.0..=60.0)?;
+    let process = call.shell.job(&call.permit, &job.job_id)?;
     if job.kill == Some(true) {
         process.kill().await;
     }
@@ -155,6 +186,7 @@ async fn job(
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct PageWanted {
+    /// From a command's result.
     spool_id: String,
     /// In bytes.
     offset: Option<u64>,
@@ -168,16 +200,18 @@ struct Page {
     text: String,
     /// Null at the end of what there is so far.
     next_offset: Option<u64>,
+    /// The length of the output so far.
     total_bytes: u64,
+    /// That some of it is not UTF-8, if so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<&'static str>,
 }
 
-async fn page(ShellCall { shell, permit, .. }: ShellCall, wanted: PageWanted) -> Result<Page> {
-    let (offset, most) = (
-        wanted.offset.unwrap_or(0),
-        chosen("max_bytes", wanted.max_bytes, 16_384, MAX_PAGE_BYTES)? as usize,
-    );
+async fn page(call: ToolCall<need::Supervise>, wanted: PageWanted) -> Result<Page> {
+    let offset = wanted.offset.unwrap_or(0);
+    let most = chosen("max_bytes", wanted.max_bytes, 16_384, MAX_PAGE_BYTES)? as usize;
     let (mut bytes, total_bytes) =
-        shell.read_spool(&permit, &wanted.spool_id, offset, most as u64 + 3)?;
+        call.shell.read_spool(&call.permit, &wanted.spool_id, offset, most as u64 + 3)?;
     if bytes.len() > most {
         // A page has whole characters, and at least one.
         let length = (most..=bytes.len())
@@ -187,5 +221,6 @@ async fn page(ShellCall { shell, permit, .. }: ShellCall, wanted: PageWanted) ->
     }
     let next_offset =
         Some(offset.saturating_add(bytes.len() as u64)).filter(|&next| next < total_bytes);
-    Ok(Page { text: String::from_utf8_lossy(&bytes).into_owned(), next_offset, total_bytes })
+    let note = str::from_utf8(&bytes).is_err().then_some(NOT_UTF_8);
+    Ok(Page { text: String::from_utf8_lossy(&bytes).into_owned(), next_offset, total_bytes, note })
 }

@@ -1,17 +1,15 @@
-//! The tools with which an agent conducts its turn.
+//! The tools with which an agent ends its turn, waits, and keeps notes.
 
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use turnbox_gate::{Result, error, fail, need};
 
-use super::Time;
-use super::processes::Nothing;
-use crate::actions::{Action, Impact, ScopedCall, Tier};
-use crate::agents::{Accepted, Finished, Reply, Target, Waited, blocking, check_text};
-use crate::error::{ErrorCode, Result, fail};
-use crate::gate::Operation;
-use crate::store::{Item, Mark, Subtask};
+use super::{Nothing, Time};
+use crate::actions::{Action, Impact, Listing, ToolCall};
+use crate::agents::{Accepted, Finished, Reply, Target, Waited, check_text};
+use crate::store::{Item, ItemStatus, Subtask};
 
 const MAX_QUESTION_CHARACTERS: usize = 4000;
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -19,50 +17,50 @@ const LONGEST: Duration = DAY.saturating_mul(366);
 
 pub(super) fn all() -> [Action; 9] {
     [
-        Action::scoped(
-            ("finish", Operation::Report),
+        Action::tool(
+            ("finish", need::Report),
             "Ends the turn, stops its shell jobs, and posts `summary` as your reply. Call it once every \
              result that was asked for exists, and never in order to wait.",
             finish,
-        )
-        .tier(Tier::Core),
-        Action::scoped(
-            ("wait", Operation::Defer),
+        ).behind(&["turn.finish"])
+        .listing(Listing::Core),
+        Action::tool(
+            ("wait", need::Defer),
             "Ends the turn and sleeps until a time has passed, a task is done or a shell job has ended. You \
              are then woken with `note`. If that is so already, the turn goes on.",
             wait,
-        ),
-        Action::scoped(
-            ("remind", Operation::Defer),
+        ).behind(&["turn.wait"]),
+        Action::tool(
+            ("remind", need::Defer),
             "Schedules a reminder: a later turn that gets `note`. This turn goes on.",
             remind,
-        ),
-        Action::scoped(
-            ("save_notes", Operation::Report),
+        ).behind(&["turn.remind"]),
+        Action::tool(
+            ("save_notes", need::Report),
             "Replaces your notes, which you get back when you are woken, after your context is reset, \
              and from read_notes. The first 4,000 characters are kept.",
             save_notes,
-        ),
-        Action::scoped(("read_notes", Operation::ReadChats), "Gives your saved notes.", read_notes)
-            .tier(Tier::Found),
-        Action::scoped(
-            ("todo", Operation::Report),
+        ).behind(&["turn.saveNotes"]),
+        Action::tool(("read_notes", need::ReadChats), "Gives your saved notes.", read_notes)
+            .listing(Listing::Found),
+        Action::tool(
+            ("todo", need::Report),
             "Keeps the checklist of the task in hand, until you finish. With no input it gives the list.",
             todo,
-        ),
-        Action::scoped(("clarify", Operation::Clarify), "Asks the person a question, and waits for the answer.", clarify),
-        Action::scoped(
-            ("answer_user", Operation::Plan),
+        ).behind(&["turn.todo"]),
+        Action::tool(("clarify", need::Clarify), "Asks the person a question, and waits for the answer.", clarify).behind(&["turn.clarify"]),
+        Action::tool(
+            ("answer_user", need::Plan),
             "Ends a planning turn with an answer or a question, when no file needs changing.",
             answer_user,
-        )
-        .tier(Tier::Core),
-        Action::scoped(
-            ("submit_plan", Operation::Plan),
+        ).behind(&["turn.answerUser"])
+        .listing(Listing::Core),
+        Action::tool(
+            ("submit_plan", need::Plan),
             "Ends a planning turn with a plan. Its subtasks are then run in order, each in a turn of its own.",
             submit_plan,
-        )
-        .tier(Tier::Core),
+        ).behind(&["turn.submitPlan"])
+        .listing(Listing::Core),
     ]
     .map(|tool| tool.at_most(Impact::Adds))
 }
@@ -76,18 +74,15 @@ struct Finish {
     reply_message_id: Option<String>,
 }
 
-async fn finish(
-    ScopedCall { scope, permit, files }: ScopedCall,
-    Finish { summary, reply_message_id }: Finish,
-) -> Result<Finished> {
-    let reply = reply_message_id
+async fn finish(call: ToolCall<need::Report>, input: Finish) -> Result<Finished> {
+    let reply = input
+        .reply_message_id
         .filter(|id| !id.is_empty())
-        .map_or(Reply::Text(summary.unwrap_or_default()), Reply::Earlier);
-    scope
-        .conduct
-        .finish(&permit, reply, &scope.shell, files.as_ref())
+        .map_or(Reply::Text(input.summary.unwrap_or_default()), Reply::Earlier);
+    call.agent_turn
+        .finish(&call.permit, reply, &call.shell, call.files.as_ref())
         .await
-        .inspect(|_| drop(scope.shell.halt()))
+        .inspect(|_| drop(call.shell.halt()))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -95,6 +90,7 @@ async fn finish(
 struct Wait {
     /// Seconds, or a time such as "10m". Give exactly one of this, `task_id` and `job_id`.
     after: Option<Time>,
+    /// From `submit_plan`, or the operator.
     task_id: Option<String>,
     /// A shell job, which then outlives the turn; or a background process.
     job_id: Option<String>,
@@ -104,10 +100,8 @@ struct Wait {
     note: String,
 }
 
-async fn wait(
-    ScopedCall { scope, permit, .. }: ScopedCall,
-    Wait { after, task_id, job_id, timeout, note }: Wait,
-) -> Result<Waited> {
+async fn wait(call: ToolCall<need::Defer>, input: Wait) -> Result<Waited> {
+    let Wait { after, task_id, job_id, timeout, note } = input;
     let timeout = timeout.map(|time| time.up_to("timeout", LONGEST)).transpose()?;
     let given = |id: Option<String>| id.filter(|id| !id.is_empty());
     let target = match (after, given(task_id), given(job_id)) {
@@ -116,9 +110,9 @@ async fn wait(
         (None, None, Some(job)) => (Target::Job(job), timeout.unwrap_or(DAY)),
         _ => fail!(BadRequest, "Give exactly one of `after`, `task_id` and `job_id`."),
     };
-    let waited = scope.conduct.wait(&permit, target, note, &scope.shell).await;
-    if scope.authority.has_ended() {
-        scope.shell.halt();
+    let waited = call.agent_turn.wait(&call.permit, target, note, &call.shell).await;
+    if call.authority.has_ended() {
+        call.shell.halt();
     }
     waited
 }
@@ -132,14 +126,8 @@ struct Remind {
     note: String,
 }
 
-async fn remind(
-    ScopedCall { scope, permit, .. }: ScopedCall,
-    Remind { after, note }: Remind,
-) -> Result<Waited> {
-    blocking(&scope.conduct, move |conduct| {
-        conduct.remind(&permit, after.up_to("after", LONGEST)?, note)
-    })
-    .await
+async fn remind(call: ToolCall<need::Defer>, Remind { after, note }: Remind) -> Result<Waited> {
+    call.agent_turn.remind(&call.permit, after.up_to("after", LONGEST)?, note).await
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -151,28 +139,27 @@ struct Notes {
 
 #[derive(Serialize, JsonSchema)]
 struct Saved {
+    /// Whether the notes were too long.
     truncated: bool,
+    /// How many characters were cut from their end.
     dropped_chars: usize,
 }
 
-async fn save_notes(
-    ScopedCall { scope, permit, .. }: ScopedCall,
-    Notes { notes }: Notes,
-) -> Result<Saved> {
-    let dropped_chars =
-        blocking(&scope.conduct, move |conduct| conduct.save_notes(&permit, &notes)).await?;
+async fn save_notes(call: ToolCall<need::Report>, Notes { notes }: Notes) -> Result<Saved> {
+    let dropped_chars = call.agent_turn.save_notes(&call.permit, &notes).await?;
     Ok(Saved { truncated: dropped_chars > 0, dropped_chars })
 }
 
-async fn read_notes(ScopedCall { scope, permit, .. }: ScopedCall, _: Nothing) -> Result<Notes> {
-    blocking(&scope.conduct, move |conduct| Ok(Notes { notes: conduct.notes(&permit)? })).await
+async fn read_notes(call: ToolCall<need::ReadChats>, _: Nothing) -> Result<Notes> {
+    Ok(Notes { notes: call.agent_turn.notes(&call.permit).await? })
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Todo {
-    /// The whole list, in place of the last: up to 100 items of 500 characters.
-    #[serde(default, alias = "todos")]
+    /// The whole list, in place of the last: up to 100 items of 500 characters. `content` is taken
+    /// for `text`, and `completed` for `done`.
+    #[serde(default)]
     items: Option<Vec<Item>>,
     /// The positions of items to tick, from 1.
     done: Option<Vec<usize>>,
@@ -185,15 +172,12 @@ struct Checklist {
     open: usize,
 }
 
-async fn todo(
-    ScopedCall { scope, permit, .. }: ScopedCall,
-    Todo { items, done }: Todo,
-) -> Result<Checklist> {
-    let items = blocking(&scope.conduct, move |conduct| {
-        conduct.todo(&permit, items, &done.unwrap_or_default())
+async fn todo(call: ToolCall<need::Report>, Todo { items, done }: Todo) -> Result<Checklist> {
+    let items = call.agent_turn.todo(&call.permit, items, done.unwrap_or_default()).await?;
+    Ok(Checklist {
+        open: items.iter().filter(|item| item.status != ItemStatus::Done).count(),
+        items,
     })
-    .await?;
-    Ok(Checklist { open: items.iter().filter(|item| item.status != Mark::Done).count(), items })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -206,31 +190,26 @@ struct Question {
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Answer {
+    /// The answer, as text.
     answer: String,
 }
 
-async fn clarify(
-    ScopedCall { scope, permit, .. }: ScopedCall,
-    Question { question }: Question,
-) -> Result<Answer> {
+async fn clarify(call: ToolCall<need::Clarify>, Question { question }: Question) -> Result<Answer> {
     check_text("question", &question, MAX_QUESTION_CHARACTERS)?;
-    let answer = match permit.has_person() || !scope.conduct.was_woken() {
-        true => permit.clarify(question).await,
-        false => {
-            scope.conduct.ask_in_chat(&permit, question).await?.ok_or("No answer came in time")
-        }
+    let answer = match call.permit.has_person() || call.agent_turn.actor.wake.is_none() {
+        true => call.permit.clarify(question).await,
+        false => call
+            .agent_turn
+            .ask_in_chat(&call.permit, question, call.limits.approval_timeout)
+            .await?
+            .ok_or("No answer came in time"),
     };
     let next = "Go on with an assumption that you state, or finish with the question";
-    answer
-        .map(|answer| Answer { answer })
-        .map_err(|why| ErrorCode::Unavailable.because(format!("{why}. {next}.")))
+    answer.map(|answer| Answer { answer }).map_err(|why| error!(Unavailable, "{why}. {next}."))
 }
 
-async fn answer_user(
-    ScopedCall { scope, permit, .. }: ScopedCall,
-    Answer { answer }: Answer,
-) -> Result<Finished> {
-    blocking(&scope.conduct, move |conduct| conduct.answer(&permit, answer)).await
+async fn answer_user(call: ToolCall<need::Plan>, Answer { answer }: Answer) -> Result<Finished> {
+    call.agent_turn.answer(&call.permit, answer).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -242,9 +221,6 @@ struct Plan {
     subtasks: Vec<Subtask>,
 }
 
-async fn submit_plan(
-    ScopedCall { scope, permit, .. }: ScopedCall,
-    Plan { summary, subtasks }: Plan,
-) -> Result<Accepted> {
-    blocking(&scope.conduct, move |conduct| conduct.submit_plan(&permit, &summary, subtasks)).await
+async fn submit_plan(call: ToolCall<need::Plan>, input: Plan) -> Result<Accepted> {
+    call.agent_turn.submit_plan(&call.permit, &input.summary, input.subtasks).await
 }

@@ -4,15 +4,13 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use turnbox_core::workspace::{Content, Files, Label, Precondition};
+use turnbox_gate::{Limits, Result, fail, need};
 
 use super::chosen;
 use super::write::Written;
-use crate::actions::{Action, Changed, Impact, ScopedCall, Tier};
-use crate::error::{Result, fail};
-use crate::gate::{Effect, Operation};
-use crate::limits::Limits;
-use crate::web::{Excerpt, Fetcher, Response, SearchResult, Searcher, Settings, excerpt};
-use crate::workspace::{Content, Files, Precondition};
+use crate::actions::{Action, Changed, Impact, Listing, ToolCall};
+use crate::web::{Excerpt, Fetcher, Findings, Purpose, Response, Searcher, Settings, excerpt};
 
 const MAX_QUERY_CHARACTERS: usize = 400;
 
@@ -21,29 +19,33 @@ pub(crate) fn all(
     limits: &Arc<Limits>,
 ) -> [Action; 3] {
     let fetcher = Arc::new(Fetcher::new(allows_private_urls, limits.clone()));
-    let downloader = fetcher.clone();
+    let [for_fetch, downloader, for_download] = [(); 3].map(|()| fetcher.clone());
     let searcher = Arc::new(Searcher::new(provider, service, limits.web_timeout));
+    let search_listing = if searcher.has_provider() { Listing::Common } else { Listing::Unlisted };
     [
-        Action::scoped(
-            ("web_fetch", Operation::Act(Effect::Web)),
+        Action::aimed(
+            ("web_fetch", need::UseWeb),
             "Fetches a public URL from the web: a page as Markdown, a PDF as its text, and other text or \
              JSON as it is. It gives 20,000 characters at a time; go on from `next_offset`. It runs no \
              JavaScript.",
-            move |call, input| fetch(fetcher.clone(), call, input),
+            move |_, input: Fetch| Ok((for_fetch.destination(&input.url)?, input)),
+            move |call, _, input| fetch(fetcher.clone(), call, input),
         )
         .also_called(&["fetch_url"]),
-        Action::scoped(
-            ("web_download", Operation::Download),
+        Action::aimed(
+            ("web_download", need::Download),
             "Downloads a public URL to a new file in the workspace, byte for byte: an image, an archive or data.",
-            move |call, input| download(downloader.clone(), call, input),
+            move |_, input: Download| Ok((for_download.destination(&input.url)?, input)),
+            move |call, _, input| download(downloader.clone(), call, input),
         )
         .at_most(Impact::Adds)
-        .tier(Tier::Found),
-        Action::scoped(
-            ("web_search", Operation::Act(Effect::Web)),
+        .listing(Listing::Found),
+        Action::tool(
+            ("web_search", need::UseWeb),
             "Searches the web, and gives pages' titles, URLs and snippets. Read one with web_fetch.",
-            move |_, input| search(searcher.clone(), input),
-        ),
+            move |call, input| search(searcher.clone(), call, input),
+        )
+        .listing(search_listing),
     ]
 }
 
@@ -54,6 +56,8 @@ struct Fetch {
     url: String,
     /// The character to start at, from 0.
     offset: Option<usize>,
+    /// If the page states none, or a wrong one.
+    encoding: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -64,33 +68,35 @@ struct Fetched {
     status: u16,
     /// What the server sent, such as `text/html`.
     content_type: String,
+    /// Up to 20,000 characters, from `offset`.
     text: String,
     /// Null at the end.
     next_offset: Option<usize>,
+    /// That some of the page could not be decoded, if so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<String>,
 }
 
 async fn fetch(
     fetcher: Arc<Fetcher>,
-    ScopedCall { scope, permit, .. }: ScopedCall,
-    Fetch { url, offset }: Fetch,
+    ToolCall { scope, permit, .. }: ToolCall<need::UseWeb>,
+    Fetch { url, offset, encoding }: Fetch,
 ) -> Result<Fetched> {
-    let (key, offset) = ((permit.agent().to_owned(), url), offset.unwrap_or(0));
+    let stated = Label(encoding.clone()).codec()?;
+    let (key, offset) = ((permit.agent().to_owned(), url, encoding), offset.unwrap_or(0));
     let response = match fetcher.kept(&key).filter(|_| offset > 0) {
         Some(response) => response,
-        None => Arc::new(fetcher.get(&key.1).await?),
+        None => Arc::new(fetcher.get(&permit, &key.1, Purpose::Reading).await?),
     };
-    let Excerpt { content_type, text, next_offset } =
-        excerpt(&scope.documents, &response, offset).await?;
-    if next_offset.is_some() && (offset == 0 || fetcher.kept(&key).is_none()) {
+    let Excerpt { content_type, text, next_offset, warning } =
+        excerpt(&scope.documents, &response, offset, stated).await?;
+    // Over MCP, a page that fits here may still be given in parts.
+    let may_go_on = next_offset.is_some() || text.len() > 8 << 10;
+    if may_go_on && (offset == 0 || fetcher.kept(&key).is_none()) {
         fetcher.keep(key, response.clone());
     }
-    Ok(Fetched {
-        url: response.url.to_string(),
-        status: response.status,
-        content_type,
-        text,
-        next_offset,
-    })
+    let (url, status) = (response.url.to_string(), response.status);
+    Ok(Fetched { url, status, content_type, text, next_offset, warning })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -114,19 +120,35 @@ struct Downloaded {
 
 async fn download(
     fetcher: Arc<Fetcher>,
-    ScopedCall { permit, files, .. }: ScopedCall,
+    ToolCall { permit, files, .. }: ToolCall<need::Download>,
     Download { url, path }: Download,
 ) -> Result<Changed<Downloaded>> {
-    let Response { status, content_type, bytes, .. } = fetcher.get(&url).await?;
-    if !(200..300).contains(&status) {
+    let files = Files::required(files.as_ref())?;
+    let to_write = permit.extend(need::WriteFiles, &path)?;
+    let is_gzip = |name: &&str| {
+        let name = name.rsplit('/').next().unwrap_or_default().to_lowercase();
+        name.split('.').skip(1).any(|ending| matches!(ending, "gz" | "tgz" | "svgz"))
+    };
+    let names = [&*path, url.split(['?', '#']).next().unwrap_or_default()];
+    let purpose = if names.iter().any(is_gzip) { Purpose::SavingGzip } else { Purpose::Saving };
+    let Response { status, content_type, bytes, .. } = fetcher.get(&permit, &url, purpose).await?;
+    if status == 202 {
+        fail!(
+            Busy,
+            "The server answered with status 202: the file is not ready, so nothing was saved. Try again later."
+        );
+    }
+    if !matches!(status, 200 | 203) {
         fail!(
             Unavailable,
             "The server answered with status {status}, so nothing was saved. web_fetch shows what it said."
         );
     }
-    let (files, size) = (Files::required(files.as_ref())?, bytes.len());
-    Changed::by(files, permit.to_write(&path)?, move |writer| {
-        let file = writer.write(&path, Content::Bytes(bytes), &Precondition::Absent)?.into();
+    let size = bytes.len();
+    Changed::by(files, to_write.review(), move |writer| {
+        let file = writer
+            .write(&path, Content::Bytes(bytes), &Label::default(), &Precondition::Absent)?
+            .into();
         Ok(Downloaded { file, size, content_type })
     })
     .await
@@ -141,15 +163,13 @@ struct Search {
     limit: Option<u32>,
 }
 
-#[derive(Serialize, JsonSchema)]
-struct Results {
-    /// The best first.
-    results: Vec<SearchResult>,
-}
-
-async fn search(searcher: Arc<Searcher>, Search { query, limit }: Search) -> Result<Results> {
+async fn search(
+    searcher: Arc<Searcher>,
+    call: ToolCall<need::UseWeb>,
+    Search { query, limit }: Search,
+) -> Result<Findings> {
     if query.trim().is_empty() || query.chars().count() > MAX_QUERY_CHARACTERS {
         fail!(BadRequest, "`query` must have 1 to {MAX_QUERY_CHARACTERS} characters.");
     }
-    Ok(Results { results: searcher.search(query, chosen("limit", limit, 10, 20)?).await? })
+    searcher.search(&call.permit, query, chosen("limit", limit, 10, 20)?).await
 }

@@ -2,22 +2,25 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::error::Result;
-use crate::workspace::{Precondition, Touched, Writer};
+use turnbox_core::workspace::{Label, Precondition, Touched, Writer};
+use turnbox_gate::Result;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Write {
+    /// Relative to the workspace.
     path: String,
     /// The whole of the file's text.
     content: String,
     /// The `sha256` that reading the file gave. It is needed to replace a file.
     expected_sha256: Option<String>,
+    /// If not UTF-8: a label such as `windows-1252`.
+    encoding: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Written {
+    /// The file that was written.
     path: String,
     /// The file's SHA-256 now.
     sha256: String,
@@ -36,7 +39,9 @@ fn expecting(sha256: Option<String>, otherwise: Precondition) -> Precondition {
 
 fn write_or(writer: &mut Writer<'_>, input: Write, otherwise: Precondition) -> Result<Written> {
     let expect = expecting(input.expected_sha256, otherwise);
-    writer.write_lines(&input.path, &input.content, &expect).map(Written::from)
+    writer
+        .write_lines(&input.path, &input.content, &Label(input.encoding), &expect)
+        .map(Written::from)
 }
 
 pub(super) fn write(writer: &mut Writer<'_>, input: Write) -> Result<Written> {
@@ -50,6 +55,7 @@ pub(super) fn overwrite(writer: &mut Writer<'_>, input: Write) -> Result<Written
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Edit {
+    /// Relative to the workspace.
     path: String,
     /// The text to replace, exactly as it stands.
     old_string: String,
@@ -59,20 +65,24 @@ pub(super) struct Edit {
     replace_all: Option<bool>,
     /// The `sha256` that reading the file gave, to be sure that it has not changed since.
     expected_sha256: Option<String>,
+    /// If not UTF-8: a label such as `windows-1252`.
+    encoding: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Edited {
     #[serde(flatten)]
     file: Written,
+    /// How many places were changed.
     replacements: u32,
 }
 
 pub(super) fn edit(writer: &mut Writer<'_>, input: Edit) -> Result<Edited> {
-    let Edit { path, old_string, new_string, replace_all, expected_sha256 } = input;
+    let Edit { path, old_string, new_string, replace_all, expected_sha256, encoding } = input;
     let expect = expecting(expected_sha256, Precondition::Any);
+    let (all, label) = (replace_all == Some(true), Label(encoding));
     let (file, replacements) =
-        writer.edit(&path, &old_string, &new_string, replace_all == Some(true), &expect)?;
+        writer.edit(&path, &old_string, &new_string, all, &label, &expect)?;
     Ok(Edited { file: file.into(), replacements })
 }
 
@@ -97,9 +107,6 @@ struct PatchedFile {
 
 pub(super) fn apply_patch(writer: &mut Writer<'_>, Patch { patch }: Patch) -> Result<Patched> {
     let touched = writer.apply_patch(&patch)?.into_iter();
-    Ok(Patched {
-        files: touched
-            .map(|Touched { path, revision }| PatchedFile { path, sha256: revision })
-            .collect(),
-    })
+    let file = |Touched { path, revision }| PatchedFile { path, sha256: revision };
+    Ok(Patched { files: touched.map(file).collect() })
 }

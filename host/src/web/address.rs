@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+use ipnet::Ipv4Net;
 use reqwest::Url;
 
 const PRIVATE: &str = "a private address";
@@ -10,29 +11,22 @@ const LOOPBACK: &str = "an address of this machine";
 const LINK_LOCAL: &str = "a link-local or cloud metadata address";
 
 /// From IANA's registry of special-purpose addresses, and Azure's own endpoint.
-const VERSION_4: [([u8; 4], u32, &str); 15] = [
-    ([0, 0, 0, 0], 8, LOOPBACK),
-    ([10, 0, 0, 0], 8, PRIVATE),
-    ([100, 64, 0, 0], 10, PRIVATE),
-    ([127, 0, 0, 0], 8, LOOPBACK),
-    ([168, 63, 129, 16], 32, LINK_LOCAL),
-    ([169, 254, 0, 0], 16, LINK_LOCAL),
-    ([172, 16, 0, 0], 12, PRIVATE),
-    ([192, 0, 0, 0], 24, RESERVED),
-    ([192, 0, 2, 0], 24, RESERVED),
-    ([192, 88, 99, 0], 24, RESERVED),
-    ([192, 168, 0, 0], 16, PRIVATE),
-    ([198, 18, 0, 0], 15, RESERVED),
-    ([198, 51, 100, 0], 24, RESERVED),
-    ([203, 0, 113, 0], 24, RESERVED),
-    ([224, 0, 0, 0], 3, RESERVED),
+const VERSION_4: [(&str, &str); 4] = [
+    (LOOPBACK, "0.0.0.0/8 127.0.0.0/8"),
+    (PRIVATE, "10.0.0.0/8 100.64.0.0/10 172.16.0.0/12 192.168.0.0/16"),
+    (LINK_LOCAL, "168.63.129.16/32 169.254.0.0/16"),
+    (
+        RESERVED,
+        "192.0.0.0/24 192.0.2.0/24 192.88.99.0/24 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 224.0.0.0/3",
+    ),
 ];
 
 /// What an address is, if it is not on the public internet.
-pub(super) fn objection(address: IpAddr) -> Option<&'static str> {
+pub(super) fn block_reason(address: IpAddr) -> Option<&'static str> {
     match address {
-        IpAddr::V4(address) => VERSION_4.into_iter().find_map(|(start, bits, what)| {
-            ((address.to_bits() ^ u32::from_be_bytes(start)) >> (32 - bits) == 0).then_some(what)
+        IpAddr::V4(address) => VERSION_4.into_iter().find_map(|(what, networks)| {
+            let holds = |it: &str| it.parse().ok().is_none_or(|it: Ipv4Net| it.contains(&address));
+            networks.split(' ').any(holds).then_some(what)
         }),
         IpAddr::V6(address) => version_6(address),
     }
@@ -40,7 +34,7 @@ pub(super) fn objection(address: IpAddr) -> Option<&'static str> {
 
 fn version_6(address: Ipv6Addr) -> Option<&'static str> {
     let within = |high: u16, low: u16| {
-        objection(Ipv4Addr::from_bits(u32::from(high) << 16 | u32::from(low)).into())
+        block_reason(Ipv4Addr::from_bits(u32::from(high) << 16 | u32::from(low)).into())
     };
     match address.segments() {
         [0, 0, 0, 0, 0, 0, 0, 0 | 1] => Some(LOOPBACK),
@@ -68,7 +62,7 @@ mod tests {
     use super::*;
 
     fn is_refused(host: &str) -> bool {
-        objection(spelled(&format!("http://{host}/").parse().unwrap()).unwrap()).is_some()
+        block_reason(spelled(&format!("http://{host}/").parse().unwrap()).unwrap()).is_some()
     }
 
     #[test]
@@ -90,7 +84,7 @@ mod tests {
         #[test]
         fn no_spelling_changes_the_verdict(first in prop_oneof![Just(10), Just(127), any::<u8>()], rest: [u8; 3]) {
             let address = Ipv4Addr::new(first, rest[0], rest[1], rest[2]);
-            let (bits, is_so) = (address.to_bits(), objection(address.into()).is_some());
+            let (bits, is_so) = (address.to_bits(), block_reason(address.into()).is_some());
             prop_assert!(is_so || !(address.is_private() || address.is_loopback() || address.is_link_local()));
             for host in [format!("{bits}"), format!("0x{bits:X}"), format!("0{bits:o}"), format!("[::ffff:{address}]"), format!("[64:ff9b::{address}]")] {
                 prop_assert_eq!(is_refused(&host), is_so, "{}", host);

@@ -7,10 +7,10 @@ mod providers;
 mod search;
 mod text;
 
-pub(crate) use self::client::{client, told};
-pub(crate) use self::fetch::{Fetcher, Response};
+pub(crate) use self::client::{client, root_cause};
+pub(crate) use self::fetch::{Fetcher, Purpose, Response};
 pub(crate) use self::providers::Service;
-pub(crate) use self::search::{AnyProvider, Searcher};
+pub(crate) use self::search::{AnyProvider, Findings, Searcher};
 pub use self::search::{SearchProvider, SearchQuery, SearchResult};
 pub(crate) use self::text::{Excerpt, excerpt};
 

@@ -1,16 +1,16 @@
 //! SearXNG and Brave Search. The operator chose their addresses, so the rule for fetches does not apply.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
-use reqwest::header::{ACCEPT, HeaderMap, LOCATION, RETRY_AFTER};
+use reqwest::header::{ACCEPT, ACCEPT_LANGUAGE, HeaderMap, LOCATION, RETRY_AFTER};
 use reqwest::{Client, Url};
 use serde::Deserialize;
 use serde_json::Value;
+use turnbox_gate::{Error, Result, clipped, error, fail};
 
-use super::client::{body, client, told};
-use super::search::{SearchProvider, SearchQuery, SearchResult};
-use crate::error::{Error, ErrorCode, Result, fail};
-use crate::text::clipped;
+use super::client::{body, client, root_cause};
+use super::search::{Findings, SearchQuery, SearchResult};
 
 pub(super) const BRAVE_KEY: &str = "BRAVE_API_KEY";
 pub(super) const SEARXNG_URL: &str = "SEARXNG_URL";
@@ -51,15 +51,6 @@ pub(super) struct Remote {
     client: OnceLock<Result<Client>>,
 }
 
-impl SearchProvider for Remote {
-    async fn search(&self, query: SearchQuery) -> Result<Vec<SearchResult>> {
-        match self.service.provider {
-            Kind::Brave => self.brave(query).await,
-            Kind::Searxng => self.searxng(query).await,
-        }
-    }
-}
-
 struct Reply {
     status: u16,
     headers: HeaderMap,
@@ -72,19 +63,30 @@ impl Remote {
         Self { service, client: OnceLock::new() }
     }
 
-    async fn get(&self, name: &str, url: Url, key: Option<&str>) -> Result<Reply> {
-        let mut request = self
-            .client
-            .get_or_init(|| client(|builder| builder))
-            .clone()?
-            .get(url)
-            .header(ACCEPT, "application/json");
-        if let Some(key) = key {
-            request = request.header("X-Subscription-Token", key);
+    pub async fn search(self: Arc<Self>, query: SearchQuery) -> Result<Findings> {
+        match self.service.provider {
+            Kind::Brave => self.brave(query).await,
+            Kind::Searxng => self.searxng(query).await.map(Into::into),
         }
+    }
+
+    async fn get(&self, name: &str, url: Url, key: Option<&str>) -> Result<Reply> {
+        let request = self.client.get_or_init(|| client(|builder| builder)).clone()?.get(url);
+        let request = match key {
+            Some(key) => {
+                request.header(ACCEPT, "application/json").header("X-Subscription-Token", key)
+            }
+            // SearXNG's limiter refuses a request that takes no HTML, or names no language.
+            None => request
+                .header(ACCEPT, "application/json, text/html;q=0.1")
+                .header(ACCEPT_LANGUAGE, "*"),
+        };
         let response = request.send().await.map_err(|cause| {
-            ErrorCode::Unavailable
-                .because(format!("{name} cannot be reached: {}. Try again later.", told(&cause)))
+            error!(
+                Unavailable,
+                "{name} cannot be reached: {}. Try again later.",
+                root_cause(&cause)
+            )
         })?;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let mut text =
@@ -98,9 +100,12 @@ impl Remote {
     async fn searxng(&self, query: SearchQuery) -> Result<Vec<SearchResult>> {
         let base = self.service.url.clone().or_else(|| variable(SEARXNG_URL)).unwrap_or_default();
         let endpoint = format!("{}/search", base.trim_end_matches('/').trim_end_matches("/search"));
-        let url = address(&endpoint, [("q", &query.text), ("format", "json")])?;
+        let url = address(&endpoint, [("q", &without_commands(&query.text)), ("format", "json")])?;
         let reply = self.get("SearXNG", url, None).await?;
-        match (reply.status, reply.json["results"].as_array()) {
+        let listed = reply.json["results"].as_array();
+        let found = listed
+            .map(|found| [answers(&reply.json), results(found, "content", str::to_owned)].concat());
+        match (reply.status, found) {
             (200, Some(found))
                 if found.is_empty() && reply.json["unresponsive_engines"][0].is_array() =>
             {
@@ -110,7 +115,12 @@ impl Remote {
                     clipped(&reply.json["unresponsive_engines"].to_string(), 300)
                 )
             }
-            (200, Some(found)) => Ok(results(found, "content", str::to_owned)),
+            (200, Some(found)) => Ok(found),
+            (429, _) if !reply.headers.contains_key(RETRY_AFTER) => fail!(
+                Busy,
+                "SearXNG's limiter refuses this, and allows programs only a few requests an hour. Its \
+                 operator can add this machine to `pass_ip` in limiter.toml."
+            ),
             (403, _) => fail!(
                 Unavailable,
                 "SearXNG refuses JSON. Its operator must add `json` to `search.formats` in settings.yml."
@@ -119,7 +129,7 @@ impl Remote {
         }
     }
 
-    async fn brave(&self, query: SearchQuery) -> Result<Vec<SearchResult>> {
+    async fn brave(&self, query: SearchQuery) -> Result<Findings> {
         let key_env = self.service.key_env.as_deref().unwrap_or(BRAVE_KEY);
         let Some(key) = variable(key_env) else {
             fail!(
@@ -127,24 +137,26 @@ impl Remote {
                 "Brave Search needs a key. The operator can set {key_env} in turnbox's environment."
             );
         };
-        let (endpoint, count) =
-            (self.service.url.as_deref().unwrap_or(BRAVE_URL), query.limit.to_string());
+        let endpoint = self.service.url.as_deref().unwrap_or(BRAVE_URL);
+        let count = query.limit.to_string();
         let pairs = [
             ("q", &*query.text),
             ("count", &count),
             ("result_filter", "web"),
             ("text_decorations", "false"),
+            ("spellcheck", "false"),
         ];
         let reply = self.get("Brave Search", address(endpoint, pairs)?, Some(&key)).await?;
         let is_about_the_key =
             reply.json["error"]["code"].as_str().is_some_and(|code| code.contains("TOKEN"));
         match reply.status {
             // With no results, `web` is left out.
-            200 if reply.json.is_object() => Ok(results(
-                reply.json["web"]["results"].as_array().map_or(&[], Vec::as_slice),
-                "description",
-                unescaped,
-            )),
+            200 if reply.json.is_object() => Ok(Findings {
+                results: results(list(&reply.json["web"]["results"]), "description", unescaped),
+                warning: reply.json["query"]["altered"].as_str().map(|altered| {
+                    format!("These are the results for `{}` instead.", clipped(altered, 500))
+                }),
+            }),
             status if is_about_the_key || matches!(status, 401 | 403) => {
                 fail!(
                     Unavailable,
@@ -158,43 +170,83 @@ impl Remote {
 
 fn address<const N: usize>(endpoint: &str, pairs: [(&str, &str); N]) -> Result<Url> {
     Url::parse_with_params(endpoint, pairs).map_err(|cause| {
-        ErrorCode::Unavailable.because(format!(
-            "The search provider's URL is wrong: {cause}. The operator should check `tools.web_search.url` or {SEARXNG_URL}."
-        ))
+        error!(Unavailable, "The search provider's URL is wrong: {cause}. The operator should check `tools.web_search.url` or {SEARXNG_URL}.")
     })
 }
 
 impl Reply {
+    /// Brave gives what is left of each of its windows, and the seconds until each begins again.
+    fn wait(&self) -> Option<Duration> {
+        let numbers = |name: &str| {
+            let list = self.headers.get(name).and_then(|value| value.to_str().ok());
+            list.into_iter().flat_map(|list| list.split(',')).map(|one| one.trim().parse().ok())
+        };
+        let [left, limits] = ["x-ratelimit-remaining", "x-ratelimit-limit"]
+            .map(|name| numbers(name).chain(std::iter::repeat(None)));
+        let windows = numbers("x-ratelimit-reset").zip(left.zip(limits));
+        // A limit of 0 is none.
+        let spent = windows.filter(|(_, (left, limit))| *left == Some(0) && *limit != Some(0));
+        let seconds = spent.filter_map(|(reset, _)| reset).max();
+        let first = |name| numbers(name).next().flatten();
+        seconds.max(first("retry-after")).or(first("x-ratelimit-reset")).map(Duration::from_secs)
+    }
+
     fn failure(&self, name: &str, detail: &Value) -> Error {
-        let detail = detail
-            .as_str()
-            .map(|text| format!(" ({})", clipped(text.trim_end_matches('.'), 300)))
-            .unwrap_or_default();
-        // Brave gives the seconds left of each of its windows, the shortest first.
-        let wait = self.headers.get(RETRY_AFTER).or(self.headers.get("x-ratelimit-reset"));
-        let seconds = wait
-            .and_then(|value| value.to_str().ok()?.split(',').next()?.trim().parse::<u32>().ok());
-        let when = seconds.map_or("later".to_owned(), |seconds| format!("in {seconds} s"));
+        let detail = detail.as_str().map(|text| clipped(text.trim_end_matches('.'), 300));
+        let detail = detail.map(|text| format!(" ({text})")).unwrap_or_default();
+        let hours = self.wait().map(|wait| wait.as_secs() / 3600).unwrap_or_default();
+        let when =
+            self.wait().map_or("later".to_owned(), |wait| format!("in {} s", wait.as_secs()));
         match self.status {
-            429 => ErrorCode::Busy
-                .because(format!("{name} has had too many requests{detail}. Try again {when}.")),
+            429 if hours > 0 => error!(
+                Unavailable,
+                "{name}'s quota is spent for the next {hours} h{detail}. Do without it, or ask the operator for a larger plan."
+            ),
+            429 => error!(Busy, "{name} has had too many requests{detail}. Try again {when}."),
             300..400 => {
-                let target = self
-                    .headers
-                    .get(LOCATION)
-                    .and_then(|target| target.to_str().ok()?.split('?').next());
-                ErrorCode::Unavailable.because(format!(
+                let target =
+                    self.headers.get(LOCATION).and_then(|it| it.to_str().ok()?.split('?').next());
+                error!(
+                    Unavailable,
                     "{name} redirects to {}. The operator should set that as its URL.",
                     clipped(target.unwrap_or_default(), 200)
-                ))
+                )
             }
-            400 | 422 => ErrorCode::BadRequest
-                .because(format!("{name} refuses that query{detail}. Try a shorter one.")),
-            status => ErrorCode::Unavailable.because(format!(
+            400 | 422 => {
+                error!(BadRequest, "{name} refuses that query{detail}. Try a shorter one.")
+            }
+            status => error!(
+                Unavailable,
                 "{name} answered with status {status} and no results{detail}. Try again {when}."
-            )),
+            ),
         }
     }
+}
+
+/// SearXNG takes a word that starts with `:` for a language, `!` for an engine and `<` for a timeout.
+fn without_commands(query: &str) -> String {
+    let plain = |word: &str| {
+        if word.starts_with([':', '!', '<']) { format!("\"{word}\"") } else { word.to_owned() }
+    };
+    query.split_whitespace().map(plain).collect::<Vec<_>>().join(" ")
+}
+
+/// What SearXNG shows above its results, which is where Wikipedia's are.
+fn answers(json: &Value) -> Vec<SearchResult> {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let answers = list(&json["answers"]).iter().filter_map(|answer| {
+        let said = answer.as_str().or(answer["answer"].as_str())?;
+        Some(SearchResult::new("Answer", text(&answer["url"]), said))
+    });
+    let boxes = list(&json["infoboxes"]).iter().map(|about| {
+        let url = if about["id"].is_string() { &about["id"] } else { &about["urls"][0]["url"] };
+        SearchResult::new(text(&about["infobox"]), text(url), text(&about["content"]))
+    });
+    answers.chain(boxes).collect()
+}
+
+fn list(json: &Value) -> &[Value] {
+    json.as_array().map_or(&[], Vec::as_slice)
 }
 
 fn results(found: &[Value], snippet: &str, clean: fn(&str) -> String) -> Vec<SearchResult> {
@@ -208,25 +260,5 @@ fn results(found: &[Value], snippet: &str, clean: fn(&str) -> String) -> Vec<Sea
 
 /// Brave's texts are escaped for HTML.
 fn unescaped(text: &str) -> String {
-    let character = |name: &str| match name.strip_prefix('#') {
-        Some(number) => char::from_u32(
-            number
-                .strip_prefix('x')
-                .map_or(number.parse(), |hex| u32::from_str_radix(hex, 16))
-                .ok()?,
-        ),
-        None => [("amp", '&'), ("gt", '>'), ("lt", '<'), ("nbsp", ' '), ("quot", '"')]
-            .into_iter()
-            .find(|(known, _)| *known == name)
-            .map(|(_, plain)| plain),
-    };
-    let text = text.replace("<strong>", "").replace("</strong>", "");
-    let mut parts = text.split('&');
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |plain, part| {
-        match part.split_once(';').and_then(|(name, rest)| Some((character(name)?, rest))) {
-            Some((character, rest)) => format!("{plain}{character}{rest}"),
-            None => format!("{plain}&{part}"),
-        }
-    })
+    html_escape::decode_html_entities(&text.replace("<strong>", "").replace("</strong>", "")).into()
 }

@@ -8,10 +8,9 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
 use serde::Serialize;
+use turnbox_gate::{Error, Permit, Result, clipped, fail, need};
 
 use super::providers::{BRAVE_KEY, Remote, SEARXNG_URL, Service};
-use crate::error::{Error, Result, fail};
-use crate::text::clipped;
 
 /// Answers the tool `web_search`.
 ///
@@ -70,38 +69,66 @@ impl SearchResult {
     }
 }
 
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Findings {
+    /// The best first.
+    pub results: Vec<SearchResult>,
+    /// That the provider searched for something else, if it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
+}
+
+impl From<Vec<SearchResult>> for Findings {
+    fn from(results: Vec<SearchResult>) -> Self {
+        Self { results, warning: None }
+    }
+}
+
 /// A [`SearchProvider`] of any type.
 pub(crate) struct AnyProvider(Box<dyn Fn(SearchQuery) -> Search + Send + Sync>);
 
-type Search = BoxFuture<'static, Result<Vec<SearchResult>>>;
+type Search = BoxFuture<'static, Result<Findings>>;
 
 impl AnyProvider {
     pub fn new(provider: impl SearchProvider) -> Self {
         let provider = Arc::new(provider);
         Self(Box::new(move |query| {
             let provider = provider.clone();
-            async move { provider.search(query).await }.boxed()
+            async move { provider.search(query).await.map(Into::into) }.boxed()
         }))
+    }
+
+    fn built_in(service: Service) -> Self {
+        let remote = Arc::new(Remote::new(service));
+        Self(Box::new(move |query| remote.clone().search(query).boxed()))
     }
 }
 
 pub(crate) struct Searcher {
     provider: Option<AnyProvider>,
-    patience: Duration,
+    time_limit: Duration,
 }
 
 impl Searcher {
     pub fn new(
         provider: Option<AnyProvider>,
         service: Option<Service>,
-        patience: Duration,
+        time_limit: Duration,
     ) -> Self {
-        let built_in =
-            || service.or_else(Service::from_environment).map(Remote::new).map(AnyProvider::new);
-        Self { provider: provider.or_else(built_in), patience }
+        let built_in = || service.or_else(Service::from_environment).map(AnyProvider::built_in);
+        Self { provider: provider.or_else(built_in), time_limit }
     }
 
-    pub async fn search(&self, text: String, limit: u32) -> Result<Vec<SearchResult>> {
+    pub fn has_provider(&self) -> bool {
+        self.provider.is_some()
+    }
+
+    pub async fn search(
+        &self,
+        _: &Permit<need::UseWeb>,
+        text: String,
+        limit: u32,
+    ) -> Result<Findings> {
         let Some(AnyProvider(search)) = &self.provider else {
             fail!(
                 Unavailable,
@@ -110,20 +137,24 @@ impl Searcher {
             );
         };
         let search = AssertUnwindSafe(search(SearchQuery { text, limit })).catch_unwind();
-        let results = match tokio::time::timeout(self.patience, search).await {
-            Ok(Ok(results)) => results?,
-            Ok(Err(_)) => {
-                fail!(Internal, "The search provider panicked. Report this to its author.")
-            }
-            Err(_) => fail!(
-                Timeout,
-                "The search provider gave no answer in {}. Try again.",
-                humantime::format_duration(self.patience)
-            ),
-        };
+        let Findings { results, warning } =
+            match tokio::time::timeout(self.time_limit, search).await {
+                Ok(Ok(results)) => results?,
+                Ok(Err(_)) => {
+                    fail!(Internal, "The search provider panicked. Report this to its author.")
+                }
+                Err(_) => fail!(
+                    Timeout,
+                    "The search provider gave no answer in {}. Try again.",
+                    humantime::format_duration(self.time_limit)
+                ),
+            };
         let short = |SearchResult { title, url, snippet }| {
             SearchResult::new(clipped(&title, 300), clipped(&url, 8192), clipped(&snippet, 1000))
         };
-        Ok(results.into_iter().take(limit as usize).map(short).collect())
+        Ok(Findings {
+            results: results.into_iter().take(limit as usize).map(short).collect(),
+            warning,
+        })
     }
 }

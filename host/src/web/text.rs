@@ -1,15 +1,12 @@
 //! A response as text, a page at a time.
 
-use std::borrow::Cow;
-use std::fmt::Write;
-
 use encoding_rs::{Encoding, UTF_8};
 use memchr::memmem;
+use turnbox_core::text::byte_at;
+use turnbox_gate::{ErrorCode, Result, clipped, fail, size};
 
 use super::fetch::Response;
 use crate::document::Documents;
-use crate::error::{ErrorCode, Result, fail};
-use crate::text::{byte_at, clipped, size};
 
 const MAX_CHARACTERS: usize = 20_000;
 /// How much of a body is looked at to tell what it is.
@@ -22,16 +19,48 @@ pub(crate) struct Excerpt {
     pub content_type: String,
     pub text: String,
     pub next_offset: Option<usize>,
+    pub warning: Option<String>,
+}
+
+/// A response's text, which for a PDF grows as it is read.
+#[derive(Default)]
+pub(crate) struct Converted {
+    text: String,
+    /// In characters.
+    length: usize,
+    /// The byte at which each multiple of [`MAX_CHARACTERS`] starts.
+    marks: Vec<usize>,
+    pages: u32,
+    is_whole: bool,
+    warning: Option<String>,
+}
+
+impl Converted {
+    fn push(&mut self, more: &str) {
+        for (at, _) in more.char_indices() {
+            if self.length.is_multiple_of(MAX_CHARACTERS) {
+                self.marks.push(self.text.len() + at);
+            }
+            self.length += 1;
+        }
+        self.text.push_str(more);
+    }
+
+    fn after(&self, offset: usize) -> &str {
+        let near = self.marks.get(offset / MAX_CHARACTERS).map_or("", |&mark| &self.text[mark..]);
+        &near[byte_at(near, offset % MAX_CHARACTERS)..]
+    }
 }
 
 pub(crate) async fn excerpt(
     documents: &Documents,
     response: &Response,
     offset: usize,
+    stated: Option<&'static Encoding>,
 ) -> Result<Excerpt> {
     let Response { content_type: header, bytes, url, text: converted, .. } = response;
-    let (header, start) =
-        (header.to_ascii_lowercase(), bytes[..bytes.len().min(SNIFFED_BYTES)].to_ascii_lowercase());
+    let header = header.to_ascii_lowercase();
+    let start = bytes[..bytes.len().min(SNIFFED_BYTES)].to_ascii_lowercase();
     let has = |part: &[u8]| memmem::find(&start, part).is_some();
     let content_type = match header.split(';').next().unwrap_or_default().trim() {
         _ if start.trim_ascii_start().starts_with(b"%pdf-") => "application/pdf",
@@ -44,35 +73,32 @@ pub(crate) async fn excerpt(
         let in_markup = || {
             (is_html || content_type.ends_with("xml")).then(|| declared_in_markup(&start)).flatten()
         };
-        let text = decoded(
-            bytes,
-            labelled(header.as_bytes(), "charset").or_else(in_markup),
-            content_type,
-        )?;
-        if is_html { markdown(documents, &text).await } else { Ok(text) }
+        let declared = stated.or(labelled(header.as_bytes(), "charset")).or_else(in_markup);
+        let (text, warning) = decoded(bytes, declared, content_type)?;
+        Result::Ok((if is_html { markdown(documents, &text).await? } else { text }, warning))
     };
-    let whole: Cow<'_, str> = match content_type == "application/pdf" && response.status < 300 {
-        true => {
-            pdf(documents, url.as_str(), bytes, offset.saturating_add(MAX_CHARACTERS)).await?.into()
+    let (mut converted, until) = (converted.lock().await, offset.saturating_add(MAX_CHARACTERS));
+    if !converted.is_whole && converted.length <= until {
+        if content_type == "application/pdf" && response.status < 300 {
+            read_pdf(documents, url.as_str(), bytes, until, &mut converted).await?;
+        } else {
+            let (text, warning) = convert().await?;
+            converted.push(&text);
+            (converted.is_whole, converted.warning) = (true, warning);
         }
-        false => converted.get_or_try_init(convert).await?.into(),
-    };
-
-    let rest = &whole[byte_at(&whole, offset)..];
-    if rest.is_empty() && offset > whole.chars().count() {
+    }
+    if offset > converted.length {
         fail!(
             BadRequest,
             "`offset` is {offset}, and the text has {} characters.",
-            whole.chars().count()
+            converted.length
         );
     }
+    let rest = converted.after(offset);
     let (text, more) = rest.split_at(byte_at(rest, MAX_CHARACTERS));
     let next_offset = (!more.is_empty()).then_some(offset + MAX_CHARACTERS);
-    Ok(Excerpt {
-        content_type: clipped(content_type, 100).into_owned(),
-        text: text.to_owned(),
-        next_offset,
-    })
+    let (content_type, warning) = (clipped(content_type, 100).into(), converted.warning.clone());
+    Ok(Excerpt { content_type, text: text.to_owned(), next_offset, warning })
 }
 
 async fn markdown(documents: &Documents, html: &str) -> Result<String> {
@@ -91,8 +117,15 @@ async fn markdown(documents: &Documents, html: &str) -> Result<String> {
     }
 }
 
-/// The pages up to the one that has the character `until`.
-async fn pdf(documents: &Documents, url: &str, bytes: &[u8], until: usize) -> Result<String> {
+/// Adds pages up to the one that has the character `until`. Opening a document takes time by its
+/// size, so the text is at least doubled.
+async fn read_pdf(
+    documents: &Documents,
+    url: &str,
+    bytes: &[u8],
+    until: usize,
+    converted: &mut Converted,
+) -> Result<()> {
     let mut document = match documents.open(url, bytes, None).await {
         Err(error) if error.code == ErrorCode::PasswordRequired => {
             fail!(
@@ -102,29 +135,32 @@ async fn pdf(documents: &Documents, url: &str, bytes: &[u8], until: usize) -> Re
         }
         opened => opened?,
     };
-    let (mut text, mut length, count) = (String::new(), 0, document.page_count());
-    for number in 1..=count {
-        if length > until {
-            break;
-        }
-        if document.is_late() {
-            fail!(
+    let (count, ahead) = (document.page_count(), until.max(converted.length * 2));
+    while converted.pages < count && converted.length <= ahead {
+        let (number, has_enough) = (converted.pages + 1, converted.length > until);
+        match (document.is_late(), has_enough) {
+            (true, true) => break,
+            (true, false) => fail!(
                 Timeout,
                 "Only {} pages of that PDF could be read in time. Call again to go on.",
-                number - 1
-            );
+                converted.pages
+            ),
+            (false, _) => {}
         }
-        let (page, start) = (document.page(number).await?, text.len());
+        let page = match document.page(number).await {
+            Err(_) if has_enough => break,
+            page => page?,
+        };
         let problem = page.problem.map(|problem| format!(", which has {}", problem.meaning()));
-        let _ = write!(
-            text,
-            "[Page {number} of {count}{}]\n{}\n\n",
-            problem.unwrap_or_default(),
-            page.text
-        );
-        length += text[start..].chars().count();
+        let problem = problem.unwrap_or_default();
+        converted.push(&format!("[Page {number} of {count}{problem}]\n{}\n\n", page.text));
+        page.links
+            .iter()
+            .for_each(|link| converted.push(&format!("[{}]({})\n", link.text, link.url)));
+        converted.pages = number;
     }
-    Ok(text)
+    converted.is_whole = converted.pages == count;
+    Ok(())
 }
 
 /// The encoding named by the first `key=label` that names one.
@@ -145,36 +181,32 @@ fn declared_in_markup(start: &[u8]) -> Option<&'static Encoding> {
         .map(Encoding::output_encoding)
 }
 
-/// A byte-order mark comes first, then what was declared, then a guess.
+/// A byte-order mark comes first, then what was declared, then UTF-8. Gives a warning if that fails.
 fn decoded(
     bytes: &[u8],
     declared: Option<&'static Encoding>,
     content_type: &str,
-) -> Result<String> {
-    let guess = || {
-        let mut detector = chardetng::EncodingDetector::new(chardetng::Iso2022JpDetection::Deny);
-        detector.feed(&bytes[..bytes.len().min(1 << 20)], true);
-        detector.guess(None, chardetng::Utf8Detection::Deny)
-    };
-    // A stray byte does not make it something else.
-    let (wide, broken) = bytes.utf8_chunks().fold((0, 0), |(wide, broken), chunk| {
-        (wide + chunk.valid().len() - chunk.valid().chars().count(), broken + chunk.invalid().len())
-    });
-    let is_utf_8 = broken * 2 <= wide;
-    let (text, ..) =
-        declared.unwrap_or_else(|| if is_utf_8 { UTF_8 } else { guess() }).decode(bytes);
+) -> Result<(String, Option<String>)> {
+    let (text, used, has_errors) = declared.unwrap_or(UTF_8).decode(bytes);
     let is_called_text = content_type.starts_with("text/")
-        || content_type.ends_with("json")
-        || content_type.ends_with("xml");
+        || ["json", "script", "xml", "yaml"].iter().any(|ending| content_type.ends_with(ending));
     if text.chars().take(SNIFFED_BYTES).any(|character| character == '\0')
-        || !(is_called_text || is_utf_8 || declared.is_some())
+        || !(is_called_text || !has_errors || declared.is_some())
     {
         fail!(
             BinaryFile,
-            "That is {} of {}, which is not text, HTML or a PDF. web_download saves it as a file.",
+            "That is {} of {}, which is not text, HTML or a PDF. web_download saves it as a file; if it is text, pass its `encoding`.",
             size(bytes.len()),
             clipped(content_type, 100)
         );
     }
-    Ok(text.into_owned())
+    let warning = has_errors.then(|| {
+        let unstated = if declared.is_none() { "states no encoding, and " } else { "" };
+        format!(
+            "The page {unstated}is not all {}: \u{fffd} stands for what is not. Fetch it again with \
+             its `encoding`, such as windows-1252 or shift_jis.",
+            used.name()
+        )
+    });
+    Ok((text.into_owned(), warning))
 }

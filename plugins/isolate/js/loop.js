@@ -1,6 +1,6 @@
 // What a script can be waiting for: timers, and calls that the host has started.
 
-import { actions, system } from "turnbox:native";
+import { system } from "turnbox:native";
 
 /**
  * @typedef {object} Timer
@@ -36,37 +36,33 @@ function enqueue(timer) {
  * @param {boolean} repeats
  */
 export function setTimer(callback, delay, repeats) {
-  const timer = { id: ++lastId, due: system.elapsed() + delay, interval: repeats ? delay : undefined, callback };
-  live.set(timer.id, timer);
+  const timer = { id: ++lastId, due: system.call("elapsed") + delay, interval: repeats ? delay : undefined, callback };
+  system.noteTimers(live.set(timer.id, timer).size);
   enqueue(timer);
   return timer.id;
 }
 
 /** @param {unknown} id */
 export function clearTimer(id) {
-  live.delete(Number(id));
+  if (live.delete(Number(id))) system.noteTimers(live.size);
 }
 
 /**
- * @template T
- * @param {number} call One that is under way.
- * @param {(call: number) => T} finish
- * @returns {Promise<T>}
+ * @param {number} call An Action that is under way.
+ * @returns {Promise<import("@arg/sdk").Receipt>}
  */
-export function whenEnded(call, finish) {
-  return new Promise((resolve, reject) =>
-    calls.set(call, () => {
+export function finish(call) {
+  return new Promise((resolve, reject) => {
+    const collect = () => {
       try {
-        resolve(finish(call));
+        resolve(system.call("finish", call));
       } catch (error) {
         reject(error);
       }
-    }),
-  );
+    };
+    system.noteCalls(calls.set(call, collect).size);
+  });
 }
-
-/** @param {number} call An Action that is under way. */
-export const receiptOf = (call) => whenEnded(call, actions.finish);
 
 /** Waits for the next event and runs its callback. False if there is nothing to wait for. */
 export function turn() {
@@ -74,16 +70,17 @@ export function turn() {
   const timer = queue.at(-1);
   if (timer === undefined && calls.size === 0) return false;
 
-  const delay = timer && Math.max(0, timer.due - system.elapsed());
-  const call = delay === 0 && calls.size === 0 ? undefined : system.wait(delay);
+  const delay = timer && Math.max(0, timer.due - system.call("elapsed"));
+  const [call] = delay === 0 && calls.size === 0 ? [] : system.call("wait", [...calls.keys()], delay);
   if (call !== undefined) {
     const callback = calls.get(call);
     calls.delete(call);
+    system.noteCalls(calls.size);
     callback?.();
   } else if (timer !== undefined) {
     queue.pop();
-    if (timer.interval === undefined) live.delete(timer.id);
-    else enqueue({ ...timer, due: system.elapsed() + timer.interval });
+    if (timer.interval === undefined) clearTimer(timer.id);
+    else enqueue({ ...timer, due: system.call("elapsed") + timer.interval });
     timer.callback();
   }
   return true;

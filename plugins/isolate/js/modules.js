@@ -1,10 +1,10 @@
 // The modules that a script may import: the SDK, on the host's interfaces, and its subpaths.
 
-import { actions, shell, system, turn, workspace } from "turnbox:native";
+import { system } from "turnbox:native";
 import { createSdk } from "../../../sdk-guest/js/index.js";
 import { importAdvice } from "./advice.js";
 import { issue } from "./faults.js";
-import { whenEnded } from "./loop.js";
+import { finish } from "./loop.js";
 
 /**
  * @typedef {object} Import
@@ -13,16 +13,7 @@ import { whenEnded } from "./loop.js";
  * @property {number} [offset] Where it stands in the source.
  */
 
-const sdk = createSdk({
-  workspace,
-  turn,
-  actions: { ...actions, runBatch: (ids, inputs) => Promise.all(actions.startBatch(ids, inputs)) },
-  command: (...request) => whenEnded(shell.start(...request), shell.finish),
-  tool: system.startTool,
-  failure: ({ code, message }) => issue(code, message),
-  misused: system.misused,
-  unsupported: system.unsupported,
-});
+const sdk = createSdk({ call: system.call, finish, failure: ({ code, message }) => issue(code, message) });
 
 /** @type {Map<string, Record<string, unknown>>} */
 const MODULES = new Map([["@arg/sdk", { ...sdk, default: sdk }]]);

@@ -1,38 +1,30 @@
 /** What `src/native/` gives the runtime. */
 declare module "turnbox:native" {
-  type Bridge = import("../../../sdk-guest/js/bridge.js").Bridge;
-  type Receipt = import("@arg/sdk").Receipt;
+  type Calls = import("../../../sdk-guest/js/calls.js").Calls;
 
-  export const workspace: Bridge["workspace"];
-  export const turn: Bridge["turn"];
-
-  export const actions: Omit<Bridge["actions"], "run" | "runBatch"> & {
-    run(id: string, input: string): Receipt | Promise<Receipt>;
-    startBatch(ids: string[], inputs: string[]): (Receipt | Promise<Receipt>)[];
-    finish(call: number): Receipt;
-  };
-
-  export const shell: {
-    start(...request: Parameters<Bridge["command"]>): number;
-    finish(call: number): import("@arg/sdk").CommandResult;
-  };
-
-  export const system: Pick<Bridge, "misused" | "unsupported"> & {
-    startTool: Bridge["tool"];
+  export const system: {
+    call<Name extends keyof Calls>(name: Name, ...args: Parameters<Calls[Name]>): ReturnType<Calls[Name]>;
     /** False once the log is full. */
     log(level: string, text: string): boolean;
-    /** Milliseconds since the run began. */
-    elapsed(): number;
+    /** Has the run warn of timers if it ends with any. */
+    noteTimers(count: number): void;
+    /** Keeps the run from ending while there are any. */
+    noteCalls(count: number): void;
     random(): number;
-    randomBytes(count: number): Uint8Array;
-    /** Sleeps until a call ends, which it gives, or until the time is up. */
-    wait(timeoutMs: number | undefined): number | undefined;
   };
 
   export const text: {
     encode(text: string): Uint8Array<ArrayBuffer>;
-    /** Undefined if `fatal` is set and the bytes are not UTF-8. */
-    decode(bytes: Uint8Array, fatal: boolean): string | undefined;
+    /** From UTF-8, with U+FFFD for what is not. */
+    decode(bytes: Uint8Array): string;
+    /** Undefined for an unknown label. */
+    encodingName(label: string): string | undefined;
+    /** With `fatal`, the function gives undefined for a bad piece. */
+    decoder(
+      label: string,
+      fatal: boolean,
+      keepsMark: boolean,
+    ): (bytes: Uint8Array, isLast: boolean) => string | undefined;
     /** Undefined for an unknown algorithm. */
     digest(algorithm: string, data: Uint8Array): Uint8Array<ArrayBuffer> | undefined;
   };

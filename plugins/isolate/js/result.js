@@ -1,7 +1,7 @@
 // A script's result, as JSON.
 
+import { isList, plain } from "../../../sdk-guest/js/json.js";
 import { issue } from "./faults.js";
-import { bytesOf } from "./globals/bytes.js";
 
 /** Common JSON readers stop at 128 levels, and the result is wrapped in a few more. */
 const MAX_DEPTH = 120;
@@ -12,30 +12,6 @@ const { stringify } = JSON;
 
 /** @param {string} text */
 const quote = (text) => stringify(text.toWellFormed());
-
-/** @param {unknown} key One of a Map's. Objects would all be "[object Object]". */
-const keyText = (key) => (String(key) === "[object Object]" ? stringify(key) : String(key));
-
-/**
- * Gives `value` in JSON's own types, one level deep.
- *
- * @param {any} value
- */
-function plain(value) {
-  if (value instanceof Uint8Array || value instanceof ArrayBuffer || value instanceof DataView) {
-    return bytesOf(value).toBase64();
-  }
-  if (typeof value.toJSON === "function") return value.toJSON();
-  if (value instanceof Map) return Object.fromEntries(Array.from(value, ([key, item]) => [keyText(key), item]));
-  if (value instanceof Error) return { name: value.name, message: value.message, ...Object(value) };
-  if (value instanceof RegExp || value instanceof URLSearchParams) return String(value);
-  const isBoxed = [Number, String, Boolean, BigInt].some((type) => value instanceof type);
-  return isBoxed ? value.valueOf() : value;
-}
-
-/** @param {unknown} value */
-const isList = (value) =>
-  Array.isArray(value) || value instanceof Set || value instanceof Iterator || ArrayBuffer.isView(value);
 
 /**
  * @param {unknown} result

@@ -4,7 +4,8 @@ use std::cell::{Cell, OnceCell};
 use std::collections::BTreeMap;
 
 use rquickjs::loader::{BuiltinResolver, ImportAttributes, Loader};
-use rquickjs::{CatchResultExt, Context, Ctx, Function, JsLifetime, Module, Value};
+use rquickjs::runtime::UserDataGuard;
+use rquickjs::{Atom, CatchResultExt, Context, Ctx, Function, JsLifetime, Module, Value};
 
 use crate::native::{self, Native};
 
@@ -23,17 +24,19 @@ thread_local! {
 }
 
 /// What `main.js` exports.
-#[derive(Clone)]
 pub struct Runtime<'js> {
     pub turn: Function<'js>,
-    pub receipt_of: Function<'js>,
     pub resolve_import: Function<'js>,
     pub serialize: Function<'js>,
+    pub parse_exactly: Function<'js>,
+    pub track_matches: Function<'js>,
     pub describe: Function<'js>,
     pub uncompiled: Function<'js>,
     pub issue: Function<'js>,
     pub check_handled: Function<'js>,
     rejected: Function<'js>,
+    /// The atoms of [`native::COMMON_KEYS`].
+    pub keys: Vec<Atom<'js>>,
 }
 
 #[allow(unsafe_code)]
@@ -43,8 +46,8 @@ unsafe impl<'js> JsLifetime<'js> for Runtime<'js> {
 }
 
 impl<'js> Runtime<'js> {
-    pub fn of(ctx: &Ctx<'js>) -> Self {
-        ctx.userdata::<Self>().expect("`prepare` stored the runtime").clone()
+    pub fn of<'a>(ctx: &'a Ctx<'js>) -> UserDataGuard<'a, Self> {
+        ctx.userdata().expect("`prepare` stored the runtime")
     }
 }
 
@@ -85,16 +88,19 @@ pub fn start(modules: Vec<(String, String)>) -> Result<(), String> {
 
 fn evaluate(ctx: &Ctx<'_>, main: &str) -> rquickjs::Result<()> {
     let exports: rquickjs::Object = Module::import(ctx, main)?.finish()?;
+    let keys = native::COMMON_KEYS.iter().map(|key| Atom::from_str(ctx.clone(), key));
     let runtime = Runtime {
         turn: exports.get("turn")?,
-        receipt_of: exports.get("receiptOf")?,
         resolve_import: exports.get("resolveImport")?,
         serialize: exports.get("serialize")?,
+        parse_exactly: exports.get("parseExactly")?,
+        track_matches: exports.get("trackMatches")?,
         describe: exports.get("describe")?,
         check_handled: exports.get("checkHandled")?,
         uncompiled: exports.get("describeUncompiled")?,
         issue: exports.get("issue")?,
         rejected: exports.get("rejected")?,
+        keys: keys.collect::<rquickjs::Result<_>>()?,
     };
     ctx.store_userdata(runtime).map_err(|_| rquickjs::Error::Unknown)?;
     Ok(())

@@ -3,7 +3,7 @@
 use rquickjs::{CaughtError, Ctx, FromJs, Object, Value};
 use script_syntax::{Position, Script, SyntaxError};
 
-use crate::bindings::{self, Error, Failure};
+use crate::bindings::{self, Failure};
 
 /// What stacks call the script.
 pub const FILE_NAME: &str = "script";
@@ -37,7 +37,7 @@ impl<'js> FromJs<'js> for Fault {
 
 fn failure(code: &str, message: String, at: Option<Position>, stack: Option<String>) -> Failure {
     let position = at.map(|Position { line, column }| bindings::Position { line, column });
-    Failure { error: Error { code: code.to_owned(), message }, position, stack }
+    Failure { code: code.to_owned(), message, position, stack }
 }
 
 pub fn unparsed(source: &str, error: SyntaxError) -> Failure {

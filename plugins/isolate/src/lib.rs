@@ -30,7 +30,7 @@ impl Guest for Isolate {
         engine::start(modules)?;
         // QuickJS builds many built-ins on first use; do that once, for every run to come.
         let warm_up = include_str!("../js/warm-up.js");
-        Self::run(warm_up.to_owned(), None, u32::MAX).map_err(|failure| failure.error.message)?;
+        Self::run(warm_up.to_owned(), None, u32::MAX).map_err(|failure| failure.message)?;
         engine::settle();
         Ok(())
     }

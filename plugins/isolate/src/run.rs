@@ -6,9 +6,11 @@
 use rquickjs::context::EvalOptions;
 use rquickjs::function::Rest;
 use rquickjs::promise::MaybePromise;
+use rquickjs::runtime::UserDataGuard;
 use rquickjs::{CatchResultExt, CaughtError, Ctx, Function, Object, Result, Value};
 use script_syntax::{Import, Script};
 
+use crate::bindings::turnbox::host::isolate::warn;
 use crate::engine::{self, Runtime};
 use crate::failure::{FILE_NAME, Fault};
 use crate::native;
@@ -18,6 +20,20 @@ pub type Ending = std::result::Result<String, Fault>;
 
 /// Something thrown, which nothing in the script caught.
 type Thrown<'js, T> = std::result::Result<T, CaughtError<'js>>;
+
+fn warn_of_undone_work(script: &Script<'_>) {
+    if let timers @ 1.. = native::pending_timers() {
+        warn(&format!(
+            "The script ended with timers or watches pending ({timers}), and they were cancelled. Await their work, or clear them."
+        ));
+    }
+    if !script.uncalled.is_empty() {
+        let names = script.uncalled.join(", ");
+        warn(&format!(
+            "The script declares {names}, and calls nothing. End it with a call, and return the result."
+        ));
+    }
+}
 
 pub struct Run<'a, 'js> {
     pub ctx: &'a Ctx<'js>,
@@ -35,6 +51,9 @@ impl<'js> Run<'_, 'js> {
             return self.runtime().uncompiled.call((self.ctx.catch(),)).map(Err);
         };
 
+        if script.uses_regexp_statics {
+            self.runtime().track_matches.call::<_, ()>(())?;
+        }
         let mut result = self.result(code, &script.imports, input);
         // Every call that was started ends first, even if the script has failed.
         while native::has_calls() {
@@ -44,14 +63,17 @@ impl<'js> Run<'_, 'js> {
         // A write that failed with nobody listening must not pass for a success.
         let result = result.and_then(|json| self.unhandled().map_or(Ok(json), Err));
         match result {
-            Ok(json) => Ok(Ok(json)),
+            Ok(json) => {
+                warn_of_undone_work(script);
+                Ok(Ok(json))
+            }
             Err(CaughtError::Error(error)) => Err(error),
             Err(CaughtError::Exception(error)) => self.runtime().describe.call((error,)).map(Err),
             Err(CaughtError::Value(value)) => self.runtime().describe.call((value,)).map(Err),
         }
     }
 
-    fn runtime(&self) -> Runtime<'js> {
+    fn runtime(&self) -> UserDataGuard<'_, Runtime<'js>> {
         Runtime::of(self.ctx)
     }
 
@@ -90,7 +112,7 @@ impl<'js> Run<'_, 'js> {
             code = code.call((Rest(values),))?;
         }
         if let Some(input) = input {
-            self.ctx.globals().set("input", self.ctx.json_parse(input)?)?;
+            self.ctx.globals().set("input", native::Json(&input))?;
         }
         code.call(())
     }

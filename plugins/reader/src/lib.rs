@@ -18,7 +18,7 @@ use std::cell::RefCell;
 use pdf_text::{File, Pdf, Problem, Refusal};
 
 use crate::bindings::turnbox::host::document::Heading;
-use crate::bindings::{Guest, Overview, Page, Unreadable};
+use crate::bindings::{Guest, Link, Overview, Page, Unreadable};
 
 thread_local! {
     static OPEN: RefCell<Option<Pdf<'static>>> = const { RefCell::new(None) };
@@ -69,7 +69,7 @@ impl Guest for Reader {
         })
     }
 
-    fn extract(number: u32) -> Option<Page> {
+    fn extract(number: u32) -> Option<(Page, Vec<Link>)> {
         let page =
             OPEN.with_borrow_mut(|open| open.as_mut()?.page(number.checked_sub(1)? as usize))?;
         let problem = page.problem.map(|problem| match problem {
@@ -77,8 +77,10 @@ impl Guest for Reader {
             Problem::MostlyImage => "mostly_image",
             Problem::UnmappedFonts => "unmapped_fonts",
             Problem::Damaged => "damaged",
+            Problem::XfaForm => "xfa_form",
         });
-        Some(Page { number, text: page.text, problem: problem.map(Into::into) })
+        let links = page.links.into_iter().map(|pdf_text::Link { text, url }| Link { text, url });
+        Some((Page { number, text: page.text, problem: problem.map(Into::into) }, links.collect()))
     }
 
     fn markdown(html: String) -> String {

@@ -1,5 +1,6 @@
 //! The configuration file. None is needed, and none is ever looked for in a workspace.
 
+mod limits;
 mod mounts;
 mod serve;
 mod units;
@@ -8,16 +9,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use turnbox_core::text::did_you_mean;
+use turnbox_gate::{Access, DockerSandbox, DoneWhen, Limits, NativeSandbox, SshSandbox, clipped};
 
-use self::units::{Size, Time};
+use self::limits::LimitsSection;
+use self::units::Size;
 pub use self::units::{parse_duration, parse_size};
 use super::{Exit, Stop, input};
-use crate::done::DoneWhen;
-use crate::folders::reached_from;
-use crate::gate::{Access, DockerSandbox, NativeSandbox, SshSandbox};
-use crate::limits::Limits;
 use crate::mcp::Surface;
-use crate::text::{clipped, did_you_mean};
 use crate::web;
 
 const MAX_BYTES: usize = 1 << 20;
@@ -53,6 +52,7 @@ pub struct Agent {
     pub docker: Option<DockerSandbox>,
     pub ssh: Option<SshSandbox>,
     pub pass_env: Option<Vec<String>>,
+    pub time_zone: Option<String>,
     pub repeated_commands: Option<Repeats>,
     pub outside_writes: Option<OutsideWrites>,
     pub surface: Option<Surface>,
@@ -89,42 +89,10 @@ pub enum OutsideWrites {
     Ask,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct LimitsSection {
-    timeout: Option<Time>,
-    memory: Option<Size>,
-    max_calls: Option<u32>,
-    source: Option<Size>,
-    result: Option<Size>,
-    logs: Option<Size>,
-    call: Option<Size>,
-    search_timeout: Option<Time>,
-    document_timeout: Option<Time>,
-    document_memory: Option<Size>,
-    web_timeout: Option<Time>,
-    web_response: Option<Size>,
-    concurrent_runs: Option<u32>,
-    total_memory: Option<Size>,
-    journal_changes: Option<u32>,
-    journal_size: Option<Size>,
-    total_checkpoints: Option<Size>,
-    spool: Option<Size>,
-    total_spools: Option<Size>,
-    command_repeats: Option<u32>,
-    capability_lifetime: Option<Time>,
-    approval_timeout: Option<Time>,
-    turn_timeout: Option<Time>,
-    runner_attempts: Option<u32>,
-    runner_back_off: Option<Time>,
-    chain_turns: Option<u32>,
-}
-
 impl Config {
     pub fn load(path: &Path) -> Exit<Self> {
-        let text = input::text(Some(path), MAX_BYTES)?.ok_or_else(|| {
-            Stop::Usage(format!("{} is over 1 MiB. Is it the right file?", path.display()))
-        })?;
+        let text = input::text(Some(path), MAX_BYTES)?
+            .ok_or_else(|| usage!("{} is over 1 MiB. Is it the right file?", path.display()))?;
         let config: Option<Self> = serde_saphyr::from_str(&text)
             .map_err(|problem| Stop::Usage(explain(path, &text, &problem)))?;
         Ok(config.unwrap_or_default())
@@ -132,11 +100,9 @@ impl Config {
 
     /// Those whose names can be used.
     pub fn agents(&self) -> impl Iterator<Item = (&String, Option<&Agent>)> {
-        self.agents
-            .iter()
-            .flatten()
-            .filter(|(name, _)| crate::names::check_agent_name(name).is_ok())
-            .map(|(name, agent)| (name, agent.as_ref()))
+        let usable =
+            self.agents.iter().flatten().filter(|it| turnbox_gate::check_agent_name(it.0).is_ok());
+        usable.map(|(name, agent)| (name, agent.as_ref()))
     }
 
     pub fn agent(&self, name: &str) -> Agent {
@@ -162,48 +128,19 @@ impl Config {
         }
     }
 
+    pub fn mcp_result_bytes(&self) -> Option<usize> {
+        self.limits.as_ref()?.mcp_result.map(|Size(bytes)| bytes)
+    }
+
     pub fn limits(&self) -> Limits {
-        let usual = Limits::default();
-        let Some(given) = &self.limits else { return usual };
-        let size = |given: Option<Size>, usual| given.map_or(usual, |Size(bytes)| bytes);
-        let large = |given: Option<Size>, usual| given.map_or(usual, |Size(bytes)| bytes as u64);
-        let time = |given: Option<Time>, usual| given.map_or(usual, |Time(time)| time);
-        Limits {
-            timeout: time(given.timeout, usual.timeout),
-            memory_bytes: size(given.memory, usual.memory_bytes),
-            max_calls: given.max_calls.unwrap_or(usual.max_calls),
-            source_bytes: size(given.source, usual.source_bytes),
-            result_bytes: size(given.result, usual.result_bytes),
-            log_bytes: size(given.logs, usual.log_bytes),
-            call_bytes: size(given.call, usual.call_bytes),
-            search_timeout: time(given.search_timeout, usual.search_timeout),
-            document_timeout: time(given.document_timeout, usual.document_timeout),
-            document_memory_bytes: size(given.document_memory, usual.document_memory_bytes),
-            web_timeout: time(given.web_timeout, usual.web_timeout),
-            web_bytes: size(given.web_response, usual.web_bytes),
-            concurrent_runs: given.concurrent_runs.unwrap_or(usual.concurrent_runs),
-            total_memory_bytes: large(given.total_memory, usual.total_memory_bytes),
-            journal_changes: given.journal_changes.unwrap_or(usual.journal_changes),
-            journal_bytes: large(given.journal_size, usual.journal_bytes),
-            total_checkpoint_bytes: large(given.total_checkpoints, usual.total_checkpoint_bytes),
-            spool_bytes: large(given.spool, usual.spool_bytes),
-            total_spool_bytes: large(given.total_spools, usual.total_spool_bytes),
-            command_repeats: given.command_repeats.unwrap_or(usual.command_repeats),
-            capability_lifetime: time(given.capability_lifetime, usual.capability_lifetime),
-            approval_timeout: time(given.approval_timeout, usual.approval_timeout),
-            turn_timeout: time(given.turn_timeout, usual.turn_timeout),
-            runner_attempts: given.runner_attempts.unwrap_or(usual.runner_attempts),
-            runner_back_off: time(given.runner_back_off, usual.runner_back_off),
-            chain_turns: given.chain_turns.unwrap_or(usual.chain_turns),
-            ..usual
-        }
+        self.limits.as_ref().map(LimitsSection::limits).unwrap_or_default()
     }
 }
 
 /// A path from the configuration at `file`: `~` is the home folder, and a relative path starts
 /// beside that file.
 pub fn expand(path: impl AsRef<Path>, file: &Path) -> PathBuf {
-    reached_from(&file.with_file_name(""), path.as_ref())
+    file.with_file_name("").join(shellexpand::path::tilde(path.as_ref()))
 }
 
 /// A bare name is left to be looked for along the `PATH`.
@@ -214,11 +151,8 @@ pub fn program(command: PathBuf, file: &Path) -> PathBuf {
 fn explain(path: &Path, source: &str, problem: &serde_saphyr::Error) -> String {
     use serde_saphyr::Error as Yaml;
     let choices = |what: &str, wrong: &str, known: &[&str]| {
-        format!(
-            "unknown {what} `{wrong}`.{} The {what}s here are: {}.",
-            did_you_mean(wrong, known.iter().copied()),
-            known.join(", ")
-        )
+        let advice = did_you_mean(wrong, known.iter().copied());
+        format!("unknown {what} `{wrong}`.{advice} The {what}s here are: {}.", known.join(", "))
     };
     let cause = match problem.without_snippet() {
         Yaml::SerdeUnknownField { field, expected, .. } => choices("key", field, expected),
@@ -232,11 +166,8 @@ fn explain(path: &Path, source: &str, problem: &serde_saphyr::Error) -> String {
             // As a literal, so that a space which is not one shows.
             let quoted =
                 line.map(|line| format!(", in {:?}", clipped(line.trim_matches(' '), 200)));
-            format!(
-                "{}{}",
-                cause.replace("invalid floating point", "this must be a plain number"),
-                quoted.unwrap_or_default()
-            )
+            let cause = cause.replace("invalid floating point", "this must be a plain number");
+            cause + &quoted.unwrap_or_default()
         }
     };
     let line = problem.location().map(|at| format!(", line {}", at.line())).unwrap_or_default();

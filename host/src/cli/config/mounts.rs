@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
+use turnbox_gate::Limits;
 
 use super::units::Time;
 use super::{Config, expand, program};
 use crate::actions::Mount;
-use crate::limits::Limits;
-use crate::mcp::mount::{Address, Program, ReadOnly, Server, Settings};
+use crate::mounts::{Address, Program, ReadOnly, Server, Settings};
 use crate::shell::{looks_secret, without_secrets};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -115,17 +115,12 @@ impl Entry {
 
     /// The longest first, since one may hold another.
     fn secrets(&self) -> Vec<String> {
-        let mut secrets: Vec<_> = self
-            .secret_variables()
-            .into_iter()
-            .filter_map(|name| std::env::var(name).ok())
-            .collect();
+        let variables = self.secret_variables().into_iter();
+        let mut secrets: Vec<_> = variables.filter_map(|name| std::env::var(name).ok()).collect();
         secrets.extend(self.credentials().filter_map(|text| filled(text).ok()));
         // Of `Bearer x`, the secret is `x`.
-        let bare = secrets
-            .iter()
-            .filter_map(|text| Some(text.split_once(' ')?.1))
-            .filter(|rest| !rest.contains(' '));
+        let second_words = secrets.iter().filter_map(|text| Some(text.split_once(' ')?.1));
+        let bare = second_words.filter(|rest| !rest.contains(' '));
         secrets.extend(bare.map(String::from).collect::<Vec<_>>());
         secrets.extend(
             self.texts().filter_map(|text| filled(text).ok()).flat_map(|text| in_url(&text)),

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer, Visitor};
 
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    crate::limits::parse_time(text)
+    crate::tools::parse_time(text)
         .ok_or_else(|| format!("`{text}` is not a time such as 300ms, 30s or 2m"))
 }
 
@@ -16,10 +16,10 @@ pub fn parse_size(text: &str) -> Result<usize, String> {
     bytes.ok_or_else(|| format!("`{text}` is not a size such as 512KiB, 64MiB or 1GiB"))
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, derive_more::Into)]
 pub struct Time(pub Duration);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, derive_more::Into)]
 pub struct Size(pub usize);
 
 impl<'de> Deserialize<'de> for Time {

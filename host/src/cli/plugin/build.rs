@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use serde_json::{Value, json};
+use turnbox_gate::{Error, Result, error, fail, size};
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
 };
@@ -13,10 +14,8 @@ use wit_component::ComponentEncoder;
 use super::BUILT;
 use super::project::{inaccessible, write};
 use super::toolchain::Program;
-use crate::cli::{Exit, Stop, terminal};
-use crate::error::{Error, ErrorCode, Result, fail};
+use crate::cli::{Exit, terminal};
 use crate::os;
-use crate::text::size;
 
 const WORLD: &str = "plugin";
 /// Where the code that is generated from the WIT goes, for the compiler and for editors.
@@ -30,12 +29,12 @@ const BUILDERS: [(&str, Builder); 4] =
 
 pub fn build(path: &Path, wants_json: bool) -> Exit {
     let Some((_, builder)) = BUILDERS.iter().find(|(mark, _)| path.join(mark).is_file()) else {
-        return Err(Stop::Usage(format!(
+        return Err(usage!(
             "The folder `{}` is not a plugin's project: it has none of {}. Go to one, or start one \
              with `turnbox plugin new`.",
             path.display(),
             BUILDERS.map(|(mark, _)| mark).join(", ")
-        )));
+        ));
     };
     let project = path.canonicalize().map_err(|cause| inaccessible(path, &cause))?;
     // After a failed build there must be no older one to add by mistake.
@@ -44,15 +43,16 @@ pub fn build(path: &Path, wants_json: bool) -> Exit {
 
     let built = path.join(BUILT);
     let bytes = fs::metadata(&built).map_err(|cause| inaccessible(&built, &cause))?.len();
-    if wants_json {
-        return terminal::json(&json!({ "path": built.to_string_lossy(), "size": bytes }), true);
-    }
-    terminal::result(&format!(
-        "Built {} ({}). `turnbox plugin add {}` installs it.",
-        built.display(),
-        size(bytes),
-        path.display()
-    ))
+    terminal::either(
+        wants_json,
+        &json!({ "path": built.to_string_lossy(), "size": bytes }),
+        &format!(
+            "Built {} ({}). `turnbox plugin add {}` installs it.",
+            built.display(),
+            size(bytes),
+            path.display()
+        ),
+    )
 }
 
 fn rust(project: &Path) -> Result<()> {
@@ -217,7 +217,5 @@ fn componentise(module: &Path, project: &Path) -> Result<()> {
 }
 
 fn failed(what: &str, cause: &str) -> Error {
-    ErrorCode::PluginError.because(format!(
-        "{what}: {cause}. Compare the project with one from `turnbox plugin new`."
-    ))
+    error!(PluginError, "{what}: {cause}. Compare the project with one from `turnbox plugin new`.")
 }

@@ -4,15 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
+use turnbox_gate::{ErrorCode, Grant, Result, error, fail, size};
 
 use super::BUILT;
 use crate::cli::args::TurnArgs;
 use crate::cli::setup::Setup;
 use crate::cli::{Exit, terminal};
-use crate::error::{ErrorCode, Result, fail};
-use crate::gate::Grant;
 use crate::store::{Installed, Tool};
-use crate::text::size;
 
 const MAX_COMPONENT_BYTES: u64 = 256 << 20;
 
@@ -23,7 +21,7 @@ pub async fn add(mut path: PathBuf, yes: bool, flags: &TurnArgs) -> Exit {
     }
     let (wasm, file) = (read(&path)?, path.display().to_string());
     let (plugins, powerless) = (&host.0.plugins, host.begin_turn(Grant::new())?);
-    let examining = plugins.examine(&file, wasm, &powerless.scope);
+    let examining = plugins.examine(&file, wasm, &powerless.scope, powerless.gate.closed());
     let candidate = terminal::with_progress(&format!("Compiling {file}"), examining).await?;
 
     let (plugin, manifest) = (&candidate.plugin, &candidate.plugin.manifest);
@@ -42,21 +40,18 @@ pub async fn add(mut path: PathBuf, yes: bool, flags: &TurnArgs) -> Exit {
         return terminal::json(plugin, true);
     }
     let tools: Vec<_> = manifest.tools.iter().map(|tool| &*tool.name).collect();
-    terminal::result(&format!(
-        "Added {} {}, with {}.",
-        manifest.name,
-        manifest.version,
-        tools.join(", ")
-    ))
+    let (name, version) = (&manifest.name, &manifest.version);
+    terminal::result(&format!("Added {name} {version}, with {}.", tools.join(", ")))
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {
     let name = path.display();
     let unreadable = |cause: std::io::Error| {
-        ErrorCode::NotFound.because(format!(
+        error!(
+            NotFound,
             "{name} cannot be read: {cause}. Give a .wasm file, or a project after `turnbox plugin \
              build`."
-        ))
+        )
     };
     let metadata = fs::metadata(path).map_err(unreadable)?;
     if !metadata.is_file() {
@@ -110,9 +105,5 @@ pub fn list(flags: &TurnArgs) -> Exit {
 
 pub fn remove(name: &str, flags: &TurnArgs) -> Exit {
     Setup::new(flags)?.host()?.0.plugins.remove(name)?;
-    if flags.json {
-        terminal::json(&json!({ "removed": name }), true)
-    } else {
-        terminal::result(&format!("Removed {name}."))
-    }
+    terminal::either(flags.json, &json!({ "removed": name }), &format!("Removed {name}."))
 }

@@ -5,10 +5,10 @@ use std::{fs, io};
 
 use clap::ValueEnum;
 use serde_json::json;
+use turnbox_gate::{Error, ErrorCode, error};
 
 use super::BUILT;
-use crate::cli::{Exit, Stop, terminal};
-use crate::error::{Error, ErrorCode};
+use crate::cli::{Exit, terminal};
 
 const MAX_NAME_BYTES: usize = 50;
 
@@ -70,10 +70,10 @@ pub fn create(folder: &Path, language: Language, wants_json: bool) -> Exit {
         || !name.chars().all(is_plain)
         || name.len() > MAX_NAME_BYTES
     {
-        return Err(Stop::Usage(format!(
+        return Err(usage!(
             "`{name}` cannot be a new plugin's name. Start with a letter, and use up to \
              {MAX_NAME_BYTES} letters, digits, `-` and `_`."
-        )));
+        ));
     }
     let is_empty = fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
     if !is_empty && folder.symlink_metadata().is_ok() {
@@ -98,14 +98,15 @@ pub fn create(folder: &Path, language: Language, wants_json: bool) -> Exit {
     write(&folder.join(".gitignore"), format!("/{BUILT}\n{}\n", language.ignored()).as_bytes())?;
 
     let (tool, source) = (named("my_plugin_count"), language.template()[0].0);
-    if wants_json {
-        return terminal::json(&json!({ "path": folder.to_string_lossy(), "tool": tool }), true);
-    }
-    terminal::result(&format!(
-        "Created {}, whose tool is in {source}. In that folder:\n  turnbox plugin build\n  \
+    terminal::either(
+        wants_json,
+        &json!({ "path": folder.to_string_lossy(), "tool": tool }),
+        &format!(
+            "Created {}, whose tool is in {source}. In that folder:\n  turnbox plugin build\n  \
          turnbox plugin add .\n  turnbox call {tool} '{{\"path\": \"{source}\"}}'",
-        folder.display()
-    ))
+            folder.display()
+        ),
+    )
 }
 
 /// Writes a file of a project, and its folders.
@@ -116,8 +117,9 @@ pub(super) fn write(path: &Path, content: &[u8]) -> Result<(), Error> {
 }
 
 pub(super) fn inaccessible(path: &Path, cause: &io::Error) -> Error {
-    ErrorCode::Unavailable.because(format!(
+    error!(
+        Unavailable,
         "{} cannot be used: {cause}. Check its path and permissions.",
         path.display()
-    ))
+    )
 }

@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
-use crate::error::{ErrorCode, Result, fail};
+use turnbox_gate::{Result, error, fail};
 
 pub struct Program {
     pub command: Command,
@@ -62,7 +62,7 @@ impl Program {
                 io::ErrorKind::NotFound => "is not installed".to_owned(),
                 _ => format!("cannot be started: {cause}"),
             };
-            ErrorCode::Unavailable.because(format!("`{}` {problem}. {}", self.name(), self.install))
+            error!(Unavailable, "`{}` {problem}. {}", self.name(), self.install)
         })
     }
 

@@ -1,33 +1,29 @@
 //! Many sessions, over streamable HTTP.
 
-mod loan;
-mod places;
-mod rate;
-mod realm;
+mod client;
 mod routes;
+mod runner_tokens;
+mod slots;
 
-use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::server::conn::http1;
-use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::{interval, sleep, timeout};
+use turnbox_gate::{Result, error};
 
-pub use self::loan::Lender;
-pub(super) use self::places::Place;
-use self::realm::Realms;
-pub use self::realm::SeatOf;
-use self::routes::Routes;
+use self::client::AllSessions;
+pub use self::client::ConfigOf;
+pub use self::runner_tokens::RunnerTokens;
+pub(super) use self::slots::SessionSlot;
 use super::Endpoint;
-use crate::error::{ErrorCode, Result};
-use crate::store::Tokens;
 
 /// How long a client may take to send a request's head, and then its body.
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
@@ -69,43 +65,40 @@ impl Default for Settings {
 
 pub struct Server {
     listener: TcpListener,
-    routes: Arc<Routes>,
+    clients: Arc<AllSessions>,
 }
 
 impl Server {
     pub async fn bind(
         endpoint: Arc<Endpoint>,
         mut settings: Settings,
-        tokens: Tokens,
-        seat_of: SeatOf,
+        config_of: ConfigOf,
     ) -> Result<Self> {
         let address = settings.listen;
         let refused = |cause| {
-            ErrorCode::Unavailable.because(format!(
+            error!(
+                Unavailable,
                 "turnbox cannot listen on {address}: {cause}. Choose another address with `--listen`."
-            ))
+            )
         };
         let listener = TcpListener::bind(address).await.map_err(refused)?;
         settings.listen = listener.local_addr().map_err(refused)?;
-        Ok(Self {
-            listener,
-            routes: Arc::new(Routes { realms: Realms::new(endpoint, settings, tokens, seat_of) }),
-        })
+        Ok(Self { listener, clients: Arc::new(AllSessions::new(endpoint, settings, config_of)) })
     }
 
-    pub fn lender(&self) -> Lender {
-        Lender(self.routes.clone())
+    pub fn runner_tokens(&self) -> RunnerTokens {
+        RunnerTokens(self.clients.clone())
     }
 
     pub fn url(&self) -> String {
-        format!("http://{}{}", self.routes.realms.settings.listen, routes::MCP)
+        format!("http://{}{}", self.clients.settings.listen, routes::MCP)
     }
 
     /// Serves until `interruption`, and then ends every turn.
     pub async fn run(self, interruption: impl Future<Output = ()>) {
-        let Self { listener, routes } = self;
-        let (realms, connections) = (&routes.realms, GracefulShutdown::new());
-        let most = usize::from(realms.settings.sessions) * CONNECTIONS_PER_SESSION;
+        let (Self { listener, clients }, connections) = (self, GracefulShutdown::new());
+        let service = TowerToHyperService::new(routes::router(clients.clone()));
+        let most = usize::from(clients.settings.sessions) * CONNECTIONS_PER_SESSION;
         let room = Arc::new(Semaphore::new(most.max(MIN_CONNECTIONS)));
         let (mut interruption, mut sweeps) = (pin!(interruption), interval(Duration::from_secs(1)));
         let mut http = http1::Builder::new();
@@ -114,7 +107,7 @@ impl Server {
             let accepted = tokio::select! {
                 accepted = listener.accept() => accepted,
                 _ = sweeps.tick() => {
-                    realms.sweep();
+                    clients.sweep().await;
                     continue;
                 }
                 () = &mut interruption => break,
@@ -124,20 +117,15 @@ impl Server {
                 sleep(Duration::from_millis(50)).await;
                 continue;
             };
-            let Ok(place) = room.clone().try_acquire_owned() else { continue };
+            let Ok(slot) = room.clone().try_acquire_owned() else { continue };
             let _ = stream.set_nodelay(true);
-            let routes = routes.clone();
-            let service = service_fn(move |request| {
-                let routes = routes.clone();
-                async move { Ok::<_, Infallible>(routes.answer(request).await) }
-            });
             let connection =
-                connections.watch(http.serve_connection(TokioIo::new(stream), service));
-            tokio::spawn(async move { drop((connection.await, place)) });
+                connections.watch(http.serve_connection(TokioIo::new(stream), service.clone()));
+            tokio::spawn(async move { drop((connection.await, slot)) });
         }
 
         drop(listener);
-        realms.endpoint.shut_down(realms.settings.shutdown_grace).await;
+        clients.endpoint.shut_down(clients.settings.shutdown_grace).await;
         // The last results are on their way. Streams that only listen would never close by themselves.
         let _ = timeout(Duration::from_millis(250), connections.shutdown()).await;
     }

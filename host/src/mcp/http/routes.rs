@@ -1,124 +1,138 @@
 //! What a request must pass before MCP sees it.
 
-use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Instant;
 
-use bytes::Bytes;
-use http_body_util::combinators::BoxBody;
-use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
-use hyper::body::{Body, Incoming};
-use hyper::header::{self, HeaderValue};
-use hyper::http::request::Parts;
-use hyper::{HeaderMap, Method, Request, StatusCode};
+use axum::body::{Body, Bytes, HttpBody};
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, Method, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::any;
+use axum::{Json, Router};
+use http_body_util::LengthLimitError;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use turnbox_gate::{Error, ErrorCode, error, size};
 
 use super::READ_TIMEOUT;
-use super::realm::Realms;
-use crate::error::{Error, ErrorCode};
-use crate::sync::lock;
-use crate::text::size;
+use super::client::AllSessions;
+use crate::json_rpc::message::readable;
 
 pub(super) const MCP: &str = "/mcp";
-const HEALTH: &str = "/health";
 
-type Response = hyper::Response<BoxBody<Bytes, Infallible>>;
-type Refusal = (StatusCode, Error);
-
-pub(super) struct Routes {
-    pub realms: Realms,
+pub(super) fn router(clients: Arc<AllSessions>) -> Router {
+    let unknown = async || Refusal(error!(NotFound, "The routes are /mcp and /health."));
+    let routes = [(MCP, any(mcp)), ("/health", any(health))].into_iter();
+    let router = routes.fold(Router::new(), |all, (path, route)| {
+        all.route(path, route.clone()).route(&format!("{path}/"), route)
+    });
+    router.fallback(unknown).with_state(clients)
 }
 
-impl Routes {
-    pub async fn answer(&self, request: Request<Incoming>) -> Response {
-        let answer = match request.uri().path().trim_end_matches('/') {
-            HEALTH | MCP if self.realms.endpoint.calls.is_closed() => {
-                Err(refusal(StatusCode::SERVICE_UNAVAILABLE, "turnbox is shutting down.".into()))
-            }
-            HEALTH => Ok(json_response(StatusCode::OK, &json!({ "status": "ok" }))),
-            MCP => self.mcp(request).await,
-            _ => Err(refusal(StatusCode::NOT_FOUND, format!("The routes are {MCP} and {HEALTH}."))),
-        };
-        answer.unwrap_or_else(|(status, error)| {
-            let mut response = json_response(status, &json!({ "error": error }));
-            let advice = match status {
-                StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
-                StatusCode::TOO_MANY_REQUESTS => Some((header::RETRY_AFTER, "1")),
-                _ => None,
-            };
-            response
-                .headers_mut()
-                .extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
-            response
-        })
-    }
+struct Refusal(Error);
 
-    /// The MCP service checks `Host` and `Origin` for itself.
-    async fn mcp(&self, request: Request<Incoming>) -> Result<Response, Refusal> {
-        let ((mut head, body), settings) = (request.into_parts(), &self.realms.settings);
-        let realm = bearer(&head).map_or(Ok(None), |token| self.realms.of(token));
-        let realm = realm.map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error))?;
-        let realm = realm.ok_or_else(|| {
-            let message =
-                "Send `Authorization: Bearer` with a token from `turnbox token new AGENT`.";
-            refusal(StatusCode::UNAUTHORIZED, message.into())
-        })?;
-        if !lock(&realm.rate).allows(Instant::now()) {
-            let most = settings.requests_per_second;
-            let message = format!("An agent may make {most} requests a second. Slow down.");
-            return Err(refusal(StatusCode::TOO_MANY_REQUESTS, message));
-        }
-        let body = read(body, settings.body_bytes).await?;
-        let id = session_id(&head.headers);
-        let mut place = None;
-        match &id {
-            Some(id) if head.method == Method::DELETE => realm.places.vacate(id).await,
-            Some(id) => realm.places.note_use(id),
-            None if is_handshake(&body) => {
-                let found = self.realms.find_place(&realm).await.ok_or_else(|| {
-                    let most = settings.sessions;
-                    let message = format!("This server has its {most} sessions. Close one, or raise `serve.max_sessions`.");
-                    refusal(StatusCode::TOO_MANY_REQUESTS, message)
-                })?;
-                head.extensions.insert(place.insert(found).clone());
-            }
-            None => {}
-        }
-        let response = realm.service.handle(Request::from_parts(head, Full::new(body))).await;
-        if let Some((id, place)) = session_id(response.headers()).zip(place) {
-            realm.places.add(id, place);
-        }
-        Ok(response)
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let body = Json(json!({ "error": self.0 }));
+        let (status, header) = match self.0.code {
+            ErrorCode::PermissionDenied => (401, Some((header::WWW_AUTHENTICATE, "Bearer"))),
+            ErrorCode::Busy => (429, Some((header::RETRY_AFTER, "1"))),
+            ErrorCode::NotFound => (404, None),
+            ErrorCode::TooLarge => (413, None),
+            ErrorCode::Timeout => (408, None),
+            _ => (503, None),
+        };
+        (StatusCode::from_u16(status).unwrap_or_default(), header.map(|it| [it]), body)
+            .into_response()
     }
+}
+
+async fn health(State(clients): State<Arc<AllSessions>>) -> Result<Json<Value>, Refusal> {
+    check_open(&clients).map(|()| Json(json!({ "status": "ok" })))
+}
+
+fn check_open(clients: &AllSessions) -> Result<(), Refusal> {
+    let is_closed = clients.endpoint.calls.is_closed();
+    if is_closed { Err(Refusal(error!(Unavailable, "turnbox is shutting down."))) } else { Ok(()) }
+}
+
+/// The MCP service checks `Host` and `Origin` for itself.
+async fn mcp(
+    State(clients): State<Arc<AllSessions>>,
+    request: Request,
+) -> Result<Response, Refusal> {
+    check_open(&clients)?;
+    let ((mut head, body), settings) = (request.into_parts(), &clients.settings);
+    let client = clients.of(bearer(&head.headers).unwrap_or_default()).await.map_err(Refusal)?;
+    let advice = "Send `Authorization: Bearer` with a token from `turnbox token new AGENT`.";
+    let client = client.ok_or_else(|| Refusal(error!(PermissionDenied, "{advice}")))?;
+    *client.last_request.lock() = Instant::now();
+    if client.rate.check().is_err() {
+        let most = settings.requests_per_second;
+        return Err(Refusal(error!(
+            Busy,
+            "An agent may make {most} requests a second. Slow down."
+        )));
+    }
+    let body = match readable(read(body, settings.body_bytes).await?) {
+        Ok(body) => body,
+        Err(unreadable) => {
+            return Ok((StatusCode::BAD_REQUEST, Json(unreadable.to_json())).into_response());
+        }
+    };
+    let mut slot = None;
+    match &session_id(&head.headers) {
+        Some(id) if head.method == Method::DELETE => client.slots.close(id).await,
+        Some(id) => client.slots.note_use(id),
+        None if is_handshake(&body) => {
+            let found = clients.find_slot(&client).await.ok_or_else(|| {
+                let most = settings.sessions;
+                Refusal(error!(
+                    Busy,
+                    "This server has its {most} sessions. Close one, or raise `serve.max_sessions`."
+                ))
+            })?;
+            head.extensions.insert(slot.insert(found).clone());
+        }
+        None => {}
+    }
+    let response = client.service.handle(Request::from_parts(head, Body::from(body))).await;
+    if let Some((id, slot)) = session_id(response.headers()).zip(slot) {
+        client.slots.add(id, slot);
+    }
+    Ok(response.into_response())
 }
 
 fn session_id(headers: &HeaderMap) -> Option<String> {
     Some(headers.get("mcp-session-id")?.to_str().ok()?.to_owned())
 }
 
-fn bearer(head: &Parts) -> Option<&str> {
-    let (scheme, token) =
-        head.headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
-async fn read(body: Incoming, limit: usize) -> Result<Bytes, Refusal> {
-    let too_large = || {
-        let message =
-            format!("A request can be {}. Send less, or raise `serve.max_body`.", size(limit));
-        refusal(StatusCode::PAYLOAD_TOO_LARGE, message)
+async fn read(body: Body, limit: usize) -> Result<Bytes, Refusal> {
+    let is_over = |cause: &axum::Error| {
+        std::error::Error::source(cause).is_some_and(|it| it.is::<LengthLimitError>())
     };
-    if body.size_hint().lower() > limit as u64 {
-        return Err(too_large());
+    if body.size_hint().lower() <= limit as u64 {
+        match tokio::time::timeout(READ_TIMEOUT, axum::body::to_bytes(body, limit)).await {
+            Ok(Ok(body)) => return Ok(body),
+            Ok(Err(cause)) if is_over(&cause) => {}
+            _ => {
+                return Err(Refusal(error!(
+                    Timeout,
+                    "The request never came whole. Send it again."
+                )));
+            }
+        }
     }
-    match tokio::time::timeout(READ_TIMEOUT, Limited::new(body, limit).collect()).await {
-        Ok(Ok(body)) => Ok(body.to_bytes()),
-        Ok(Err(cause)) if cause.is::<LengthLimitError>() => Err(too_large()),
-        _ => Err(refusal(
-            StatusCode::REQUEST_TIMEOUT,
-            "The request never came whole. Send it again.".into(),
-        )),
-    }
+    Err(Refusal(error!(
+        TooLarge,
+        "A request can be {}. Send less, or raise `serve.max_body`.",
+        size(limit)
+    )))
 }
 
 /// A body that cannot be read here counts as one, so that no odd spelling opens a session for free.
@@ -129,25 +143,4 @@ fn is_handshake(body: &[u8]) -> bool {
     }
     !body.is_empty()
         && serde_json::from_slice(body).map_or(true, |Message { method }| method == "initialize")
-}
-
-fn refusal(status: StatusCode, message: String) -> Refusal {
-    let code = match status {
-        StatusCode::UNAUTHORIZED => ErrorCode::PermissionDenied,
-        StatusCode::NOT_FOUND => ErrorCode::NotFound,
-        StatusCode::TOO_MANY_REQUESTS => ErrorCode::Busy,
-        StatusCode::PAYLOAD_TOO_LARGE => ErrorCode::TooLarge,
-        StatusCode::REQUEST_TIMEOUT => ErrorCode::Timeout,
-        _ => ErrorCode::Unavailable,
-    };
-    (status, code.because(message))
-}
-
-fn json_response(status: StatusCode, body: &Value) -> Response {
-    let mut response = Response::new(Full::from(body.to_string()).boxed());
-    *response.status_mut() = status;
-    response
-        .headers_mut()
-        .insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    response
 }

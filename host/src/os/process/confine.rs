@@ -18,8 +18,7 @@ use seccompiler::{
     SeccompRule,
 };
 
-use super::Level;
-use crate::os::{Confinement, name_from_text};
+use crate::os::{Confinement, Level, name_from_text};
 
 /// The rest of /dev is hidden, since reading a disk would show every file on it.
 const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
@@ -33,11 +32,13 @@ fn strict() -> Ruleset {
 
 /// The newest Landlock that both the kernel and this code know. Before 3 it cannot stop `truncate`.
 fn abi() -> Result<ABI, String> {
+    let cap = std::env::var("TURNBOX_LANDLOCK_ABI").ok().and_then(|cap| cap.parse().ok());
     let is_known = |abi: &ABI| {
         let ruleset = strict().handle_access(AccessFs::from_all(*abi));
         ruleset.is_ok_and(|ruleset| *abi != ABI::V6 || ruleset.scope(Scope::Signal).is_ok())
     };
-    [ABI::V9, ABI::V6, ABI::V3].into_iter().find(is_known).ok_or_else(|| {
+    let known = [ABI::V9, ABI::V6, ABI::V3].into_iter();
+    known.filter(|abi| cap.is_none_or(|cap| *abi as i32 <= cap)).find(is_known).ok_or_else(|| {
         "it needs Linux 6.2 or later, with `landlock` in the kernel's `lsm=` list".to_owned()
     })
 }
@@ -49,7 +50,7 @@ pub fn confinement_level() -> Result<Level, String> {
 
 /// Makes `command` confine itself before it starts, or fail to start.
 pub fn confine(command: &mut Command, confinement: &Confinement) -> io::Result<()> {
-    let level = confinement_level().map_err(io::Error::other)?;
+    let level = confinement.level;
     let mut files = Some(file_rules(confinement, &level).map_err(io::Error::other)?);
     let calls = call_rules(confinement, &level).map_err(io::Error::other)?;
     let enter = move || {
@@ -72,7 +73,11 @@ pub fn confine(command: &mut Command, confinement: &Confinement) -> io::Result<(
 }
 
 fn file_rules(confinement: &Confinement, level: &Level) -> Fallible<RulesetCreated> {
-    let abi = abi()?;
+    let abi = match (level.has_sockets, level.shields_processes) {
+        (true, _) => ABI::V9,
+        (_, true) => ABI::V6,
+        _ => ABI::V3,
+    };
     let (read, all) = (AccessFs::from_read(abi), AccessFs::from_all(abi));
     let mut ruleset = strict().handle_access(all)?;
     if level.shields_processes {
@@ -90,6 +95,10 @@ fn file_rules(confinement: &Confinement, level: &Level) -> Fallible<RulesetCreat
     }
     for path in paths(&confinement.writable).into_iter().chain(DEVICES.map(Into::into)) {
         rules.allow(&path, all)?;
+    }
+    for folder in paths(confinement.pipes.as_slice()) {
+        rules.allow(&folder.join("in"), AccessFs::WriteFile.into())?;
+        rules.allow(&folder.join("out"), AccessFs::ReadFile.into())?;
     }
     Ok(rules.ruleset)
 }

@@ -10,17 +10,16 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use super::system;
 use super::wire::{self, Order, Report};
 use crate::os::{Launch, Stop, name_from_text};
-use crate::sync::lock;
 
 const ROLE: &str = "TURNBOX_KEEPER";
 
@@ -82,7 +81,7 @@ fn serve() -> io::Result<()> {
 
 impl Keeper {
     fn leader(&self) -> MutexGuard<'_, Option<Pid>> {
-        lock(&self.leader)
+        self.leader.lock()
     }
 
     fn report(&self, report: &Report) {
@@ -106,8 +105,11 @@ impl Keeper {
 
     fn reap(&self) {
         loop {
-            let waited = self.changed.wait_while(self.leader(), |leader| leader.is_none());
-            let leader = *waited.unwrap_or_else(PoisonError::into_inner);
+            let leader = {
+                let mut leader = self.leader();
+                self.changed.wait_while(&mut leader, |leader| leader.is_none());
+                *leader
+            };
             loop {
                 match process::wait(WaitOptions::empty()) {
                     Ok(Some((pid, status))) if Some(pid) == leader => {
@@ -144,9 +146,9 @@ impl Keeper {
     }
 
     fn is_gone_within(&self, time: Duration) -> bool {
-        let waited =
-            self.changed.wait_timeout_while(self.leader(), time, |leader| leader.is_some());
-        waited.unwrap_or_else(PoisonError::into_inner).0.is_none()
+        let mut leader = self.leader();
+        self.changed.wait_while_for(&mut leader, |leader| leader.is_some(), time);
+        leader.is_none()
     }
 }
 

@@ -15,18 +15,14 @@ const EXECUTABLE: &str = "/proc/self/exe";
 pub fn own_executable(function: usize) -> io::Result<PathBuf> {
     static IS_LINKED_IN: OnceLock<bool> = OnceLock::new();
     let look = || {
-        let (maps, executable) =
-            (fs::read("/proc/self/maps").ok()?, fs::read_link(EXECUTABLE).ok()?);
+        let maps = fs::read("/proc/self/maps").ok()?;
+        let executable = fs::read_link(EXECUTABLE).ok()?;
         let holds_it = |line: &&str| {
             let mut bounds = line.split([' ', '-']).map(|bound| usize::from_str_radix(bound, 16));
             matches!([bounds.next(), bounds.next()], [Some(Ok(from)), Some(Ok(to))] if (from..to).contains(&function))
         };
-        Some(
-            String::from_utf8_lossy(&maps)
-                .lines()
-                .find(holds_it)?
-                .ends_with(&*executable.to_string_lossy()),
-        )
+        let maps = String::from_utf8_lossy(&maps);
+        Some(maps.lines().find(holds_it)?.ends_with(&*executable.to_string_lossy()))
     };
     if !IS_LINKED_IN.get_or_init(|| look() == Some(true)) {
         return Err(io::Error::other(

@@ -6,12 +6,20 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use tokio::net::{UnixListener, UnixStream};
+use tokio::io::{AsyncRead, AsyncWrite, Join, join};
+use tokio::net::UnixListener;
+
+use super::pipes::PipeListener;
 
 /// A socket's address has room for about this much of a path.
 const MAX_PATH_BYTES: usize = 100;
 
-pub struct Listener(UnixListener);
+type Connection = Join<Box<dyn AsyncRead + Send + Unpin>, Box<dyn AsyncWrite + Send + Unpin>>;
+
+pub enum Listener {
+    Socket(UnixListener),
+    Pipes(PipeListener),
+}
 
 impl Listener {
     /// Anyone who can reach `path` can connect, as another user in a container must.
@@ -26,10 +34,23 @@ impl Listener {
             _ => UnixListener::bind(path)?,
         };
         fs::set_permissions(path, Permissions::from_mode(0o666))?;
-        Ok(Self(listener))
+        Ok(Self::Socket(listener))
     }
 
-    pub async fn accept(&self) -> io::Result<UnixStream> {
-        Ok(self.0.accept().await?.0)
+    pub fn on_pipes(folder: &Path) -> io::Result<Self> {
+        PipeListener::new(folder).map(Self::Pipes)
+    }
+
+    pub async fn accept(&mut self) -> io::Result<Connection> {
+        Ok(match self {
+            Self::Socket(listener) => {
+                let (reader, writer) = listener.accept().await?.0.into_split();
+                join(Box::new(reader), Box::new(writer))
+            }
+            Self::Pipes(requests) => {
+                let (reader, writer) = requests.accept().await?;
+                join(Box::new(reader), Box::new(writer))
+            }
+        })
     }
 }

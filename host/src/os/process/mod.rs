@@ -6,6 +6,7 @@
 mod confine;
 mod keeper;
 mod listener;
+mod pipes;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "other_unix.rs")]
 mod system;
@@ -17,9 +18,10 @@ use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::process::{Child, Stdio};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Instant;
 
+use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::fstat;
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -28,18 +30,9 @@ pub use self::listener::Listener;
 pub use self::system::confinement_level;
 use self::wire::{Order, Report};
 use super::{Event, Launch, Stop, Stream, Streams};
-use crate::sync::lock;
 
 /// How many keepers are kept waiting, so that most commands need not start one.
 const MAX_IDLE: usize = 4;
-
-/// What the native sandbox can do on this kernel, beyond files and the network.
-pub struct Level {
-    /// Whether it can allow some Unix sockets and not others. If not, it allows none.
-    pub has_sockets: bool,
-    /// Whether it keeps signals in.
-    pub shields_processes: bool,
-}
 
 struct Keeper {
     socket: Arc<UnixStream>,
@@ -72,7 +65,7 @@ pub struct Handle(Arc<Mutex<Option<Arc<UnixStream>>>>);
 
 impl Handle {
     pub fn stop(&self, how: Stop) {
-        if let Some(socket) = &*lock(&self.0) {
+        if let Some(socket) = &*self.0.lock() {
             // If the keeper has gone, whoever follows the tree finds out.
             let _ = wire::send(socket, &Order::Stop(how), &[]);
         }
@@ -99,10 +92,10 @@ impl Keepers {
         } else {
             outlet(io::stderr(), is_attached)?
         };
-        let (order, streams) =
-            (Order::Start(launch), [input.as_fd(), output.as_fd(), errors.as_fd()]);
+        let order = Order::Start(launch);
+        let streams = [input.as_fd(), output.as_fd(), errors.as_fd()];
         let keeper = loop {
-            let idle = lock(&self.0).pop();
+            let idle = self.0.lock().pop();
             let is_new = idle.is_none();
             let keeper = idle.map_or_else(Keeper::new, Ok)?;
             match wire::send(&keeper.socket, &order, &streams) {
@@ -142,10 +135,10 @@ impl Tree {
     pub fn follow(mut self, deadline: Option<Instant>, mut hear: impl FnMut(Event<'_>)) {
         let is_sound = self.listen(deadline, &mut hear).is_ok();
         self.drain(&mut hear);
-        *lock(&self.handle.0) = None;
+        *self.handle.0.lock() = None;
         let mut keeper = Some(self.keeper);
         if let Some(idle) = self.idle.upgrade().filter(|_| is_sound) {
-            let mut idle = lock(&idle);
+            let mut idle = idle.lock();
             if idle.len() < MAX_IDLE {
                 idle.extend(keeper.take());
             }

@@ -6,8 +6,7 @@ use std::process::Command;
 
 use rustix::process::Pid;
 
-use super::Level;
-use crate::os::Confinement;
+use crate::os::{Confinement, Level};
 
 pub fn own_executable(_: usize) -> io::Result<PathBuf> {
     std::env::current_exe()

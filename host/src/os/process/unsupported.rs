@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use tokio::io::DuplexStream;
 
-use super::{Event, Launch, Stop, Streams};
+use super::{Event, Launch, Level, Stop, Streams};
 
 #[derive(Default)]
 pub struct Keepers;
@@ -40,16 +40,15 @@ impl Listener {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    pub async fn accept(&self) -> io::Result<DuplexStream> {
+    pub fn on_pipes(folder: &Path) -> io::Result<Self> {
+        Self::bind(folder)
+    }
+
+    pub async fn accept(&mut self) -> io::Result<DuplexStream> {
         match self.0 {}
     }
 }
 
 pub fn confinement_level() -> Result<Level, String> {
     Err("it needs Linux".to_owned())
-}
-
-pub struct Level {
-    pub has_sockets: bool,
-    pub shields_processes: bool,
 }

@@ -36,12 +36,8 @@ pub fn check(root: &Value) -> Result<Patterns, String> {
                     "left out, since turnbox does not support it"
                 }
                 ("allOf" | "anyOf" | "oneOf" | "prefixItems" | "items", Value::Array(parts)) => {
-                    ahead.extend(
-                        parts
-                            .iter()
-                            .enumerate()
-                            .map(|(index, part)| (format!("{}/{index}", here()), part)),
-                    );
+                    let parts = parts.iter().enumerate();
+                    ahead.extend(parts.map(|(index, part)| (format!("{}/{index}", here()), part)));
                     continue;
                 }
                 (
@@ -49,10 +45,9 @@ pub fn check(root: &Value) -> Result<Patterns, String> {
                     | "dependentRequired",
                     Value::Object(parts),
                 ) => {
-                    parts
-                        .keys()
-                        .filter(|_| keyword == "patternProperties")
-                        .try_for_each(|pattern| add(pattern))?;
+                    if keyword == "patternProperties" {
+                        parts.keys().try_for_each(|pattern| add(pattern))?;
+                    }
                     let parts = parts
                         .iter()
                         .filter(|(_, part)| !(keyword.starts_with("dep") && part.is_array()));

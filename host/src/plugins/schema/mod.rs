@@ -13,12 +13,11 @@ mod validate;
 use std::sync::Arc;
 
 use serde_json::Value;
+use turnbox_gate::{Error, Result, clipped, error, fail};
 
 use self::pattern::Patterns;
 use self::validate::Validation;
-use crate::actions::{Json, parse, wrong_input};
-use crate::error::{Error, ErrorCode, Result, fail};
-use crate::text::clipped;
+use crate::schema::{parse, wrong_input};
 
 pub(super) struct CheckedSchema {
     root: Arc<Value>,
@@ -32,7 +31,7 @@ impl CheckedSchema {
     }
 
     /// Gives the input as it was checked, so that the plugin cannot read it another way.
-    pub fn check(&self, text: &str) -> Result<Json> {
+    pub fn check(&self, text: &str) -> Result<String> {
         let mut input: Value = parse(text)?;
         tidy_numbers(&mut input);
         let mut validation = Validation::new(&self.root, &self.patterns, text.len());
@@ -65,11 +64,12 @@ fn tidy_numbers(value: &mut Value) {
 }
 
 pub(super) fn unusable(which: &str, tool: &str, problem: &str) -> Error {
-    ErrorCode::PluginError.because(format!(
+    error!(
+        PluginError,
         "The {which} schema of the tool `{tool}` cannot be used: {}. Correct it, and build the \
          plugin again.",
         clipped(problem, 500)
-    ))
+    )
 }
 
 /// The part of `root` that a `$ref` names.

@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 
 use regex_automata::meta::{Config, Regex};
-
-use crate::text::{clipped, size};
+use turnbox_gate::{clipped, size};
 
 /// What all of one schema's patterns may take, compiled.
 const MAX_BYTES: usize = 16 << 20;

@@ -1,9 +1,9 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
+use turnbox_gate::ErrorCode;
 
 use super::CheckedSchema;
-use crate::error::ErrorCode;
 
 fn checked(schema: Value) -> Result<CheckedSchema, String> {
     CheckedSchema::new(schema.into())
@@ -137,5 +137,15 @@ proptest! {
         for value in values {
             prop_assert_eq!(ours.check(&value.to_string()).is_ok(), theirs.is_valid(&value), "{} under {}", value, schema);
         }
+    }
+}
+
+#[test]
+fn every_amount_in_cents_is_a_multiple_of_a_cent() {
+    let schema = checked(json!({ "multipleOf": 0.01 })).unwrap();
+    let is_valid = |text: String| schema.check(&text).is_ok();
+    for cents in (0..20_000_u64).map(|step| step * 61_728_397 + 123_456_789) {
+        let amount = format!("{}.{:02}", cents / 100, cents % 100);
+        assert!(is_valid(amount.clone()) && !is_valid(format!("{amount}5")), "{amount}");
     }
 }

@@ -145,10 +145,8 @@ impl<'a> Validation<'a> {
                 .map_err(|fault| fault.at(Step::Member(name)))?;
         }
         let has_all = |names: &'a Value| {
-            let missing = listed(names)
-                .iter()
-                .filter_map(Value::as_str)
-                .find(|name| !members.contains_key(*name));
+            let mut names = listed(names).iter().filter_map(Value::as_str);
+            let missing = names.find(|name| !members.contains_key(*name));
             missing.map_or(Ok(()), |name| Err(Fault::from(Problem::Missing(name))))
         };
         has_all(&schema["required"])?;
@@ -213,10 +211,8 @@ impl<'a> Validation<'a> {
             require(self.of(refused, value).is_err(), Problem::Breaks("not", refused))?;
         }
         if let Some(condition) = schema.get("if") {
-            let branch = self
-                .of(condition, value)
-                .map(|names| known.extend(names))
-                .map_or("else", |()| "then");
+            let held = self.of(condition, value).map(|names| known.extend(names));
+            let branch = held.map_or("else", |()| "then");
             known.extend(self.of(&schema[branch], value)?);
         }
         Ok(known)
@@ -294,7 +290,10 @@ fn number_fits(schema: &Value, number: f64) -> Result<(), Fault<'_>> {
         ("exclusiveMinimum", |number, bound| number > bound),
         ("exclusiveMaximum", |number, bound| number < bound),
         // In binary, 0.3 is not quite three tenths.
-        ("multipleOf", |number, step| (number / step - (number / step).round()).abs() < 1e-9),
+        ("multipleOf", |number, step| {
+            let times = number / step;
+            (times - times.round()).abs() <= (times.abs() * 4.0 * f64::EPSILON).max(1e-9)
+        }),
     ];
     bounds_hold(schema, &BOUNDS, number)
 }

@@ -1,91 +1,96 @@
-//! The WIT interfaces, on the host. Each function admits, calls and converts, and decides nothing.
+//! A plugin's WIT interfaces. Each function makes a [`Call`], and converts its answer.
+
+/// Makes a call, and gives its value. Its error is returned to the plugin.
+macro_rules! call {
+    ($plugin:ident, $call:ident $fields:tt) => {
+        match $plugin.run.call(Call::$call $fields).await? {
+            Ok(turnbox_core::dispatch::Answer::$call(value)) => value,
+            Ok(_) => wasmtime::bail!("a call had an answer of another kind"),
+            Err(error) => return Ok(Err(error.into())),
+        }
+    };
+}
+
+/// Declares WIT functions. Each makes the call after its `=`, and its value goes through the
+/// closure, if there is one, and then through `into`.
+macro_rules! forward {
+    ($(
+        $name:ident($($parameter:ident: $type:ty),*) -> $output:ty =
+            $call:ident $fields:tt $(, |$given:ident| $converted:expr)?;
+    )*) => {$(
+        async fn $name(&mut self, $($parameter: $type),*) -> Answer<$output> {
+            let value = call!(self, $call $fields);
+            $(let $given = value; let value = $converted;)?
+            Ok(Ok(value.into()))
+        }
+    )*};
+}
+
+/// Implements `From` between the host's types and the WIT's.
+macro_rules! convert {
+    ($($from:ty => $to:ty, |$given:pat_param| $converted:expr;)*) => {$(
+        impl From<$from> for $to {
+            fn from($given: $from) -> Self {
+                $converted
+            }
+        }
+    )*};
+}
 
 mod actions;
-mod document;
-mod isolate;
-mod pending;
-mod shell;
-mod turn;
+mod methods;
 mod workspace;
 
 #[allow(missing_docs, unused_qualifications)]
 pub(super) mod bindings {
     wasmtime::component::bindgen!({
         path: "wit",
-        world: "script",
-        imports: {
-            "turnbox:host/isolate.start-tool": async | trappable,
-            "turnbox:host/isolate": trappable,
-            "turnbox:host/turn.principal": trappable,
-            default: async | trappable,
-        },
-        exports: { default: async },
-        with: {
-            "turnbox:host/types.pending": super::pending::Pending,
-            "turnbox:host/workspace.watcher": super::workspace::Watching,
-        },
-    });
-}
-
-#[allow(missing_docs, unused_qualifications)]
-pub(super) mod plugin {
-    wasmtime::component::bindgen!({
-        path: "wit",
         world: "plugin",
-        imports: { "turnbox:host/document": async | trappable, default: trappable },
+        imports: { "turnbox:host/log": trappable, default: async | trappable },
         exports: { default: async },
         with: {
-            "turnbox:host/types": super::bindings::turnbox::host::types,
-            "turnbox:host/workspace": super::bindings::turnbox::host::workspace,
-            "turnbox:host/shell": super::bindings::turnbox::host::shell,
-            "turnbox:host/actions": super::bindings::turnbox::host::actions,
-            "turnbox:host/turn": super::bindings::turnbox::host::turn,
+            "turnbox:host/types.pending": turnbox_core::dispatch::Progress,
+            "turnbox:host/workspace.watcher": super::workspace::WatcherId,
         },
     });
 }
 
-use self::bindings::turnbox::host::types;
-pub(crate) use self::plugin::exports::turnbox::host::tools::{
+use turnbox_core::run::Run;
+use turnbox_gate::Error;
+use wasmtime::component::ResourceTable;
+
+pub(crate) use self::bindings::exports::turnbox::host::tools::{
     Manifest as Description, Tool as ToolDescription,
 };
-pub(super) use self::shell::outcome;
-use super::state::Run;
-use crate::error::{Error, Result};
-use crate::gate::{Attempt, Inquire, Need, Permit, Route};
+use self::bindings::turnbox::host::{log, types};
+use super::wasi::Wasi;
 
-/// The outer error ends the run. The inner one is the guest's to handle.
-pub(super) type Answer<T> = wasmtime::Result<Result<T, types::Error>>;
+/// The outer error ends the run. The inner one is the plugin's to handle.
+type Answer<T> = wasmtime::Result<Result<T, types::Error>>;
 
-impl From<Error> for types::Error {
-    fn from(Error { code, message }: Error) -> Self {
-        Self { code: code.to_string(), message }
+pub(super) struct PluginRun {
+    pub run: Run,
+    pub resources: ResourceTable,
+    pub wasi: Wasi,
+}
+
+impl AsMut<Run> for PluginRun {
+    fn as_mut(&mut self) -> &mut Run {
+        &mut self.run
     }
 }
 
-impl Run {
-    fn admit<N: Need>(&mut self, name: &'static str, target: &str) -> Result<Permit<N>> {
-        self.gate.admit(Attempt { route: Route::Sdk, name: name.into(), target })
-    }
-
-    fn answer<T>(&mut self, name: &'static str, result: Result<T>) -> Answer<T> {
-        Ok(self.record(name, result)?.map_err(Into::into))
-    }
-
-    /// A call that only asks about the host.
-    fn inquire<T>(
-        &mut self,
-        name: &'static str,
-        target: &str,
-        ask: impl FnOnce(&Self, &Permit<Inquire>) -> Result<T>,
-    ) -> Answer<T> {
-        let result = self.admit(name, target).and_then(|permit| ask(self, &permit));
-        self.answer(name, result)
-    }
+convert! {
+    Error => types::Error, |error| Self { code: error.code.to_string(), message: error.message };
 }
 
-impl plugin::turnbox::host::log::Host for Run {
+impl log::Host for PluginRun {
     fn write(&mut self, text: String) -> wasmtime::Result<()> {
-        let output = self.wasi.output();
+        let output = &self.wasi.output;
         Ok(output.append(text.as_bytes()).and_then(|()| output.append(b"\n"))?)
     }
+}
+
+fn converted<A: Into<B>, B>(items: Vec<A>) -> Vec<B> {
+    items.into_iter().map(Into::into).collect()
 }

@@ -10,14 +10,26 @@ mod walk;
 mod words;
 mod wrappers;
 
+use std::collections::BTreeSet;
+
+use turnbox_gate::{Result, error};
+
 use self::walk::Walk;
-use crate::error::{ErrorCode, Result};
 
 /// Where a command would run.
 #[derive(Clone, Copy)]
 pub(crate) struct Place<'a> {
     pub home: &'a str,
     pub folder: &'a str,
+}
+
+/// What is learnt of a command that is not dangerous.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(crate) struct Findings {
+    /// Whether it would run what is written to its input.
+    pub runs_input: bool,
+    /// The variables that it uses without having set them.
+    pub inherited: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,10 +59,9 @@ impl Danger {
     }
 }
 
-/// Refuses a dangerous command. Gives whether it would run what is written to its input.
-pub(crate) fn screen(command: &str, place: Place<'_>) -> Result<bool> {
+/// Refuses a dangerous command.
+pub(crate) fn screen(command: &str, place: Place<'_>) -> Result<Findings> {
     Walk::check(command, place).map_err(|danger| {
-        ErrorCode::Blocked
-            .because(format!("This is never run, in any mode: {}.", danger.explanation()))
+        error!(Blocked, "This is never run, in any mode: {}.", danger.explanation())
     })
 }

@@ -147,14 +147,14 @@ fn dangerous_commands_are_refused() {
 #[test]
 fn their_lookalikes_are_left_alone() {
     assert_eq!(misjudged(HARMLESS, None, |same| same), [""; 0]);
-    assert_eq!(Walk::check(&(["make"; 500].join(" && ")), PLACE), Ok(false));
+    assert_eq!(Walk::check(&(["make"; 500].join(" && ")), PLACE).err(), None);
     let file = format!("cat > data <<'EOF'\n{}EOF", "a line of ( text '\n".repeat(6000));
-    assert_eq!(Walk::check(&file, PLACE), Ok(false));
+    assert_eq!(Walk::check(&file, PLACE).err(), None);
 }
 
 #[test]
 fn it_is_known_whether_a_command_runs_its_input() {
-    let runs_input = |command| Walk::check(command, PLACE).unwrap();
+    let runs_input = |command| Walk::check(command, PLACE).unwrap().runs_input;
     assert_eq!(["bash", "exec sudo sh -i", "sh -c bash", "cat | sh"].map(runs_input), [true; 4]);
     assert_eq!(
         ["cat", "python3", "sh x.sh", "echo ls | sh", "sh <x.sh"].map(runs_input),
@@ -198,4 +198,34 @@ proptest! {
     fn text_with_no_dangerous_word_passes(text in "(<<E|E|\\$\\(|\\$\\{|sh -c |echo |xargs |é|[ \n'\"`\\\\(){}<>|&;=$~x]){0,30}") {
         prop_assert!(Walk::check(&text, PLACE).is_ok());
     }
+}
+
+#[test]
+fn a_variable_is_inherited_if_it_is_used_before_it_is_set() {
+    let inherits = |command: &&str| Walk::check(command, PLACE).unwrap().inherited.contains("K");
+    let using = [
+        "echo a/$K",
+        "echo \"${K:-none}\"",
+        "echo ${#K} $((K + 1))",
+        "K=$K make",
+        "sh -c 'echo $K'",
+        "cat <<EOF\n$K\nEOF",
+        "printenv K",
+        "K=1 true; env K=1 true; (K=1); echo $K",
+        "find . -exec sh -c 'echo $K' \\;",
+        "trap 'echo $K' EXIT",
+        ". venv/bin/activate; [ -n \"$K\" ]",
+    ];
+    let others = [
+        "echo '$K' \\$K K $KK",
+        "cat <<'EOF'\n$K\nEOF",
+        "export K=1; echo $K",
+        "env K=1 sh -c 'echo $K'",
+        "for K in a b; do echo $K; done",
+        "while read -r K; do echo $K; done",
+        "f() { local K; echo $K; }",
+        "unset K",
+    ];
+    assert_eq!(using.into_iter().find(|command| !inherits(command)), None);
+    assert_eq!(others.into_iter().find(inherits), None);
 }

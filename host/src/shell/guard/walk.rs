@@ -7,9 +7,10 @@ use tree_sitter::{ParseOptions, ParseState, Parser};
 use super::syntax::{Part, is_fork_bomb};
 use super::words::{self, DOWNLOADED, INPUT, UNKNOWN, Variables};
 use super::wrappers::{self, Source};
-use super::{Danger, Place, rules};
+use super::{Danger, Findings, Place, rules};
 
 const MAX_DEPTH: usize = 100;
+const MAX_ASSIGNED: usize = 500;
 /// Bounds the work on a command and on every script inside it, roughly in bytes.
 const FUEL: usize = 8 << 20;
 /// The parser reports its progress every hundred steps.
@@ -20,20 +21,35 @@ type Walked<T = String> = Result<T, Danger>;
 pub struct Walk<'p> {
     home: &'p str,
     variables: Variables,
+    /// The variables that the command has given values which hold here, innermost last.
+    assigned: Vec<String>,
     depth: usize,
     fuel: usize,
-    runs_input: bool,
+    findings: Findings,
 }
 
 impl<'p> Walk<'p> {
-    pub fn check(command: &str, Place { home, folder }: Place<'p>) -> Walked<bool> {
+    pub fn check(command: &str, Place { home, folder }: Place<'p>) -> Walked<Findings> {
         let mut variables = Variables::default();
         for (name, value) in [("HOME", home), ("PWD", folder), ("SHELL", "sh"), ("IFS", " ")] {
             variables.set(name, value.to_owned());
         }
-        let mut walk = Self { home, variables, depth: 0, fuel: FUEL, runs_input: false };
+        let (assigned, findings) = Default::default();
+        let mut walk = Self { home, variables, assigned, depth: 0, fuel: FUEL, findings };
         walk.script(command, &INPUT.to_string())?;
-        Ok(walk.runs_input)
+        Ok(walk.findings)
+    }
+
+    fn note_use(&mut self, name: &str) {
+        if !self.assigned.iter().any(|own| own == name) {
+            self.findings.inherited.insert(name.to_owned());
+        }
+    }
+
+    fn note_setting(&mut self, name: &str) {
+        if self.assigned.len() < MAX_ASSIGNED && !self.assigned.iter().any(|own| own == name) {
+            self.assigned.push(name.to_owned());
+        }
     }
 
     fn spend(&mut self, fuel: usize) -> Walked<()> {
@@ -83,6 +99,17 @@ impl<'p> Walk<'p> {
                     part.field("name").map(Part::text).filter(|name| *name != "HOME")
                 {
                     self.variables.set(name, value);
+                    self.note_setting(name);
+                }
+                String::new()
+            }
+            "variable_name" => {
+                match part.node.parent().map(|parent| parent.kind()) {
+                    Some("for_statement" | "unset_command") => self.note_setting(text),
+                    _ if part.source[..part.node.start_byte()].ends_with("local ") => {
+                        self.note_setting(text)
+                    }
+                    _ => self.note_use(text),
                 }
                 String::new()
             }
@@ -108,8 +135,9 @@ impl<'p> Walk<'p> {
             }
             // What a subshell does to its folder ends with it.
             "command_substitution" | "process_substitution" | "subshell" => {
-                let folder = self.variables.get("PWD");
+                let (folder, outer) = (self.variables.get("PWD"), self.assigned.len());
                 let printed = self.each(part.children(), input)?;
+                self.assigned.truncate(outer);
                 self.variables.set("PWD", folder);
                 printed.trim_end_matches('\n').to_owned()
             }
@@ -164,10 +192,8 @@ impl<'p> Walk<'p> {
             }
             _ => self.each(body.into_iter().chain(rest), &input)?,
         };
-        let is_diverted = statement
-            .children()
-            .filter(|part| part.node.kind() == "file_redirect")
-            .any(Part::diverts_output);
+        let mut redirects = statement.children().filter(|it| it.node.kind() == "file_redirect");
+        let is_diverted = redirects.any(Part::diverts_output);
         self.pipeline(stages.into_iter(), if is_diverted { String::new() } else { printed })
     }
 
@@ -197,7 +223,7 @@ impl<'p> Walk<'p> {
     }
 
     fn call<'t>(&mut self, parts: impl Iterator<Item = Part<'t>>, mut input: String) -> Walked {
-        let mut words = Vec::new();
+        let (mut words, outer) = (Vec::new(), self.assigned.len());
         for part in parts {
             let kind = part.node.kind();
             if kind.ends_with("_redirect") {
@@ -215,11 +241,18 @@ impl<'p> Walk<'p> {
                 words.extend(value.split_whitespace().map(Into::into));
             }
         }
-        self.run(words, input)
+        // What stands before a command holds for it alone, but for the shell's own that set variables.
+        let lasts = matches!(wrappers::program(&words), "" | "eval" | "read");
+        let printed = self.run(words, input)?;
+        self.assigned.truncate(if lasts { usize::MAX } else { outer });
+        Ok(printed)
     }
 
     fn run(&mut self, mut words: Vec<String>, piped: String) -> Walked {
         while let Some(inner) = wrappers::unwrapped(&words, &piped) {
+            let own = &words[..words.len().saturating_sub(inner.len())];
+            let assigned = own.iter().filter_map(|word| word.split_once('='));
+            assigned.for_each(|(name, _)| self.note_setting(name));
             self.spend(inner.iter().map(|word| word.len() + 24).sum())?;
             words = inner;
         }
@@ -245,7 +278,7 @@ impl<'p> Walk<'p> {
             (Some(Source::File(path)), _) if is_download(&path) => return Err(Danger::Download),
             (Some(Source::Input), _) if piped.contains(DOWNLOADED) => return Err(Danger::Download),
             (Some(Source::Input), _) => {
-                self.runs_input |= piped.contains(INPUT);
+                self.findings.runs_input |= piped.contains(INPUT);
                 self.script(&piped, "")?
             }
             _ if words.first().is_some_and(is_download) => return Err(Danger::Download),
@@ -260,6 +293,19 @@ impl<'p> Walk<'p> {
                     parts.map_or(UNKNOWN.into(), |parts| format!("/{}", parts.join("/"))),
                 );
                 String::new()
+            }
+            (_, name @ ("printenv" | "read")) => {
+                let note = if name == "read" { Self::note_setting } else { Self::note_use };
+                operands().for_each(|variable| note(self, variable));
+                if piped.contains(DOWNLOADED) { DOWNLOADED.into() } else { UNKNOWN.into() }
+            }
+            (_, "trap") => self.script(operands().next().unwrap_or_default(), "")?,
+            (_, "find") => {
+                let inner = words.iter().skip_while(|word| !word.starts_with("-exec")).skip(1);
+                match wrappers::shell_source(&inner.cloned().collect::<Vec<_>>()) {
+                    Some(Source::Text(script)) => self.script(&script, "")?,
+                    _ => UNKNOWN.into(),
+                }
             }
             (_, "pwd") => folder,
             (_, "echo") => words::decoded(&operands().collect::<Vec<_>>().join(" ")) + "\n",

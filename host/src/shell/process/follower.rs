@@ -4,14 +4,14 @@ use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
+use turnbox_gate::{Error, ErrorCode, Result, clipped};
+
 use super::{Process, Status, cannot_start};
-use crate::error::{Error, ErrorCode, Result};
 use crate::os::{Event, Stream};
-use crate::shell::lock;
 use crate::shell::output::Redactor;
+use crate::shell::passwords::{PasswordFilter, Passwords};
 use crate::shell::remote::{Exit, Marked};
 use crate::store::Spool;
-use crate::text::clipped;
 
 pub(super) struct FarEnd {
     pub streams: [Marked; 2],
@@ -24,6 +24,7 @@ pub(super) struct Follower {
     /// None once the command has ended.
     held: Option<Box<dyn Send>>,
     redactors: [Redactor; 2],
+    filters: Option<[PasswordFilter; 2]>,
     far_end: Option<FarEnd>,
     is_attached: bool,
 }
@@ -34,11 +35,13 @@ impl Follower {
         held: impl Send + 'static,
         far_end: Option<FarEnd>,
         is_attached: bool,
+        passwords: Option<Arc<Passwords>>,
     ) -> Self {
         Self {
             process,
             held: Some(Box::new(held)),
             redactors: Default::default(),
+            filters: passwords.map(|all| [all.clone(), all].map(PasswordFilter::new)),
             far_end,
             is_attached,
         }
@@ -56,11 +59,11 @@ impl Follower {
                     match exit {
                         None => {}
                         Some(Exit::Ran { status, has_left_processes }) => {
-                            lock(&process.input).take_if(|_| !has_left_processes);
+                            process.input.lock().take_if(|_| !has_left_processes);
                             self.exited(status);
                         }
                         Some(Exit::NoFolder) => {
-                            lock(&process.input).take();
+                            process.input.lock().take();
                             let message = "The sandbox has no such folder. Check `cwd`.";
                             self.end(Err(ErrorCode::NotFound.because(message)));
                         }
@@ -71,7 +74,7 @@ impl Follower {
                 None => self.exited(status),
                 Some(_) if self.held.is_none() || process.state.borrow().stopping.is_some() => {}
                 Some(FarEnd { unreachable, .. }) => {
-                    let said = lock(&process.output).0[Stream::Err as usize].take(false).0;
+                    let said = process.output.lock().0[Stream::Err as usize].take(false).text;
                     self.end(Err(unreachable(&clipped(said.trim(), 2000))));
                 }
             },
@@ -79,8 +82,9 @@ impl Follower {
             Event::Overdue if self.held.is_some() => process.stop(Status::TimedOut),
             Event::Overdue => {}
             Event::Gone => {
-                lock(&process.input).take();
-                lock(&process.output).1.as_mut().map(Spool::close);
+                self.release_held_output();
+                process.input.lock().take();
+                process.output.lock().1.as_mut().map(Spool::close);
                 let why = process.state.borrow().stopping.unwrap_or(Status::Killed);
                 self.end(Ok((why, None, process.started.elapsed())));
                 process.state.send_modify(|state| state.is_gone = true);
@@ -98,16 +102,30 @@ impl Follower {
             // As in a pipeline, the writer ends when its reader has.
             return passed.unwrap_or_else(|_| self.process.stop(Status::Killed));
         }
-        let (unread, spool) = &mut *lock(&self.process.output);
-        unread[stream as usize].push(&bytes);
+        let filtered = self.filters.as_mut().map(|both| both[stream as usize].clean(&bytes, true));
+        self.store(stream, filtered.as_deref().unwrap_or(&bytes));
+    }
+
+    fn release_held_output(&mut self) {
+        let Some(filters) = &mut self.filters else { return };
+        let [out, err] = filters.each_mut().map(|filter| filter.clean(&[], false));
+        self.store(Stream::Out, &out);
+        self.store(Stream::Err, &err);
+    }
+
+    fn store(&self, stream: Stream, bytes: &[u8]) {
+        self.process.note_output(bytes);
+        let (unread, spool) = &mut *self.process.output.lock();
+        unread[stream as usize].push(bytes);
         if let Some(spool) = spool.as_mut().filter(|_| !bytes.is_empty()) {
-            spool.append(&bytes);
+            spool.append(bytes);
         }
     }
 
     /// A command that was stopped has not ended until its whole tree has.
     fn exited(&mut self, code: i32) {
         if self.process.state.borrow().stopping.is_none() {
+            self.release_held_output();
             let status = if code == 0 { Status::Completed } else { Status::Failed };
             self.end(Ok((status, Some(code), self.process.started.elapsed())));
         }

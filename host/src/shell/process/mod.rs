@@ -3,28 +3,31 @@
 mod follower;
 
 use std::io::{self, PipeWriter, Read, Write};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, SyncSender};
-use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::sync::watch;
+use turnbox_gate::{Error, ErrorCode, Result, error, fail};
 
 use self::follower::{FarEnd, Follower};
+use super::Engine;
 use super::output::Unread;
 use super::remote::{self, Marked};
 use super::sandbox::Plan;
-use super::{Engine, lock};
-use crate::error::{Error, ErrorCode, Result, fail};
 use crate::os::process::Handle;
 use crate::os::{Stop, Streams};
 use crate::store::Spool;
 
 /// How much of the start, and of the end, of each stream a result has.
 const WINDOW_BYTES: usize = 16 << 10;
+/// How much of the end of its output a wake quotes.
+const QUOTED_BYTES: usize = 4000;
 /// How many writes may wait for a process to read them.
 const MAX_QUEUED_WRITES: usize = 16;
 
@@ -41,18 +44,20 @@ pub(crate) enum Input {
 }
 
 #[derive(Clone)]
-pub(crate) struct Order {
+pub(crate) struct CommandRequest {
     pub command: String,
     pub cwd: Option<String>,
     pub input: Input,
     pub timeout: Option<Duration>,
     pub window_bytes: usize,
+    /// Whether a program will read the output, which then keeps its escape codes and carriage returns.
+    pub is_raw: bool,
 }
 
-impl Order {
+impl CommandRequest {
     pub fn new(command: String, cwd: Option<String>) -> Self {
         let input = Input::Text(String::new());
-        Self { command, cwd, input, timeout: None, window_bytes: WINDOW_BYTES }
+        Self { command, cwd, input, timeout: None, window_bytes: WINDOW_BYTES, is_raw: false }
     }
 }
 
@@ -75,12 +80,17 @@ pub(crate) struct Report {
     pub exit_code: Option<i32>,
     /// What is new since the last result.
     pub stdout: String,
+    /// Likewise, of its standard error.
     pub stderr: String,
     /// Whether the middle of either was left out. The spool has it.
     pub truncated: bool,
     /// For `shell_output`. Null if the command has ended and printed nothing.
     pub spool_id: Option<String>,
+    /// How long it ran, or has run so far.
     pub duration_ms: f64,
+    /// How the output differs from what was printed, if that may matter.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<&'static str>,
 }
 
 #[derive(Clone, Default)]
@@ -103,6 +113,8 @@ pub(crate) struct Process {
     /// Whether its agent is waiting for it, so that it outlives its turn.
     is_carried_over: AtomicBool,
     output: Mutex<([Unread; 2], Option<Spool>)>,
+    /// The end of both streams, whether or not it has been read.
+    last_output: Mutex<Vec<u8>>,
     state: watch::Sender<State>,
 }
 
@@ -112,27 +124,29 @@ impl Process {
         engine: &Engine,
         id: String,
         Plan { launch, remote }: Plan,
-        order: Order,
+        request: CommandRequest,
         spool: Option<Spool>,
         held: impl Send + 'static,
     ) -> Result<Arc<Self>> {
-        let is_attached = matches!(order.input, Input::Attached);
+        let is_attached = matches!(request.input, Input::Attached);
         let needs_pipe = remote.is_some()
-            || matches!(&order.input, Input::Open)
-            || matches!(&order.input, Input::Text(text) if !text.is_empty());
+            || matches!(&request.input, Input::Open)
+            || matches!(&request.input, Input::Text(text) if !text.is_empty());
         let pipe = needs_pipe.then(feeder).transpose().map_err(cannot_start)?;
         let (input, sender) = pipe.unzip();
         let streams = Streams { input, is_attached: is_attached && remote.is_none() };
         let (tree, handle) = engine.keepers.start(launch, streams).map_err(cannot_start)?;
+        let unread = if request.is_raw { Unread::new } else { Unread::for_reading };
         let process = Arc::new(Self {
-            command: order.command,
+            command: request.command,
             started: Instant::now(),
             handle,
             is_remote: remote.is_some(),
             input: Mutex::new(sender),
             is_input_closed: AtomicBool::new(false),
             is_carried_over: AtomicBool::new(false),
-            output: Mutex::new(([(); 2].map(|()| Unread::new(order.window_bytes)), spool)),
+            output: Mutex::new(([(); 2].map(|()| unread(request.window_bytes)), spool)),
+            last_output: Mutex::default(),
             state: watch::Sender::default(),
             id,
         });
@@ -143,7 +157,7 @@ impl Process {
                 unreachable: remote.unreachable,
             }
         });
-        match order.input {
+        match request.input {
             // A command that has ended already has no need of it.
             Input::Text(text) if needs_pipe => drop(process.write(text.as_bytes(), true)),
             Input::Attached if needs_pipe => {
@@ -152,18 +166,18 @@ impl Process {
             _ => {}
         }
 
-        let deadline = order.timeout.map(|timeout| process.started + timeout);
-        let mut follower = Follower::new(process.clone(), held, far_end, is_attached);
+        let deadline = request.timeout.map(|timeout| process.started + timeout);
+        // The operator's own command may be printing a variable for another program.
+        let passwords = (!is_attached).then(|| engine.passwords.clone()).flatten();
+        let mut follower = Follower::new(process.clone(), held, far_end, is_attached, passwords);
         let follow = move || tree.follow(deadline, |event| follower.hear(event));
-        thread::Builder::new()
-            .name("turnbox-command".into())
-            .spawn(follow)
-            .map_err(cannot_start)?;
+        let builder = thread::Builder::new().name("turnbox-command".into());
+        builder.spawn(follow).map_err(cannot_start)?;
         Ok(process)
     }
 
     fn send(&self, bytes: Vec<u8>) -> Result<(), Option<Vec<u8>>> {
-        lock(&self.input).as_ref().ok_or(None)?.try_send(bytes).map_err(|error| match error {
+        self.input.lock().as_ref().ok_or(None)?.try_send(bytes).map_err(|error| match error {
             mpsc::TrySendError::Full(bytes) => Some(bytes),
             mpsc::TrySendError::Disconnected(_) => None,
         })
@@ -187,7 +201,7 @@ impl Process {
         }
         if closes {
             self.is_input_closed.store(true, Ordering::Relaxed);
-            lock(&self.input).take_if(|_| !self.is_remote);
+            self.input.lock().take_if(|_| !self.is_remote);
         }
         Ok(())
     }
@@ -198,7 +212,7 @@ impl Process {
             state.stopping.is_none() && state.stopping.replace(why).is_none()
         });
         if is_first {
-            lock(&self.input).take();
+            self.input.lock().take();
             self.handle.stop(if self.is_remote { remote::STOP } else { STOP });
         }
     }
@@ -231,31 +245,42 @@ impl Process {
 
     /// The status, the exit code and the time taken; or why the command could not be run.
     pub fn progress(&self) -> Result<(Status, Option<i32>, Duration)> {
-        self.state
-            .borrow()
-            .ending
-            .clone()
-            .unwrap_or_else(|| Ok((Status::Running, None, self.started.elapsed())))
+        let ending = self.state.borrow().ending.clone();
+        ending.unwrap_or_else(|| Ok((Status::Running, None, self.started.elapsed())))
     }
 
     pub fn spool_id(&self) -> Option<String> {
-        let (is_running, (_, spool)) = (self.status() == Status::Running, &mut *lock(&self.output));
+        let (is_running, (_, spool)) = (self.status() == Status::Running, &mut *self.output.lock());
         let exists =
             spool.as_mut().is_some_and(|spool| spool.exists() || (is_running && spool.open()));
         exists.then(|| self.id.clone())
     }
 
+    pub fn last_output(&self) -> String {
+        let mut shown = Unread::for_reading(QUOTED_BYTES);
+        shown.push(&self.last_output.lock());
+        shown.take(false).text.trim_start_matches('\u{fffd}').to_owned()
+    }
+
+    fn note_output(&self, bytes: &[u8]) {
+        let mut last = self.last_output.lock();
+        last.extend(&bytes[bytes.len().saturating_sub(QUOTED_BYTES)..]);
+        let excess = last.len().saturating_sub(QUOTED_BYTES);
+        last.drain(..excess);
+    }
+
     /// Takes the output that is new.
     pub fn report(&self) -> Result<Report> {
         let (status, exit_code, duration) = self.progress()?;
-        let [(stdout, is_out_cut), (stderr, is_err_cut)] =
-            lock(&self.output).0.each_mut().map(|stream| stream.take(status == Status::Running));
+        let [out, err] =
+            self.output.lock().0.each_mut().map(|stream| stream.take(status == Status::Running));
         Ok(Report {
             status,
             exit_code,
-            stdout,
-            stderr,
-            truncated: is_out_cut || is_err_cut,
+            stdout: out.text,
+            stderr: err.text,
+            truncated: out.is_cut || err.is_cut,
+            note: out.note.or(err.note),
             spool_id: self.spool_id(),
             duration_ms: duration.as_micros() as f64 / 1000.0,
         })
@@ -263,14 +288,13 @@ impl Process {
 }
 
 fn cannot_start(cause: io::Error) -> Error {
-    ErrorCode::Unavailable
-        .because(format!("The command cannot be started: {cause}. `turnbox doctor` may say more."))
+    error!(Unavailable, "The command cannot be started: {cause}. `turnbox doctor` may say more.")
 }
 
 /// A pipe, and a queue that a thread empties into it, since a write may block for ever.
 fn feeder() -> io::Result<(io::PipeReader, SyncSender<Vec<u8>>)> {
-    let ((reader, writer), (sender, queue)) =
-        (io::pipe()?, mpsc::sync_channel::<Vec<u8>>(MAX_QUEUED_WRITES));
+    let (reader, writer) = io::pipe()?;
+    let (sender, queue) = mpsc::sync_channel::<Vec<u8>>(MAX_QUEUED_WRITES);
     let feed =
         move |mut writer: PipeWriter| queue.iter().try_for_each(|bytes| writer.write_all(&bytes));
     thread::Builder::new().name("turnbox-input".into()).spawn(move || feed(writer))?;

@@ -1,39 +1,41 @@
 //! Commands in a container, which is kept for the agent from one host to the next.
 
+use std::fs::File;
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
-use tokio::sync::Mutex;
+use turnbox_core::store::{hash, unusable};
+use turnbox_gate::{DockerSandbox, Result, clipped, error, fail};
 
 use super::{Backend, Job, Plan, Remote, Settings, client, refuse_own_files, text};
-use crate::error::{ErrorCode, Result, fail};
-use crate::gate::DockerSandbox;
 use crate::os::{self, Launch};
 use crate::shell::{Engine, remote};
-use crate::store::{Scratch, hash};
-use crate::text::clipped;
+use crate::store::Scratch;
 
 /// Where the container has the scratch folders of the hosts that use it.
 const MOUNT: &str = "/run/turnbox";
 /// The container's first process. Waiting is how a shell reaps the orphans that it is given.
 const IDLE: &str = "trap exit TERM; while :; do sleep 3600 & wait; done";
 /// Enough to pull an image.
-const PATIENCE: Duration = Duration::from_secs(600);
+const TIME_LIMIT: Duration = Duration::from_secs(600);
+/// Processes and threads.
+const MAX_TASKS: &str = "--pids-limit=4096";
 
 pub struct Docker {
+    scratch_root: PathBuf,
     scratch: Scratch,
     command: Vec<String>,
     name: String,
     workspace: String,
     mounted: Option<PathBuf>,
-    /// What follows `run`, and its hash.
-    creation: (Vec<String>, String),
+    /// What follows `run`.
+    options: Vec<String>,
+    /// Tells the mounted folders from others that were made later under the same names.
+    mounts: String,
     is_known_to_run: Arc<AtomicBool>,
-    starting: Mutex<()>,
 }
 
 impl Docker {
@@ -63,68 +65,70 @@ impl Docker {
             options.extend(value.as_ref().map(|value| format!("--{flag}={value}")));
         }
         options.extend(["--", &docker.image, "-c", IDLE].map(Into::into));
-        // A container still has a folder that was deleted and made again under the same name.
         let folders = workspace.iter().chain([&shared]).map(|folder| os::identity(folder));
-        let fingerprint = hash(format!("{options:?}{:?}", folders.collect::<Vec<_>>()).as_bytes());
+        let mounts = format!("{:?}", folders.collect::<Vec<_>>());
 
         Ok(Self {
+            scratch_root: engine.scratch.clone(),
             scratch,
             command: docker.words().into_iter().map(Into::into).collect(),
             name,
             workspace: workspace.as_deref().map_or("/".to_owned(), text),
             mounted: workspace.clone(),
-            creation: (options, fingerprint),
+            options,
+            mounts,
             is_known_to_run: Arc::default(),
-            starting: Mutex::default(),
         })
     }
 
     fn client(&self, arguments: &[&str]) -> Result<Launch> {
         let (program, options) =
             self.command.split_first().map_or(("", &[][..]), |(first, rest)| (first, rest));
-        client(
-            program,
-            options
-                .iter()
-                .map(String::as_str)
-                .chain(arguments.iter().copied())
-                .map(Into::into)
-                .collect(),
-            &self.scratch,
-            self.mounted.as_deref(),
-        )
+        let arguments = options.iter().map(String::as_str).chain(arguments.iter().copied());
+        client(program, arguments.map(Into::into).collect(), &self.scratch, self.mounted.as_deref())
     }
 
     /// Gives what the engine printed, or what it complained of.
     async fn ask(&self, arguments: &[&str]) -> Result<Result<String, String>> {
         let launch = self.client(arguments)?;
-        let ran = tokio::task::spawn_blocking(move || os::run_detached(&launch, PATIENCE)).await;
-        Ok(ran.unwrap_or_else(|cause| Err(cause.to_string())))
+        os::unblock(move || Ok(os::run_detached(&launch, TIME_LIMIT))).await
     }
 
-    async fn is_current(&self) -> Result<Option<bool>> {
-        let format = r#"{{.State.Running}} {{index .Config.Labels "turnbox.settings"}}"#;
-        let found = self.ask(&["container", "inspect", "--format", format, &self.name]).await?;
-        Ok(found.ok().map(|found| found.trim() == format!("true {}", self.creation.1)))
+    /// Waits until no other host is starting the container. Gives the mounts that it last started with.
+    async fn named_lock(&self) -> Result<(File, String)> {
+        let file = Scratch::shared_file(&self.scratch_root, &self.name)?;
+        let wait =
+            move || file.lock().and_then(|()| io::read_to_string(&file)).map(|read| (file, read));
+        os::unblock(|| Ok(wait())).await?.map_err(|cause| unusable(&self.scratch_root, &cause))
     }
 
-    /// Starts the container, in place of one that has stopped or has other settings.
+    /// Starts the container. Only one that has other settings is replaced.
     async fn start(&self) -> Result<()> {
-        let _alone = self.starting.lock().await;
-        match self.is_current().await? {
-            Some(true) => return Ok(()),
-            Some(false) => drop(self.ask(&["rm", "--force", &self.name]).await?),
-            None => {}
-        }
-        let label = format!("--label=turnbox.settings={}", self.creation.1);
-        let run = ["run", "--detach", "--name", &self.name, &label].into_iter();
-        let created = self
-            .ask(&run.chain(self.creation.0.iter().map(String::as_str)).collect::<Vec<_>>())
-            .await?;
-        // Another host may have got there first.
-        if let Err(said) = created
-            && self.is_current().await? != Some(true)
-        {
+        let (mut record, last_mounts) = self.named_lock().await?;
+        // The first is what new containers are labelled with. Those of 0.1.0 have the second.
+        let labels =
+            ["", &self.mounts].map(|more| hash(format!("{:?}{more}", self.options).as_bytes()));
+        let format = r#"{{index .Config.Labels "turnbox.settings"}} {{.State.Status}}"#;
+        let found = self.ask(&["container", "inspect", "--format", format, &self.name]).await?;
+        let started = match found.as_ref().ok().and_then(|found| found.trim().split_once(' ')) {
+            Some((label, status)) if labels.iter().any(|own| own == label) => {
+                if status == "running" && last_mounts == self.mounts {
+                    return Ok(());
+                }
+                // A running container still has a folder that was deleted and made again.
+                self.ask(&["restart", "-t", "0", &self.name]).await?
+            }
+            other => {
+                if other.is_some() {
+                    drop(self.ask(&["rm", "--force", "--volumes", &self.name]).await?);
+                }
+                let label = format!("--label=turnbox.settings={}", labels[0]);
+                let mut run = vec!["run", "--detach", "--name", &self.name, &label, MAX_TASKS];
+                run.extend(self.options.iter().map(String::as_str));
+                self.ask(&run).await?
+            }
+        };
+        if let Err(said) = started {
             fail!(
                 Unavailable,
                 "The container cannot be started: {}\nCheck the agent's `docker` settings; `turnbox \
@@ -132,7 +136,10 @@ impl Docker {
                 clipped(said.trim(), 2000)
             );
         }
-        Ok(())
+        let emptied = record.set_len(0).and_then(|()| record.rewind());
+        emptied
+            .and_then(|()| record.write_all(self.mounts.as_bytes()))
+            .map_err(|cause| unusable(&self.scratch_root, &cause))
     }
 }
 
@@ -143,6 +150,7 @@ fn mount(source: &Path, target: &str, is_read_only: bool) -> String {
     format!(r#"--mount=type=bind,"source={source}","target={target}"{mode}"#)
 }
 
+#[async_trait::async_trait]
 impl Backend for Docker {
     fn scratch(&self) -> &Scratch {
         &self.scratch
@@ -152,27 +160,19 @@ impl Backend for Docker {
         Some(format!("{MOUNT}/{}", self.scratch.path.file_name()?.display()))
     }
 
-    fn plan<'a>(
-        &'a self,
-        Job { id, command, cwd, variables }: Job<'a>,
-    ) -> BoxFuture<'a, Result<Plan>> {
-        async move {
-            if !self.is_known_to_run.load(Ordering::Relaxed) {
-                self.start().await?;
-                self.is_known_to_run.store(true, Ordering::Relaxed);
-            }
-            let is_known_to_run = self.is_known_to_run.clone();
-            let unreachable = Box::new(move |said: &str| {
-                is_known_to_run.store(false, Ordering::Relaxed);
-                ErrorCode::Unavailable.because(format!(
-                    "The container was lost: {said}\nThe next command starts it again."
-                ))
-            });
-            let opening = remote::opening(id, [&self.workspace, cwd], command, &variables);
-            let launch =
-                self.client(&["exec", "--interactive", &self.name, "sh", "-c", remote::BOOTSTRAP])?;
-            Ok(Plan { launch, remote: Some(Remote { opening, unreachable }) })
+    async fn plan(&self, Job { id, command, cwd, variables }: Job<'_>) -> Result<Plan> {
+        if !self.is_known_to_run.load(Ordering::Relaxed) {
+            self.start().await?;
+            self.is_known_to_run.store(true, Ordering::Relaxed);
         }
-        .boxed()
+        let is_known_to_run = self.is_known_to_run.clone();
+        let unreachable = Box::new(move |said: &str| {
+            is_known_to_run.store(false, Ordering::Relaxed);
+            error!(Unavailable, "The container was lost: {said}\nThe next command starts it again.")
+        });
+        let opening = remote::opening(id, [&self.workspace, cwd], command, &variables);
+        let launch =
+            self.client(&["exec", "--interactive", &self.name, "sh", "-c", remote::BOOTSTRAP])?;
+        Ok(Plan { launch, remote: Some(Remote { opening, unreachable }) })
     }
 }

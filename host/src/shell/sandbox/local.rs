@@ -3,17 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, ready};
+use turnbox_core::store::create_folder;
+use turnbox_gate::{NativeSandbox, Result, clipped, error, fail};
 
-use super::{Backend, Job, Plan, Settings, refuse_own_files, text};
-use crate::error::{ErrorCode, Result, fail};
-use crate::folders::reached_from;
-use crate::gate::NativeSandbox;
+use super::{Backend, Job, Plan, Settings, credentials, refuse_own_files, text};
 use crate::os::{self, Confinement, Launch, Stop};
 use crate::shell::{Engine, environment};
-use crate::store::{Scratch, create_folder};
-use crate::text::clipped;
+use crate::store::Scratch;
 
 /// Enough to remove a lock file after Ctrl-C has ended the host.
 const WHEN_ORPHANED: Stop = Stop { asks_first: true, grace: Duration::from_millis(250) };
@@ -24,6 +20,8 @@ pub struct Local {
     workspace: PathBuf,
     secrets: Vec<String>,
     confinement: Option<Confinement>,
+    /// Apart from `scratch`, which commands may list and read.
+    pipes: Option<Scratch>,
 }
 
 impl Local {
@@ -33,22 +31,22 @@ impl Local {
         native: Option<&NativeSandbox>,
     ) -> Result<Self> {
         let scratch = Scratch::new(&engine.scratch, "local")?;
-        let confinement = native
+        let mut confinement = native
             .map(|native| confinement(engine, settings, native, &scratch.path))
             .transpose()?;
+        let mut pipes = None;
+        if let Some(confinement) = confinement.as_mut().filter(|it| !it.level.has_sockets) {
+            let folder = &pipes.insert(Scratch::new(&engine.scratch, "pipes")?).path;
+            confinement.pipes = Some(text(folder));
+        }
         let workspace =
             settings.workspace.clone().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
-        Ok(Self {
-            scratch,
-            shell: environment::user_shell(),
-            workspace,
-            secrets: engine.secrets.clone(),
-            confinement,
-        })
+        let (shell, secrets) = (environment::user_shell(), engine.secrets.clone());
+        Ok(Self { scratch, shell, workspace, secrets, confinement, pipes })
     }
 
     fn launch(&self, Job { command, cwd, mut variables, .. }: Job<'_>) -> Result<Launch> {
-        let folder = reached_from(&self.workspace, Path::new(&os::name_from_text(cwd)));
+        let folder = self.workspace.join(shellexpand::path::tilde(&os::name_from_text(cwd)));
         let folder: PathBuf = folder.components().collect();
         if !folder.is_dir() {
             fail!(
@@ -59,7 +57,7 @@ impl Local {
         }
         variables.push(("PWD".to_owned(), text(&folder)));
         if self.confinement.is_some() {
-            variables.push(("TMPDIR".to_owned(), text(&temporary(&self.scratch.path))));
+            variables.push(("TMPDIR".to_owned(), text(temporary(&self.scratch.path))));
         }
         let mut environment = environment::without_secrets(&self.secrets);
         for (name, value) in variables {
@@ -71,14 +69,9 @@ impl Local {
                 None => environment.push((name, value)),
             }
         }
-        Ok(Launch {
-            program: self.shell.clone(),
-            arguments: ["-c", "--", command].map(Into::into).into(),
-            environment,
-            folder: text(&folder),
-            confinement: self.confinement.clone(),
-            when_orphaned: WHEN_ORPHANED,
-        })
+        let launch =
+            Launch::new(self.shell.as_ref(), &["-c", "--", command], folder, WHEN_ORPHANED);
+        Ok(Launch { environment, confinement: self.confinement.clone(), ..launch })
     }
 }
 
@@ -92,32 +85,52 @@ fn confinement(
     native: &NativeSandbox,
     scratch: &Path,
 ) -> Result<Confinement> {
-    os::process::confinement_level().map_err(|why| {
-        ErrorCode::Unavailable
-            .because(format!("The native sandbox cannot be used here: {why}. Choose another."))
+    let level = os::process::confinement_level().map_err(|why| {
+        error!(Unavailable, "The native sandbox cannot be used here: {why}. Choose another.")
     })?;
-    let more = native.writable.iter().map(|folder| {
-        folder.canonicalize().map_err(|cause| {
-            ErrorCode::Unavailable
-                .because(format!("{}, in `native.writable`: {cause}. Create it.", folder.display()))
-        })
-    });
-    let mut writable =
-        settings.workspace.iter().cloned().map(Ok).chain(more).collect::<Result<Vec<_>>>()?;
+    let mut writable = real_paths(&native.writable, "writable")?;
+    let shown = [real_paths(&native.readable, "readable")?, writable.clone()].concat();
+    let is_shown = |secret: &PathBuf| shown.iter().any(|path| secret.starts_with(path));
+    let mut hidden: Vec<_> =
+        credentials::in_home_folder().filter(|secret| !is_shown(secret)).collect();
+    if let Some(workspace) = &settings.workspace
+        && let Some(secret) = hidden.iter().find(|secret| secret.starts_with(workspace))
+    {
+        fail!(
+            Unavailable,
+            "The sandbox cannot hide {}, which is inside the workspace. Give the turn a narrower \
+             folder, or name it in `native.readable`.",
+            secret.display()
+        );
+    }
+    // One file of a hidden folder, such as `~/.ssh/known_hosts`.
+    let is_inside = |path: &&PathBuf| hidden.iter().any(|secret| path.starts_with(secret));
+    let mut readable: Vec<_> = shown.iter().filter(is_inside).cloned().collect();
+    readable.extend(settings.workspace.iter().cloned().chain([scratch.to_owned()]));
+    hidden.extend(engine.own_files.real_paths());
+
+    writable.extend(settings.workspace.clone());
     writable.iter().try_for_each(|folder| refuse_own_files(engine, folder))?;
     if settings.is_read_only {
         writable.clear();
     }
     create_folder(&temporary(scratch))?;
     writable.push(temporary(scratch));
-    Ok(Confinement {
-        hidden: engine.own_files.real_paths().map(|path| text(&path)).collect(),
-        readable: settings.workspace.as_deref().into_iter().chain([scratch]).map(text).collect(),
-        writable: writable.iter().map(|path| text(path)).collect(),
-        has_network: native.network,
-    })
+    let [hidden, readable, writable] =
+        [hidden, readable, writable].map(|paths| paths.iter().map(text).collect());
+    Ok(Confinement { hidden, readable, writable, has_network: native.network, level, pipes: None })
 }
 
+fn real_paths(paths: &[PathBuf], key: &str) -> Result<Vec<PathBuf>> {
+    let real = |path: &PathBuf| {
+        path.canonicalize().map_err(|cause| {
+            error!(Unavailable, "{}, in `native.{key}`: {cause}. Create it.", path.display())
+        })
+    };
+    paths.iter().map(real).collect()
+}
+
+#[async_trait::async_trait]
 impl Backend for Local {
     fn scratch(&self) -> &Scratch {
         &self.scratch
@@ -127,7 +140,11 @@ impl Backend for Local {
         Some(text(&self.scratch.path))
     }
 
-    fn plan<'a>(&'a self, job: Job<'a>) -> BoxFuture<'a, Result<Plan>> {
-        ready(self.launch(job).map(|launch| Plan { launch, remote: None })).boxed()
+    fn pipes(&self) -> Option<&Path> {
+        self.pipes.as_ref().map(|folder| &*folder.path)
+    }
+
+    async fn plan(&self, job: Job<'_>) -> Result<Plan> {
+        Ok(Plan { launch: self.launch(job)?, remote: None })
     }
 }

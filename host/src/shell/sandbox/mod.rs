@@ -1,17 +1,16 @@
 //! The places where a command can run.
 
+mod credentials;
 mod docker;
 mod local;
 mod ssh;
 
 use std::path::{Path, PathBuf};
 
-use futures_util::future::BoxFuture;
+use turnbox_gate::{Error, Result, Sandbox, error, fail};
 
 use super::{Engine, environment, remote};
-use crate::error::{Error, ErrorCode, Result, fail};
-use crate::gate::Sandbox;
-use crate::os::{self, Launch};
+use crate::os::{self, Launch, name_to_text as text};
 use crate::store::Scratch;
 
 /// What a sandbox is set up for. Turns with equal settings share one.
@@ -23,6 +22,7 @@ pub(super) struct Settings {
     pub workspace: Option<PathBuf>,
     pub is_read_only: bool,
     pub passed_variables: Vec<String>,
+    pub time_zone: Option<String>,
 }
 
 impl Settings {
@@ -54,13 +54,19 @@ pub(super) struct Remote {
     pub unreachable: Box<dyn Fn(&str) -> Error + Send>,
 }
 
+#[async_trait::async_trait]
 pub(super) trait Backend: Send + Sync {
     fn scratch(&self) -> &Scratch;
 
     /// Where commands find the scratch folder, if they can.
     fn scratch_inside(&self) -> Option<String>;
 
-    fn plan<'a>(&'a self, job: Job<'a>) -> BoxFuture<'a, Result<Plan>>;
+    /// Where the SDK's named pipes are, if commands can open no socket.
+    fn pipes(&self) -> Option<&Path> {
+        None
+    }
+
+    async fn plan(&self, job: Job<'_>) -> Result<Plan>;
 }
 
 /// Fails, rather than give less than was asked for.
@@ -70,11 +76,8 @@ pub(super) fn set_up(engine: &Engine, settings: &Settings) -> Result<Box<dyn Bac
         Sandbox::Native(native) => Box::new(local::Local::new(engine, settings, Some(native))?),
         Sandbox::Docker(docker) => Box::new(docker::Docker::new(engine, settings, docker)?),
         Sandbox::Ssh(ssh) => Box::new(ssh::Ssh::new(engine, ssh)?),
+        other => fail!(Unavailable, "This host has no `{}` sandbox.", other.name()),
     })
-}
-
-fn text(path: &Path) -> String {
-    os::name_to_text(path.as_os_str())
 }
 
 /// Neither Landlock nor a mount can take part of a folder away from whoever can write in it.
@@ -102,18 +105,12 @@ fn client(
     let found =
         writable.map_or_else(|| os::find_program(name), |it| os::find_program_outside(name, it));
     let program = found.ok_or_else(|| {
-        ErrorCode::Unavailable.because(format!(
+        error!(
+            Unavailable,
             "The sandbox needs `{name}`, which is not on the PATH. Install it, or choose another \
              sandbox; `turnbox doctor` shows which work."
-        ))
+        )
     })?;
-    let (environment, folder) = (environment::all().collect(), text(&scratch.path));
-    Ok(Launch {
-        program: text(&program),
-        arguments,
-        environment,
-        folder,
-        confinement: None,
-        when_orphaned: remote::STOP,
-    })
+    let launch = Launch::new(&program, &arguments, &scratch.path, remote::STOP);
+    Ok(Launch { environment: environment::all().collect(), ..launch })
 }

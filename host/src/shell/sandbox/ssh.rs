@@ -2,23 +2,22 @@
 
 use std::env;
 
-use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, ready};
+use turnbox_core::store::{replace_file, unusable};
+use turnbox_gate::{Error, Result, SshSandbox, error, fail};
 
 use super::{Backend, Job, Plan, Remote, client, text};
-use crate::error::{Error, ErrorCode, Result, fail};
-use crate::gate::SshSandbox;
 use crate::shell::{Engine, quoted, remote};
-use crate::store::{Scratch, replace_file, unusable};
+use crate::store::Scratch;
 
 /// These come first, and so win over the user's configuration.
-const OPTIONS: [&str; 10] = [
+const OPTIONS: [&str; 11] = [
     "BatchMode=yes",
     "StrictHostKeyChecking=yes",
     "ForwardAgent=no",
     "ForwardX11=no",
     "ClearAllForwardings=yes",
     "ControlMaster=no",
+    "ControlPath=none",
     "RemoteCommand=none",
     "ConnectTimeout=15",
     "ServerAliveInterval=15",
@@ -85,9 +84,10 @@ fn unreachable(said: &str) -> Error {
     } else {
         "Check the agent's `ssh` settings, and that the machine is up"
     };
-    ErrorCode::Unavailable.because(format!("ssh ended before the command did: {said}\n{next}."))
+    error!(Unavailable, "ssh ended before the command did: {said}\n{next}.")
 }
 
+#[async_trait::async_trait]
 impl Backend for Ssh {
     fn scratch(&self) -> &Scratch {
         &self.scratch
@@ -97,16 +97,9 @@ impl Backend for Ssh {
         None
     }
 
-    fn plan<'a>(
-        &'a self,
-        Job { id, command, cwd, variables }: Job<'a>,
-    ) -> BoxFuture<'a, Result<Plan>> {
+    async fn plan(&self, Job { id, command, cwd, variables }: Job<'_>) -> Result<Plan> {
         let opening = remote::opening(id, [&self.workdir, cwd], command, &variables);
         let remote = Some(Remote { opening, unreachable: Box::new(unreachable) });
-        ready(
-            client("ssh", self.arguments.clone(), &self.scratch, None)
-                .map(|launch| Plan { launch, remote }),
-        )
-        .boxed()
+        Ok(Plan { launch: client("ssh", self.arguments.clone(), &self.scratch, None)?, remote })
     }
 }

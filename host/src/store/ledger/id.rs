@@ -1,14 +1,16 @@
 //! A record's id, such as `task-12`.
 
-use std::fmt;
 use std::marker::PhantomData;
 
-use rusqlite::types::{Assign, ToSql};
+use rusqlite::types::{ToSql, ToSqlOutput};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::Record;
 
 /// The default is the id of a record that has not been saved.
+#[derive(derive_more::Display)]
+#[display("{}-{_0}", R::KIND)]
+#[display(bound(R: Record))]
 pub(crate) struct Id<R>(i64, PhantomData<fn() -> R>);
 
 impl<R: Record> Id<R> {
@@ -45,12 +47,6 @@ impl<R> PartialEq for Id<R> {
     }
 }
 
-impl<R: Record> fmt::Display for Id<R> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}-{}", R::KIND, self.0)
-    }
-}
-
 impl<R: Record> Serialize for Id<R> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
@@ -66,7 +62,7 @@ impl<'de, R: Record> Deserialize<'de> for Id<R> {
 
 /// As other records hold it.
 impl<R: Record> ToSql for Id<R> {
-    fn to_sql(&self, place: Assign) -> rusqlite::Result<()> {
-        self.to_string().to_sql(place)
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        Ok(self.to_string().into())
     }
 }

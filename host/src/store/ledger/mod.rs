@@ -1,119 +1,173 @@
-//! What agents have said and have yet to do: chats, wakes, tasks, notes, worktrees and locks.
+//! What hosts share: chats, wakes, tasks, notes, worktrees, locks, agents' settings, tokens and approvals.
+//!
+//! Each operation is async and whole: one transaction, or one file replaced. Writes go in order to a
+//! thread of their own, and reads to another, so that no read waits for a writer. A write is made
+//! even if its future is dropped. The few small writes of every message are made on the caller's
+//! thread if nothing is in their way, since handing one over takes longer than making it.
 
+mod accounts;
+mod approvals;
+mod chats;
+mod host_lock;
 mod id;
+mod questions;
+mod queue;
 mod records;
+mod repository;
+mod settings;
+mod subscription;
+mod tasks;
+mod tokens;
+mod transaction;
+mod turns;
+mod worker;
 
-use rusqlite::types::Type;
-use rusqlite::{Connection, Params, Transaction, TransactionBehavior};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use futures_channel::oneshot;
+use rusqlite::TransactionBehavior::{self, Deferred, Immediate};
+use tokio::sync::watch;
+use turnbox_core::store::Folders;
+use turnbox_gate::{Limits, Result, error};
+
+pub(crate) use self::accounts::Actor;
+pub(crate) use self::chats::{Outgoing, Sender};
+use self::host_lock::HostLock;
 pub(crate) use self::id::Id;
+pub(crate) use self::queue::ClaimedWake;
 pub use self::records::WakeReason;
 pub(crate) use self::records::*;
-use super::Store;
+pub(crate) use self::repository::MAX_LOCKS;
+pub(crate) use self::settings::{AgentSettings, restored, stored};
+pub(crate) use self::subscription::Subscription;
+use self::transaction::Transaction;
+pub(crate) use self::turns::{Ending, Sleep, WakeWhen};
+use self::worker::{Size, Worker};
 use super::database::{Database, Layout};
-use crate::error::{ErrorCode, Result};
-use crate::text::clipped;
 
-pub(super) const LAYOUT: Layout = Layout {
+const LAYOUT: Layout = Layout {
     name: "ledger",
-    version: 1,
-    schema: include_str!("schema.sql"),
+    migrations: &[include_str!("ledger-1.sql"), include_str!("ledger-2.sql")],
     loss: "chats, notes, tasks and pending wakes are then lost",
 };
 
-pub(crate) trait Record: Serialize + DeserializeOwned {
-    const TABLE: &str;
-    /// What its ids start with.
-    const KIND: &str;
+pub(crate) type Clock = Box<dyn Fn() -> SystemTime + Send + Sync>;
 
-    fn id(&mut self) -> &mut Id<Self>;
+/// Clones are the same ledger.
+#[derive(Clone)]
+pub(crate) struct Ledger(Arc<Shared>);
+
+struct Shared {
+    folders: Folders,
+    limits: Arc<Limits>,
+    clock: Option<Clock>,
+    writer: Worker,
+    reader: Worker,
+    host_lock: OnceLock<Result<HostLock>>,
+    changes: watch::Sender<()>,
+    watcher: OnceLock<Option<notify::RecommendedWatcher>>,
 }
 
-/// The ledger, within one transaction.
-pub(crate) struct Ledger<'a> {
-    database: &'a Database,
-    connection: &'a Connection,
-    /// Milliseconds since the Unix epoch.
-    pub now: i64,
-}
+impl Ledger {
+    pub fn new(folders: Folders, limits: Arc<Limits>, clock: Option<Clock>) -> Self {
+        let [writer, reader] =
+            [(); 2].map(|()| Worker::new(Database::new(folders.store(), LAYOUT)));
+        let (host_lock, changes, watcher) = Default::default();
+        Self(Arc::new(Shared {
+            folders,
+            limits,
+            clock,
+            writer,
+            reader,
+            host_lock,
+            changes,
+            watcher,
+        }))
+    }
 
-impl Store {
+    /// Waits for the writes that have been asked for so far.
+    pub async fn flush(&self) {
+        let _ = self.on(&self.0.writer, Size::Any, |_, _| Ok(())).await;
+    }
+
+    fn read<T, F>(&self, body: F) -> impl Future<Output = Result<T>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&Transaction<'_>) -> Result<T> + Send + 'static,
+    {
+        self.on(&self.0.reader, Size::Any, |ledger, database| {
+            ledger.transaction(database, Deferred, body)
+        })
+    }
+
     /// Makes all of `body`'s changes, or if it fails none. No other process writes meanwhile.
-    pub fn ledger<T>(&self, now: i64, body: impl FnOnce(&Ledger<'_>) -> Result<T>) -> Result<T> {
-        self.ledger.with(|connection| {
-            let transaction =
-                Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
-            let value = body(&Ledger { database: &self.ledger, connection, now })?;
-            transaction.commit()?;
+    fn write<T, F>(&self, body: F) -> impl Future<Output = Result<T>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&Transaction<'_>) -> Result<T> + Send + 'static,
+    {
+        self.write_sized(Size::Any, body)
+    }
+
+    fn write_sized<T, F>(&self, size: Size, body: F) -> impl Future<Output = Result<T>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&Transaction<'_>) -> Result<T> + Send + 'static,
+    {
+        self.on(&self.0.writer, size, |it, database| it.transaction(database, Immediate, body))
+    }
+
+    fn on<T, F>(
+        &self,
+        worker: &Worker,
+        size: Size,
+        job: F,
+    ) -> impl Future<Output = Result<T>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&Self, &Database) -> Result<T> + Send + 'static,
+    {
+        let (ledger, (sender, result)) = (self.clone(), oneshot::channel());
+        worker.run(size, move |database| {
+            let result = job(&ledger, database);
+            drop(ledger);
+            drop(sender.send(result));
+        });
+        let stopped = |_| error!(Internal, "The ledger's thread has stopped. Please report this.");
+        async move { result.await.map_err(stopped)? }
+    }
+
+    fn transaction<T>(
+        &self,
+        database: &Database,
+        behaviour: TransactionBehavior,
+        body: impl FnOnce(&Transaction<'_>) -> Result<T>,
+    ) -> Result<T> {
+        database.with(|connection| {
+            let sql = rusqlite::Transaction::new_unchecked(connection, behaviour)?;
+            let now = self.0.clock.as_ref().map_or_else(SystemTime::now, |clock| clock());
+            let now = millis(now.duration_since(UNIX_EPOCH).unwrap_or_default());
+            let before = connection.total_changes();
+            let limits = &self.0.limits;
+            let value = body(&Transaction { ledger: self, limits, database, connection, now })?;
+            sql.commit()?;
+            if connection.total_changes() != before {
+                self.announce();
+            }
             Ok(value)
         })
     }
 }
 
-impl Ledger<'_> {
-    fn attempt<T>(&self, body: impl FnOnce() -> rusqlite::Result<T>) -> Result<T> {
-        body().map_err(|cause| self.database.explain(cause.into()))
-    }
+fn millis(time: Duration) -> i64 {
+    // Far from overflowing when added to the present.
+    time.as_millis().min(1 << 50) as i64
+}
 
-    /// `filter` is what follows `WHERE`, here and below. It is never a caller's text.
-    pub fn all<R: Record>(&self, filter: &str, values: impl Params) -> Result<Vec<R>> {
-        let read = |row: &rusqlite::Row<'_>| {
-            serde_json::from_str(row.get_ref(0)?.as_str()?).map_err(|cause| {
-                rusqlite::Error::FromSqlConversionFailure(0, Type::Text, cause.into())
-            })
-        };
-        let sql = format!("SELECT body FROM {} WHERE {filter}", R::TABLE);
-        self.attempt(|| self.connection.prepare_cached(&sql)?.query_map(values, read)?.collect())
-    }
-
-    pub fn first<R: Record>(&self, filter: &str, values: impl Params) -> Result<Option<R>> {
-        Ok(self.all(&format!("{filter} LIMIT 1"), values)?.pop())
-    }
-
-    pub fn count<R: Record>(&self, filter: &str, values: impl Params) -> Result<u32> {
-        let sql = format!("SELECT count(*) FROM {} WHERE {filter}", R::TABLE);
-        self.attempt(|| self.connection.prepare_cached(&sql)?.query_row(values, |row| row.get(0)))
-    }
-
-    pub fn remove<R: Record>(&self, filter: &str, values: impl Params) -> Result<()> {
-        let sql = format!("DELETE FROM {} WHERE {filter}", R::TABLE);
-        self.attempt(|| self.connection.prepare_cached(&sql)?.execute(values).map(drop))
-    }
-
-    pub fn get<R: Record>(&self, id: Id<R>) -> Result<R> {
-        self.named(&id.to_string())
-    }
-
-    /// Finds a record by an id that a caller gave.
-    pub fn named<R: Record>(&self, id: &str) -> Result<R> {
-        let found = Id::<R>::parse(id).map(|id| self.first("id = ?", [id.number()])).transpose()?;
-        found.flatten().ok_or_else(|| {
-            let kind = R::KIND;
-            ErrorCode::NotFound.because(format!(
-                "There is no {kind} `{}`. Use an id like `{kind}-1` from an earlier result.",
-                clipped(id, 80)
-            ))
-        })
-    }
-
-    /// Replaces a record, or gives a new one its id and adds it.
-    pub fn save<R: Record>(&self, record: &mut R) -> Result<Id<R>> {
-        let table = R::TABLE;
-        self.attempt(|| {
-            if *record.id() == Id::default() {
-                let mut next = self
-                    .connection
-                    .prepare_cached(&format!("SELECT coalesce(max(id), 0) + 1 FROM {table}"))?;
-                *record.id() = Id::new(next.query_row([], |row| row.get(0))?);
-            }
-            let body = serde_json::to_string(record)
-                .map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))?;
-            let mut put = self
-                .connection
-                .prepare_cached(&format!("REPLACE INTO {table} (id, body) VALUES (?, ?)"))?;
-            put.execute((record.id().number(), body)).map(|_| *record.id())
-        })
-    }
+/// A time in the ledger, as RFC 3339.
+pub(crate) fn shown_time(millis: i64) -> String {
+    const LATEST: i64 = 253_402_300_799_000;
+    let time = UNIX_EPOCH + Duration::from_millis(millis.clamp(0, LATEST) as u64);
+    humantime::format_rfc3339_seconds(time).to_string()
 }

@@ -2,12 +2,20 @@
 //! higher version of the ledger, so that an older host refuses it rather than misreads it.
 
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use turnbox_gate::{Ceiling, DoneWhen};
 
-use super::{Id, Record};
-use crate::done::DoneWhen;
-use crate::gate::Ceiling;
+use super::Id;
+
+pub(crate) trait Record: Serialize + DeserializeOwned + Send + 'static {
+    const TABLE: &str;
+    /// What its ids start with.
+    const KIND: &str;
+
+    fn id(&mut self) -> &mut Id<Self>;
+}
 
 macro_rules! records {
     ($($type:ident in $table:literal as $kind:literal,)*) => {$(
@@ -26,7 +34,7 @@ records! {
     Account in "accounts" as "account",
     Chat in "chats" as "chat",
     Checklist in "checklists" as "checklist",
-    Errand in "wakes" as "wake",
+    WakeRecord in "wakes" as "wake",
     Lock in "locks" as "lock",
     Post in "posts" as "message",
     Task in "tasks" as "task",
@@ -37,8 +45,11 @@ records! {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Account {
+    #[serde(skip)]
     pub id: Id<Self>,
     pub agent: String,
+    /// For turns that name no agent, whose it is.
+    pub workspace: Option<String>,
     pub notes: String,
     /// The chat of the turns that no other chat started.
     pub chat: Id<Chat>,
@@ -47,11 +58,14 @@ pub(crate) struct Account {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Chat {
+    #[serde(skip)]
     pub id: Id<Self>,
     /// Who answers in it.
     pub agent: String,
     /// The agent that made it, unless the operator did.
     pub creator: Option<String>,
+    /// Where a turn that names no agent is in it, the `workspace` of that turn's account.
+    pub workspace: Option<String>,
     pub title: String,
     pub updated_ms: i64,
 }
@@ -68,6 +82,7 @@ pub(crate) enum Author {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Post {
+    #[serde(skip)]
     pub id: Id<Self>,
     pub chat: Id<Chat>,
     pub author: Author,
@@ -77,7 +92,10 @@ pub(crate) struct Post {
 }
 
 /// Why a turn was started.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, derive_more::Display,
+)]
+#[display(rename_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum WakeReason {
@@ -98,7 +116,7 @@ pub enum WakeReason {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Progress {
+pub(crate) enum WorkState {
     #[default]
     Pending,
     Completed,
@@ -109,11 +127,12 @@ pub(crate) enum Progress {
 /// Work for which an agent is woken. A `wait` keeps the record, and sets it to wake the agent again.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Errand {
+pub(crate) struct WakeRecord {
+    #[serde(skip)]
     pub id: Id<Self>,
     pub agent: String,
     pub chat: Id<Chat>,
-    pub state: Progress,
+    pub state: WorkState,
     pub reason: WakeReason,
     /// None while only its target can wake it.
     pub due_ms: Option<i64>,
@@ -126,7 +145,7 @@ pub(crate) struct Errand {
     pub note: Option<String>,
 
     /// The message that asked for it.
-    pub call: Option<Call>,
+    pub call: Option<Sent>,
     pub task: Option<Id<Task>>,
     /// Whether more of its plan comes after that task.
     pub is_midway: bool,
@@ -140,23 +159,43 @@ pub(crate) struct Errand {
     pub has_own_folder: bool,
     /// Such a folder, for the turn in which its sender hears the reply.
     pub reply_folder: Option<String>,
-    /// The errand whose turn began the chain, if this is not the first.
+    /// The wake whose turn began the chain, if this is not the first.
     pub chain: Option<Id<Self>>,
     /// How many times it has waited.
     pub waits: u32,
-    /// What it has asked the operator, and the number of the last wake that came before that.
-    pub question: Option<(String, i64)>,
+    pub question: Option<Question>,
 
     /// The host that is delivering it.
     pub owner: Option<String>,
+    /// When that host's turn has had its time, and another may take over.
+    pub claimed_until_ms: Option<i64>,
     pub attempts: u32,
+    /// The tries that a host's shutdown cut short, which are not among its `attempts`.
+    pub interruptions: u32,
+    /// After a failed try, when the next may begin. It keeps its place in the queue meanwhile.
+    pub retry_ms: Option<i64>,
     /// The reply, or why there is none.
     pub outcome: Option<String>,
 }
 
+impl WakeRecord {
+    /// Whether the claim under which `claimed` was handed out still stands.
+    pub fn is_claimed_as(&self, claimed: &Self) -> bool {
+        (&self.owner, self.claimed_until_ms) == (&claimed.owner, claimed.claimed_until_ms)
+    }
+}
+
+/// What a woken turn has asked the operator.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Question {
+    pub message: Id<Post>,
+    pub text: String,
+    pub answer: Option<String>,
+}
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Call {
+pub(crate) struct Sent {
     pub author: Author,
     pub text: String,
     pub attachments: Vec<String>,
@@ -181,12 +220,13 @@ pub(crate) struct Subtask {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Task {
+    #[serde(skip)]
     pub id: Id<Self>,
     /// None for the embedder's own.
     pub agent: Option<String>,
     pub work: Subtask,
     pub plan: Option<Plan>,
-    pub status: Progress,
+    pub status: WorkState,
     pub result: Option<String>,
 }
 
@@ -203,6 +243,7 @@ pub(crate) struct Plan {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Checklist {
+    #[serde(skip)]
     pub id: Id<Self>,
     /// The id of the wake that it is for, or for a direct turn of the chat.
     pub subject: String,
@@ -211,15 +252,15 @@ pub(crate) struct Checklist {
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Item {
-    #[serde(alias = "content", alias = "title")]
+    #[serde(alias = "content")]
     pub text: String,
     #[serde(default)]
-    pub status: Mark,
+    pub status: ItemStatus,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Mark {
+pub(crate) enum ItemStatus {
     #[default]
     Pending,
     InProgress,
@@ -230,6 +271,7 @@ pub(crate) enum Mark {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Worktree {
+    #[serde(skip)]
     pub id: Id<Self>,
     pub repository: String,
     pub agent: String,
@@ -242,6 +284,7 @@ pub(crate) struct Worktree {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Lock {
+    #[serde(skip)]
     pub id: Id<Self>,
     pub repository: String,
     pub key: String,

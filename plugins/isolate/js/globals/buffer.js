@@ -26,7 +26,7 @@ const utf16le = { encode: (input) => bytesOf(codeUnits(input)), decode: (bytes) 
 /** @type {Map<string, Codec>} */
 const CODECS = new Map(
   Object.entries({
-    utf8: { encode: (input) => text.encode(input.toWellFormed()), decode: (bytes) => text.decode(bytes, false) ?? "" },
+    utf8: { encode: (input) => text.encode(input.toWellFormed()), decode: (bytes) => text.decode(bytes) },
     hex: {
       encode: (input) => Uint8Array.fromHex(/^(?:[0-9a-f]{2})*/i.exec(input)?.[0] ?? ""),
       decode: (bytes) => bytes.toHex(),

@@ -61,7 +61,7 @@ function group(...label) {
 function timeLog(label = "default", ...values) {
   const start = starts.get(label);
   if (start === undefined) print("warn", [`No timer is named '${label}'`]);
-  else print("log", ["%s: %sms", label, (system.elapsed() - start).toFixed(3), ...values]);
+  else print("log", ["%s: %sms", label, (system.call("elapsed") - start).toFixed(3), ...values]);
 }
 
 export const console = {
@@ -113,7 +113,7 @@ export const console = {
   },
 
   time(label = "default") {
-    starts.set(label, system.elapsed());
+    starts.set(label, system.call("elapsed"));
   },
 
   timeEnd(label = "default") {

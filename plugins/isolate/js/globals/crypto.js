@@ -15,12 +15,12 @@ export const crypto = {
     if (array.byteLength > MAX_RANDOM_BYTES) {
       throw new DOMException(`getRandomValues fills at most ${MAX_RANDOM_BYTES} bytes.`, "QuotaExceededError");
     }
-    bytesOf(array).set(system.randomBytes(array.byteLength));
+    bytesOf(array).set(/** @type {Uint8Array} */ (system.call("random", array.byteLength)));
     return array;
   },
 
   randomUUID() {
-    const bytes = system.randomBytes(16);
+    const bytes = /** @type {Uint8Array} */ (system.call("random", 16));
     bytes[6] = (bytes[6] & 0x0f) | 0x40;
     bytes[8] = (bytes[8] & 0x3f) | 0x80;
     return bytes.toHex().replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");

@@ -29,8 +29,8 @@ export const timers = {
 let origin;
 
 export const performance = {
-  now: () => system.elapsed(),
+  now: () => system.call("elapsed"),
   get timeOrigin() {
-    return (origin ??= Date.now() - system.elapsed());
+    return (origin ??= Date.now() - system.call("elapsed"));
   },
 };

@@ -1,4 +1,6 @@
+import { system } from "turnbox:native";
 import { Options, joinParts, part, resolved } from "./options.js";
+import { zoneName } from "./zone-names.js";
 
 /** @import { Part } from "./options.js" */
 /** @typedef {Record<string, string | undefined>} Fields */
@@ -9,12 +11,9 @@ const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".spli
 const NUMERIC = ["numeric", "2-digit"];
 const NAMED = ["long", "short", "narrow"];
 
-/** @type {Record<string, string>} */
-const ZONE_NAMES = { short: "UTC", long: "Coordinated Universal Time" };
-
 const DATE_FIELDS = { weekday: NAMED, year: NUMERIC, month: [...NUMERIC, ...NAMED], day: NUMERIC };
 const TIME_FIELDS = { hour: NUMERIC, minute: NUMERIC, second: NUMERIC, fractionalSecondDigits: ["1", "2", "3"] };
-const FIELDS = { ...DATE_FIELDS, ...TIME_FIELDS, timeZoneName: Object.keys(ZONE_NAMES) };
+const FIELDS = { ...DATE_FIELDS, ...TIME_FIELDS, timeZoneName: ["short", "long"] };
 
 const KNOWN = [
   ...Object.keys(FIELDS),
@@ -148,15 +147,16 @@ const WRITERS = {
   fractionalSecond: (date, { fractionalSecondDigits }) =>
     String(date.getUTCMilliseconds()).padStart(3, "0").slice(0, Number(fractionalSecondDigits)),
   dayPeriod: (date) => (date.getUTCHours() < 12 ? "AM" : "PM"),
-  timeZoneName: (_, { timeZoneName = "" }) => ZONE_NAMES[timeZoneName],
 };
 
-const FIELD_NAME = new RegExp(`\\b(${Object.keys(WRITERS).join("|")})\\b`);
+const FIELD_NAME = new RegExp(`\\b(${Object.keys(WRITERS).join("|")}|timeZoneName)\\b`);
 
 export class DateTimeFormat {
   #fields;
   #hourCycle;
   #pattern;
+  /** Undefined for the turn's own. */
+  #zone;
 
   /**
    * @param {unknown} [locales]
@@ -166,8 +166,10 @@ export class DateTimeFormat {
   constructor(locales, given, method) {
     const options = new Options("Intl.DateTimeFormat", locales, given, KNOWN);
     options.choice("calendar", ["gregory"]);
-    const zone = String(options.get("timeZone") ?? "UTC");
-    if (!/^(etc\/)?(utc|gmt)$/i.test(zone)) throw options.unsupported(`the time zone "${zone}"`, '"UTC"');
+    this.#zone = options.get("timeZone")?.toString();
+    if (this.#zone !== undefined && !system.call("zoneNames", this.#zone, 0)) {
+      throw options.unsupported(`the time zone "${this.#zone}"`, 'an IANA name, such as "Europe/Paris"');
+    }
 
     const hour12 = options.get("hour12");
     const hourCycle = options.choice("hourCycle", ["h11", "h12", "h23", "h24"]) ?? "h12";
@@ -186,16 +188,20 @@ export class DateTimeFormat {
    * @returns {Part[]}
    */
   formatToParts(value = Date.now()) {
-    const date = new Date(Number(value));
-    if (Number.isNaN(date.getTime())) throw new RangeError("Invalid time value");
-    const parts = this.#pattern.map((piece, index) =>
-      index % 2 ? part(piece, WRITERS[piece](date, this.#fields, this.#hourCycle)) : part("literal", piece),
-    );
+    const time = new Date(Number(value)).getTime();
+    if (Number.isNaN(time)) throw new RangeError("Invalid time value");
+    const wall = new Date(time + system.call("zoneOffset", this.#zone, time));
+    /** @param {string} field */
+    const write = (field) =>
+      WRITERS[field]?.(wall, this.#fields, this.#hourCycle) ??
+      zoneName(this.#zone, time, this.#fields.timeZoneName === "long");
+    const parts = this.#pattern.map((piece, index) => (index % 2 ? part(piece, write(piece)) : part("literal", piece)));
     return parts.filter((piece) => piece.value !== "");
   }
 
   resolvedOptions() {
     const clock = this.#fields.hour && { hourCycle: this.#hourCycle, hour12: this.#hourCycle.startsWith("h1") };
-    return resolved({ calendar: "gregory", numberingSystem: "latn", timeZone: "UTC", ...clock, ...this.#fields });
+    const timeZone = system.call("zoneNames", this.#zone, 0)?.[0];
+    return resolved({ calendar: "gregory", numberingSystem: "latn", timeZone, ...clock, ...this.#fields });
   }
 }

@@ -1,4 +1,4 @@
-// Intl for en-US in UTC, and the locale-aware methods of the built-in types.
+// Intl for en-US, and the locale-aware methods of the built-in types.
 
 import { Collator } from "./collator.js";
 import { DateTimeFormat } from "./date-time-format.js";

@@ -10,46 +10,30 @@ macro_rules! functions {
     }};
 }
 
-/// Converts a WIT record to a JavaScript object with these properties.
-macro_rules! record {
-    ($type:ty, |$this:ident| { $($name:literal => $value:expr),* $(,)? }) => {
-        impl<'js> rquickjs::IntoJs<'js> for $type {
-            fn into_js(self, ctx: &rquickjs::Ctx<'js>) -> rquickjs::Result<rquickjs::Value<'js>> {
-                let ($this, object) = (self, rquickjs::Object::new(ctx.clone())?);
-                $(object.set($name, $value)?;)*
-                Ok(object.into_value())
-            }
-        }
-    };
-}
-
-mod actions;
+mod call;
 mod collation;
 mod convert;
-mod shell;
+mod json;
 mod system;
 mod text;
 mod url;
-mod workspace;
 
 use rquickjs::module::{Declarations, Exports, ModuleDef};
 use rquickjs::{Ctx, Object, Result};
 
-pub use self::actions::has_calls;
+pub use self::call::COMMON_KEYS;
+pub use self::json::Json;
+pub use self::system::{has_calls, pending_timers};
 
 pub const NAME: &str = "turnbox:native";
 
 type Build = for<'js> fn(&Ctx<'js>) -> Result<Object<'js>>;
 
-const EXPORTS: [(&str, Build); 8] = [
-    ("actions", actions::object),
+const EXPORTS: [(&str, Build); 4] = [
     ("collation", collation::object),
-    ("shell", shell::object),
     ("system", system::object),
     ("text", text::object),
-    ("turn", system::turn),
     ("url", url::object),
-    ("workspace", workspace::object),
 ];
 
 pub struct Native;

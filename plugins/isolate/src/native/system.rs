@@ -1,43 +1,40 @@
-//! Clocks, randomness, the log, and the turn.
+//! The way to the host, the log, and `Math.random`.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
-use rquickjs::{Ctx, Object, Result};
+use rquickjs::function::Rest;
+use rquickjs::{Ctx, IntoJs, Object, Result};
 
-use super::convert::{Bytes, Reply};
+use super::call::{call, now_in_microseconds};
+use super::convert::Bytes;
 use crate::bindings::turnbox::host::isolate::{self as host, Level};
-use crate::bindings::turnbox::host::turn::{self, Identity};
 use crate::engine;
 
 thread_local! {
     /// Seeded on first use, so that the snapshot holds no seed and other runs pay for none.
     static RANDOM: RefCell<Option<fastrand::Rng>> = const { RefCell::new(None) };
+    static TIMERS: Cell<u32> = const { Cell::new(0) };
+    static CALLS: Cell<u32> = const { Cell::new(0) };
+}
+
+/// How many have been neither cleared nor spent.
+pub fn pending_timers() -> u32 {
+    TIMERS.get()
+}
+
+pub fn has_calls() -> bool {
+    CALLS.get() > 0
 }
 
 pub fn object<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
     functions!(ctx, {
+        "call" => call,
         "log" => |level: String, text: String| host::log(level_named(&level), &text),
-        "elapsed" => host::elapsed,
+        "noteTimers" => |count| TIMERS.set(count),
+        "noteCalls" => |count| CALLS.set(count),
         "random" => random,
-        "randomBytes" => |count| Bytes(host::random(count)),
-        "wait" => super::actions::wait,
-        "startTool" => |method: String, input: String| Reply(host::start_tool(&method, &input)),
-        "misused" => |method: String, problem: String| {
-            Reply::<()>(Err(host::misused(&method, &problem)))
-        },
-        "unsupported" => |method: String| Reply::<()>(Err(host::unsupported(&method))),
     })
 }
-
-pub fn turn<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
-    functions!(ctx, { "principal" => || Reply(turn::principal()) })
-}
-
-record!(Identity, |identity| {
-    "kind" => identity.kind,
-    "id" => identity.id,
-    "name" => identity.name,
-});
 
 fn level_named(name: &str) -> Level {
     match name {
@@ -49,17 +46,19 @@ fn level_named(name: &str) -> Level {
     }
 }
 
-fn random() -> f64 {
-    let seeded = || {
-        let seed = host::random(8).into_iter().fold(0, |seed, byte| seed << 8 | u64::from(byte));
-        fastrand::Rng::with_seed(seed)
-    };
-    RANDOM.with_borrow_mut(|generator| generator.get_or_insert_with(seeded).f64())
+fn random(ctx: Ctx<'_>) -> Result<f64> {
+    if RANDOM.with_borrow(Option::is_none) {
+        let bytes = call(ctx.clone(), "random".into_js(&ctx)?, Rest(vec![8.into_js(&ctx)?]))?;
+        let seed =
+            bytes.get::<Bytes>()?.0.into_iter().fold(0, |seed, byte| seed << 8 | u64::from(byte));
+        RANDOM.set(Some(fastrand::Rng::with_seed(seed)));
+    }
+    Ok(RANDOM.with_borrow_mut(|generator| generator.as_mut().map_or(0.0, fastrand::Rng::f64)))
 }
 
 /// The clock that QuickJS's C code links against.
 #[allow(unsafe_code)]
 #[unsafe(no_mangle)]
 extern "C" fn __rquickjs_host_now_us() -> f64 {
-    if engine::has_host() { host::wall_clock() as f64 } else { 0.0 }
+    engine::has_host().then(now_in_microseconds).flatten().unwrap_or(0) as f64
 }

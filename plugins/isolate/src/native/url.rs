@@ -1,23 +1,30 @@
 //! The URL Standard, from the `url` crate.
 
-use rquickjs::{Ctx, Object, Result};
+use rquickjs::{Ctx, IntoJs, Object, Result, Value};
 use url::{Url, form_urlencoded, quirks};
 
 struct Parts(Url);
 
-record!(Parts, |parts| {
-    "href" => quirks::href(&parts.0),
-    "origin" => quirks::origin(&parts.0),
-    "protocol" => quirks::protocol(&parts.0),
-    "username" => quirks::username(&parts.0),
-    "password" => quirks::password(&parts.0),
-    "host" => quirks::host(&parts.0),
-    "hostname" => quirks::hostname(&parts.0),
-    "port" => quirks::port(&parts.0),
-    "pathname" => quirks::pathname(&parts.0),
-    "search" => quirks::search(&parts.0),
-    "hash" => quirks::hash(&parts.0),
-});
+impl<'js> IntoJs<'js> for Parts {
+    fn into_js(self, ctx: &Ctx<'js>) -> Result<Value<'js>> {
+        let (Self(url), object) = (&self, Object::new(ctx.clone())?);
+        let parts = [
+            ("href", quirks::href(url)),
+            ("origin", &quirks::origin(url)),
+            ("protocol", quirks::protocol(url)),
+            ("username", quirks::username(url)),
+            ("password", quirks::password(url)),
+            ("host", quirks::host(url)),
+            ("hostname", quirks::hostname(url)),
+            ("port", quirks::port(url)),
+            ("pathname", quirks::pathname(url)),
+            ("search", quirks::search(url)),
+            ("hash", quirks::hash(url)),
+        ];
+        parts.into_iter().try_for_each(|(name, part)| object.set(name, part))?;
+        Ok(object.into_value())
+    }
+}
 
 pub fn object<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
     functions!(ctx, {

@@ -36,6 +36,10 @@ pub struct Script<'s> {
     pub code: String,
     /// Every static import, from wherever it stood.
     pub imports: Vec<Import>,
+    /// Its functions, if it does nothing but declare them.
+    pub uncalled: Vec<String>,
+    /// Whether it may read `RegExp.$1` or its like.
+    pub uses_regexp_statics: bool,
     source: &'s str,
     map: SourceMap,
 }
@@ -57,14 +61,18 @@ impl<'s> Script<'s> {
         let (program, mut edits) = parse_either(&allocator, &text)?;
         let found = modules::hoist(&program, &mut edits)?;
         absent::guard(&program, &mut edits);
-        result::provide(&program, found.default_export, &mut edits);
+        let uncalled = result::provide(&program, found.default_export, &mut edits);
+        let is_static = |rest: &str| {
+            ["[", ".$", ".input", ".l", ".right"].iter().any(|it| rest.starts_with(it))
+        };
+        let uses_regexp_statics = source.split("RegExp").skip(1).any(is_static);
 
         let locals: Vec<_> = found.imports.iter().filter_map(|i| i.local.as_deref()).collect();
         let scope =
             if locals.is_empty() { String::new() } else { format!("({})=>", locals.join(",")) };
         let (mut code, map) = edits.apply(scope + "(async function(){");
         code.push_str("\n})");
-        Ok(Self { code, imports: found.imports, source, map })
+        Ok(Self { code, imports: found.imports, uncalled, uses_regexp_statics, source, map })
     }
 
     /// Maps a line and column that QuickJS reports in [`Self::code`] to an offset in the source.

@@ -8,8 +8,12 @@ use oxc_syntax::scope::ScopeFlags;
 use crate::edits::Edits;
 
 /// Returns the default export, a lone function's result or the last expression, unless the
-/// script has a `return` of its own.
-pub fn provide(program: &Program<'_>, default_export: Option<&str>, edits: &mut Edits<'_>) {
+/// script has a `return` of its own. If it only declares functions, gives their names.
+pub fn provide(
+    program: &Program<'_>,
+    default_export: Option<&str>,
+    edits: &mut Edits<'_>,
+) -> Vec<String> {
     let mut exits =
         Exits { edits, depth: 0, returns: false, called: Vec::new(), mentions_main: false };
     exits.visit_program(program);
@@ -46,6 +50,29 @@ pub fn provide(program: &Program<'_>, default_export: Option<&str>, edits: &mut 
         // A string that stands first is parsed as a directive.
         give(text.expression.span, "return(", edits);
     }
+    entry.is_none().then(|| declared_functions(&program.body)).flatten().unwrap_or_default()
+}
+
+/// None if any statement may do more than declare something.
+fn declared_functions(body: &[Statement<'_>]) -> Option<Vec<String>> {
+    let mut names = Vec::new();
+    for statement in body.iter().filter(|statement| !is_inert(statement)) {
+        match declaration(statement)? {
+            Declaration::VariableDeclaration(variables) => {
+                for VariableDeclarator { id, init, .. } in &variables.declarations {
+                    match init.as_ref().map(Expression::get_inner_expression) {
+                        Some(value) if value.is_function() => {
+                            names.extend(id.get_identifier_name().map(|name| name.to_string()))
+                        }
+                        Some(value) if !value.is_literal() => return None,
+                        _ => {}
+                    }
+                }
+            }
+            other => names.extend(other.id().map(|id| id.name.to_string())),
+        }
+    }
+    Some(names)
 }
 
 /// Whether a statement only declares what is hoisted or erased.

@@ -3,6 +3,7 @@
 //! lopdf reads the file's objects. From there, `paint` follows a page's operators, `font` says which
 //! characters they show, and `layout` finds the words, lines and columns.
 
+mod annotations;
 mod font;
 mod layers;
 mod layout;
@@ -14,9 +15,11 @@ mod overview;
 mod page;
 mod paint;
 mod repair;
+mod rules;
 
 use lopdf::{Document, LoadOptions, ObjectId};
 
+pub use self::annotations::Link;
 use self::font::Fonts;
 use self::layers::Layers;
 use self::node::{MAX_STREAM_BYTES, Node};
@@ -124,10 +127,10 @@ impl<'a> Pdf<'a> {
 
     /// Extracts the page at `index`, from 0.
     pub fn page(&mut self, index: usize) -> Option<Page> {
-        Some(page::extract(
-            Node::at(self.document, *self.pages.get(index)?),
-            &mut self.fonts,
-            &self.layers,
-        ))
+        let node = Node::at(self.document, *self.pages.get(index)?);
+        let mut page = page::extract(node, &mut self.fonts, &self.layers);
+        page.problem =
+            page.problem.or(overview::is_xfa_form(self.document).then_some(Problem::XfaForm));
+        Some(page)
     }
 }

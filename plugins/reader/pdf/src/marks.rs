@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use unicode_normalization::UnicodeNormalization;
 
+use crate::rules::Line;
+
 const MAX_GLYPHS: usize = 1_000_000;
 const MAX_TEXT_BYTES: usize = 8 << 20;
 /// Text within this many degrees of an axis, as on a scan, is taken to lie along it.
@@ -88,6 +90,8 @@ pub struct Glyph {
 pub struct Marks {
     pub glyphs: Vec<Glyph>,
     pub text: String,
+    /// The straight lines that were drawn, each by its ends.
+    pub lines: Vec<Line>,
     /// Whether anything but text was painted.
     pub has_graphics: bool,
     /// Whether a picture covers most of the page.

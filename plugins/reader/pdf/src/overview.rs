@@ -31,7 +31,7 @@ pub struct Heading {
     pub page: Option<u32>,
 }
 
-fn one_line(text: &str) -> String {
+pub(crate) fn one_line(text: &str) -> String {
     let words = text.split(|character: char| {
         character.is_whitespace() || character.is_control() || character == '\u{FEFF}'
     });
@@ -56,8 +56,13 @@ pub(crate) fn metadata(document: &Document) -> Vec<(String, String)> {
     FIELDS
         .into_iter()
         .filter_map(field)
+        .chain(is_xfa_form(document).then(|| ("form".to_owned(), "XFA".to_owned())))
         .chain([("pdf_version".to_owned(), one_line(&document.version))])
         .collect()
+}
+
+pub(crate) fn is_xfa_form(document: &Document) -> bool {
+    Node::trailer(document, "Root").get("AcroForm").get("XFA").exists()
 }
 
 /// `D:20240131120000+01'00'` as `2024-01-31T12:00:00+01:00`.

@@ -1,17 +1,16 @@
 //! One page: its content, its annotations, and how far its text can be trusted.
 
+use crate::annotations::{Annotations, Link};
 use crate::font::Fonts;
 use crate::layers::Layers;
 use crate::layout;
-use crate::marks::{Direction, Marks, plain};
-use crate::matrix::Matrix;
+use crate::marks::Marks;
 use crate::node::{MAX_STREAM_BYTES, Node};
 use crate::paint::Painter;
 
 /// One glyph in this many may be unknown, such as a bullet, before the page is flagged.
 const TOLERATED: usize = 10;
 const FEW_CHARACTERS: usize = 40;
-const HIDDEN_OR_NOT_ON_SCREEN: u32 = 0b10_0010;
 
 /// A page's text.
 #[derive(Debug)]
@@ -20,6 +19,8 @@ pub struct Page {
     pub text: String,
     /// Why that is not the whole of the page.
     pub problem: Option<Problem>,
+    /// In the order of the file.
+    pub links: Vec<Link>,
 }
 
 /// What can be wrong with a page.
@@ -33,6 +34,8 @@ pub enum Problem {
     UnmappedFonts,
     /// Some of its content is missing, broken or over a limit.
     Damaged,
+    /// The file is an XFA form, which a viewer draws and fills from XML.
+    XfaForm,
 }
 
 pub(crate) fn extract<'a>(page: Node<'a>, fonts: &mut Fonts<'a>, layers: &Layers) -> Page {
@@ -43,11 +46,15 @@ pub(crate) fn extract<'a>(page: Node<'a>, fonts: &mut Fonts<'a>, layers: &Layers
     let content = content(page.get("Contents"), &mut painter.marks);
     painter.marks.is_partial |= !page.exists();
     painter.run(&content, resources);
+    let mut annotations = Annotations::default();
     for annotation in page.get("Annots").items() {
-        annotate(&mut painter, annotation, resources);
+        annotations.add(&mut painter, annotation, resources);
     }
-    let problem = problem(&painter.marks);
-    Page { text: layout::text(painter.marks), problem }
+    let (Annotations { links, notes }, problem) = (annotations, problem(&painter.marks));
+    let text = layout::text(painter.marks);
+    let text =
+        if notes.is_empty() { text } else { format!("{text}\n{notes}").trim_start().to_owned() };
+    Page { text, problem, links }
 }
 
 /// A page's streams make one, and may be cut anywhere between tokens.
@@ -61,39 +68,6 @@ fn content(contents: Node<'_>, marks: &mut Marks) -> Vec<u8> {
         }
     }
     whole
-}
-
-/// Paints what a form field or a note shows on the page.
-fn annotate<'a>(
-    painter: &mut Painter<'a, '_>,
-    annotation: Node<'a>,
-    resources: Node<'a>,
-) -> Option<()> {
-    if annotation.get("F").integer().unwrap_or(0) & HIDDEN_OR_NOT_ON_SCREEN != 0 {
-        return None;
-    }
-    let ([left, bottom, right, top], looks) =
-        (annotation.get("Rect").rectangle()?, annotation.get("AP").get("N"));
-    let form = if looks.is_stream() { looks } else { looks.get(annotation.get("AS").name()) };
-    if !form.is_stream() {
-        // A field that was filled by a program has a value, and is left to the viewer to draw.
-        let is_field = matches!(annotation.inherited("FT").name(), b"Tx" | b"Ch");
-        let value = annotation.inherited("V").text().filter(|_| is_field)?;
-        let size = (top - bottom).clamp(1.0, 10.0);
-        let place = Direction::of([1.0, 0.0]).place([left, top - size], right - left, size);
-        painter.marks.add(&plain(value.chars()), 0, place);
-        return Some(());
-    }
-    let (own, [a, b, c, d]) = (
-        form.get("Matrix").numbers().map_or(Matrix::IDENTITY, Matrix),
-        form.get("BBox").rectangle()?,
-    );
-    let ([x, y], [other_x, other_y]) = (own.point([a, b]), own.point([c, d]));
-    let [wide, tall] = [(right - left) / (other_x - x).abs(), (top - bottom) / (other_y - y).abs()];
-    let fit = Matrix::shift(-x.min(other_x), -y.min(other_y))
-        .then(Matrix([wide, 0.0, 0.0, tall, left, bottom]));
-    painter.overlay(form, fit, resources);
-    Some(())
 }
 
 fn problem(marks: &Marks) -> Option<Problem> {

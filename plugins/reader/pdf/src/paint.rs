@@ -8,6 +8,7 @@ use crate::lexer::{Lexer, Token};
 use crate::marks::{Direction, Marks};
 use crate::matrix::Matrix;
 use crate::node::Node;
+use crate::rules::Path;
 
 const MAX_DEPTH: usize = 24;
 const MAX_OPERANDS: usize = 100_000;
@@ -40,6 +41,7 @@ pub struct Painter<'a, 'b> {
     state: State<'a>,
     pen: Matrix,
     line_start: Matrix,
+    path: Path,
 }
 
 fn numbers<const N: usize>(operands: &[Token<'_>]) -> Option<[f32; N]> {
@@ -90,6 +92,7 @@ impl<'a, 'b> Painter<'a, 'b> {
             state,
             pen,
             line_start: pen,
+            path: Path::default(),
         }
     }
 
@@ -158,9 +161,11 @@ impl<'a, 'b> Painter<'a, 'b> {
                     lexer.skip_image();
                     self.picture();
                 }
-                b"f" | b"f*" | b"S" | b"s" | b"B" | b"B*" | b"b" | b"sh" => {
-                    self.marks.has_graphics = true
+                b"n" | b"f" | b"f*" | b"F" | b"S" | b"s" | b"B" | b"B*" | b"b" | b"b*" => {
+                    self.marks.has_graphics |= operator != b"n";
+                    self.path.paint(operator, &mut self.marks.lines);
                 }
+                b"sh" => self.marks.has_graphics = true,
                 _ => drop(self.apply(operator, &operands, resources)),
             }
             operands.clear();
@@ -177,6 +182,13 @@ impl<'a, 'b> Painter<'a, 'b> {
         let state = &mut self.state;
         match (operator, operands) {
             (b"cm", _) => state.transform = Matrix(numbers(operands)?).then(state.transform),
+            (b"m", _) => self.path.move_to(state.transform.point(numbers(operands)?)),
+            (b"l", _) => self.path.line_to(state.transform.point(numbers(operands)?)),
+            (b"c" | b"v" | b"y", _) => {
+                self.path.curve_to(state.transform.point(numbers(operands)?))
+            }
+            (b"h", _) => self.path.close(),
+            (b"re", _) => self.path.rectangle(numbers(operands)?, state.transform),
             (b"Tc", _) => [state.character_spacing] = numbers(operands)?,
             (b"Tw", _) => [state.word_spacing] = numbers(operands)?,
             (b"TL", _) => [state.leading] = numbers(operands)?,

@@ -1,5 +1,6 @@
 //! A web page as Markdown, without what a reader would skip.
 
+mod math;
 mod table;
 
 use htmd::element_handler::{HandlerResult, Handlers};
@@ -7,9 +8,9 @@ use htmd::node::Node;
 use htmd::options::{BulletListMarker, Options};
 use htmd::{Element, HtmlToMarkdown};
 
-const UNREAD: &str = "canvas dialog head iframe input nav object script select style svg template";
+const UNREAD: &str = "canvas dialog head iframe nav object select style template";
 /// The elements that pages hide, or mark as navigation.
-const CONTAINERS: &str = "article aside details div dl figure footer form h1 h2 h3 h4 header label li main ol p pre section span ul";
+const CONTAINERS: &str = "article aside details div dl figure footer form h1 h2 h3 h4 header i label li main ol p section span ul";
 /// A `<main>` with less than this is a shell, and the content is elsewhere.
 const LEAST_MAIN_BYTES: usize = 200;
 
@@ -22,7 +23,77 @@ fn is_skipped(node: &Node<'_>) -> bool {
     let is_streamed = node.attr("id").is_some_and(|id| id.starts_with("S:"));
     let is_hidden =
         node.attr("hidden").is_some() && !has(node, "hidden", "until-found") && !is_streamed;
-    is_hidden || has(node, "role", "navigation") || has(node, "style", "display:none")
+    // A reader would click through the tabs.
+    let is_tab = has(node, "role", "tabpanel")
+        || ["tab-pane", "tabpanel", "tab-content", "tabcontent", "tabitem"]
+            .iter()
+            .any(|name| has(node, "class", name));
+    ((is_hidden || has(node, "style", "display:none")) && !is_tab)
+        || has(node, "role", "navigation")
+        || math::is_drawing(node)
+}
+
+/// What an icon is called, as the tick in a table of features is.
+fn label(node: &Node<'_>) -> Option<String> {
+    // Icon fonts use characters that have no meaning of their own.
+    let is_legible = |c: char| !c.is_whitespace() && !('\u{e000}'..='\u{f8ff}').contains(&c);
+    let has_words = |node: &Node<'_>| node.text().is_some_and(|text| text.contains(is_legible));
+    let given = node.attr("aria-label").or(node.attr("title")).map(|name| one_line(&name));
+    let name = match node.tag_name() {
+        Some("svg") => given.or_else(|| {
+            Some(one_line(&node.find(|it| it.tag_name() == Some("title"))?.first_child()?.text()?))
+        }),
+        _ => given.filter(|_| {
+            node.find(|inner| has_words(inner) || inner.tag_name() == Some("img")).is_none()
+        }),
+    };
+    // A tooltip shows even on what a screen reader passes over.
+    let is_decoration = has(node, "aria-hidden", "true") && node.attr("title").is_none();
+    name.filter(|name| !name.is_empty() && !is_decoration && !is_skipped(node))
+}
+
+fn icon(_: &dyn Handlers, element: &Element<'_>) -> Option<HandlerResult> {
+    label(element.node).map(Into::into)
+}
+
+/// htmd fences only the `<code>` in a `<pre>`.
+fn preformatted(handlers: &dyn Handlers, element: &Element<'_>) -> Option<HandlerResult> {
+    let block = container(handlers, element)?;
+    if block.content.trim_start().starts_with("```") && block.content.trim_end().ends_with("```") {
+        return Some(block);
+    }
+    let text = plain_text(element.node);
+    let text = Some(text.trim_matches('\n')).filter(|text| !text.is_empty())?;
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    Some(format!("\n\n{fence}\n{text}\n{fence}\n\n").into())
+}
+
+fn plain_text(outer: &Node<'_>) -> String {
+    let (mut text, mut ahead) = (String::new(), Vec::from_iter(outer.first_child()));
+    while let Some(node) = ahead.pop() {
+        ahead.extend(node.next_sibling());
+        match node.tag_name() {
+            None => text.extend(node.text().as_deref()),
+            Some("button" | "script" | "style") => {}
+            Some(_) if is_skipped(&node) => {}
+            Some(tag) => {
+                text.extend(
+                    (tag == "br" || (tag == "div" && !text.ends_with('\n'))).then_some('\n'),
+                );
+                ahead.extend(node.first_child());
+            }
+        }
+    }
+    text
+}
+
+/// Menus and tabs are often worked by check boxes, and those say nothing.
+fn check_box(_: &dyn Handlers, element: &Element<'_>) -> Option<HandlerResult> {
+    let (node, is_listed) =
+        (element.node, |it: Node<'_>| matches!(it.tag_name(), Some("td" | "li")));
+    let is_read = node.attr("disabled").is_some() || node.parent().is_some_and(is_listed);
+    (has(node, "type", "checkbox") && is_read)
+        .then(|| if node.attr("checked").is_some() { "[x] " } else { "[ ] " }.into())
 }
 
 fn one_line(text: &str) -> String {
@@ -30,12 +101,26 @@ fn one_line(text: &str) -> String {
 }
 
 fn container(handlers: &dyn Handlers, element: &Element<'_>) -> Option<HandlerResult> {
-    if is_skipped(element.node) { None } else { handlers.fallback(element) }
+    match element.tag {
+        _ if is_skipped(element.node) => None,
+        tag if matches!(tag, "i" | "span") || has(element.node, "role", "img") => {
+            icon(handlers, element).or_else(|| handlers.fallback(element))
+        }
+        _ => handlers.fallback(element),
+    }
 }
 
 /// An image that is written into the page is kilobytes of noise, and one with no words says nothing.
 fn image(handlers: &dyn Handlers, element: &Element<'_>) -> Option<HandlerResult> {
     let words = element.node.attr("alt").filter(|words| !words.trim().is_empty())?;
+    if ["math", "tex"].iter().any(|name| {
+        element
+            .node
+            .attr("class")
+            .is_some_and(|all| all.split([' ', '-']).any(|word| word == *name))
+    }) {
+        return (!math::has_source_beside(element.node)).then(|| math::delimited(&words));
+    }
     let is_inline = element.node.attr("src").is_none_or(|source| source.starts_with("data:"));
     if is_inline { Some(words.trim().into()) } else { container(handlers, element) }
 }
@@ -43,6 +128,9 @@ fn image(handlers: &dyn Handlers, element: &Element<'_>) -> Option<HandlerResult
 fn link(handlers: &dyn Handlers, element: &Element<'_>) -> Option<HandlerResult> {
     let content = (!is_skipped(element.node))
         .then(|| handlers.walk_children_content(element.node, element.context))?;
+    let is_anchor = element.node.attr("href").is_none_or(|target| target.starts_with('#'));
+    let content =
+        label(element.node).filter(|_| content.trim().is_empty() && !is_anchor).unwrap_or(content);
     let leads_somewhere =
         |target: &str| !["data:", "javascript:", "#"].iter().any(|start| target.starts_with(start));
     let target = element
@@ -81,6 +169,11 @@ fn button(handlers: &dyn Handlers, element: &Element<'_>) -> Option<HandlerResul
     };
     let is_read = element.node.attr("aria-expanded").is_some()
         || element.node.parent().is_some_and(is_heading);
+    if element.node.attr("role").is_some_and(|role| &*role == "tab") {
+        return Some(
+            format!("{} ", handlers.walk_children_content(element.node, element.context)).into(),
+        );
+    }
     is_read.then(|| handlers.walk_children(element.node, element.context))
 }
 
@@ -157,6 +250,11 @@ pub fn markdown(html: &str) -> String {
         .add_handler(vec!["button"], button)
         .add_handler(vec!["del", "s", "sub", "sup"], marked)
         .add_handler(vec!["img"], image)
+        .add_handler(vec!["input"], check_box)
+        .add_handler(vec!["math"], math::convert)
+        .add_handler(vec!["pre"], preformatted)
+        .add_handler(vec!["script"], math::script)
+        .add_handler(vec!["svg"], icon)
         .add_handler(vec!["table"], table::convert)
         .build();
     let Ok(tree) = converter.html_to_tree(&with_scripts_closed(html)) else { return String::new() };

@@ -4,7 +4,7 @@ use htmd::Element;
 use htmd::element_handler::{HandlerResult, Handlers};
 use htmd::node::Node;
 
-use super::{is_skipped, one_line};
+use super::{is_skipped, label, one_line};
 
 const MAX_SPAN: usize = 100;
 
@@ -28,7 +28,10 @@ pub fn convert(handlers: &dyn Handlers, element: &Element<'_>) -> Option<Handler
         return None;
     }
     let content =
-        |node: &Node<'_>| handlers.walk_children_content(node, element.context).trim().to_owned();
+        |node: &Node<'_>| match handlers.walk_children_content(node, element.context).trim() {
+            "" => label(node).unwrap_or_default(),
+            text => text.to_owned(),
+        };
     let rows =
         children(table, &["thead", "tbody", "tfoot"]).flat_map(|part| children(&part, &["tr"]));
     let rows: Vec<Vec<_>> = rows.map(|row| children(&row, &["td", "th"]).collect()).collect();

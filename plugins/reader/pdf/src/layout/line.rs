@@ -1,8 +1,12 @@
 //! The text of one line.
 
+use std::iter::repeat_n;
+
 use super::bidi;
 use super::runs::Run;
 use super::words::{OVERLAP, SPACE, Word, is_same_spot};
+use crate::marks::Glyph;
+use crate::rules::Side;
 
 /// A wider gap than this is a tab, as between the cells of a table, in ems.
 const TAB: f32 = 1.3;
@@ -44,7 +48,33 @@ fn space(words: &[&Word<'_>], text: &str) -> f32 {
     }
 }
 
-pub fn write(page: &mut String, runs: &[&Run<'_>], text: &str, is_right_to_left: bool) {
+/// The raised or lowered form of a glyph that would otherwise pass for more of the number before it.
+fn shifted(number: &Glyph, glyph: &Glyph, text: &str) -> Option<&'static str> {
+    const PLAIN: &str = "0123456789+-−–().nikmx";
+    const RAISED: &str = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁽⁾·ⁿⁱᵏᵐˣ";
+    const LOWERED: &str = "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₍₎.ₙᵢₖₘₓ";
+    let characters = |all: &'static str| all.split_inclusive(|_| true);
+    let rise = (number.place.baseline - glyph.place.baseline) / number.place.size;
+    let is_small = glyph.place.size < 0.9 * number.place.size;
+    let forms = match rise {
+        0.15.. if is_small || rise > 0.25 => RAISED,
+        ..-0.1 if is_small => LOWERED,
+        _ => return None,
+    };
+    let (own, after) = (&text[glyph.text.clone()], &text[glyph.text.end..]);
+    // The letters of 2nd are no exponent.
+    let starts_a_word = own.starts_with(char::is_alphabetic) && after.starts_with('d');
+    characters(forms).nth(characters(PLAIN).position(|plain| plain == own && !starts_a_word)?)
+}
+
+/// `rows` has the sides of the ruled cells that the line runs through.
+pub fn write(
+    page: &mut String,
+    runs: &[&Run<'_>],
+    text: &str,
+    rows: &[Vec<Side>],
+    is_right_to_left: bool,
+) {
     let mut words: Vec<_> = runs.iter().flat_map(|run| &run.words).collect();
     words.sort_by(|a, b| a.place.left.total_cmp(&b.place.left));
     words.dedup_by(|next, last| {
@@ -52,8 +82,24 @@ pub fn write(page: &mut String, runs: &[&Run<'_>], text: &str, is_right_to_left:
     });
 
     let (space, mut line, mut before) = (space(&words, text), Vec::new(), None::<&Word<'_>>);
+    // The last glyph of the number that is being written.
+    let mut number = None::<&Glyph>;
     for word in words {
-        if let Some(before) = before {
+        let (start, middle) =
+            (line.len(), |word: &Word<'_>| (word.place.left + word.place.right) / 2.0);
+        let row = rows
+            .iter()
+            .find(|sides| (sides[0].at..sides[sides.len() - 1].at).contains(&middle(word)));
+        let column = |sides: &[Side], at: f32| {
+            sides[sides.partition_point(|side| side.at < at).saturating_sub(1)].column
+        };
+        let cells_passed = row.map_or(0, |sides| {
+            column(sides, middle(word))
+                .saturating_sub(column(sides, before.map_or(f32::MIN, middle)))
+        });
+        if cells_passed > 0 {
+            line.extend(repeat_n("\t", cells_passed));
+        } else if let Some(before) = before {
             let is_spread = || {
                 pieces(before, text)
                     .next_back()
@@ -72,7 +118,16 @@ pub fn write(page: &mut String, runs: &[&Run<'_>], text: &str, is_right_to_left:
                 _ => {}
             }
         }
-        line.extend(pieces(word, text));
+        number.take_if(|_| line.len() > start);
+        for (glyph, piece) in word.glyphs.iter().zip(pieces(word, text)) {
+            let form = number.and_then(|number| shifted(number, glyph, text));
+            line.push(form.unwrap_or(piece));
+            let goes_on = piece.ends_with(|last: char| last.is_ascii_digit())
+                || (number.is_some() && matches!(piece, "." | ","));
+            if form.is_none() {
+                number = goes_on.then_some(glyph);
+            }
+        }
         // A mark that stands over a word is not what the next one follows.
         before = before
             .filter(|before| before.place.right > word.place.right && word.glyphs.len() == 1)

@@ -13,11 +13,12 @@ use std::collections::BTreeMap;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use crate::marks::{Glyph, Marks};
+use crate::rules::Rules;
 
 /// A baseline further than this below the one before starts a paragraph, in ems.
 const PARAGRAPH: f32 = 1.75;
 
-pub fn text(Marks { mut glyphs, mut text, .. }: Marks) -> String {
+pub fn text(Marks { mut glyphs, mut text, lines, .. }: Marks) -> String {
     stacks::turn(&mut glyphs, &text);
     let is_right_to_left = bidi::is_mostly_right_to_left(&text);
     let mut by_direction = BTreeMap::<_, Vec<Glyph>>::new();
@@ -30,9 +31,10 @@ pub fn text(Marks { mut glyphs, mut text, .. }: Marks) -> String {
 
     let mut page = String::new();
     for glyphs in frames {
+        let rules = Rules::new(&lines, glyphs[0].degrees);
         let glyphs = words::tidy(glyphs, &mut text);
         let runs = runs::find(words::find(&glyphs, &text));
-        let ordered = order::arrange(runs.iter().collect(), is_right_to_left);
+        let ordered = order::arrange(runs.iter().collect(), &rules, is_right_to_left);
         let mut above = None::<f32>;
         for line in ordered.chunk_by(|a, b| a.place.is_level_with(&b.place)) {
             let place = line[0].place;
@@ -45,7 +47,7 @@ pub fn text(Marks { mut glyphs, mut text, .. }: Marks) -> String {
             } else {
                 "\n\n"
             };
-            line::write(&mut page, line, &text, is_right_to_left);
+            line::write(&mut page, line, &text, &rules.rows_at(&place), is_right_to_left);
             above = Some(place.baseline);
         }
     }

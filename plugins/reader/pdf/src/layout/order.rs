@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use super::runs::Run;
+use crate::rules::{Rules, Side};
 
 const MAX_DEPTH: usize = 12;
 /// The narrowest gutter, in ems.
@@ -18,8 +19,12 @@ const MAX_HEAD_START: usize = 80;
 
 type Runs<'r, 'a> = Vec<&'r Run<'a>>;
 
-pub fn arrange<'r, 'a>(runs: Runs<'r, 'a>, is_right_to_left: bool) -> Runs<'r, 'a> {
-    let mut arranger = Arranger { is_right_to_left, ordered: Vec::new() };
+pub fn arrange<'r, 'a>(
+    runs: Runs<'r, 'a>,
+    rules: &'r Rules,
+    is_right_to_left: bool,
+) -> Runs<'r, 'a> {
+    let mut arranger = Arranger { rules, is_right_to_left, ordered: Vec::new() };
     let mut bands = bands(runs);
     let is_apart = |upper: &Runs<'_, '_>, lower: &Runs<'_, '_>| {
         leading(upper, lower) > MARGIN * lower[0].place.size
@@ -35,6 +40,7 @@ pub fn arrange<'r, 'a>(runs: Runs<'r, 'a>, is_right_to_left: bool) -> Runs<'r, '
 }
 
 struct Arranger<'r, 'a> {
+    rules: &'r Rules,
     is_right_to_left: bool,
     ordered: Runs<'r, 'a>,
 }
@@ -42,7 +48,8 @@ struct Arranger<'r, 'a> {
 impl<'r, 'a> Arranger<'r, 'a> {
     fn region(&mut self, runs: Runs<'r, 'a>, depth: usize) {
         for mut section in sections(bands(runs)) {
-            let cuts = if depth < MAX_DEPTH { column_edges(&section) } else { Vec::new() };
+            let cuts =
+                if depth < MAX_DEPTH { column_edges(&section, self.rules) } else { Vec::new() };
             if cuts.is_empty() {
                 sort_rows(&mut section);
                 self.ordered.append(&mut section);
@@ -130,7 +137,7 @@ fn sections<'r, 'a>(bands: Vec<Runs<'r, 'a>>) -> Vec<Runs<'r, 'a>> {
 }
 
 /// Where each column but the first begins. The gutters of a table do not count.
-fn column_edges(section: &[&Run<'_>]) -> Vec<f32> {
+fn column_edges(section: &[&Run<'_>], rules: &Rules) -> Vec<f32> {
     if is_one_line(section) {
         return Vec::new();
     }
@@ -150,7 +157,16 @@ fn column_edges(section: &[&Run<'_>]) -> Vec<f32> {
             path.windows(2).filter(|step| (step[0] < right) != (step[1] < right)).count();
         let on_left = path.iter().filter(|&&strip| strip < right).count();
         let is_painted_apart = crossings <= 1 + on_left.min(path.len() - on_left) / 8;
-        is_painted_apart
+        // But a ruled table may have few cells filled, or be filled a column at a time.
+        let is_in_a_cell = |run: &Run<'_>| {
+            let holds_both = |sides: &Vec<Side>| {
+                sides.len() > 3
+                    && sides[0].at < strips[right - 1].end
+                    && sides[sides.len() - 1].at > run.place.left
+            };
+            rules.rows_at(&run.place).iter().any(holds_both)
+        };
+        (is_painted_apart && !contents[right].iter().take(3).all(|run| is_in_a_cell(run)))
             || [right - 1, right].iter().all(|&side| is_prose(&contents[side], &strips[side]))
     };
     (1..strips.len()).filter(is_edge).map(|right| strips[right].start).collect()

@@ -1,0 +1,128 @@
+//! One turn of an agent: what it is for, how it has got on, and what it must be told.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use turnbox_gate::{Authority, Ceiling, Grant, Result};
+
+use super::Agents;
+use super::notes::Resets;
+use super::settings::moving;
+use crate::store::{Actor, Ledger, Sender, WakeRecord, Worktree, stored};
+
+/// What is settled before a turn's workspace is opened.
+pub(crate) struct TurnStart {
+    wake: Option<WakeRecord>,
+    folder: Option<PathBuf>,
+    worktree: Option<Worktree>,
+    held_folder: Option<File>,
+    revision: u32,
+}
+
+pub(crate) struct AgentTurn {
+    pub agents: Arc<Agents>,
+    pub actor: Arc<Actor>,
+    /// A wake has one open question, so a second waits here for the first to be answered.
+    pub(super) asking: tokio::sync::Mutex<()>,
+    pub(super) worktree: Option<Worktree>,
+    pub(super) resets: Mutex<Resets>,
+    /// Keeps the agent from moving to another folder.
+    held_folder: Mutex<Option<File>>,
+    /// The last change of access that the turn knows of.
+    revision: Mutex<u32>,
+}
+
+impl Agents {
+    /// Moves `grant` into the agent's worktree, if it has one.
+    pub async fn start_turn(
+        &self,
+        grant: &mut Grant,
+        wake: Option<WakeRecord>,
+    ) -> Result<TurnStart> {
+        let agent = grant.agent_name();
+        let uses_agents_folder = grant.agent.is_some() && !grant.has_own_folder;
+        let (held_folder, settings) = match uses_agents_folder {
+            true => (self.ledger.hold_folder(agent).await, self.reload(agent).await?),
+            false => (None, self.settings(agent).await?),
+        };
+        if uses_agents_folder && settings.moving.is_some() && wake.is_none() {
+            return Err(moving(agent, "Try again then, or send it a message, which is held"));
+        }
+        let (folder, revision) = (grant.workspace.clone(), settings.revision);
+        let worktree = self.enter_worktree(grant).await?;
+        Ok(TurnStart { wake, folder, worktree, held_folder, revision })
+    }
+}
+
+impl AgentTurn {
+    pub fn new(agents: Arc<Agents>, authority: Arc<Authority>, start: TurnStart) -> Self {
+        let TurnStart { wake, folder, worktree, held_folder, revision } = start;
+        agents.running(authority.grant.agent_name()).add(&authority);
+        let actor = Arc::new(Actor { authority, wake, folder });
+        let (asking, resets) = Default::default();
+        let (held_folder, revision) = (held_folder.into(), revision.into());
+        Self { agents, actor, asking, worktree, resets, held_folder, revision }
+    }
+
+    pub(super) fn agent(&self) -> &str {
+        self.actor.agent()
+    }
+
+    pub(super) fn ledger(&self) -> &Ledger {
+        &self.agents.ledger
+    }
+
+    /// This turn, as the origin of a later one.
+    pub async fn sender(&self, ceiling: Ceiling) -> Result<Sender> {
+        let own_folder = match &self.actor.wake {
+            Some(wake) => wake.folder.clone().filter(|_| wake.has_own_folder),
+            None => {
+                let agents_own = self.agents.current_grant(self.agent()).await?.workspace;
+                Some(stored(self.actor.folder.as_deref()))
+                    .filter(|own| *own != stored(agents_own.as_deref()))
+            }
+        };
+        Ok(Sender { actor: self.actor.clone(), ceiling, own_folder })
+    }
+
+    /// Takes in any change of access, before a call.
+    pub async fn refresh(&self) -> Result<()> {
+        self.agents.settings(self.agent()).await.map(drop)
+    }
+
+    /// What the next result must tell the agent, once.
+    pub async fn take_notice(&self) -> Option<String> {
+        let settings = self.agents.settings(self.agent()).await.ok()?;
+        let is_news =
+            std::mem::replace(&mut *self.revision.lock(), settings.revision) != settings.revision;
+        // If this cannot be kept, the agent is only told again.
+        if settings.is_untold && self.ledger().mark_told(self.agent()).await.is_ok() {
+            let _ = self.agents.reload(self.agent()).await;
+        }
+        let access = settings.access.or(settings.reset_to);
+        let access = access.filter(|_| is_news || settings.is_untold)?;
+        let now = self.actor.authority.now().level();
+        Some(match (now < access, now < self.actor.authority.grant.level()) {
+            (true, _) => {
+                format!("The operator has set your access to {access}. This turn keeps {now}.")
+            }
+            (_, true) => format!(
+                "The operator has lowered your access to {access}, and your commands were stopped."
+            ),
+            _ => format!("The operator has set your access to {access}."),
+        })
+    }
+
+    /// Lets a folder change go ahead that was waiting for this turn. None if none could be.
+    pub fn leave(&self) -> Option<impl Future<Output = ()> + use<>> {
+        self.held_folder.lock().take()?;
+        let (agents, agent) = (self.agents.clone(), self.agent().to_owned());
+        Some(async move {
+            if let Err(error) = agents.try_to_move(&agent).await {
+                tracing::warn!("{}", error.message);
+            }
+        })
+    }
+}

@@ -1,0 +1,158 @@
+//! Runs git on the user's repository, without the repository's configuration.
+//!
+//! That file can name hooks, filters and helpers, each release of git adds more, and a sandboxed
+//! command can write it. So git is given a folder of ours as `GIT_COMMON_DIR`, which links to the
+//! objects and the branches, and has only the settings that describe the data.
+
+#![allow(
+    clippy::disallowed_methods,
+    reason = "a repository reaches above the workspace, and only git reads it"
+)]
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, io};
+
+use cap_std::fs::Dir;
+use turnbox_core::store::unusable;
+use turnbox_core::workspace::{common_folder, git_folder};
+use turnbox_gate::{Error, Result, clipped, error};
+
+use super::repository::text;
+use super::submodules::Submodule;
+use crate::os::{self, Launch};
+use crate::store::Scratch;
+
+const TIME_LIMIT: Duration = Duration::from_secs(600);
+/// Before it, a checkout could be made to write through a link (CVE-2021-21300).
+const OLDEST: [u32; 2] = [2, 31];
+const LINKED: [&str; 7] =
+    ["logs", "objects", "packed-refs", "refs", "reftable", "shallow", "worktrees"];
+const KEPT_SETTINGS: &str = "^(extensions\\.(objectformat|refstorage)|core\\.(autocrlf|eol|filemode|\
+    ignorecase|precomposeunicode|repositoryformatversion|sharedrepository|symlinks))$";
+
+pub(super) struct Git {
+    program: PathBuf,
+    /// The repository's own folder, which its worktrees share.
+    common: PathBuf,
+    stand_in: Scratch,
+}
+
+/// Judges what `git --version` printed.
+pub(crate) fn check_git_version(printed: &str) -> Result<(), String> {
+    let numbers = printed.trim().trim_start_matches("git version ").split('.');
+    if numbers.map(|number| number.parse().unwrap_or(0)).ge(OLDEST) {
+        return Ok(());
+    }
+    Err(format!("{} is too old to be safe", clipped(printed.trim(), 100)))
+}
+
+impl Git {
+    /// For the checkout whose top is `top`.
+    pub fn new(top: &Path, scratch: &Path) -> Result<Self> {
+        let program = os::find_program_outside("git", top).ok_or_else(|| {
+            error!(Unavailable, "git is not on PATH, outside the workspace. Install it.")
+        })?;
+        let common = common_folder(top).canonicalize().map_err(|why| failed(top, why))?;
+        let git = Self { program, common, stand_in: Scratch::new(scratch, "git")? };
+        let version = git.launch(&["--version"], &[]);
+        version.and_then(|version| check_git_version(&version)).map_err(|why| {
+            let [major, minor] = OLDEST;
+            error!(Unavailable, "{why}. Install git {major}.{minor} or later.")
+        })?;
+        git.stand_in.put("config", &git.settings())?;
+        git.link().map_err(|cause| unusable(&git.stand_in.path, &cause))?;
+        Ok(git)
+    }
+
+    fn settings(&self) -> String {
+        let setting = |(key, value): (String, String)| {
+            let (section, name) = key.split_once('.')?;
+            let is_word = value.chars().all(|c| c.is_ascii_alphanumeric());
+            is_word.then(|| format!("[{section}]\n{name} = {value}\n"))
+        };
+        let settings = self.read(&self.common.join("config"), KEPT_SETTINGS);
+        settings.into_iter().filter_map(setting).collect()
+    }
+
+    fn link(&self) -> io::Result<()> {
+        let folder = Dir::from_std_file(fs::File::open(&self.stand_in.path)?);
+        let link =
+            |name: &&str| os::make_link(&folder, self.common.join(name).as_os_str(), name.as_ref());
+        LINKED.iter().try_for_each(link)
+    }
+
+    /// Those that a checkout's `.gitmodules` names.
+    pub fn submodules(&self, checkout: &Path) -> Vec<Submodule> {
+        let submodule = |(key, path): (String, String)| {
+            let name = key.strip_prefix("submodule.")?.strip_suffix(".path")?.to_owned();
+            Some(Submodule { name, path })
+        };
+        let paths = self.read(&checkout.join(".gitmodules"), r"\.path$");
+        paths.into_iter().filter_map(submodule).collect()
+    }
+
+    pub fn origin(&self) -> Option<String> {
+        Some(self.read(&self.common.join("config"), r"^remote\.origin\.url$").pop()?.1)
+    }
+
+    pub fn objects(&self) -> PathBuf {
+        self.common.join("objects")
+    }
+
+    /// The settings in one file whose keys match.
+    fn read(&self, file: &Path, keys: &str) -> Vec<(String, String)> {
+        let list = ["config", "-z", "--no-includes", "--file", &text(file), "--get-regexp", keys];
+        // A pipe would never end.
+        let listed =
+            file.is_file().then(|| self.launch(&list, &[]).ok()).flatten().unwrap_or_default();
+        // A long list is cut short, perhaps in the middle of a name.
+        let whole = listed.rsplit_once('\0').unwrap_or_default().0;
+        let each = whole.split('\0').map(|entry| entry.split_once('\n').unwrap_or((entry, "true")));
+        each.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+    }
+
+    /// Runs git for `checkout`, from outside it.
+    pub fn run(&self, checkout: &Path, arguments: &[&str]) -> Result<String> {
+        let places = [
+            ("GIT_DIR", &*text(checkout.join(".git"))),
+            ("GIT_COMMON_DIR", &text(&self.stand_in.path)),
+            ("GIT_WORK_TREE", &text(checkout)),
+        ];
+        self.launch(arguments, &places).map_err(|why| failed(checkout, why))
+    }
+
+    /// `rest` is what follows `git worktree add` and its options.
+    pub fn add_worktree(&self, top: &Path, path: &Path, rest: &[&str]) -> Result<()> {
+        let worktrees = self.common.join("worktrees");
+        fs::create_dir_all(&worktrees).map_err(|why| failed(top, why))?;
+        // Forced, since git remembers a worktree whose folder has been deleted.
+        self.run(top, &[&["worktree", "add", "--force", "--no-checkout"], rest].concat())?;
+        // git may have named its records by way of the stand-in.
+        let repoint = || {
+            let records = git_folder(path).canonicalize()?;
+            let line = [b"gitdir: ", records.as_os_str().as_encoded_bytes(), b"\n"];
+            fs::write(path.join(".git"), line.concat())
+        };
+        repoint().map_err(|why| failed(path, why))
+    }
+
+    fn launch(&self, arguments: &[&str], places: &[(&str, &str)]) -> Result<String, String> {
+        // With no `HOME`, the user's own settings are not read either.
+        let fixed = [("GIT_DIR", "/dev/null"), ("GIT_CONFIG_NOSYSTEM", "1"), ("LC_ALL", "C")];
+        let environment = fixed.iter().chain(places);
+        let mut launch =
+            Launch::new(&self.program, arguments, std::path::MAIN_SEPARATOR_STR, os::Piped::STOP);
+        launch.environment.extend(environment.map(|&(name, value)| (name.into(), value.into())));
+        os::run_bare(&launch, TIME_LIMIT).map(|output| output.trim_end().to_owned())
+    }
+}
+
+pub(super) fn failed(checkout: &Path, why: impl ToString) -> Error {
+    error!(
+        Unavailable,
+        "git failed in {}: {}. Check that repository.",
+        text(checkout),
+        clipped(&why.to_string(), 500)
+    )
+}

@@ -1,0 +1,140 @@
+//! Changing an agent's access or folder while it works, in this process or in any other.
+
+use std::path::Path;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use turnbox_gate::{Access, Authority, Grant, Result, error};
+
+use super::Agents;
+use crate::store::{AgentSettings, WakeRecord, restored, stored};
+
+/// Settings that were read this recently are not read again. No other process starts and ends within that.
+const FRESH: Duration = Duration::from_millis(1);
+
+/// An agent, as this process knows it.
+#[derive(Default)]
+pub(crate) struct RunningAgent {
+    seen: Mutex<Option<(Instant, AgentSettings)>>,
+    turns: Mutex<Vec<Weak<Authority>>>,
+}
+
+/// What came of [`Host::set_workspace`](crate::Host::set_workspace).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FolderChange {
+    /// The agent is in the new folder.
+    Done,
+    /// It moves when the work that it has accepted is finished.
+    Pending,
+    /// It has a worktree, and keeps that.
+    KeptWorktree,
+}
+
+impl RunningAgent {
+    pub fn add(&self, turn: &Arc<Authority>) {
+        let mut turns = self.turns.lock();
+        if turns.len() == turns.capacity() {
+            turns.retain(|turn| turn.strong_count() > 0);
+        }
+        turns.push(Arc::downgrade(turn));
+    }
+}
+
+impl Agents {
+    pub(super) fn running(&self, agent: &str) -> Arc<RunningAgent> {
+        let mut all = self.running.lock();
+        all.get(agent).cloned().unwrap_or_else(|| all.entry(agent.to_owned()).or_default().clone())
+    }
+
+    pub async fn settings(&self, agent: &str) -> Result<AgentSettings> {
+        let seen = self.running(agent).seen.lock().clone();
+        match seen.filter(|(when, _)| when.elapsed() < FRESH) {
+            Some((_, settings)) => Ok(settings),
+            None => self.reload(agent).await,
+        }
+    }
+
+    /// Reads an agent's settings, and lowers its turns and stops its commands to match.
+    pub(super) async fn reload(&self, agent: &str) -> Result<AgentSettings> {
+        let (settings, running) = (self.ledger.settings(agent).await?, self.running(agent));
+        let mut seen = running.seen.lock();
+        // Going back to the agent's own access lowers only the turns under way at that moment.
+        let is_news = seen.as_ref().is_some_and(|(_, old)| old.revision != settings.revision);
+        if let Some(access) = settings.access.or(settings.reset_to.filter(|_| is_news)) {
+            running.turns.lock().iter().filter_map(Weak::upgrade).for_each(|it| it.lower(access));
+            self.shells.lower(agent, access);
+        }
+        *seen = Some((Instant::now(), settings.clone()));
+        Ok(settings)
+    }
+
+    /// Takes in what other processes have set.
+    pub async fn reload_all(&self) {
+        let agents: Vec<_> = self.running.lock().keys().cloned().collect();
+        for agent in agents {
+            // An agent whose settings cannot be read is refused at its next call.
+            let _ = self.reload(&agent).await;
+        }
+    }
+
+    /// `grant`, under what the operator has set for its agent.
+    pub async fn apply(&self, mut grant: Grant) -> Result<Grant> {
+        let mut settings = self.settings(grant.agent_name()).await?;
+        if settings.moving.is_some() && self.try_to_move(grant.agent_name()).await? {
+            settings = self.settings(grant.agent_name()).await?;
+        }
+        if let Some(folder) = settings.folder.filter(|_| grant.follows_folder) {
+            grant.workspace = restored(&folder);
+        }
+        Ok(grant.under(settings.access))
+    }
+
+    pub async fn current_grant(&self, agent: &str) -> Result<Grant> {
+        self.apply(self.registry.grant(agent)?).await
+    }
+
+    /// What both the wake's origin and the agent have now.
+    pub async fn grant_for(&self, wake: &WakeRecord) -> Result<Grant> {
+        let mut grant = self.current_grant(&wake.agent).await?.following(false, false);
+        if let Some(folder) = &wake.folder {
+            // A folder that was taken from the agent is not given back by a wake.
+            grant.workspace = restored(folder).filter(|_| grant.workspace.is_some());
+        }
+        grant.is_planning |= wake.is_planning;
+        Ok(wake.ceiling.iter().fold(grant, |grant, ceiling| ceiling.limit(grant)))
+    }
+
+    /// With none, the agent's own grant holds again.
+    pub async fn set_access(&self, agent: &str, access: Option<Access>) -> Result<()> {
+        let own = self.registry.grant(agent).ok().map(|grant| grant.level());
+        self.ledger.set_access(agent, access, own).await?;
+        self.reload(agent).await.map(drop)
+    }
+
+    pub async fn set_folder(&self, agent: &str, folder: Option<&Path>) -> Result<FolderChange> {
+        let grant = self.current_grant(agent).await?;
+        if self.existing_worktree(&grant).await?.is_some() {
+            return Ok(FolderChange::KeptWorktree);
+        }
+        self.ledger.begin_move(agent, stored(grant.workspace.as_deref()), stored(folder)).await?;
+        Ok(if self.try_to_move(agent).await? { FolderChange::Done } else { FolderChange::Pending })
+    }
+
+    /// Ends a folder change if no work is left in the old folder. Gives whether none is pending.
+    pub async fn try_to_move(&self, agent: &str) -> Result<bool> {
+        let Some((old, _)) = self.reload(agent).await?.moving else { return Ok(true) };
+        let has_moved = self.ledger.complete_move(agent, old, self.has_runner(agent)).await?;
+        self.reload(agent).await.map(|_| has_moved)
+    }
+}
+
+pub(super) fn moving(agent: &str, next: &str) -> turnbox_gate::Error {
+    error!(
+        FolderChangePending,
+        "`{agent}` is moving to another folder, once the work that it has accepted is finished. {next}."
+    )
+}

@@ -1,0 +1,173 @@
+//! Setting up a host.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use parking_lot::Mutex;
+use turnbox_core::run::{Isolates, Lifetime, LogSink, Runtime};
+use turnbox_core::store::{Folders, Store};
+use turnbox_core::workspace::{OwnFiles, Workspaces};
+use turnbox_gate::{AnyApprover, Approvals, Approver, Grant, Limits, Result};
+
+use super::runner::{AnyRunner, Runners};
+use super::{Host, Runner, Shared};
+use crate::actions::{Action, Catalogue, Mount};
+use crate::agents::{AgentRegistry, Agents, Completion, DoneCheck};
+use crate::document::Documents;
+use crate::plugins::Plugins;
+use crate::run::Readers;
+use crate::shell::Shells;
+use crate::store::{Clock, Journals, Ledger, Spools};
+use crate::tools;
+
+/// Sets up a [`Host`].
+#[derive(Default, derive_more::Debug)]
+#[debug("HostBuilder with {actions:?} and {limits:?}")]
+#[must_use]
+pub struct HostBuilder {
+    actions: Vec<Action>,
+    approver: Option<AnyApprover>,
+    limits: Limits,
+    agents: Vec<(Grant, AnyRunner)>,
+    clock: Option<Clock>,
+    done_check: Option<DoneCheck>,
+    /// In place of `agents`.
+    pub(crate) registry: Option<Arc<dyn AgentRegistry>>,
+    home: Option<PathBuf>,
+    cache: Option<PathBuf>,
+    /// A configuration file outside the state folder, to keep file tools off it.
+    pub(crate) config_file: Option<PathBuf>,
+    /// The variables that the configuration names as holding secrets.
+    pub(crate) secrets: Vec<String>,
+    pub(crate) mounts: Vec<Arc<dyn Mount>>,
+    #[cfg(feature = "web")]
+    pub(crate) web: crate::web::Settings,
+    pub(crate) lifetime: Lifetime,
+    pub(crate) log_sink: Option<LogSink>,
+}
+
+impl HostBuilder {
+    /// Adds an Action.
+    pub fn action(mut self, action: Action) -> Self {
+        self.actions.push(action);
+        self
+    }
+
+    /// Sets who is asked about the calls that need approval. With nobody, they are refused.
+    pub fn approver(mut self, approver: impl Approver) -> Self {
+        self.approver = Some(AnyApprover::new(approver));
+        self
+    }
+
+    /// Adds the agent that `grant` names, whose turns [`Host::deliver`] begins and hands to `runner`.
+    pub fn agent(mut self, grant: Grant, runner: impl Runner) -> Self {
+        self.agents.push((grant, AnyRunner::new(runner)));
+        self
+    }
+
+    /// Has every `finish` outside a planning turn tested by `check`, which gives what is still missing.
+    pub fn done_check<F>(mut self, check: impl Fn(Completion) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Vec<String>> + Send + 'static,
+    {
+        self.done_check = Some(Box::new(move |completion| Box::pin(check(completion))));
+        self
+    }
+
+    /// Replaces the clock by which wakes come due and locks expire, as a test may want to.
+    pub fn clock(mut self, now: impl Fn() -> SystemTime + Send + Sync + 'static) -> Self {
+        self.clock = Some(Box::new(now));
+        self
+    }
+
+    /// Sets who answers `web_search`. By default that is Brave Search if `$BRAVE_API_KEY` is set,
+    /// or else the SearXNG at `$SEARXNG_URL`.
+    #[cfg(feature = "web")]
+    pub fn search_provider(mut self, provider: impl crate::web::SearchProvider) -> Self {
+        self.web.provider = Some(crate::web::AnyProvider::new(provider));
+        self
+    }
+
+    /// Lets `web_fetch` reach loopback, private, link-local and cloud metadata addresses.
+    #[cfg(feature = "web")]
+    pub fn allow_private_urls(mut self, are_allowed: bool) -> Self {
+        self.web.allows_private_urls = are_allowed;
+        self
+    }
+
+    /// Replaces the default limits.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+
+    /// Sets the folder for state. The default is `$TURNBOX_HOME`, or the platform's data folder.
+    pub fn home(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.home = Some(folder.into());
+        self
+    }
+
+    /// Sets the folder for compiled code. The default is `$TURNBOX_CACHE`, or the platform's
+    /// cache folder.
+    pub fn cache(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.cache = Some(folder.into());
+        self
+    }
+
+    /// Builds the host.
+    ///
+    /// # Errors
+    ///
+    /// If a limit is out of range, an Action's id or an agent's name is malformed or taken,
+    /// or there is no home folder.
+    pub fn build(self) -> Result<Host> {
+        self.limits.check()?;
+        let runners = Arc::new(Runners::new(self.agents)?);
+        let folders = Folders::new(self.home, self.cache)?;
+        let limits = Arc::new(self.limits);
+        let mut own_files = OwnFiles::of(&folders);
+        own_files.contents.extend(self.config_file);
+        let (own_files, journals) = (Arc::new(own_files), Journals::new(&folders, limits.clone()));
+        let store = Store::new(&folders, &limits, move |workspace| journals.of(workspace));
+        let spools = Spools::new(&folders.spools(), limits.spool_bytes, limits.total_spool_bytes);
+        let shells =
+            Shells::new(spools, folders.scratch(), own_files.clone(), self.secrets, limits.clone());
+        let ledger = Ledger::new(folders.clone(), limits.clone(), self.clock);
+        let remembered = Some(Arc::new(ledger.clone()) as _);
+        let time_limit = limits.approval_timeout;
+        let (lifetime, log_sink) = (self.lifetime, self.log_sink);
+        let runtime =
+            Arc::new(Runtime { lifetime, log_sink, ..Runtime::new(&folders, limits.clone()) });
+        let plugins = Arc::new(Plugins::new(folders.plugins(), runtime.clone()));
+        let (has_actions, built_in) = (!self.actions.is_empty(), tools::all(&limits));
+        #[cfg(feature = "web")]
+        let built_in = built_in.chain(tools::web::all(self.web, &limits));
+        let catalogue = Catalogue::new(built_in.chain(self.actions), plugins.clone(), self.mounts)?;
+        // Plugins were checked against the built-in tools when they were added.
+        if has_actions {
+            catalogue.refuse_collisions()?;
+        }
+        let agents = Agents {
+            ledger,
+            registry: self.registry.unwrap_or(runners.clone()),
+            done_check: self.done_check,
+            shells: Arc::new(shells),
+            workspaces: Arc::new(Workspaces { store, own_files, limits: limits.clone() }),
+            folders,
+            running: Mutex::default(),
+        };
+        let documents = Documents::new(Readers::new(runtime.clone()), limits.document_timeout);
+        Ok(Host(Arc::new(Shared {
+            documents: Arc::new(documents),
+            isolates: Arc::new(Isolates::new(runtime)),
+            agents: Arc::new(agents),
+            runners,
+            approvals: Arc::new(Approvals { approver: self.approver, remembered, time_limit }),
+            plugins,
+            catalogue: Arc::new(catalogue),
+            limits,
+            receipts: Mutex::default(),
+        })))
+    }
+}

@@ -1,0 +1,162 @@
+//! The Rust API: a [`Host`], which lasts as long as the process, and the [`Turn`]s that it begins.
+
+mod builder;
+mod checkpoints;
+mod delivery;
+#[cfg(feature = "_fuzzing")]
+pub mod fuzzing;
+mod operator;
+mod runner;
+mod tools;
+mod turn;
+mod wake;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use turnbox_core::dispatch::{Receipts, time_zone};
+use turnbox_core::run::Isolates;
+use turnbox_core::workspace::Checkpoints;
+use turnbox_gate::{
+    Approvals, DockerSandbox, Grant, Limits, Result, Sandbox, TurnGate, check_agent_name,
+};
+
+pub use self::builder::HostBuilder;
+pub use self::checkpoints::Checkpoint;
+pub(crate) use self::delivery::Scheduler;
+pub use self::operator::Message;
+pub use self::runner::Runner;
+use self::runner::Runners;
+pub use self::tools::Tool;
+pub use self::turn::Turn;
+pub use self::wake::Wake;
+use crate::actions::{Catalogue, Scope};
+use crate::agents::{AgentTurn, Agents};
+use crate::document::Documents;
+use crate::os;
+use crate::plugins::Plugins;
+use crate::shell::Shell;
+use crate::store::WakeRecord;
+
+const DEFAULT_CHECKPOINT_MAX_BYTES: u64 = 200 << 20;
+
+/// Runs turns. Build one for the process, and clone it freely.
+///
+/// Its futures need a tokio runtime with time and I/O enabled. Building it is cheap: the isolate is
+/// loaded by the first script, a plugin by its first call, and the journal by the first write.
+#[derive(Clone, derive_more::Debug)]
+#[debug("Host with {:?}", _0.limits)]
+pub struct Host(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub plugins: Arc<Plugins>,
+    pub catalogue: Arc<Catalogue>,
+    pub agents: Arc<Agents>,
+    isolates: Arc<Isolates>,
+    runners: Arc<Runners>,
+    documents: Arc<Documents>,
+    approvals: Arc<Approvals>,
+    limits: Arc<Limits>,
+    receipts: Mutex<HashMap<String, Arc<Receipts>>>,
+}
+
+impl Host {
+    /// Starts setting up a host.
+    pub fn builder() -> HostBuilder {
+        HostBuilder::default()
+    }
+
+    /// Begins a turn, whose authority is `grant` and never more.
+    ///
+    /// It takes microseconds, unless the agent has [a worktree](Grant::worktree) or is
+    /// [moving](Self::set_workspace). It then waits for git or the ledger, so async code should use
+    /// [`Self::start_turn`].
+    ///
+    /// # Errors
+    ///
+    /// If the grant's workspace cannot be opened, it lists a tool that does not exist, or the
+    /// agent's name is malformed; as `busy`, while the workspace is being rolled back; and as
+    /// `folder_change_pending`, while the agent is moving.
+    pub fn begin_turn(&self, grant: Grant) -> Result<Turn> {
+        // Tokio would otherwise have it yield to the very task that is waiting here.
+        futures_executor::block_on(tokio::task::unconstrained(self.start_turn(grant)))
+    }
+
+    /// As [`Self::begin_turn`], and never blocks its thread.
+    pub async fn start_turn(&self, grant: Grant) -> Result<Turn> {
+        self.start(grant, None).await
+    }
+
+    async fn start(&self, grant: Grant, wake: Option<WakeRecord>) -> Result<Turn> {
+        let Shared { catalogue, agents, receipts, .. } = &*self.0;
+        let mut grant = self.resolve_grant(grant).await?;
+        // Commands need it in its exact spelling.
+        grant.time_zone = grant.time_zone.as_deref().map(time_zone::spelled).transpose()?;
+        let start = agents.start_turn(&mut grant, wake).await?;
+        let receipts = match &grant.agent {
+            Some(name) => receipts.lock().entry(name.clone()).or_default().clone(),
+            // Turns that name no agent may belong to different people, so they share nothing.
+            None => Arc::default(),
+        };
+        let checkpoints = Checkpoints::of_a_turn(
+            // Nothing here changes while commands run on another machine.
+            !grant.skips_checkpoints && !matches!(grant.sandbox, Sandbox::Ssh(_)),
+            grant.checkpoint_max_bytes.unwrap_or(DEFAULT_CHECKPOINT_MAX_BYTES),
+        );
+        let open = |folder| agents.workspaces.open(folder, checkpoints);
+        let workspace = grant.workspace.as_deref().map(open).transpose()?;
+        let workspace = workspace.map(|workspace| match grant.sandbox {
+            Sandbox::Docker(_) => Arc::new(workspace.also_at(DockerSandbox::WORKSPACE)),
+            _ => Arc::new(workspace),
+        });
+        grant.workspace = workspace.as_ref().map(|workspace| workspace.real_path().to_owned());
+        grant.workspace.iter().for_each(|workspace| catalogue.note_workspace(workspace));
+        let gate = TurnGate::new(grant, os::unique_id(), self.0.approvals.clone());
+        let authority = gate.authority().clone();
+        let scope = Arc::new_cyclic(|scope: &Weak<Scope>| {
+            let scope = scope.clone();
+            let for_commands =
+                move |gate| scope.upgrade().map(|scope| scope.dispatcher(gate, scope.files()));
+            Scope {
+                shell: Shell::new(agents.shells.clone(), authority.clone(), Arc::new(for_commands)),
+                agent_turn: AgentTurn::new(agents.clone(), authority.clone(), start),
+                authority,
+                workspace,
+                catalogue: catalogue.clone(),
+                receipts,
+                documents: self.0.documents.clone(),
+                isolates: self.0.isolates.clone(),
+                limits: self.0.limits.clone(),
+            }
+        });
+        Ok(Turn { host: self.clone(), scope, gate })
+    }
+
+    /// The grant as a turn begun now would have it, under what the operator has set for its agent.
+    pub async fn resolve_grant(&self, mut grant: Grant) -> Result<Grant> {
+        check_agent_name(grant.agent_name())?;
+        for name in grant.tools.iter_mut().flatten() {
+            *name = self.0.catalogue.id_of(name)?;
+        }
+        let mut seen = HashSet::new();
+        grant.tools.iter_mut().for_each(|names| names.retain(|name| seen.insert(name.clone())));
+        self.0.agents.apply(grant).await
+    }
+
+    /// The limits that it was built with.
+    pub fn limits(&self) -> &Limits {
+        &self.0.limits
+    }
+
+    /// Loads the isolate now, so that the first script need not wait for that.
+    pub async fn warm_up(&self) {
+        self.0.isolates.warm_up().await;
+    }
+
+    /// Ends every background process and server, and waits until they have gone. Dropping the
+    /// last clone of the host ends them too, without waiting.
+    pub async fn stop_processes(&self) {
+        tokio::join!(self.0.agents.shells.stop(), self.0.catalogue.stop_mounts());
+    }
+}

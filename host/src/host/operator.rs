@@ -1,0 +1,153 @@
+//! What an embedder does for agents between their turns: messages, tasks, access and folders.
+
+use std::convert::Infallible;
+use std::path::Path;
+
+use turnbox_core::workspace::Checkpoints;
+use turnbox_gate::{Access, DoneWhen, Grant, Result, check_agent_name};
+
+use super::Scheduler;
+use crate::agents::{Attachment, ChatMessage, Delivery, FolderChange};
+use crate::host::Host;
+use crate::store::Outgoing;
+
+/// A message from the operator, for [`Host::send`].
+#[derive(Clone, derive_more::Debug)]
+#[debug("Message to {:?}", outgoing.agent)]
+#[must_use]
+pub struct Message {
+    outgoing: Outgoing,
+    files: Vec<Attachment>,
+}
+
+impl Message {
+    /// A message for an agent's main chat.
+    pub fn to(agent: impl Into<String>, text: impl Into<String>) -> Self {
+        Self {
+            outgoing: Outgoing { agent: agent.into(), text: text.into(), ..Outgoing::default() },
+            files: Vec::new(),
+        }
+    }
+
+    /// Puts it in another of the agent's chats.
+    pub fn chat(mut self, id: impl Into<String>) -> Self {
+        self.outgoing.chat = Some(id.into());
+        self
+    }
+
+    /// Makes it the answer to the question that a [`Delivery::question_id`] names. It starts no turn, and
+    /// is a `conflict` if the agent is no longer waiting.
+    pub fn answer(mut self, question_id: impl Into<String>) -> Self {
+        self.outgoing.question = Some(question_id.into());
+        self
+    }
+
+    /// Adds a file, which is copied to `inbox/` in the agent's workspace under a safe form of `name`.
+    pub fn attach(self, name: impl Into<String>, content: impl Into<Vec<u8>>) -> Self {
+        self.with(Attachment { name: name.into(), content: content.into(), mode: None })
+    }
+
+    pub(crate) fn with(mut self, file: Attachment) -> Self {
+        self.files.push(file);
+        self
+    }
+
+    /// Has the agent plan first, in a read-only turn. The plan's subtasks are then run in order.
+    pub fn plan_and_run(mut self) -> Self {
+        self.outgoing.is_planning = true;
+        self
+    }
+
+    /// Sets what must be so before its turn, or the last subtask of its plan, may finish.
+    pub fn done_when(mut self, conditions: DoneWhen) -> Self {
+        self.outgoing.done_when = Some(conditions);
+        self
+    }
+}
+
+/// Each of these fails if a name is malformed or an id unknown, or if the state folder cannot be used.
+impl Host {
+    /// Posts a message, and queues a turn for it. One with files is refused while its agent is
+    /// changing folder, and any other is held until then.
+    pub async fn send(&self, Message { outgoing, files }: Message) -> Result<Delivery> {
+        self.0.agents.send(outgoing, files, None).await
+    }
+
+    /// Says how far a message has got, by its `call_id`.
+    pub async fn call_status(&self, call_id: &str) -> Result<Delivery> {
+        self.0.agents.chats().status(call_id.to_owned()).await
+    }
+
+    /// Withdraws a message or any other wake, and the rest of its plan. If its turn is under way, in
+    /// any host on this state folder, that is stopped within a second.
+    pub async fn cancel_call(&self, call_id: &str) -> Result<()> {
+        let agents = &self.0.agents;
+        let agent = agents.ledger.cancel(call_id.to_owned(), agents.registry.wakeable()?).await?;
+        agents.try_to_move(&agent).await.map(drop)
+    }
+
+    /// Gives a chat's latest messages, oldest first: with a `message_id` as `before`, those ahead of it.
+    pub async fn messages(
+        &self,
+        chat_id: &str,
+        before: Option<&str>,
+        limit: u32,
+    ) -> Result<Vec<ChatMessage>> {
+        let (id, before) = (chat_id.to_owned(), before.map(str::to_owned));
+        Ok(self.0.agents.chats().transcript(id, before, limit).await?.messages)
+    }
+
+    /// Takes every turn that is due, those that come due meanwhile included, and counts them.
+    pub async fn deliver_due(&self) -> Result<usize> {
+        Scheduler::new(self.clone(), self.0.runners.clone(), None).deliver_due().await
+    }
+
+    /// Takes turns as they come due, for ever. Dropping it stops those under way, and their wakes are
+    /// delivered again later.
+    pub async fn deliver(&self) -> Infallible {
+        Scheduler::new(self.clone(), self.0.runners.clone(), None).deliver().await
+    }
+
+    /// Records a task of the embedder's own, which agents can `wait` for, and gives its id.
+    pub async fn add_task(&self, title: &str) -> Result<String> {
+        self.0.agents.add_task(title).await
+    }
+
+    /// Completes a task, and wakes whoever waits for it with `result`.
+    pub async fn complete_task(&self, task_id: &str, result: &str) -> Result<()> {
+        self.0.agents.complete_task(task_id, result).await
+    }
+
+    /// The grant that an agent was [added](crate::HostBuilder::agent) with, under the access and the
+    /// folder that have been set since.
+    pub async fn current_grant(&self, agent: &str) -> Result<Grant> {
+        check_agent_name(agent)?;
+        Ok(self.0.agents.current_grant(agent).await?.following(false, false))
+    }
+
+    /// Sets an agent's access, in every host on this state folder, until it is set again.
+    ///
+    /// No turn of the agent has more from then on, whatever its grant. Lowering it stops the agent's
+    /// commands. Raising it holds for the turns that the host begins later.
+    pub async fn set_access(&self, agent: &str, access: Access) -> Result<()> {
+        check_agent_name(agent)?;
+        self.0.agents.set_access(agent, Some(access)).await
+    }
+
+    /// Moves an agent to another folder, or with none makes it chat-only.
+    ///
+    /// The work that it has accepted finishes in the old one first. Until then new messages are held,
+    /// and [`Self::begin_turn`] is refused with `folder_change_pending`.
+    pub async fn set_workspace(&self, agent: &str, folder: Option<&Path>) -> Result<FolderChange> {
+        check_agent_name(agent)?;
+        let open = |folder| self.0.agents.workspaces.open(folder, Checkpoints::default());
+        let folder =
+            folder.map(open).transpose()?.map(|workspace| workspace.real_path().to_owned());
+        self.0.agents.set_folder(agent, folder.as_deref()).await
+    }
+
+    /// The agent that a token from `turnbox token new` is for, unless it has been revoked.
+    pub async fn agent_of_token(&self, token: &str) -> Result<Option<String>> {
+        self.0.agents.ledger.agent_of_token(token).await
+    }
+}

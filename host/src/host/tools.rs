@@ -1,0 +1,95 @@
+//! The tools, as a model is told of them.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use turnbox_gate::{Grant, Operation};
+
+use super::{Host, Turn};
+use crate::actions::{Action, Impact, Listing};
+use crate::schema::flat;
+
+/// A tool or an Action, as a model is told of it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Tool {
+    /// The name to [call](Turn::call) it by.
+    pub name: String,
+    /// What it does.
+    pub description: String,
+    /// The JSON Schema of its input, in the plain form that models' APIs accept.
+    pub input_schema: Value,
+    /// Whether it changes nothing.
+    pub is_read_only: bool,
+    /// Whether it may replace or remove something, and not only add.
+    pub is_destructive: bool,
+    /// Whether it may reach beyond the workspace and turnbox's own records.
+    pub is_open_world: bool,
+}
+
+fn described(actions: Vec<Arc<Action>>, grant: &Grant) -> Vec<Tool> {
+    let describe = |action: Arc<Action>| {
+        let operation = action.handler.operation;
+        let is_harmless_script = operation == Operation::RunCode && grant.is_read_only();
+        let impact = if is_harmless_script { Impact::Reads } else { action.impact() };
+        Tool {
+            name: action.id.to_string(),
+            description: action.description.to_string(),
+            input_schema: flat(action.input_schema.value()).into(),
+            is_read_only: impact == Impact::Reads,
+            is_destructive: impact == Impact::Alters,
+            is_open_world: !is_harmless_script
+                && matches!(
+                    operation,
+                    Operation::Act(_) | Operation::Plugin { .. } | Operation::RunCode
+                ),
+        }
+    };
+    actions.into_iter().filter(|action| action.could_be_allowed(grant)).map(describe).collect()
+}
+
+impl Turn {
+    /// Lists what this turn may call, at once or with approval, for an embedder to offer its model.
+    pub fn tools(&self) -> Vec<Tool> {
+        described(self.scope.catalogue.listed(), &self.scope.authority.now())
+    }
+}
+
+impl Host {
+    /// A shorter list than [`Turn::tools`]: those up to `listing`, and those that `also` names. A
+    /// restricted grant cannot search for others, so it has all of its own.
+    pub async fn tools(&self, grant: &Grant, listing: Listing, also: &[String]) -> Vec<Tool> {
+        let catalogue = &self.0.catalogue;
+        let mut actions = Vec::new();
+        if let Some(names) = &grant.tools {
+            for name in names {
+                catalogue.learn(name).await;
+                actions.extend(catalogue.get(name));
+            }
+        } else {
+            if listing >= Listing::Found {
+                catalogue.learn_all().await;
+            }
+            actions = catalogue.listed();
+            actions.retain(|action| {
+                action.listing <= listing || also.iter().any(|id| **id == *action.id)
+            });
+        }
+        described(actions, grant)
+    }
+
+    /// The tool that a name or an alias stands for, and how readily it is listed.
+    pub fn find_tool(&self, name: &str) -> Option<(String, Listing)> {
+        self.0.catalogue.get(name).ok().map(|action| (action.id.to_string(), action.listing))
+    }
+
+    /// Whether other MCP servers are mounted, whose results may link to resources.
+    pub fn has_mounts(&self) -> bool {
+        self.0.catalogue.has_mounts()
+    }
+
+    /// The tool that reads `uri`, if a mounted server's result has linked to it for this grant's agent.
+    pub fn reader_of(&self, grant: &Grant, uri: &str) -> Option<String> {
+        self.0.catalogue.reader_of(grant.agent_name(), uri)
+    }
+}

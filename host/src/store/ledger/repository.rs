@@ -1,0 +1,128 @@
+//! What agents in one repository share: their worktrees, and their advisory locks on files.
+
+use std::time::Duration;
+
+use turnbox_gate::{Result, fail};
+
+use super::{Ledger, Transaction, millis};
+use crate::store::{Id, Lock, Worktree, shown_time};
+
+pub(crate) const MAX_LOCKS: usize = 1000;
+
+/// Whether two keys are the same, or one is a folder that holds the other.
+fn overlap(a: &str, b: &str) -> bool {
+    let holds = |outer: &str, inner: &str| {
+        outer == "." || inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'))
+    };
+    a == b || holds(a, b) || holds(b, a)
+}
+
+impl Ledger {
+    /// By agent.
+    pub async fn worktrees(&self, repository: String) -> Result<Vec<Worktree>> {
+        self.read(|sql| sql.all("repository = ? ORDER BY agent", [repository])).await
+    }
+
+    /// One that is made again keeps the base that it had.
+    pub async fn add_worktree(&self, mut worktree: Worktree) -> Result<Worktree> {
+        self.write(move |sql| {
+            let key = [&worktree.repository, &worktree.agent];
+            if let Some(old) = sql.first::<Worktree>("repository = ? AND agent = ?", key)? {
+                (worktree.id, worktree.base) = (old.id, old.base);
+            }
+            sql.save(&mut worktree).map(|_| worktree)
+        })
+        .await
+    }
+
+    pub async fn locks(&self, repository: String) -> Result<Vec<Lock>> {
+        self.read(move |sql| sql.locks(&repository)).await
+    }
+
+    /// Takes all or none. A lock that the agent has already is renewed.
+    pub async fn lock(
+        &self,
+        repository: String,
+        agent: String,
+        keys: Vec<String>,
+        time: Duration,
+    ) -> Result<Vec<Lock>> {
+        self.write(move |sql| {
+            sql.remove::<Lock>("expires <= ?", [sql.now])?;
+            let (own, others): (Vec<_>, Vec<_>) =
+                sql.locks(&repository)?.into_iter().partition(|lock| lock.agent == agent);
+            let in_the_way =
+                others.iter().filter(|lock| keys.iter().any(|key| overlap(key, &lock.key)));
+            let held = |it: &Lock| {
+                format!("`{}` holds {} until {}", it.agent, it.key, shown_time(it.expires_ms))
+            };
+            let held: Vec<_> = in_the_way.take(10).map(held).collect();
+            if !held.is_empty() {
+                fail!(
+                    Conflict,
+                    "{}. Nothing was locked: work on something else, or ask for it.",
+                    held.join("; ")
+                );
+            }
+            if keys.len() + own.iter().filter(|lock| !keys.contains(&lock.key)).count() > MAX_LOCKS
+            {
+                fail!(
+                    Busy,
+                    "An agent can hold {MAX_LOCKS} locks. Unlock some, or lock their folder."
+                );
+            }
+            let take = |key: String| {
+                let id =
+                    own.iter().find(|lock| lock.key == key).map_or(Id::default(), |lock| lock.id);
+                let (repository, agent) = (repository.clone(), agent.clone());
+                let mut lock =
+                    Lock { id, repository, key, agent, expires_ms: sql.now + millis(time) };
+                sql.save(&mut lock).map(|_| lock)
+            };
+            keys.into_iter().map(take).collect()
+        })
+        .await
+    }
+
+    /// Gives up the agent's own locks on `keys`, or with none all of them.
+    pub async fn unlock(
+        &self,
+        repository: String,
+        agent: String,
+        keys: Option<Vec<String>>,
+    ) -> Result<Vec<Lock>> {
+        self.write(move |sql| {
+            let mut locks = sql.locks(&repository)?;
+            locks.retain(|lock| {
+                keys.as_ref().map_or(lock.agent == agent, |keys| keys.contains(&lock.key))
+            });
+            if let Some(Lock { agent, key, .. }) = locks.iter().find(|lock| lock.agent != agent) {
+                fail!(
+                    Conflict,
+                    "`{agent}` holds {key}, and only it can unlock that. Nothing was unlocked."
+                );
+            }
+            locks.iter().try_for_each(|lock| sql.remove::<Lock>("id = ?", [lock.id.number()]))?;
+            Ok(locks)
+        })
+        .await
+    }
+}
+
+impl Transaction<'_> {
+    fn locks(&self, repository: &str) -> Result<Vec<Lock>> {
+        self.all("repository = ? AND expires > ? ORDER BY body ->> 'key'", (repository, self.now))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_overlaps_what_is_in_it() {
+        assert!(
+            overlap("a", "a/b") && overlap("a/b", "a") && overlap(".", "a") && !overlap("a", "ab")
+        );
+    }
+}
