@@ -21,7 +21,8 @@ fn drawn(shell: &Shell) -> Result<String> {
     for row in rows {
         let cells: Vec<_> = row.split(" | ").map(|cell| cell.replace('`', "")).collect();
         let [what, _, peer, _, ratio, _] = &cells[..] else { anyhow::bail!("a bad row: {row}") };
-        let times: f64 = ratio.strip_suffix("x faster").context("it is not a speed-up")?.parse()?;
+        let times = ratio.strip_suffix("x faster").or(ratio.strip_suffix("x the speed"));
+        let times: f64 = times.context("it is not a ratio of speeds")?.parse()?;
         let width = (times.log10() * DECADE).max(1.0);
         let peer = peer.split(',').next().unwrap_or_default();
         y += ROW;

@@ -1,4 +1,4 @@
-//! Builds the guests that are committed in `host/guests`.
+//! Builds the guests that are committed in `core/guests` and `host/guests`.
 //!
 //! They are committed so that turnbox builds on a stock toolchain. Every tool is pinned and every
 //! path remapped, so the same source gives the same bytes on any machine.
@@ -9,7 +9,25 @@ use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 use xshell::{Shell, cmd};
 
+use crate::files::files_in;
 use crate::{notices, tools};
+
+/// A guest's name, the folder that it is committed in, and the sources that are its alone.
+type Guest = (&'static str, &'static str, &'static [&'static str]);
+
+const GUESTS: [Guest; 2] = [
+    ("isolate", "core/guests", &["plugins/isolate", "sdk-guest/js", "wit"]),
+    ("reader", "host/guests", &["plugins/reader", "wit/reader.wit"]),
+];
+
+/// What every guest is made with. This file is among them, since it names the toolchain.
+const SHARED_SOURCES: [&str; 5] = [
+    "plugins/Cargo.lock",
+    "plugins/Cargo.toml",
+    "xtask/snapshot",
+    "xtask/src/guests.rs",
+    "xtask/src/notices.rs",
+];
 
 pub const TARGET: &str = "wasm32-unknown-unknown";
 
@@ -52,8 +70,7 @@ pub fn train(shell: &Shell) -> Result<()> {
         .run()?;
 
     let (core, counts) = (folder.join(TARGET).join("release/isolate.wasm"), folder.join("counts"));
-    let (modules, mut scripts) = (runtime_modules(shell)?, Vec::new());
-    find_modules(shell, Path::new(TRAINING), &mut scripts)?;
+    let (modules, scripts) = (runtime_modules(shell)?, modules_in(shell, &[TRAINING])?);
     build_helper(shell, "train")?;
     cmd!(shell, "target/debug/train {core} {counts} {modules...} -- {scripts...}").quiet().run()?;
     let profile = shell.current_dir().join(PROFILE);
@@ -61,23 +78,56 @@ pub fn train(shell: &Shell) -> Result<()> {
     rebuild(shell)
 }
 
+/// Rebuilds each guest whose digest is not the recorded one.
 pub fn rebuild(shell: &Shell) -> Result<()> {
-    for (name, bytes) in build(shell)? {
-        let path = format!("host/guests/{name}");
-        // An untouched file does not make Cargo rebuild the host.
-        if shell.read_binary_file(&path).ok().as_ref() != Some(&bytes) {
-            shell.write_file(path, bytes)?;
+    for guest @ (name, folder, _) in GUESTS {
+        if is_current(shell, guest)? {
+            continue;
+        }
+        for (path, bytes) in build(shell, guest)? {
+            // An untouched file does not make Cargo rebuild the host.
+            if shell.read_binary_file(&path).ok().as_ref() != Some(&bytes) {
+                shell.write_file(path, bytes)?;
+            }
+        }
+        shell.write_file(format!("{folder}/{name}.digest"), digest(shell, guest)?)?;
+    }
+    Ok(())
+}
+
+pub fn check_digests(shell: &Shell) -> Result<()> {
+    for guest in GUESTS {
+        ensure!(
+            is_current(shell, guest)?,
+            "the {}'s sources have changed; run `cargo xtask guests`",
+            guest.0
+        );
+    }
+    Ok(())
+}
+
+/// Builds every guest whatever its digest, to prove that the committed bytes come from the source.
+pub fn check(shell: &Shell) -> Result<()> {
+    for guest in GUESTS {
+        for (path, bytes) in build(shell, guest)? {
+            ensure!(shell.read_binary_file(&path)? == bytes, "{path} differs from its source");
         }
     }
     Ok(())
 }
 
-pub fn check(shell: &Shell) -> Result<()> {
-    for (name, bytes) in build(shell)? {
-        let is_current = shell.read_binary_file(format!("host/guests/{name}"))? == bytes;
-        ensure!(is_current, "host/guests/{name} differs from its source; run `cargo xtask guests`");
+fn is_current(shell: &Shell, guest @ (name, folder, _): Guest) -> Result<bool> {
+    Ok(shell.read_file(format!("{folder}/{name}.digest")).ok() == Some(digest(shell, guest)?))
+}
+
+/// Of a guest's sources, its toolchain and its committed bytes.
+fn digest(shell: &Shell, (name, folder, sources): Guest) -> Result<String> {
+    let wasm = format!("{folder}/{name}.wasm");
+    let mut listing = String::new();
+    for path in files_in(shell, &[sources, &SHARED_SOURCES, &[&wasm]].concat())? {
+        listing += &format!("{} {path}\n", sha256(&shell.read_binary_file(&path)?));
     }
-    Ok(())
+    Ok(sha256(listing.as_bytes()))
 }
 
 /// A shell in `plugins/` whose `cargo` builds for Wasm.
@@ -117,10 +167,11 @@ fn optimised(guest: &Shell, folder: &Path, package: &str) -> Result<PathBuf> {
     Ok(optimised)
 }
 
-/// Gives each file of `host/guests`.
-fn build(shell: &Shell) -> Result<Vec<(String, Vec<u8>)>> {
+/// Gives each of a guest's committed files.
+fn build(shell: &Shell, (name, home, _): Guest) -> Result<[(String, Vec<u8>); 3]> {
     let (guest, folder) = (toolchain(shell)?, shell.current_dir().join("target/guests"));
-    let (modules, profile) = (runtime_modules(shell)?, shell.current_dir().join(PROFILE));
+    let modules = if name == "isolate" { runtime_modules(shell)? } else { Vec::new() };
+    let profile = shell.current_dir().join(PROFILE);
     build_helper(shell, "snapshot")?;
     // Named by its content, so that Cargo sees a change.
     let indexed = folder.join(format!("{}.profdata", sha256(&shell.read_binary_file(&profile)?)));
@@ -129,18 +180,15 @@ fn build(shell: &Shell) -> Result<Vec<(String, Vec<u8>)>> {
     guest.set_var("CC_SHELL_ESCAPED_FLAGS", "1");
     guest.set_var(C_FLAGS, format!("-fprofile-use={indexed:?} {PROFILE_FLAGS}"));
 
-    let mut files = vec![("NOTICES.md".to_owned(), notices::of(&guest)?.into_bytes())];
-    for (name, modules) in [("isolate", &modules[..]), ("reader", &[])] {
-        let (core, component) =
-            (optimised(&guest, &folder, name)?, folder.join(format!("{name}.wasm")));
-        cmd!(shell, "target/debug/snapshot {core} {component} {modules...}").quiet().run()?;
-        let bytes = shell.read_binary_file(component)?;
-        files.extend([
-            (format!("{name}.sha256"), sha256(&bytes).into_bytes()),
-            (format!("{name}.wasm"), bytes),
-        ]);
-    }
-    Ok(files)
+    let (core, component) =
+        (optimised(&guest, &folder, name)?, folder.join(format!("{name}.wasm")));
+    cmd!(shell, "target/debug/snapshot {core} {component} {modules...}").quiet().run()?;
+    let bytes = shell.read_binary_file(component)?;
+    Ok([
+        (format!("{home}/NOTICES.md"), notices::of(&guest, name)?.into_bytes()),
+        (format!("{home}/{name}.sha256"), sha256(&bytes).into_bytes()),
+        (format!("{home}/{name}.wasm"), bytes),
+    ])
 }
 
 fn build_helper(shell: &Shell, name: &str) -> Result<()> {
@@ -150,24 +198,14 @@ fn build_helper(shell: &Shell, name: &str) -> Result<()> {
 }
 
 /// The isolate's JavaScript, with its main module first.
-fn runtime_modules(shell: &Shell) -> Result<Vec<PathBuf>> {
-    let mut modules = vec![PathBuf::from(MAIN_MODULE)];
-    for sources in ["plugins/isolate/js", "sdk-guest/js"] {
-        find_modules(shell, Path::new(sources), &mut modules)?;
-    }
+fn runtime_modules(shell: &Shell) -> Result<Vec<String>> {
+    let mut modules = modules_in(shell, &["plugins/isolate/js", "sdk-guest/js"])?;
+    modules.sort_by_key(|path| path != MAIN_MODULE);
     Ok(modules)
 }
 
-fn find_modules(shell: &Shell, folder: &Path, modules: &mut Vec<PathBuf>) -> Result<()> {
-    for entry in shell.read_dir(folder)? {
-        let path = entry.strip_prefix(shell.current_dir())?;
-        if entry.is_dir() {
-            find_modules(shell, path, modules)?;
-        } else if path.extension().is_some_and(|ending| ending == "js") && path != MAIN_MODULE {
-            modules.push(path.to_owned());
-        }
-    }
-    Ok(())
+fn modules_in(shell: &Shell, folders: &[&str]) -> Result<Vec<String>> {
+    Ok(files_in(shell, folders)?.into_iter().filter(|path| path.ends_with(".js")).collect())
 }
 
 fn sha256(bytes: &[u8]) -> String {

@@ -15,7 +15,7 @@ edition = "2024"
 
 [dependencies]
 tokio = { version = "1", features = ["macros", "rt"] }
-turnbox = { path = "../crate", default-features = false }
+turnbox = { path = "../turnbox", default-features = false }
 "#;
 
 const EMBEDDER: &str = r#"#[tokio::main(flavor = "current_thread")]
@@ -29,36 +29,39 @@ async fn main() -> Result<(), turnbox::Error> {
 /// What is installed is the last commit. The builds are debug ones, and share the checkout's own.
 pub fn check(shell: &Shell) -> Result<()> {
     let (root, scratch) = (shell.current_dir(), shell.create_temp_dir()?);
-    cmd!(shell, "cargo package --locked --no-verify --package turnbox").run()?;
-    let package =
-        root.join(concat!("target/package/turnbox-", env!("CARGO_PKG_VERSION"), ".crate"));
-    let size = package.metadata()?.len();
-    ensure!(size < MAX_CRATE_BYTES, "the crate has {size} bytes");
+    cmd!(shell, "cargo package --locked --no-verify").run()?;
+    let mut patches = String::from("[patch.crates-io]\n");
+    for name in ["turnbox-gate", "turnbox-core", "turnbox"] {
+        let package =
+            root.join(format!("target/package/{name}-{}.crate", env!("CARGO_PKG_VERSION")));
+        let (size, folder) =
+            (package.metadata()?.len(), shell.create_dir(scratch.path().join(name))?);
+        ensure!(size < MAX_CRATE_BYTES, "{name} has {size} bytes");
+        cmd!(shell, "tar -xzf {package} -C {folder} --strip-components=1").run()?;
+        patches += &format!("{name}.path = {folder:?}\n");
+    }
 
     let manifest = shell.read_file("Cargo.toml")?;
     let profiles = &manifest[manifest.find("[profile.").context("there is no profile")?..];
     shell.change_dir(scratch.path());
-    shell.write_file(".cargo/config.toml", profiles)?;
-    let profiles = scratch.path().join(".cargo/config.toml");
+    let config = scratch.path().join(".cargo/config.toml");
     shell.set_var("CARGO_TARGET_DIR", root.join("target"));
     shell.set_var("TURNBOX_HOME", scratch.path().join("home"));
     shell.set_var("TURNBOX_CACHE", scratch.path().join("cache"));
-    shell.create_dir("crate")?;
-    cmd!(shell, "tar -xzf {package} -C crate --strip-components=1").run()?;
 
     let url = format!("file://{}", root.display());
-    for (place, source) in [("cloned", ["--git", &url]), ("packaged", ["--path", "crate"])] {
-        cmd!(
-            shell,
-            "cargo install --locked --debug --config {profiles} --root {place} {source...} turnbox"
-        )
-        .run()?;
+    // The packaged crates find each other by patches, which change the lock file.
+    let cloned = ("cloned", &["--locked", "--git", &url][..], "");
+    for (place, source, patches) in [cloned, ("packaged", &["--path", "turnbox"], &patches)] {
+        shell.write_file(&config, format!("{profiles}{patches}"))?;
+        cmd!(shell, "cargo install --debug --config {config} --root {place} {source...} turnbox")
+            .run()?;
         let binary = scratch.path().join(place).join("bin/turnbox");
         let answer = cmd!(shell, "{binary} run --no-workspace -e '6 * 7'").read()?;
         ensure!(answer == "42", "the {place} binary printed {answer}");
     }
     embed(shell, &root)?;
-    println!("All three work. The crate has {size} bytes.");
+    println!("All three work.");
     Ok(())
 }
 

@@ -13,15 +13,9 @@ use crate::guests::TARGET;
 /// Folders inside a crate that hold other people's code.
 const VENDORED: [&str; 3] = ["assets", "quickjs", "vendor/wasi-libc"];
 
-const HEADING: &str = "# Third-party notices\n\n\
-    `isolate.wasm` and `reader.wasm` contain the Rust standard library (MIT OR Apache-2.0), the code\n\
-    below, and the Adobe Glyph List (BSD-3-Clause, copyright Adobe).\n\
-    `cargo xtask guests` writes this file.\n";
-
-pub fn of(guest: &Shell) -> Result<String> {
-    let edges = "normal,no-proc-macro";
+pub fn of(guest: &Shell, wasm: &str) -> Result<String> {
     let tree =
-        cmd!(guest, "cargo tree -p isolate -p reader --target {TARGET} -e {edges} --prefix none");
+        cmd!(guest, "cargo tree -p {wasm} --target {TARGET} -e normal,no-proc-macro --prefix none");
     let tree = tree.quiet().read()?;
     let linked: BTreeSet<_> = tree.lines().map(|line| line.trim_end_matches(" (*)")).collect();
     let metadata = cmd!(guest, "cargo metadata --format-version 1").quiet().read()?;
@@ -46,7 +40,15 @@ pub fn of(guest: &Shell) -> Result<String> {
         }
     }
 
-    let mut notices = format!("{HEADING}{list}");
+    let data = if wasm == "reader" {
+        ", and the Adobe Glyph List (BSD-3-Clause, copyright Adobe)"
+    } else {
+        ""
+    };
+    let mut notices = format!(
+        "# Third-party notices\n\n`{wasm}.wasm` contains the Rust standard library (MIT OR Apache-2.0), the code\n\
+         below{data}.\n`cargo xtask guests` writes this file.\n{list}"
+    );
     for (text, users) in users_by_text {
         let users = Vec::from_iter(users).join(", ");
         write!(notices, "\n## {users}\n\n````text\n{text}\n````\n")?;

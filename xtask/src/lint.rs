@@ -1,66 +1,44 @@
-//! Everything that CI runs. A tool that cannot be installed is a failure, never a skip.
+//! The formatters, linters and type checkers of every language.
 
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::{bench, chart, guests, tools};
+use crate::test::{self, PACKAGES, TESTED_GUESTS};
+use crate::{bench, chart, guests, layers, tools};
 
-const PROGRAMS: [&str; 5] =
-    [tools::NODE, "cargo-deny=0.19.0", "ruff=0.16.9", "shellcheck=0.11.0", "strace=7.2"];
+const PROGRAMS: [&str; 3] = ["cargo-deny=0.19.0", "ruff=0.16.9", "shellcheck=0.11.0"];
 
-/// Each program that only Debian has, with a file that shows it is there.
-const SYSTEM: [(&str, &str); 12] = [
-    ("qpdf", "/usr/bin/qpdf"),
-    ("busybox-static", "/usr/share/doc/busybox-static"),
-    ("openssh-client", "/usr/bin/ssh"),
-    ("openssh-server", "/usr/sbin/sshd"),
-    ("podman", "/usr/bin/podman"),
-    ("runc", "/usr/share/doc/runc"),
-    ("clang", "/usr/bin/clang"),
+/// Debian's, each with a file that shows it is there.
+const SYSTEM: [(&str, &str); 3] = [
     ("clang-format", "/usr/bin/clang-format"),
     ("clang-tidy", "/usr/bin/clang-tidy"),
-    ("lld", "/usr/bin/wasm-ld"),
     ("wasi-libc", "/usr/lib/wasm32-wasi/libc.a"),
-    ("libclang-rt-dev-wasm32", "/usr/share/doc/libclang-rt-dev-wasm32"),
 ];
 
-/// The guests that have tests, which run natively.
-const TESTED_GUESTS: [&str; 4] = ["--package", "script-syntax", "--package", "csv-profiler"];
-
-/// A shell that finds the programs which the checks and the tests use.
-fn equipped(shell: &Shell) -> Result<Shell> {
-    tools::apt(shell, &SYSTEM)?;
-    let shell = tools::conda(shell, "checks", &PROGRAMS)?;
-    tools::npm(&shell, ".")?;
-    Ok(shell)
-}
-
 pub fn all(shell: &Shell) -> Result<()> {
-    lint(shell)?;
-    guests::check(shell)?;
-    let (root, shell) = (shell.current_dir(), equipped(shell)?);
-    shell.set_var("TURNBOX_CACHE", root.join("target/tmp/cache"));
-    shell.set_var("GUEST_TOOLCHAIN", root.join("target/tools/guests/bin"));
-    cmd!(shell, "cargo test --locked --manifest-path plugins/Cargo.toml {TESTED_GUESTS...}")
-        .run()?;
-    // The tests that need outside programs are `#[ignore]`d, so that plain `cargo test` needs none.
-    Ok(cmd!(shell, "cargo test --locked --workspace -- --include-ignored").run()?)
-}
-
-pub fn lint(shell: &Shell) -> Result<()> {
     chart::check(shell)?;
+    layers::check(shell)?;
     rust(shell)?;
-    let shell = equipped(shell)?;
+    tools::apt(shell, &SYSTEM)?;
+    let shell = tools::conda(&test::equipped(shell)?, "lint", &PROGRAMS)?;
     cmd!(shell, "cargo-deny --locked check licenses bans sources").run()?;
-    // Building a plugin generates the bindings that its language's checkers need.
-    cmd!(shell, "cargo build --locked --workspace --tests").run()?;
+    // Building a plugin, as the tests do too, generates the bindings that its language's checkers need.
     for plugin in ["line-counter", "link-checker", "schema-validator"] {
-        cmd!(shell, "target/debug/turnbox plugin build plugins/{plugin}").run()?;
+        if !shell.path_exists(format!("plugins/{plugin}/plugin.wasm")) {
+            cmd!(shell, "cargo build --locked {PACKAGES...} --tests").run()?;
+            cmd!(shell, "target/debug/turnbox plugin build plugins/{plugin}").run()?;
+        }
     }
     c(&shell)?;
     javascript(&shell)?;
     python(&shell)?;
-    Ok(cmd!(shell, "shellcheck .ci/run host/src/shell/remote.sh tests/released/write.sh").run()?)
+    let scripts = [
+        ".ci/run",
+        "host/src/shell/remote.sh",
+        "tests/released/write.sh",
+        "xtask/wasi-sdk/bin/clang",
+    ];
+    Ok(cmd!(shell, "shellcheck {scripts...}").run()?)
 }
 
 fn rust(shell: &Shell) -> Result<()> {
@@ -72,12 +50,9 @@ fn rust(shell: &Shell) -> Result<()> {
         .run()?;
     let fuzz = ["--manifest-path=fuzz/Cargo.toml", "--target-dir=target"];
     cmd!(shell, "cargo clippy --locked {fuzz...} -- -D warnings").run()?;
-    // The same features as above, so that its dependencies are not checked a third time.
-    for package in ["turnbox", "turnbox-guest"] {
-        cmd!(shell, "cargo doc --locked --no-deps --no-default-features --package {package}")
-            .env("RUSTDOCFLAGS", "-D warnings")
-            .run()?;
-    }
+    cmd!(shell, "cargo doc --locked --no-deps --workspace --lib")
+        .env("RUSTDOCFLAGS", "-D warnings")
+        .run()?;
     let (guest, target) = (guests::toolchain(shell)?, guests::TARGET);
     cmd!(guest, "cargo clippy --locked --workspace --target {target} -- -D warnings").run()?;
     let sdk = "--manifest-path=../sdk-guest/Cargo.toml";

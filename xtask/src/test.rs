@@ -1,0 +1,94 @@
+//! Running the tests. A tool that cannot be installed is a failure, never a skip.
+
+use anyhow::Result;
+use xshell::{Shell, cmd};
+
+use crate::{guests, tools};
+
+const PROGRAMS: [&str; 4] = [tools::NODE, "python=3.13", "qpdf=12.3.2", "zig=0.15.2"];
+const LINUX_PROGRAMS: [&str; 3] = ["procps-ng=4.0.6", "strace=7.2", "util-linux=2.40.4"];
+/// Kept off the `PATH`, so that the tests meet both this and the system's.
+const NEWEST_GIT: &str = "git>=2.54";
+
+/// The guests that have tests, which run natively.
+pub const TESTED_GUESTS: [&str; 4] = ["--package", "script-syntax", "--package", "csv-profiler"];
+/// One list wherever tests are built, since each different one would build wasmtime again.
+pub const PACKAGES: [&str; 5] = ["--workspace", "--exclude", "snapshot", "--exclude", "xtask"];
+
+/// The starts of tests' names, with what they need.
+type Needs = [(&'static str, &'static str)];
+
+const PRIVILEGED: &Needs = &[
+    ("disks::", "root, to mount disks"),
+    ("letter_case::a_change_of_letter_case", "root, to mount an exFAT disk"),
+    ("shell::containers::docker", "root, and the daemon dockerd"),
+    ("shell::containers::podman", "podman, which root must set up"),
+    ("shell::sandboxes::ssh", "the daemon sshd"),
+];
+const LINUX_ONLY: &Needs = &[
+    ("crashes::", "strace"),
+    ("plugins::installing::a_script_that_uses_no_plugin", "strace"),
+    ("shell::", "/proc, setsid and Landlock"),
+    ("mcp::", "/proc"),
+    ("terminal::", "util-linux's script"),
+];
+
+/// What the privileged tests need from Debian, each with a file that shows it is there.
+const SYSTEM: [(&str, &str); 7] = [
+    ("busybox-static", "/usr/share/doc/busybox-static"),
+    ("exfat-fuse", "/usr/sbin/mount.exfat-fuse"),
+    ("exfatprogs", "/usr/sbin/mkfs.exfat"),
+    ("openssh-client", "/usr/bin/ssh"),
+    ("openssh-server", "/usr/sbin/sshd"),
+    ("podman", "/usr/bin/podman"),
+    ("runc", "/usr/share/doc/runc"),
+];
+
+const IS_LINUX: bool = cfg!(target_os = "linux");
+
+/// A shell that finds the programs which the tests use.
+pub fn equipped(shell: &Shell) -> Result<Shell> {
+    let (root, linux) = (shell.current_dir(), if IS_LINUX { &LINUX_PROGRAMS[..] } else { &[] });
+    tools::conda(shell, "git", &[NEWEST_GIT])?;
+    guests::toolchain(shell)?;
+    let shell = tools::conda(shell, "tests", &[&PROGRAMS, linux].concat())?;
+    tools::npm(&shell, ".")?;
+    for (name, path) in [
+        ("GUEST_TOOLCHAIN", "target/tools/guests/bin"),
+        ("NEWEST_GIT", "target/tools/git/bin"),
+        ("TURNBOX_CACHE", "target/tmp/cache"),
+        ("WASI_SDK_PATH", "xtask/wasi-sdk"),
+        ("ZIG_GLOBAL_CACHE_DIR", "target/tmp/zig"),
+    ] {
+        shell.set_var(name, root.join(path));
+    }
+    Ok(shell)
+}
+
+/// All that an ordinary user can run.
+pub fn ordinary(shell: &Shell) -> Result<()> {
+    guests::check_digests(shell)?;
+    let shell = equipped(shell)?;
+    let left_out = [PRIVILEGED, if IS_LINUX { &[] } else { LINUX_ONLY }].concat();
+    cmd!(shell, "cargo test --locked --manifest-path plugins/Cargo.toml {TESTED_GUESTS...}")
+        .run()?;
+    // The tests that need outside programs are `#[ignore]`d, so that plain `cargo test` needs none.
+    let skips = left_out.iter().flat_map(|&(name, _)| ["--skip", name]);
+    cmd!(shell, "cargo test --locked {PACKAGES...} -- --include-ignored {skips...}").run()?;
+    println!("The tests passed. These were left out:");
+    left_out.iter().for_each(|(name, need)| println!("  {name}… need {need}"));
+    println!("On Debian or Ubuntu, `cargo xtask test --privileged` runs them, as root or by sudo.");
+    Ok(())
+}
+
+/// The tests that [`ordinary`] leaves out on Linux.
+pub fn privileged(shell: &Shell) -> Result<()> {
+    tools::apt(shell, &SYSTEM)?;
+    // Docker's own packages put it there, and Debian's would displace them.
+    if !shell.path_exists("/usr/bin/dockerd") {
+        tools::apt(shell, &[("docker.io", "/usr/sbin/dockerd")])?;
+    }
+    let (shell, names) = (equipped(shell)?, PRIVILEGED.iter().map(|(name, _)| name));
+    Ok(cmd!(shell, "cargo test --locked {PACKAGES...} --test end_to_end -- --ignored {names...}")
+        .run()?)
+}
