@@ -171,7 +171,46 @@ fn every_decision_is_audited_without_contents() {
         sandbox
             .turnbox(&["audit", "--limit", "1"])
             .success()
-            .ends_with("default  direct  allowed  write_file\n")
+            .ends_with("default  direct  allowed  write_file  b\n")
+    );
+}
+
+#[test]
+fn the_audit_has_each_path_that_a_call_names_and_each_that_is_refused() {
+    let sandbox = Sandbox::new().with([("a", "1\n"), ("b", ""), ("c", "")]);
+    let audited = |arguments: &[&str]| {
+        let _ = std::fs::remove_dir_all(sandbox.path("../home/audit"));
+        let _ = sandbox.turnbox(arguments);
+        let lines = sandbox.turnbox(&["audit", "--limit", "999"]).success();
+        let brief = |line: &str| line.split("  ").skip(3).collect::<Vec<_>>().join(" ");
+        lines.lines().map(brief).filter(|line| !line.ends_with("run_code")).collect::<Vec<_>>()
+    };
+    let script = |code| audited(&["run", "-e", &with_sdk(code)]);
+    assert_eq!(
+        script("fs.readMany(['a', 'b', '../x'])"),
+        ["allowed fs.readMany a", "allowed fs.readMany b", "outside_workspace fs.readMany ../x"]
+    );
+    assert_eq!(script("fs.move('c', 'd')"), ["allowed fs.move d", "allowed fs.move c"]);
+    for outside in ["../x", "/tmp/x"] {
+        let lines = audited(&["run", "-e", &with_sdk(&format!("fs.write('{outside}', '')"))]);
+        assert_eq!(lines.last(), Some(&format!("outside_workspace fs.write {outside}")));
+    }
+    assert_eq!(
+        script(r"fs.applyPatch('--- a/a\n+++ /dev/null\n@@ -1 +0,0 @@\n-1\n')"),
+        ["allowed fs.applyPatch", "allowed fs.applyPatch a"]
+    );
+    let own = json!({ "path": sandbox.path("../home/audit/audit.jsonl") }).to_string();
+    let lines = audited(&["call", "workspace_read", &own, "--access", "full"]);
+    assert!(lines.last().unwrap().starts_with("permission_denied workspace_read /"), "{lines:?}");
+
+    let many = script("fs.readMany([...Array(500).keys()].map(String).concat('../x'))");
+    assert_eq!(
+        many[99..],
+        [
+            "allowed fs.readMany 99",
+            "allowed fs.readMany (further paths)",
+            "outside_workspace fs.readMany ../x"
+        ]
     );
 }
 

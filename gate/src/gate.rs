@@ -4,15 +4,13 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::audit::RecordedPaths;
 use crate::need::{Immediate, Need};
 use crate::rules::{self, Request, Verdict};
 use crate::{
     Access, AnyApprover, Authority, Error, ErrorCode, Operation, Permit, Requested, Result, Route,
-    clipped, error,
+    error,
 };
-
-/// The `tracing` target of audit events.
-pub const AUDIT: &str = "turnbox::audit";
 
 /// How many refused calls past its budget a run may try before it is ended.
 const GRACE_CALLS: u32 = 100;
@@ -117,7 +115,7 @@ impl Gate {
             (true, false) => Route::Sdk,
             (true, true) => Route::Action,
         };
-        CallContext { level: authority.level(), authority, route, name, bounds }
+        CallContext { level: authority.level(), authority, route, name, bounds, paths: None }
     }
 
     fn check_budget(&self) -> Result<()> {
@@ -149,6 +147,8 @@ pub(crate) struct CallContext {
     pub bounds: Bounds,
     /// The turn's access when the call was admitted.
     pub level: Access,
+    /// Only a call on files has them.
+    pub paths: Option<Arc<RecordedPaths>>,
 }
 
 impl CallContext {
@@ -166,11 +166,14 @@ impl CallContext {
 
     /// Records the verdict, unless a person has yet to give it.
     pub fn admit<N: Need>(
-        self,
+        mut self,
         need: N,
         target: &str,
         verdict: Result<Verdict>,
     ) -> Result<Admitted<N>> {
+        if matches!(need.operation(), Operation::ReadFiles | Operation::WriteFiles) {
+            self.paths = Some(RecordedPaths::starting_with(target));
+        }
         let pending = (verdict == Ok(Verdict::Ask)).then(|| target.to_owned());
         if pending.is_none() {
             self.audit(need.operation(), target, verdict.map(drop))?;
@@ -180,28 +183,5 @@ impl CallContext {
 
     pub fn refusal(&self, rule: &str) -> Error {
         error!(PermissionDenied, "`{}` is refused: {rule}.", self.name)
-    }
-
-    pub fn audit(&self, operation: Operation, target: &str, decision: Result<()>) -> Result<()> {
-        self.record(operation, target, decision.as_ref().err());
-        if decision.is_ok() && operation.reads_the_users() {
-            self.bounds.has_read.store(true, Ordering::SeqCst);
-        }
-        decision
-    }
-
-    pub fn record(&self, operation: Operation, target: &str, refusal: Option<&Error>) {
-        tracing::info!(
-            target: AUDIT,
-            agent = self.authority.grant.agent_name(),
-            turn = self.authority.turn_id,
-            caller = if self.route == Route::Direct { "direct" } else { "guest" },
-            plugin = self.bounds.plugin.as_ref().map(|requested| &*requested.plugin),
-            call = &*self.name,
-            %operation,
-            target = &*clipped(target, 256),
-            allowed = refusal.is_none(),
-            code = refusal.map(|error| tracing::field::display(error.code)),
-        );
     }
 }

@@ -92,6 +92,7 @@
 
 mod approval;
 mod approval_text;
+mod audit;
 mod authority;
 mod ceiling;
 mod done;
@@ -113,11 +114,12 @@ mod text;
 pub use self::approval::{
     AnyApprover, ApprovalRequest, Approvals, Approver, Clarification, Decision, Remembered,
 };
+pub use self::audit::AUDIT;
 pub use self::authority::{Authority, TurnGate};
 pub use self::ceiling::Ceiling;
 pub use self::done::DoneWhen;
 pub use self::error::{Error, ErrorCode, Result};
-pub use self::gate::{AUDIT, Admitted, Attempt, Gate};
+pub use self::gate::{Admitted, Attempt, Gate};
 pub use self::grant::{Access, Grant, Switch};
 pub use self::limits::Limits;
 pub use self::names::{DEFAULT_AGENT, MAX_NAME_BYTES, check_agent_name, is_plain, is_plain_name};

@@ -195,7 +195,14 @@ impl Permit<need::Report> {
         let CallContext { authority, bounds, .. } = self.call.clone();
         let bounds = Bounds { is_operators: true, approver: bounds.approver, ..Bounds::default() };
         let level = authority.level();
-        CallContext { authority, route: Route::Direct, name: "finish".into(), bounds, level }
+        CallContext {
+            authority,
+            route: Route::Direct,
+            name: "finish".into(),
+            bounds,
+            level,
+            paths: None,
+        }
     }
 
     /// Lets the host look for the files that the turn's Done-when names.

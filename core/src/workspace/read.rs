@@ -139,7 +139,8 @@ impl<'a> Reader<'a> {
             }
             Anchor::System(rest) | Anchor::Tree(rest) => (self.view, rest),
         };
-        let Resolved { real, spelled } = view.resolve(&rest, LastLink::Follow)?;
+        let resolved = view.resolve(&rest, LastLink::Follow);
+        let Resolved { real, spelled } = self.permit.record_path(given, resolved)?;
         Ok(Place { view, real: self.permit.check_path(real, spelled.clone())?, spelled })
     }
 

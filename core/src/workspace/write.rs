@@ -108,7 +108,8 @@ impl<'a> Writer<'a> {
                 Err(outside(given, false))
             }
             Anchor::System(rest) | Anchor::Tree(rest) => self.view().resolve(&rest, last_link),
-        }?;
+        };
+        let resolved = self.review.permit().record_path(given, resolved)?;
         let Resolved { real, spelled } = &resolved;
         let is_linked_secret = real != spelled && protected::has_secret_name(spelled);
         if is_linked_secret && self.view().kind(real)? == Some(Kind::File) {
@@ -127,7 +128,8 @@ impl<'a> Writer<'a> {
     /// As [`Self::target`], for a path that may be new.
     pub(super) fn destination(&mut self, given: &str, last_link: LastLink) -> Result<Resolved> {
         let target = self.target(given, last_link)?;
-        self.check_new_path(given, &target.real).map(|()| target)
+        self.review.permit().record_path(given, self.check_new_path(given, &target.real))?;
+        Ok(target)
     }
 
     /// What is at `real` now. A secret, or a file too large for the journal, is refused before it
@@ -179,7 +181,7 @@ impl<'a> Writer<'a> {
         self.check_link_targets(real)?;
         let reserved = &self.workspace.tree.reserved;
         if reserved.covers(real) || (!after.is_folder() && reserved.leads_through(real)) {
-            return Err(own_files(real));
+            return self.review.permit().record_path(real, Err(own_files(real)));
         }
         if super::apply::is_temporary(path::split(real).1) && !after.is_absent() {
             fail!(

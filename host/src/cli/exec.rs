@@ -34,7 +34,9 @@ pub async fn exec(words: &[OsString], flags: &TurnArgs) -> Exit {
 /// Runs a command of the operator's own, in the turn's sandbox.
 pub async fn run(turn: &Turn, request: CommandRequest) -> Result<Report> {
     let (scope, mut gate) = (&turn.scope, turn.gate.for_operator());
-    let (command, attempt) = (scope.shell.screen(request), Attempt::new("turnbox exec", ""));
+    let command = scope.shell.screen(request);
+    let label = command.label();
+    let attempt = Attempt::new("turnbox exec", &label);
     if let Some(blocked) = command.objection() {
         return Err(gate.block(&RunCommand::Operator, attempt, blocked.clone()));
     }

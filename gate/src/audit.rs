@@ -1,0 +1,80 @@
+//! Recording each decision, as a `tracing` event.
+
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::gate::CallContext;
+use crate::need::Need;
+use crate::{Error, ErrorCode, Operation, Permit, Result, Route, clipped};
+
+/// The `tracing` target of audit events.
+pub const AUDIT: &str = "turnbox::audit";
+
+const MAX_TARGET_BYTES: usize = 256;
+
+/// How many of one call's allowed paths are recorded, and how many of its refused ones. With no
+/// limit, a few calls could push all else out of the record.
+const MAX_PATHS: usize = 100;
+const FURTHER_PATHS: &str = "(further paths)";
+
+/// The paths of one call that are in the record: the refused ones, and the allowed ones.
+pub(crate) struct RecordedPaths(Mutex<[Vec<String>; 2]>);
+
+impl RecordedPaths {
+    pub fn starting_with(admitted: &str) -> Arc<Self> {
+        let allowed = vec![clipped(admitted, MAX_TARGET_BYTES).into_owned()];
+        Arc::new(Self(Mutex::new([Vec::new(), allowed])))
+    }
+
+    /// Gives what should be recorded for `path`, unless that has been.
+    fn add(&self, path: &str, is_allowed: bool) -> Option<String> {
+        let mut both = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let recorded = &mut both[usize::from(is_allowed)];
+        let is_new = |target: &str| recorded.iter().all(|other| other != target);
+        let path = clipped(path, MAX_TARGET_BYTES);
+        let target = if recorded.len() < MAX_PATHS { &path } else { FURTHER_PATHS };
+        let target = (is_new(&path) && is_new(target)).then(|| target.to_owned())?;
+        recorded.push(target.clone());
+        Some(target)
+    }
+}
+
+impl<N: Need> Permit<N> {
+    /// Records a path that the call named, by what came of resolving it.
+    pub fn record_path<T>(&self, path: &str, resolved: Result<T>) -> Result<T> {
+        use ErrorCode::{OutsideWorkspace, PermissionDenied};
+        let refusal = resolved.as_ref().err();
+        let is_decision =
+            refusal.is_none_or(|error| matches!(error.code, OutsideWorkspace | PermissionDenied));
+        let paths = self.call.paths.as_ref().filter(|_| is_decision && !path.is_empty());
+        if let Some(target) = paths.and_then(|paths| paths.add(path, refusal.is_none())) {
+            self.call.record(self.need.operation(), &target, refusal);
+        }
+        resolved
+    }
+}
+
+impl CallContext {
+    pub fn audit(&self, operation: Operation, target: &str, decision: Result<()>) -> Result<()> {
+        self.record(operation, target, decision.as_ref().err());
+        if decision.is_ok() && operation.reads_the_users() {
+            self.bounds.has_read.store(true, Ordering::SeqCst);
+        }
+        decision
+    }
+
+    pub fn record(&self, operation: Operation, target: &str, refusal: Option<&Error>) {
+        tracing::info!(
+            target: AUDIT,
+            agent = self.authority.grant.agent_name(),
+            turn = self.authority.turn_id,
+            caller = if self.route == Route::Direct { "direct" } else { "guest" },
+            plugin = self.bounds.plugin.as_ref().map(|requested| &*requested.plugin),
+            call = &*self.name,
+            %operation,
+            target = &*clipped(target, MAX_TARGET_BYTES),
+            allowed = refusal.is_none(),
+            code = refusal.map(|error| tracing::field::display(error.code)),
+        );
+    }
+}
