@@ -159,6 +159,43 @@ fn branches_of_one_script_lose_no_update() {
 }
 
 #[test]
+fn a_branch_loses_nothing_to_a_slower_one_or_to_an_edit() {
+    let add = "const add = async (line, ms) => {
+                 const text = await fs.read('f');
+                 await new Promise((resolve) => setTimeout(resolve, ms));
+                 await fs.write('f', text + line);
+               };";
+    let patch = r"fs.applyPatch('--- a/f\n+++ b/f\n@@ -1 +1 @@\n-x\n+y\n')";
+    for (other, kept) in
+        [("add('b', 0)", "x\nb"), ("fs.edit('f', 'x', 'y')", "y\n"), (patch, "y\n")]
+    {
+        let sandbox = Sandbox::new().with([("f", "x\n")]);
+        let code =
+            format!("{add} (await Promise.allSettled([add('a', 20), {other}]))[0].reason?.code");
+        assert_eq!(
+            (sandbox.value(&code), &*sandbox.text("f")),
+            (json!("conflict"), kept),
+            "{other}"
+        );
+    }
+}
+
+#[test]
+fn writes_that_follow_one_another_are_no_conflict() {
+    let sandbox = Sandbox::new().with([("f", "0"), ("g", "0")]);
+    sandbox.value(
+        "await fs.read('f'); await fs.read('f'); await fs.write('f', '1'); await fs.write('f', '2');
+         await fs.read('f'); await fs.edit('f', '2', '3'); await fs.write('f', '4');
+         await Promise.all(['f', 'g'].map(async (path) => {
+           await fs.edit(path, await fs.read(path), '5');
+           await fs.write(path, `${await fs.read(path)}6`);
+           await fs.write(path, `${await fs.read(path)}7`);
+         }))",
+    );
+    assert_eq!([sandbox.text("f"), sandbox.text("g")], ["567", "567"]);
+}
+
+#[test]
 fn a_file_that_was_found_missing_is_not_written_over() {
     let value = |code| {
         let sandbox = Sandbox::new();

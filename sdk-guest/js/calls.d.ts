@@ -175,6 +175,7 @@ export interface Calls {
   "wait"(pending: Array<number>, timeout_ms: number | null | undefined): Array<number>;
   "finish"(pending: number): import("@arg/sdk").Receipt;
   "cancel"(pending: number): null;
+  "branches"(has_others: boolean): null;
   "now"(): number;
   "elapsed"(): number;
   "random"(count: number): string | Uint8Array;

@@ -174,6 +174,10 @@ impl OneCall<'_> {
                 fail!(BadRequest, "{method}: {}.", clipped(&problem, 500))
             }
             C::Unsupported { method } => return Err(unsupported(&self.count_failing(&method)?)),
+            C::Branches { has_others } => {
+                self.files.inspect(|files| files.note_branches(has_others));
+                A::Branches(())
+            }
             C::Now {} => A::Now(UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64),
             // Whole microseconds, so that a script is no instrument for timing the processor.
             C::Elapsed {} => A::Elapsed(self.run.started.elapsed().as_micros() as f64 / 1000.0),

@@ -108,6 +108,8 @@ calls! {
         "wait" Wait(pending: List<u32>, timeout_ms: Option<f64>) -> Vec<u32>;
         "finish" Finish(pending: u32) -> Receipt;
         "cancel" Cancel(pending: u32) -> ();
+        /// Says whether the script has other branches under way than the one that calls next.
+        "branches" Branches(has_others: bool) -> ();
         /// Microseconds since the Unix epoch.
         "now" Now() -> u64;
         /// Milliseconds since the run began.

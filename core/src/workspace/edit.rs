@@ -29,6 +29,7 @@ impl Writer<'_> {
             text::decode_to_edit(given, &self.read(&target.real)?, label.codec()?)?;
         let edit = Edit { path: &target.spelled, old, new, replace_all, limit };
         let (edited, count) = edit.apply(&text)?;
+        self.note_edit(&target.real);
         Ok((self.put(target, current, encoding.encode(given, &edited)?)?, count))
     }
 }

@@ -260,6 +260,11 @@ impl Files {
         }
     }
 
+    /// Says whether the script has other branches under way than the one that calls next.
+    pub(crate) fn note_branches(&self, has_others: bool) {
+        self.shared.reads.copies.lock().has_branches = Some(has_others);
+    }
+
     /// Leaves a warning for the caller, once.
     pub fn warn(&self, warning: &str) {
         let mut warnings = self.shared.warnings.lock();

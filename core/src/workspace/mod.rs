@@ -7,6 +7,7 @@ mod apply;
 mod arrange;
 mod checkpoint;
 mod commit;
+mod copies;
 mod diff;
 mod draft;
 mod edit;

@@ -179,7 +179,7 @@ impl<'a> Reader<'a> {
     /// Gives the file's path as it is shown, its bytes, and their hash if that was needed.
     fn load(&self, given: &str) -> Result<(String, Vec<u8>, Option<Hash>)> {
         let place = self.locate(given)?;
-        self.reads.inspect(|reads| reads.note_copy(&place.real));
+        self.reads.inspect(|reads| reads.copies.lock().note_read(&place.real));
         let bytes = place.view.read(&place.real, self.call_bytes()).inspect_err(|error| {
             if error.code == ErrorCode::NotFound {
                 self.note_read(&place, || None);

@@ -1,12 +1,12 @@
 //! What a run has read from the disk, so that it does not write over what it has not seen.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
 use turnbox_gate::{Result, fail};
 
+use super::copies::Copies;
 use super::draft::Draft;
-use super::read::MAX_PATHS;
 use super::view::View;
 use crate::store::{Entry, Hash, State};
 
@@ -17,45 +17,12 @@ pub(super) struct Reads {
     is_staged: bool,
     /// By real path. None for a file that was missing.
     seen: Mutex<BTreeMap<String, Option<Hash>>>,
-    copies: Mutex<HashMap<String, Copies>>,
-}
-
-/// The copies of a file's text that a run holds. Branches that run together each take one, and a
-/// write by the first leaves the others' out of date.
-#[derive(Clone, Copy)]
-enum Copies {
-    One,
-    Several,
-    Stale,
+    pub copies: Mutex<Copies>,
 }
 
 impl Reads {
     pub fn new(is_staged: bool) -> Self {
         Self { is_staged, seen: Mutex::default(), copies: Mutex::default() }
-    }
-
-    pub fn note_copy(&self, real: &str) {
-        let mut copies = self.copies.lock();
-        let now = match copies.get(real) {
-            None if copies.len() >= MAX_PATHS => return,
-            None | Some(Copies::Stale) => Copies::One,
-            Some(Copies::One | Copies::Several) => Copies::Several,
-        };
-        copies.insert(real.to_owned(), now);
-    }
-
-    /// For a write of the whole file.
-    pub fn use_copy(&self, real: &str) -> Result<()> {
-        let mut copies = self.copies.lock();
-        match copies.get_mut(real) {
-            Some(Copies::Stale) => fail!(
-                Conflict,
-                "{real} was read more than once and has been written since, so this write could lose that one. Await each read and write before the next, or read it again."
-            ),
-            Some(held @ Copies::Several) => *held = Copies::Stale,
-            _ => drop(copies.remove(real)),
-        }
-        Ok(())
     }
 
     /// A run that waited for a file to appear no longer takes it to be missing.

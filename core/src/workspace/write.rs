@@ -152,6 +152,10 @@ impl<'a> Writer<'a> {
         self.view().read(&self.review.for_reading(real), self.workspace.limits().call_bytes)
     }
 
+    pub(super) fn note_edit(&self, real: &str) {
+        self.reads.inspect(|reads| reads.copies.lock().note_edit(real));
+    }
+
     pub(super) fn check_room(&self, more_bytes: u64) -> Result<()> {
         let limit = self.workspace.limits().journal_bytes;
         if self.draft.bytes_replaced().saturating_add(more_bytes) > limit {

@@ -42,7 +42,7 @@ impl Writer<'_> {
                 self.style(&target.real, &current, label)?.encoding.encode_marked(given, &text)?
             }
         };
-        self.reads.map_or(Ok(()), |reads| reads.use_copy(&target.real))?;
+        self.reads.map_or(Ok(()), |reads| reads.copies.lock().check_write(&target.real, expect))?;
         self.put(target, current, bytes)
     }
 
@@ -79,7 +79,7 @@ impl Writer<'_> {
         });
         let merged = merged.transpose()?;
         let style = self.style(&target.real, &current, label)?;
-        self.reads.map_or(Ok(()), |reads| reads.use_copy(&target.real))?;
+        self.reads.map_or(Ok(()), |reads| reads.copies.lock().check_write(&target.real, expect))?;
         self.put(target, current, style.encode_lines(given, merged.as_deref().unwrap_or(json))?)
     }
 

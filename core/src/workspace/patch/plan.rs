@@ -86,6 +86,9 @@ impl Writer<'_> {
                 }
                 plan.removed.insert(from.real.clone(), (from.clone(), file.style));
             }
+            if stays {
+                self.note_edit(&from.real);
+            }
             source = Some(from);
         }
 

@@ -1,11 +1,12 @@
 //! Calls to the host, between JavaScript's values and MessagePack. No call has code of its own here.
 
+use std::cell::Cell;
 use std::io::{self, Write};
 
 use rmp::{Marker, decode, encode};
 use rquickjs::function::Rest;
 use rquickjs::object::Property;
-use rquickjs::{Array, Atom, Ctx, Exception, IntoJs, Object, Result, TypedArray, Value};
+use rquickjs::{Array, Atom, Ctx, Exception, IntoJs, Object, Result, TypedArray, Value, qjs};
 
 use super::Json;
 use crate::bindings::turnbox::host::isolate;
@@ -55,6 +56,10 @@ pub fn call<'js>(
     if request.size > request.room {
         request = encoded(usize::MAX, request.size)?;
     }
+    // The name follows the marks of the map and of its own length.
+    if request.bytes.get(2..5) == Some(b"fs.") {
+        report_branches(&ctx);
+    }
     let answer = isolate::call(&request.bytes);
     drop(request);
 
@@ -65,6 +70,22 @@ pub fn call<'js>(
     let error: Object<'js> = answer.value(&ctx)?.get()?;
     let (code, message): (Value<'js>, Value<'js>) = (error.get("code")?, error.get("message")?);
     Err(ctx.throw(Runtime::of(&ctx).issue.call((code, message))?))
+}
+
+/// Tells the host whenever the script comes to have other branches than the one that is running, or none.
+fn report_branches(ctx: &Ctx<'_>) {
+    thread_local!(static REPORTED: Cell<Option<bool>> = const { Cell::new(None) });
+    #[allow(unsafe_code)]
+    // SAFETY: the context is live, and so is its runtime, which this only reads.
+    let has_jobs = unsafe { qjs::JS_IsJobPending(qjs::JS_GetRuntime(ctx.as_raw().as_ptr())) };
+    let has_others = has_jobs || super::has_calls() || super::pending_timers() > 0;
+    if REPORTED.replace(Some(has_others)) != Some(has_others) {
+        isolate::call(if has_others {
+            b"\x81\xa8branches\x91\xc3"
+        } else {
+            b"\x81\xa8branches\x91\xc2"
+        });
+    }
 }
 
 /// The time of day, for QuickJS's C code.
