@@ -214,6 +214,10 @@ fn the_ledger_is_read_while_a_write_waits_for_another_process() {
     other.execute_batch("BEGIN IMMEDIATE").unwrap();
     let read_then_release = async {
         office.host.call_status(&sent.call_id).await.unwrap();
+        for grant in [office.own("a"), Grant::new().workspace(office.path(""))] {
+            let turn = office.host.start_turn(grant).await.unwrap();
+            turn.call("todo", json!({})).await.unwrap();
+        }
         other.execute_batch("COMMIT").unwrap();
     };
     let (task, ()) = wait(async { tokio::join!(office.host.add_task("x"), read_then_release) });

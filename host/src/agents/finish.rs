@@ -105,7 +105,7 @@ impl AgentTurn {
     async fn left_to_do(&self) -> Result<Vec<String>> {
         let (wanted, mut missing) = (self.conditions(), Vec::new());
         if wanted.iter().any(|done| done.todo) {
-            let items = self.ledger().update_checklist(&self.actor, None, Vec::new()).await?;
+            let items = self.ledger().checklist(&self.actor).await?;
             let open = items.into_iter().filter(|item| item.status != ItemStatus::Done);
             missing.extend(open.map(|item| format!("the todo item \"{}\" is not done", item.text)));
         }

@@ -65,6 +65,9 @@ impl AgentTurn {
         if items.as_ref().is_some_and(|items| items.len() > MAX_ITEMS) {
             fail!(BadRequest, "A checklist can have {MAX_ITEMS} items. Join some.");
         }
+        if items.is_none() && done.is_empty() {
+            return self.ledger().checklist(&self.actor).await;
+        }
         self.ledger().update_checklist(&self.actor, items, done).await
     }
 

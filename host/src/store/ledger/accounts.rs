@@ -52,12 +52,8 @@ impl Owner {
 
 impl Ledger {
     pub async fn notes(&self, actor: &Arc<Actor>) -> Result<String> {
-        let find = |sql: &Transaction<'_>, owner: Option<Owner>| {
-            let found =
-                owner.map(|it| sql.find_account(&it.agent, it.workspace.as_deref())).transpose()?;
-            Ok(found.flatten().unwrap_or_default().notes)
-        };
-        self.read_as(Some(actor), find).await
+        self.read_as(Some(actor), |sql, owner| Ok(sql.account_of(owner)?.unwrap_or_default().notes))
+            .await
     }
 
     /// Gives whether they differ from the last.
@@ -66,6 +62,15 @@ impl Ledger {
             let mut account = sql.account(&sql.owner(actor)?)?;
             let old = std::mem::replace(&mut account.notes, notes);
             sql.save(&mut account).map(|_| old != account.notes)
+        })
+        .await
+    }
+
+    pub async fn checklist(&self, actor: &Arc<Actor>) -> Result<Vec<Item>> {
+        let wake = actor.wake.as_ref().map(|wake| wake.id.to_string());
+        self.read_as(Some(actor), |sql, owner| {
+            let subject = wake.or(sql.account_of(owner)?.map(|account| account.chat.to_string()));
+            Ok(subject.map(|it| sql.checklist(it)).transpose()?.unwrap_or_default().items)
         })
         .await
     }
@@ -142,7 +147,8 @@ impl Ledger {
         actor: Option<&Arc<Actor>>,
         body: impl FnOnce(&Transaction<'_>, Option<Owner>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let may_write = actor.is_some_and(|actor| actor.agent() == DEFAULT_AGENT);
+        let may_write = actor.is_some_and(|actor| actor.agent() == DEFAULT_AGENT)
+            && self.read(|sql| sql.has_unclaimed()).await?;
         let actor = actor.cloned();
         let body =
             move |sql: &Transaction<'_>| body(sql, actor.map(|it| sql.owner(&it)).transpose()?);
@@ -153,6 +159,15 @@ impl Ledger {
 impl Transaction<'_> {
     fn find_account(&self, agent: &str, workspace: Option<&str>) -> Result<Option<Account>> {
         self.first("agent = ? AND coalesce(workspace, '') = ?", [agent, workspace.unwrap_or("")])
+    }
+
+    fn account_of(&self, owner: Option<Owner>) -> Result<Option<Account>> {
+        owner.map_or(Ok(None), |it| self.find_account(&it.agent, it.workspace.as_deref()))
+    }
+
+    fn has_unclaimed(&self) -> Result<bool> {
+        let has_chats = self.first::<Chat>("workspace = ?", [UNCLAIMED])?.is_some();
+        Ok(has_chats || self.find_account(DEFAULT_AGENT, Some(UNCLAIMED))?.is_some())
     }
 
     /// Makes one if there is none.
