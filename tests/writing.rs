@@ -12,6 +12,14 @@ use crate::reading::SHA256_OF_HI;
 use crate::sandbox::{Sandbox, assert_says, wait, with_sdk};
 
 #[test]
+fn an_edits_error_has_the_names_that_its_caller_uses() {
+    let sandbox = Sandbox::new().with([("f", "x x")]);
+    let message =
+        sandbox.value("fs.edit('f', 'x', 'y').catch((error) => error.message)").to_string();
+    assert!(message.contains("`oldText`") && message.contains("`replaceAll: true`"), "{message}");
+}
+
+#[test]
 fn a_write_gives_a_receipt_and_makes_its_folders() {
     let sandbox = Sandbox::new();
     let receipt = sandbox.value("fs.write('/a/b/c', 'hi')");

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use turnbox_gate::{Result, fail, size};
+use turnbox_gate::{Result, Route, fail, size};
 
 use super::nearest::nearest;
 use super::text::{self, Label};
@@ -10,6 +10,10 @@ use super::write::{Precondition, Touched, Writer};
 
 /// How many of the places that match are named in an error.
 const MAX_LISTED: usize = 20;
+
+/// What the caller knows the old text as, and the option to replace it everywhere.
+const SDK_NAMES: [&str; 2] = ["oldText", "replaceAll"];
+const TOOL_NAMES: [&str; 2] = ["old_string", "replace_all"];
 
 impl Writer<'_> {
     /// Gives the number of replacements too.
@@ -27,7 +31,9 @@ impl Writer<'_> {
         let limit = self.workspace.limits().call_bytes;
         let (text, encoding) =
             text::decode_to_edit(given, &self.read(&target.real)?, label.codec()?)?;
-        let edit = Edit { path: &target.spelled, old, new, replace_all, limit };
+        let is_sdk = self.review.permit().route() == Route::Sdk;
+        let names = if is_sdk { SDK_NAMES } else { TOOL_NAMES };
+        let edit = Edit { path: &target.spelled, names, old, new, replace_all, limit };
         let (edited, count) = edit.apply(&text)?;
         self.note_edit(&target.real);
         Ok((self.put(target, current, encoding.encode(given, &edited)?)?, count))
@@ -36,6 +42,7 @@ impl Writer<'_> {
 
 struct Edit<'a> {
     path: &'a str,
+    names: [&'a str; 2],
     old: &'a str,
     new: &'a str,
     replace_all: bool,
@@ -47,11 +54,11 @@ impl Edit<'_> {
     /// file's. The new text is taken exactly only where the edit is about line endings: it changes
     /// nothing else, or it quotes them from a file that has both kinds.
     fn apply(&self, text: &str) -> Result<(String, u32)> {
-        let Self { path, old, new, .. } = *self;
+        let Self { path, names: [old_name, _], old, new, .. } = *self;
         if old.is_empty() {
             fail!(
                 BadRequest,
-                "`old_string` is empty. Give the text to replace, or write the whole of {path}."
+                "`{old_name}` is empty. Give the text to replace, or write the whole of {path}."
             );
         }
         let is_exact = old.contains('\r') && text.contains(old);
@@ -90,7 +97,7 @@ impl Edit<'_> {
     }
 
     fn check_places(&self, text: &str, old: &str) -> Result<()> {
-        let path = self.path;
+        let Self { path, names: [old_name, all_name], .. } = *self;
         // Places that overlap count: in "aaa", either "aa" could be meant.
         let after = |&at: &usize| {
             let from = text.ceil_char_boundary(at + 1);
@@ -101,7 +108,7 @@ impl Edit<'_> {
         if places.is_empty() {
             fail!(
                 Conflict,
-                "`old_string` is not in {path}.{} Copy the text exactly, after reading the file again if need be.",
+                "`{old_name}` is not in {path}.{} Copy the text exactly, after reading the file again if need be.",
                 nearest(text, old)
             );
         }
@@ -112,7 +119,7 @@ impl Edit<'_> {
             let more = if places.len() > MAX_LISTED { ", …" } else { "" };
             fail!(
                 Conflict,
-                "`old_string` matches {count} places in {path} (lines {lines}{more}). Add surrounding text, or pass `replace_all: true`."
+                "`{old_name}` matches {count} places in {path} (lines {lines}{more}). Add surrounding text, or pass `{all_name}: true`."
             );
         }
         Ok(())
@@ -176,7 +183,9 @@ mod tests {
     use super::*;
 
     fn edit(text: &str, old: &str, new: &str, replace_all: bool) -> Result<String> {
-        Edit { path: "f", old, new, replace_all, limit: 100 }.apply(text).map(|(text, _)| text)
+        Edit { path: "f", names: TOOL_NAMES, old, new, replace_all, limit: 100 }
+            .apply(text)
+            .map(|(text, _)| text)
     }
 
     #[test]
