@@ -25,7 +25,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         Ok(input.text.split_whitespace().count())
     });
     let host = Host::builder().action(count_words.effect(Effect::Read)).build()?;
-    let turn = host.begin_turn(Grant::new().workspace(".").access(Access::Approval))?;
+    let turn = host.start_turn(Grant::new().workspace(".").access(Access::Approval)).await?;
     let outcome = turn.run_code(SCRIPT).await;
     turn.end().await;
 

@@ -9,7 +9,7 @@
 //! # #[tokio::main(flavor = "current_thread")]
 //! # async fn main() -> Result<(), turnbox::Error> {
 //! let host = Host::builder().build()?;
-//! let turn = host.begin_turn(Grant::new().workspace(".").access(Access::ReadOnly))?;
+//! let turn = host.start_turn(Grant::new().workspace(".").access(Access::ReadOnly)).await?;
 //!
 //! let outcome = turn.run_code(r#"import { fs } from "@arg/sdk"; return fs.glob("Cargo.t*")"#).await;
 //! assert_eq!(outcome.value, serde_json::json!(["Cargo.toml"]));

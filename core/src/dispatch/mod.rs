@@ -1,8 +1,9 @@
 //! Every call, direct or from a guest, is one [`Call`] that goes through [`Dispatch::call`].
 //!
-//! Calls and answers are plain data, with ids in place of live handles. Clocks, randomness and the
-//! order in which slow calls end come the same way, so whatever wraps a [`Dispatch`] sees all that a
-//! run can learn.
+//! Calls and answers are plain data, with ids in place of live handles. A script's clocks, its
+//! randomness and the order in which its slow calls end come the same way, so whatever wraps a
+//! [`Dispatch`] sees all that a script can learn. A plugin has WASI's own clocks and randomness: what
+//! comes of them reaches its caller as one answer.
 
 mod actions;
 mod answer;

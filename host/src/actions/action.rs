@@ -56,7 +56,7 @@ pub(crate) enum Impact {
 /// });
 /// let host = Host::builder().action(count.effect(Effect::Read)).build()?;
 ///
-/// let turn = host.begin_turn(Grant::new().access(Access::Approval))?;
+/// let turn = host.start_turn(Grant::new().access(Access::Approval)).await?;
 /// let script = r#"
 ///     import { actions } from "@arg/sdk";
 ///     (await actions.run("count_words", { text: "one two" })).output"#;
