@@ -159,7 +159,7 @@ impl OneCall<'_> {
                 self.run.pending.cancel(pending);
                 A::Cancel(())
             }
-            C::Tool { name, input } => A::Tool(Json { json: self.call_tool(&name, &input).await? }),
+            C::Tool { name, input } => A::Tool(Json { json: self.call_tool(&name, input).await? }),
             C::RunCode { script } => {
                 let permit = self.permit(RunCode, "")?;
                 A::RunCode(self.actions()?.run_script(permit, script).await.into())

@@ -36,9 +36,11 @@ impl OneCall<'_> {
         self.permit(Inquire, id.unwrap_or_default()).and_then(|_| self.actions())
     }
 
-    pub async fn call_tool(&mut self, name: &str, input: &str) -> Result<String> {
+    pub async fn call_tool(&mut self, name: &str, input: String) -> Result<String> {
         self.learn(Some(name)).await;
-        let prepared = self.actions()?.prepare(&mut self.run.gate, Caller::Direct, name, input)?;
+        let prepared = self.actions()?.prepare(&mut self.run.gate, Caller::Direct, name, &input)?;
+        // It may be large, and the work has what it needs of it.
+        drop(input);
         (prepared.start)(self.files.take()).await
     }
 
