@@ -5,8 +5,6 @@ import { toBase64 } from "./content.js";
 
 const { parse, stringify, rawJSON } = /** @type {any} */ (JSON);
 const ITERATOR = Object.getPrototypeOf(Object.getPrototypeOf([].values()));
-/** What `JSON.stringify` makes of a Map, a Set, a promise or bytes. */
-const LOSSES = ["{}", '{"0":', '{"type":"Buffer"'];
 const TOO_OLD = "An integer over 2^53 needs Node 22 to stay exact.";
 
 /**
@@ -99,6 +97,13 @@ function convert(whole, name, indent, known, meet) {
 }
 
 /**
+ * Whether it has what `JSON.stringify` makes of a Map, a Set, a promise or bytes.
+ *
+ * @param {string} text
+ */
+const mayHaveLoss = (text) => text.includes("{}") || text.includes('{"0":') || text.includes('{"type":"Buffer"');
+
+/**
  * An argument as JSON.
  *
  * @param {unknown} value
@@ -108,7 +113,7 @@ function convert(whole, name, indent, known, meet) {
 export function json(value, name) {
   try {
     const text = stringify(value);
-    if (!LOSSES.some((loss) => text.includes(loss))) return text;
+    if (typeof value === "object" ? !mayHaveLoss(text) : text !== undefined) return text;
   } catch {
     // The slower way says what is wrong, if anything is.
   }
