@@ -250,4 +250,29 @@ mod tests {
         assert_eq!(work(b"%PDF-a", None, 12, 14).await, [12, 13, 0, 14]);
         assert_eq!(work(b"%PDF-a", None, 13, 13).await, [0; 0]);
     }
+
+    /// Takes a while to open a file, as the reader does on first use, and notes when it has.
+    #[derive(Clone, Default)]
+    struct SlowStart(Arc<Mutex<Option<Instant>>>);
+
+    #[async_trait::async_trait]
+    impl Parser for SlowStart {
+        async fn open(&self, bytes: &[u8], password: Option<&str>) -> Result<Opening> {
+            tokio::time::sleep(Duration::from_millis(1)).await;
+            *self.0.lock() = Some(Instant::now());
+            Spy::default().open(bytes, password).await
+        }
+
+        async fn markdown(&self, _: &str) -> Result<String> {
+            unreachable!()
+        }
+    }
+
+    #[tokio::test]
+    async fn a_slow_start_takes_nothing_from_the_time_for_pages() {
+        let parser = SlowStart::default();
+        let documents = Documents::new(parser.clone(), Duration::MAX);
+        let document = documents.open("a", b"%PDF-a", None).await.unwrap();
+        assert!(document.started >= parser.0.lock().unwrap());
+    }
 }
