@@ -130,10 +130,12 @@ fn start(
         let ((name, input), endpoint) = (own_tools::unwrap(name, input)?, &session.endpoint);
         if name == own_tools::READ_RESULT {
             let page = own_tools::read_result(&endpoint.results, &input)?;
-            return endpoint.results.success(&name, &input, page);
+            return endpoint.results.success(&name, Some(&input), page);
         }
-        let (id, output) = session.call(approver, name, input.clone(), may_list_more).await?;
-        endpoint.results.success(&id, &input, output)
+        // A page's cursor is made from the input. A large one is not worth holding twice for that.
+        let copy = (input.len() <= message::LARGE_BYTES).then(|| input.clone());
+        let (id, output) = session.call(approver, name, input, may_list_more).await?;
+        endpoint.results.success(&id, copy.as_deref(), output)
     };
     Call { tool, work: async move { endpoint.work(work).await }.boxed(), questions }
 }

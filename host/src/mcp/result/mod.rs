@@ -35,8 +35,13 @@ impl Results {
         Self { room, kept: Kept::default() }
     }
 
-    /// `tool` is its own id, and no alias.
-    pub fn success(&self, tool: &str, input: &str, mut output: Value) -> Result<CallToolResult> {
+    /// `tool` is its own id, and no alias. With no `input`, a long output is kept and not paged.
+    pub fn success(
+        &self,
+        tool: &str,
+        input: Option<&str>,
+        mut output: Value,
+    ) -> Result<CallToolResult> {
         let has_failed = tool == RUN_CODE && output["ok"] == false;
         if let Some(outcome) = output.as_object_mut().filter(|_| tool == RUN_CODE) {
             outcome.shift_remove("calls");

@@ -11,7 +11,7 @@ type Shorter = fn(input: &Value, output: &Value, usize) -> Option<Value>;
 /// The longest start of `output` that `fits`. None if the tool has no cursor, or nothing does fit.
 pub(super) fn first_that_fits(
     tool: &str,
-    input: &str,
+    input: Option<&str>,
     output: &Value,
     room: usize,
     fits: impl Fn(&Value) -> bool,
@@ -30,7 +30,7 @@ pub(super) fn first_that_fits(
         _ if output["spool_id"].is_string() && output["stdout"].is_string() => (streams, room),
         _ => return None,
     };
-    let input: Value = serde_json::from_str(input).ok()?;
+    let input: Value = serde_json::from_str(input?).ok()?;
     let (mut best, mut range) = (None, 1..count.min(room));
     while !range.is_empty() {
         let middle = range.start.midpoint(range.end);
