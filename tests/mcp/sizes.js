@@ -44,6 +44,9 @@ test("a tool's own cursor leads through all of a long result", async (t) => {
   assert(truncated && text.startsWith(start) && text.endsWith(end));
   assert.equal(Buffer.byteLength(start + end) + Number(count), Buffer.byteLength(text));
   assert.equal(joined(await pages(client, "shell_output", { spool_id, max_bytes: 65_536 }, byOffset)), text);
+
+  const afterLong = await fitting(client, "shell_exec", { command: `cat a.txt # ${"x".repeat(70_000)}` });
+  assert.deepEqual([afterLong.truncated, afterLong.cut], [true, undefined]);
 });
 
 test("any other long result says what was cut, and read_result has the rest", async (t) => {

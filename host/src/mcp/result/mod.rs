@@ -35,7 +35,7 @@ impl Results {
         Self { room, kept: Kept::default() }
     }
 
-    /// `tool` is its own id, and no alias. With no `input`, a long output is kept and not paged.
+    /// `tool` is its own id, and no alias. With no `input`, a long output gets no cursor.
     pub fn success(
         &self,
         tool: &str,

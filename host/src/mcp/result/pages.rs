@@ -27,14 +27,21 @@ pub(super) fn first_that_fits(
         "web_fetch" | READ_RESULT => (characters, output["text"].as_str()?.len()),
         "shell_output" if output["note"].is_null() => (bytes, output["text"].as_str()?.len()),
         "workspace_document_read" => (document, room),
-        _ if output["spool_id"].is_string() && output["stdout"].is_string() => (streams, room),
+        _ if output["spool_id"].is_string() && output["stdout"].is_string() => {
+            return longest(room, |count| streams(output, count).filter(&fits));
+        }
         _ => return None,
     };
     let input: Value = serde_json::from_str(input?).ok()?;
-    let (mut best, mut range) = (None, 1..count.min(room));
+    longest(count.min(room), |count| shorter(&input, output, count).filter(&fits))
+}
+
+/// The page for the largest count under `end` that gives one.
+fn longest(end: usize, page: impl Fn(usize) -> Option<Value>) -> Option<Value> {
+    let (mut best, mut range) = (None, 1..end);
     while !range.is_empty() {
         let middle = range.start.midpoint(range.end);
-        match shorter(&input, output, middle).filter(&fits) {
+        match page(middle) {
             Some(page) => (best, range.start) = (Some(page), middle + 1),
             None => range.end = middle,
         }
@@ -77,7 +84,7 @@ fn bytes(input: &Value, output: &Value, count: usize) -> Option<Value> {
 }
 
 /// The spool has the rest of a command's output.
-fn streams(_: &Value, output: &Value, count: usize) -> Option<Value> {
+fn streams(output: &Value, count: usize) -> Option<Value> {
     let [stdout, stderr] = ["stdout", "stderr"].map(|name| shorten(&output[name], count));
     with(output, json!({ "stdout": stdout, "stderr": stderr, "truncated": true }))
 }
