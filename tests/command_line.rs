@@ -32,6 +32,7 @@ fn json_output_is_the_whole_outcome() {
     ]);
     let mut outcome = printed.json();
     assert!(outcome.as_object_mut().unwrap().remove("duration_ms").unwrap().is_f64());
+    assert!(outcome.as_object_mut().unwrap().remove("run_id").unwrap().is_string());
     let changes = json!([{ "change_id": "c1", "path": "a.txt", "kind": "created" }]);
     let logs = json!([{ "level": "log", "text": "hi" }]);
     let calls = json!([{ "name": "fs.write", "ok": true }]);
@@ -138,7 +139,7 @@ fn tools_are_listed_and_searched() {
             .starts_with("search_files {pattern, path?,")
     );
     let listing = sandbox.turnbox(&["tools", "--json"]).json();
-    assert_eq!(listing["tools"][0]["input_schema"]["required"], json!(["code"]));
+    assert_eq!(listing["tools"][0]["input_schema"]["properties"]["code"]["type"], "string");
 }
 
 #[test]

@@ -34,9 +34,7 @@ fn an_undo_is_a_change_and_can_be_undone() {
 
     let page = sandbox.call("workspace_history", json!({ "limit": 1, "before": "c4" })).unwrap();
     assert_eq!((&page["changes"][0]["undoes"], &page["next_before"]), (&json!("c1"), &json!("c3")));
-    assert!(
-        sandbox.turnbox(&["history"]).success().ends_with("default  fs.write\n    modified a\n")
-    );
+    assert!(sandbox.turnbox(&["history"]).success().contains("default  fs.write  in r"));
 }
 
 #[test]
@@ -86,7 +84,7 @@ fn a_newer_or_damaged_journal_stops_writes_and_not_reads() {
     fs::remove_file(sandbox.path("b")).unwrap();
     let mut newer = sandbox.bytes("../home/store/journal.db");
     // The last byte of SQLite's `user_version`.
-    newer[63] = 3;
+    newer[63] += 1;
     for (database, words) in [(newer, "Upgrade turnbox"), (vec![7; 8192], "Move it aside")] {
         sandbox.put("../home/store/journal.db", &database);
         let error = &write().json()["error"];

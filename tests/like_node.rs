@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use turnbox::{Grant, Script};
 
 use crate::sandbox::{Printed, Sandbox, repository, value_of, wait};
+use crate::snapshots::assert_recorded;
 
 /// `preamble` is what the file needs before it: in the isolate, and in Node.
 #[track_caller]
@@ -17,6 +18,13 @@ fn assert_like_node(file: &str, preamble: [&str; 2], input: &Value) {
 
 #[track_caller]
 fn assert_like_node_in(zone: &str, file: &str, preamble: [&str; 2], input: &Value) {
+    let (different, count) = differences(zone, file, preamble, input);
+    let shown = different[..different.len().min(25)].join("\n");
+    assert!(different.is_empty(), "{} of {count} differ:\n{shown}", different.len());
+}
+
+/// Gives the cases that differ, and how many there are in all.
+fn differences(zone: &str, file: &str, preamble: [&str; 2], input: &Value) -> (Vec<String>, usize) {
     let source = fs::read_to_string(repository().join("tests/like_node").join(file)).unwrap();
     let sandbox = Sandbox::limited(|limits| limits.result_bytes = 64 << 20).with([
         ("cases.mjs", format!("{}\n{source}", preamble[1])),
@@ -44,19 +52,23 @@ fn assert_like_node_in(zone: &str, file: &str, preamble: [&str; 2], input: &Valu
         .filter(|(a, b)| a != b)
         .map(|(a, b)| format!("{a}\n  Node: {}", b[1]))
         .collect();
-    assert!(
-        different.is_empty(),
-        "{} of {} differ:\n{}",
-        different.len(),
-        ours.len(),
-        different[..different.len().min(25)].join("\n")
-    );
+    (different, ours.len())
 }
 
 #[test]
 #[ignore = "needs Node"]
 fn intl_formats_and_sorts_as_node_does() {
     assert_like_node("intl.js", ["", ""], &json!(null));
+}
+
+/// ICU4X has a later CLDR than Node, and fewer patterns for dates. The record shows what comes of that.
+#[test]
+#[ignore = "needs Node"]
+fn other_locales_differ_from_node_only_as_recorded() {
+    let (different, count) = differences("UTC", "locales.js", ["", ""], &json!(null));
+    let record =
+        format!("{} of {count} cases differ.\n{}\n", different.len(), different.join("\n"));
+    assert_recorded("tests/snapshots/locales.txt", &record);
 }
 
 #[test]
@@ -94,17 +106,31 @@ fn published_bundles_give_nodes_results() {
 }
 
 #[test]
-fn an_unsupported_locale_or_option_throws() {
+fn an_agent_can_have_a_locale() {
+    let code = "[1234.5.toLocaleString(), new Date(0).toLocaleDateString(), ['z', 'ä'].sort(Intl.Collator().compare)]";
+    let sandbox = Sandbox::new();
+    let run = |grant: Grant| {
+        sandbox.host.begin_turn(grant.time_zone("UTC")).map(|it| value_of(wait(it.run_code(code))))
+    };
+    assert_eq!(run(Grant::new()).unwrap(), json!(["1,234.5", "1/1/1970", ["ä", "z"]]));
+    assert_eq!(
+        run(Grant::new().locale("SV")).unwrap(),
+        json!(["1\u{a0}234,5", "1970-01-01", ["z", "ä"]])
+    );
+    assert!(run(Grant::new().locale("de_DE.UTF-8")).unwrap_err().message.contains("no locale"));
+    sandbox.put("../home/config.yaml", "agents: {default: {locale: de}}");
+    assert_eq!(sandbox.turnbox(&["run", "-e", "1234.5.toLocaleString()"]).success(), "1.234,5\n");
+}
+
+#[test]
+fn an_unsupported_option_throws() {
     let sandbox = Sandbox::new();
     for call in [
-        "(1).toLocaleString('de-DE')",
-        "'a'.localeCompare('b', 'sv')",
-        "'I'.toLocaleLowerCase('tr')",
         "new Date().toLocaleString('en-US', { timeZone: 'Mars/Base' })",
-        "new Intl.DateTimeFormat('en-GB')",
-        "new Intl.DateTimeFormat('en', { era: 'long' })",
-        "new Intl.NumberFormat('en', { style: 'unit', unit: 'acre' })",
-        "new Intl.Collator('en', { collation: 'emoji' })",
+        "new Intl.DateTimeFormat('en', { dayPeriod: 'long' })",
+        "new Intl.DateTimeFormat('en', { calendar: 'chinese' })",
+        "new Intl.NumberFormat('en', { style: 'unit', unit: 'celsius' })",
+        "new Intl.NumberFormat('en', { roundingIncrement: 5 })",
     ] {
         let error = sandbox.error(call);
         assert!(

@@ -195,7 +195,7 @@ fn a_run_that_ignores_its_budget_is_ended() {
         (outcome.calls.len(), outcome.calls.iter().filter(|call| call.ok).count()),
         (201, 100)
     );
-    assert_says(&error_of(outcome), BudgetExceeded, "fs.readMany");
+    assert_says(&error_of(outcome), BudgetExceeded, "fs.infoMany");
 }
 
 #[test]

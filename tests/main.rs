@@ -6,6 +6,7 @@
 #![cfg(unix)]
 
 mod actions;
+mod bulk;
 mod cache;
 mod checkpoints;
 mod command_line;
@@ -19,9 +20,11 @@ mod errors;
 mod examples;
 mod faults;
 mod finding;
+mod formats;
 mod forms;
 mod gate;
 mod generated;
+mod imports;
 mod isolation;
 mod journal;
 mod json;
@@ -39,6 +42,7 @@ mod results;
 mod sandbox;
 mod shell;
 mod snapshots;
+mod store;
 mod terminal;
 mod time_zones;
 mod tool_reference;

@@ -167,7 +167,7 @@ fn a_file_that_is_not_text_is_called_what_it_is() {
     assert_says(&sandbox.error("fs.read('a.pdf')"), BinaryFile, "is a PDF");
     assert_says(&sandbox.error("fs.read('a.xlsx')"), BinaryFile, "a spreadsheet");
     let error = sandbox.call("workspace_document_read", json!({ "path": "a.xlsx" })).unwrap_err();
-    assert_says(&error, InvalidDocument, "a spreadsheet");
+    assert_says(&error, InvalidDocument, "damaged");
 }
 
 #[test]

@@ -32,10 +32,10 @@ pub mod text;
 #[doc(hidden)]
 pub mod workspace;
 
-pub use turnbox_gate::{Access, Error, ErrorCode, Grant, Limits};
+pub use turnbox_gate::{Access, Error, ErrorCode, Grant, Imports, Limits};
 
 #[doc(inline)]
-pub use crate::dispatch::{Log, LogLevel, Mode, Outcome, Script, ScriptError, SdkCall};
+pub use crate::dispatch::{Image, Log, LogLevel, Mode, Outcome, Script, ScriptError, SdkCall};
 pub use crate::embed::Scripts;
 #[doc(inline)]
 pub use crate::store::{Change, ChangeKind};

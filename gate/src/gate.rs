@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::audit::RecordedPaths;
-use crate::need::{Immediate, Need};
+use crate::need::{Immediate, Need, ReadFiles};
 use crate::rules::{self, Request, Verdict};
 use crate::{
     Access, AnyApprover, Authority, Error, ErrorCode, Operation, Permit, Requested, Result, Route,
@@ -96,6 +96,11 @@ impl Gate {
         self.admit(need, attempt)?.into_permit()
     }
 
+    /// Admits the reading of a script's own code, which costs no call.
+    pub fn permit_code(&self, attempt: Attempt<'_>) -> Result<Permit<ReadFiles>> {
+        Self { calls: 0, max_calls: 1, ..self.clone() }.permit(ReadFiles, attempt)
+    }
+
     /// Counts and records one call that a safety guard has refused.
     pub fn block(&mut self, need: &impl Need, attempt: Attempt<'_>, blocked: Error) -> Error {
         let (target, call) = (attempt.target, self.count(attempt));
@@ -123,12 +128,7 @@ impl Gate {
     }
 
     fn over_budget(&self) -> Error {
-        error!(
-            BudgetExceeded,
-            "A run may make {} calls, and this one has. Handle many files in one call with \
-             fs.readMany, fs.writeMany, fs.glob or fs.search, or go on in another run.",
-            self.max_calls
-        )
+        error!(BudgetExceeded, "A run may make {} calls, and this one has.", self.max_calls)
     }
 
     /// Fails once a run has gone on calling long after it was refused.

@@ -47,6 +47,18 @@ pub enum Switch {
     Web,
 }
 
+/// What a script may import.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Imports {
+    /// Only `@arg/sdk`.
+    #[default]
+    Sdk,
+    /// Also the workspace's own modules, and packages in its `node_modules` that need nothing of Node's.
+    Workspace,
+}
+
 /// The authority of a turn. It starts as nothing at all: read-only, with no workspace.
 ///
 /// ```
@@ -77,6 +89,10 @@ pub struct Grant {
     pub passed_variables: Vec<String>,
     #[doc(hidden)]
     pub time_zone: Option<String>,
+    #[doc(hidden)]
+    pub locale: Option<String>,
+    #[doc(hidden)]
+    pub imports: Imports,
     #[doc(hidden)]
     pub allows_repeats: bool,
     #[doc(hidden)]
@@ -172,6 +188,18 @@ impl Grant {
     /// Sets the time zone of scripts and commands, by its IANA name. By default it is the host's.
     pub fn time_zone(mut self, name: impl Into<String>) -> Self {
         self.time_zone = Some(name.into());
+        self
+    }
+
+    /// Sets the locale in which scripts format and sort, by a tag such as `de-CH`. By default it is `en-US`.
+    pub fn locale(mut self, tag: impl Into<String>) -> Self {
+        self.locale = Some(tag.into());
+        self
+    }
+
+    /// Sets what scripts may import.
+    pub fn imports(mut self, imports: Imports) -> Self {
+        self.imports = imports;
         self
     }
 

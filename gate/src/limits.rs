@@ -30,13 +30,15 @@ pub struct Limits {
     pub log_bytes: usize,
     /// What one call may carry in either direction: 64 MiB.
     pub call_bytes: usize,
+    /// What one agent's scripts can keep in their `store`: 16 MiB.
+    pub store_bytes: u64,
     /// The time of one of the embedder's Actions: 2 minutes.
     pub action_timeout: Duration,
     /// How long a search or a glob may look: 20 s.
     pub search_timeout: Duration,
-    /// How long one page of a PDF may take, and how long a call goes on to further pages: 20 s.
+    /// How long one page of a document may take, and how long a call goes on to further pages: 20 s.
     pub document_timeout: Duration,
-    /// The memory for parsing a PDF or a web page, on top of eight times its size: 256 MiB.
+    /// The memory for parsing a document, a picture or a web page, on top of eight times its size: 256 MiB.
     pub document_memory_bytes: usize,
     /// The time of a fetch with its redirects, or of a web search: 30 s.
     pub web_timeout: Duration,
@@ -82,6 +84,7 @@ impl Default for Limits {
             result_bytes: MIB,
             log_bytes: 256 * KIB,
             call_bytes: 64 * MIB,
+            store_bytes: 16 << 20,
             action_timeout: Duration::from_secs(120),
             search_timeout: Duration::from_secs(20),
             document_timeout: Duration::from_secs(20),

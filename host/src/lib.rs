@@ -48,11 +48,12 @@ mod tools;
 mod web;
 
 pub use turnbox_core::{
-    Change, ChangeKind, Log, LogLevel, Mode, Outcome, Script, ScriptError, SdkCall,
+    Change, ChangeKind, Image, Log, LogLevel, Mode, Outcome, Script, ScriptError, SdkCall,
 };
 pub use turnbox_gate::{
     Access, AnyApprover, ApprovalRequest, Approver, Clarification, Decision, DockerSandbox,
-    DoneWhen, Effect, Error, ErrorCode, Grant, Limits, NativeSandbox, Sandbox, SshSandbox, Switch,
+    DoneWhen, Effect, Error, ErrorCode, Grant, Imports, Limits, NativeSandbox, Sandbox, SshSandbox,
+    Switch,
 };
 
 pub use crate::actions::{Action, Listing};

@@ -38,3 +38,27 @@ export function createActions(bridge) {
     listRuns: () => call("actions.listRuns"),
   });
 }
+
+/**
+ * Every Action as a function. A member of one is the Action whose id has that after a dot.
+ *
+ * @param {Bridge} bridge
+ * @param {typeof import("@arg/sdk").actions} actions
+ * @param {string} [id]
+ * @returns {any}
+ */
+export function createTools(bridge, actions, id = "") {
+  /** @param {unknown} input */
+  async function run(input) {
+    const { output, error } = await actions.run(id, input);
+    if (error) throw bridge.failure(error);
+    return output;
+  }
+  return new Proxy(run, {
+    // With a `then`, awaiting the namespace itself would never end.
+    get: (target, member) =>
+      typeof member === "symbol" || ["then", "toJSON", "toString"].includes(member)
+        ? Reflect.get(target, member)
+        : createTools(bridge, actions, id ? `${id}.${member}` : member),
+  });
+}

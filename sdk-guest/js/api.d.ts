@@ -80,6 +80,8 @@ declare module "@arg/sdk" {
     createOnly?: boolean;
     /** How text is stored. `base64` decodes a string before it is written. */
     encoding?: Encoding;
+    /** Its permissions, such as 0o755. By default a file keeps its own. */
+    mode?: number;
   }
 
   export interface Update extends WriteOptions {
@@ -126,12 +128,30 @@ declare module "@arg/sdk" {
   /** Stops a watch. Await it first to hear of a refusal where the watch starts. */
   export type StopWatching = (() => void) & PromiseLike<() => void>;
 
+  /** A file's bytes, a piece at a time. It can be gone through once. */
+  export interface FileStream extends Iterable<Uint8Array>, AsyncIterable<Uint8Array> {
+    /** Without their endings. Bytes that are not of the encoding become U+FFFD. */
+    lines(options?: { encoding?: string }): IteratorObject<string>;
+  }
+
+  export interface Edit {
+    path: string;
+    old: string;
+    new: string;
+    replaceAll?: boolean;
+    baseRevision?: string;
+    encoding?: string;
+  }
+
   /** The workspace's files. Paths are relative to its root, and writes create their folders. */
   export const fs: {
     read<E extends Encoding = "utf-8">(path: string, options?: { encoding?: E }): Promise<Content<E>>;
     /** An integer over 2^53 is a BigInt. */
     readJSON<T = any>(path: string, options?: { encoding?: string }): Promise<T>;
-    readBytes(path: string): Promise<Uint8Array>;
+    /** A negative `offset` counts from the end. */
+    readBytes(path: string, options?: { offset?: number; length?: number }): Promise<Uint8Array>;
+    /** Opens a file of any size. Going through it costs no further call. */
+    stream(path: string): Promise<FileStream>;
     readFile<E extends Encoding = "utf-8">(
       path: string,
       options?: { encoding?: E },
@@ -142,8 +162,10 @@ declare module "@arg/sdk" {
       options?: { encoding?: E },
     ): Promise<(File<Content<E>> | Unreadable)[]>;
     write(path: string, content: Data, options?: WriteOptions): Promise<Touched & Changed>;
+    /** Adds to a file's end, or creates it. */
+    append(path: string, content: Data, options?: { encoding?: Encoding }): Promise<Touched & Changed>;
     /** Keeps the layout and the digits of a file that the run has read. Any other is indented by two. */
-    writeJSON(path: string, value: unknown, options?: WriteOptions): Promise<Touched & Changed>;
+    writeJSON(path: string, value: unknown, options?: Omit<WriteOptions, "mode">): Promise<Touched & Changed>;
     /** Writes and removes any number of files in one call: all of them or none. */
     writeMany(updates: readonly Update[]): Promise<Changed & { files: Touched[] }>;
     /** Replaces literal text, which must stand in one place unless `replaceAll` is set. */
@@ -153,10 +175,13 @@ declare module "@arg/sdk" {
       newText: string,
       options?: { replaceAll?: boolean; baseRevision?: string; encoding?: string },
     ): Promise<Touched & Changed & { replacements: number }>;
+    /** Makes any number of edits in one call, in order: all of them or none. */
+    editMany(edits: readonly Edit[]): Promise<Changed & { files: Touched[]; replacements: number }>;
     /** Applies a unified diff, a git diff or a `*** Begin Patch` patch: all of it or none. */
     applyPatch(patch: string): Promise<Changed & { files: Touched[] }>;
     list(path?: string): Promise<Entry[]>;
     info(path: string): Promise<Entry | null>;
+    infoMany(paths: readonly string[]): Promise<(Entry | null)[]>;
     exists(path: string): Promise<boolean>;
     /** Files, sorted; folders if the pattern ends with `/`. */
     glob(pattern: string, options?: { cwd?: string; exclude?: string | string[] }): Promise<string[]>;
@@ -164,6 +189,10 @@ declare module "@arg/sdk" {
     search(query: string | RegExp, options?: SearchOptions): Promise<Hit[]>;
     mkdir(path: string): Promise<Touched & Changed>;
     move(from: string, to: string, options?: { overwrite?: boolean }): Promise<Touched & Changed>;
+    /** Moves or renames any number of files in one call, in order: all of them or none. */
+    moveMany(
+      moves: readonly { from: string; to: string; overwrite?: boolean }[],
+    ): Promise<Changed & { files: Touched[] }>;
     copy(from: string, to: string, options?: { overwrite?: boolean }): Promise<Touched & Changed>;
     remove(path: string, options?: { recursive?: boolean }): Promise<Touched & Changed>;
     /** The same as `remove`. */
@@ -217,6 +246,31 @@ declare module "@arg/sdk" {
     getRun(runId: string): Promise<Receipt>;
     /** This agent's recent runs, newest first. */
     listRuns(): Promise<Receipt[]>;
+  };
+
+  export type Tool<Id> =
+    {} extends InputOf<Id>
+      ? (input?: InputOf<Id>) => Promise<OutputOf<Id>>
+      : (input: InputOf<Id>) => Promise<OutputOf<Id>>;
+  /** Between a server's name and its tool's. */
+  export type Joint = "__" | ".";
+
+  /** Calls any tool, plugin or MCP server: `await tools.NAME(input)` gives its output, or throws its error. */
+  export const tools: { [Id in keyof Actions]: Tool<Id> } & {
+    [Server in keyof Actions extends infer Id ? (Id extends `${infer Name}${Joint}${string}` ? Name : never) : never]: {
+      [Id in keyof Actions as Id extends `${Server}${Joint}${infer Name}` ? Name : never]: Tool<Id>;
+    };
+  };
+
+  /** This agent's own JSON values, which are kept and remembered between runs and turns: up to 16 MiB. */
+  export const store: {
+    /** Null if the key has none. */
+    get<T = any>(key: string): Promise<T | null>;
+    set(key: string, value: unknown): Promise<void>;
+    /** Gives whether the key had a value. */
+    delete(key: string): Promise<boolean>;
+    /** The keys, sorted. */
+    list(prefix?: string): Promise<string[]>;
   };
 
   /** POSIX paths. These are pure, and cost no call. */
@@ -299,7 +353,7 @@ declare module "@arg/sdk" {
     start_character?: number;
   }
 
-  /** The text layer of PDFs. Pages count from 1. */
+  /** PDFs as text, and Word, PowerPoint, Excel and OpenDocument files (docx, pptx, xlsx, odt) as Markdown. A slide or a sheet is a page. */
   export const documents: {
     inspect(
       path: string,
@@ -328,6 +382,8 @@ declare module "@arg/sdk" {
       next: DocumentCursor | null;
       warning?: string;
     }>;
+    /** Draws a PDF's page, from 1, as a PNG. `image.show` lets the model see it. */
+    render(path: string, options?: { page?: number; width?: number; password?: string }): Promise<Uint8Array>;
     /** Finds literal text in any letter case, across line breaks. */
     search(
       path: string,

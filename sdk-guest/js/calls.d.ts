@@ -4,6 +4,8 @@ export interface Calls {
   "fs.read"(path: string, encoding: string | null | undefined): string;
   "fs.readJSON"(path: string, encoding: string | null | undefined): any;
   "fs.readBytes"(path: string): string | Uint8Array;
+  "fs.readPart"(path: string, offset: number, length: number | null | undefined): string | Uint8Array;
+  "fs.stream"(path: string): number;
   "fs.readFile"(path: string, form: "text" | "bytes", encoding: string | null | undefined): {
     path: string;
     content: string | Uint8Array;
@@ -42,6 +44,15 @@ export interface Calls {
     /** When it last changed, in RFC 3339. */
     modified: string;
   } | null;
+  "fs.infoMany"(paths: Array<string>): Array<{
+    name: string;
+    path: string;
+    type: "file" | "folder";
+    /** In bytes; 0 for a folder. */
+    size: number;
+    /** When it last changed, in RFC 3339. */
+    modified: string;
+  } | null>;
   "fs.exists"(path: string): boolean;
   "fs.glob"(pattern: string, cwd: string | null | undefined, exclude: Array<string>): Array<string>;
   "fs.search"(pattern: string, path: string | null | undefined, include: Array<string>, is_regex: boolean, is_case_sensitive: boolean, encoding: string | null | undefined): Array<{
@@ -53,7 +64,15 @@ export interface Calls {
   }>;
   "fs.write"(path: string, content: string | Uint8Array, expect: "any" | "absent" | {
     revision: string;
-  }, encoding: string | null | undefined): {
+  }, encoding: string | null | undefined, mode: number | null | undefined): {
+    /** Null if the change is only staged, or if nothing had to change. */
+    change_id: string | null;
+    files: Array<{
+      path: string;
+      revision: string | null;
+    }>;
+  };
+  "fs.append"(path: string, content: string | Uint8Array, encoding: string | null | undefined): {
     /** Null if the change is only staged, or if nothing had to change. */
     change_id: string | null;
     files: Array<{
@@ -81,6 +100,7 @@ export interface Calls {
     };
     /** A WHATWG label, if the caller gave one. */
     encoding: string | null | undefined;
+    mode: number | null | undefined;
   }>): {
     /** Null if the change is only staged, or if nothing had to change. */
     change_id: string | null;
@@ -90,6 +110,25 @@ export interface Calls {
     }>;
   };
   "fs.edit"(path: string, old_text: string, new_text: string, replace_all: boolean, revision: string | null | undefined, encoding: string | null | undefined): {
+    change: {
+      /** Null if the change is only staged, or if nothing had to change. */
+      change_id: string | null;
+      files: Array<{
+        path: string;
+        revision: string | null;
+      }>;
+    };
+    replacements: number;
+  };
+  "fs.editMany"(edits: Array<{
+    path: string;
+    old: string;
+    new: string;
+    replace_all: boolean;
+    revision: string | null | undefined;
+    /** A WHATWG label, if the caller gave one. */
+    encoding: string | null | undefined;
+  }>): {
     change: {
       /** Null if the change is only staged, or if nothing had to change. */
       change_id: string | null;
@@ -117,6 +156,14 @@ export interface Calls {
     }>;
   };
   "fs.move"(from: string, to: string, overwrite: boolean): {
+    /** Null if the change is only staged, or if nothing had to change. */
+    change_id: string | null;
+    files: Array<{
+      path: string;
+      revision: string | null;
+    }>;
+  };
+  "fs.moveMany"(moves: Array<[string, string, boolean]>): {
     /** Null if the change is only staged, or if nothing had to change. */
     change_id: string | null;
     files: Array<{
@@ -172,6 +219,9 @@ export interface Calls {
     type: "initial" | "created" | "modified" | "deleted";
     path: string;
   }>;
+  "nextChunk"(stream: number): string | Uint8Array;
+  "findModule"(specifier: string, importer: string | null | undefined, is_require: boolean): string;
+  "readModule"(path: string): string;
   "wait"(pending: Array<number>, timeout_ms: number | null | undefined): Array<number>;
   "finish"(pending: number): import("@arg/sdk").Receipt;
   "cancel"(pending: number): null;
@@ -179,6 +229,7 @@ export interface Calls {
   "now"(): number;
   "elapsed"(): number;
   "random"(count: number): string | Uint8Array;
+  "locale"(): string;
   "zoneOffset"(zone: string | null | undefined, time: number): number;
   "zoneNames"(zone: string | null | undefined, time: number): [string, string] | null;
 }

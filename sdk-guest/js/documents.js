@@ -1,4 +1,5 @@
-import { methods, object, string } from "./arguments.js";
+import { after, methods, object, string } from "./arguments.js";
+import { fromBase64 } from "./content.js";
 import { toolsOf } from "./tools.js";
 
 /**
@@ -16,6 +17,7 @@ export function createDocuments(bridge) {
   return methods(bridge, "documents", {
     inspect: (path, given) => call("inspect", about(path, given)),
     read: (path, given) => call("read", about(path, given)),
+    render: (path, given) => after(call("render", about(path, given)), ({ png }) => fromBase64(png)),
     search: (path, query, given) => call("search", { ...about(path, given), query: string(query, "query") }),
   });
 }

@@ -1,6 +1,19 @@
-import { Misuse, after, array, flag, methods, object, options, optionalString, string, strings } from "./arguments.js";
+import {
+  Misuse,
+  after,
+  array,
+  flag,
+  methods,
+  object,
+  options,
+  optionalString,
+  string,
+  strings,
+  wrongType,
+} from "./arguments.js";
 import { precondition, reading, textEncoding, withEncoding, writable } from "./content.js";
 import { jsonFile } from "./json.js";
+import { createStream } from "./stream.js";
 import { createWatch } from "./watch.js";
 
 /** @import { Bridge } from "./bridge.js" */
@@ -9,9 +22,11 @@ import { createWatch } from "./watch.js";
 /** What a script written from memory of Node reaches for, and what it should use. */
 const NODE_NAMES = {
   access: "exists",
-  appendFile: "read and fs.write",
+  appendFile: "append",
+  chmod: "write with { mode }",
   copyFile: "copy",
   cp: "copy",
+  createReadStream: "stream",
   existsSync: "exists",
   mkdirSync: "mkdir",
   readFileSync: "read",
@@ -30,21 +45,52 @@ const NODE_NAMES = {
 /** @param {ReturnType<Calls["fs.write"]>} change */
 const receipt = ({ change_id, files: [touched] }) => ({ ...touched, change_id });
 
-/** @param {unknown} given */
-const writeOptions = (given) => options(withEncoding(given), "baseRevision", "createOnly", "encoding");
+const WRITE_OPTIONS = /** @type {const} */ (["baseRevision", "createOnly", "encoding"]);
+
+/**
+ * @param {unknown} value
+ * @param {string} name
+ */
+function optionalInteger(value, name) {
+  if (value != null && !Number.isSafeInteger(value)) throw wrongType(name, "a whole number", value);
+  return /** @type {number | undefined} */ (value ?? undefined);
+}
 
 /** @param {unknown} given */
 const overwrite = (given) => flag(options(given, "overwrite", "recursive").overwrite, "overwrite");
 
 /** @param {unknown} item */
 function update(item) {
-  const { path, content, encoding, baseRevision, createOnly } = object(item, "each update");
+  const { path, content, encoding, baseRevision, createOnly, mode } = object(item, "each update");
   return {
     path: string(path, "path"),
     content: content === null ? null : writable(content, encoding),
     expect: precondition({ baseRevision, createOnly }),
     encoding: textEncoding(encoding),
+    mode: optionalInteger(mode, "mode"),
   };
+}
+
+/** @param {unknown} item */
+function replacement(item) {
+  const edit = options(object(item, "each edit"), "path", "old", "new", "replaceAll", "baseRevision", "encoding");
+  return {
+    path: string(edit.path, "path"),
+    old: string(edit.old, "old"),
+    new: string(edit.new, "new"),
+    replace_all: flag(edit.replaceAll, "replaceAll"),
+    revision: optionalString(edit.baseRevision, "baseRevision"),
+    encoding: optionalString(edit.encoding, "encoding"),
+  };
+}
+
+/**
+ * @param {unknown} item
+ * @returns {[string, string, boolean]}
+ */
+function movement(item) {
+  const move = options(object(item, "each move"), "from", "to", "overwrite");
+  return [string(move.from, "from"), string(move.to, "to"), flag(move.overwrite, "overwrite")];
 }
 
 /**
@@ -62,7 +108,15 @@ export function createFs(bridge) {
       return after(form === "text" ? call("fs.read", wanted, label) : call("fs.readBytes", wanted), present);
     },
     readJSON: (path, given) => call("fs.readJSON", string(path, "path"), reading(given).label),
-    readBytes: (path) => /** @type {Uint8Array} */ (call("fs.readBytes", string(path, "path"))),
+    readBytes(path, given) {
+      const [wanted, chosen] = [string(path, "path"), options(given, "offset", "length")];
+      const [offset, length] = [optionalInteger(chosen.offset, "offset"), optionalInteger(chosen.length, "length")];
+      const isWhole = offset === undefined && length === undefined;
+      return /** @type {Uint8Array} */ (
+        isWhole ? call("fs.readBytes", wanted) : call("fs.readPart", wanted, offset ?? 0, length)
+      );
+    },
+    stream: (path) => after(call("fs.stream", string(path, "path")), (id) => createStream(bridge, id)),
     readFile(path, given) {
       const { form, label, present } = reading(given);
       return after(call("fs.readFile", string(path, "path"), form, label), (file) => ({
@@ -82,13 +136,19 @@ export function createFs(bridge) {
       );
     },
     write(path, content, given) {
-      const chosen = writeOptions(given);
+      const chosen = options(withEncoding(given), ...WRITE_OPTIONS, "mode");
       const data = writable(content, chosen.encoding);
       const label = textEncoding(chosen.encoding);
-      return after(call("fs.write", string(path, "path"), data, precondition(chosen), label), receipt);
+      const mode = optionalInteger(chosen.mode, "mode");
+      return after(call("fs.write", string(path, "path"), data, precondition(chosen), label, mode), receipt);
+    },
+    append(path, content, given) {
+      const { encoding } = options(withEncoding(given), "encoding");
+      const data = writable(content, encoding);
+      return after(call("fs.append", string(path, "path"), data, textEncoding(encoding)), receipt);
     },
     writeJSON(path, value, given) {
-      const chosen = writeOptions(given);
+      const chosen = options(withEncoding(given), ...WRITE_OPTIONS);
       const [target, expect, label] = [string(path, "path"), precondition(chosen), textEncoding(chosen.encoding)];
       /** @param {string} text */
       const write = (text) => after(call("fs.writeJSON", target, text, expect, label), receipt);
@@ -112,12 +172,22 @@ export function createFs(bridge) {
       );
       return after(edited, ({ change, replacements }) => ({ ...receipt(change), replacements }));
     },
+    editMany: (edits) =>
+      after(call("fs.editMany", array(edits, "edits").map(replacement)), ({ change, replacements }) => ({
+        ...change,
+        replacements,
+      })),
     applyPatch: (patch) => call("fs.applyPatch", string(patch, "patch")),
     list(path = ".", /** @type {unknown} */ given = undefined) {
       options(given);
       return call("fs.list", string(path, "path"));
     },
     info: (path) => call("fs.info", string(path, "path")),
+    infoMany: (paths) =>
+      call(
+        "fs.infoMany",
+        array(paths, "paths").map((path) => string(path, "each path")),
+      ),
     exists: (path) => call("fs.exists", string(path, "path")),
     glob(pattern, given) {
       const { cwd, exclude } = options(given, "cwd", "exclude");
@@ -139,6 +209,7 @@ export function createFs(bridge) {
     mkdir: (path) => after(call("fs.mkdir", string(path, "path")), receipt),
     move: (from, to, given) =>
       after(call("fs.move", string(from, "from"), string(to, "to"), overwrite(given)), receipt),
+    moveMany: (moves) => call("fs.moveMany", array(moves, "moves").map(movement)),
     copy: (from, to, given) =>
       after(call("fs.copy", string(from, "from"), string(to, "to"), overwrite(given)), receipt),
     remove(path, given) {

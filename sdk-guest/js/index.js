@@ -1,14 +1,17 @@
-import { createActions } from "./actions.js";
+import { createActions, createTools } from "./actions.js";
 import { createChat } from "./chat.js";
 import { createDocuments } from "./documents.js";
 import { SdkError } from "./error.js";
 import { createFs } from "./fs.js";
 import { path } from "./path.js";
 import { createCode, createServers } from "./shell.js";
+import { createStore } from "./store.js";
 import { createTurn, createWorkspace } from "./turn.js";
 
 /** @import { Unsupported } from "@arg/sdk" */
 /** @import { Bridge } from "./bridge.js" */
+
+/** @typedef {"csv" | "diff" | "gzip" | "html" | "image" | "sqlite" | "tar" | "toml" | "xlsx" | "xml" | "yaml" | "zip"} Format */
 
 /**
  * A namespace in which every call, however deep, is one that the host does not offer.
@@ -29,15 +32,16 @@ function unsupported(bridge, name) {
 }
 
 /**
- * Builds the module `@arg/sdk` on a connection to the host.
+ * Builds the module `@arg/sdk` on a connection to the host, but for its formats, which only the isolate has.
  *
  * @param {Bridge} bridge
- * @returns {typeof import("@arg/sdk")}
+ * @returns {Omit<typeof import("@arg/sdk"), Format>}
  */
 export function createSdk(bridge) {
+  const actions = createActions(bridge);
   return {
     SdkError,
-    actions: createActions(bridge),
+    actions,
     auth: { principal: async () => bridge.call("auth.principal") },
     chat: createChat(bridge),
     code: createCode(bridge),
@@ -48,6 +52,8 @@ export function createSdk(bridge) {
     integrations: unsupported(bridge, "integrations"),
     path,
     servers: createServers(bridge),
+    store: createStore(bridge),
+    tools: createTools(bridge, actions),
     turn: createTurn(bridge),
     ui: unsupported(bridge, "ui"),
     workspace: createWorkspace(bridge),

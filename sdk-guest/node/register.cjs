@@ -14,19 +14,24 @@ const MEMBERS = {
   chat: "list, search, get, status, create, send, start",
   code: "run",
   db: "",
-  documents: "inspect, read, search",
+  documents: "inspect, read, render, search",
   fs: `read, readJSON, readBytes, readFile, readMany, write, writeJSON, writeMany, edit, applyPatch, list, info, exists,
-       glob, search, mkdir, move, copy, remove, open, watch`,
+       glob, search, mkdir, move, copy, remove, open, watch, append, editMany, infoMany, moveMany, stream`,
   host: "",
   integrations: "",
   path: `join, dirname, basename, extname, relative, normalize, resolve, isAbsolute, parse, format, matchesGlob,
          toNamespacedPath, sep, delimiter, posix`,
   servers: "start, list, get, stop",
+  store: "get, set, list",
+  tools: "",
   turn: `finish, wait, remind, saveNotes, todo, clarify, answerUser, submitPlan, getWorkspace, listWorkspaces, lockFiles,
          unlockFiles, listLocks`,
   ui: "",
   workspace: "list",
 };
+
+// These work only in the isolate, and say so when they are called.
+for (const name of "csv diff gzip html image sqlite tar toml xlsx xml yaml zip".split(" ")) MEMBERS[name] = "";
 
 /**
  * @template Next
@@ -42,6 +47,7 @@ function resolve(specifier, context, next) {
     export { ${name}, ${name} as default, SdkError };
     export const { ${MEMBERS[name]} } = ${name};
     ${name === "fs" ? "export { remove as delete };" : ""}
+    ${name === "store" ? "const remove = store.delete; export { remove as delete };" : ""}
     ${name === "chat" ? "const next = chat.continue; export { next as continue };" : ""}`;
   return { url: `data:text/javascript,${encodeURIComponent(source)}`, shortCircuit: true };
 }

@@ -23,8 +23,27 @@ export const {
   integrations,
   path,
   servers,
+  store,
+  tools,
   turn,
   ui,
   workspace,
 } = sdk;
-export default sdk;
+
+/**
+ * @param {string} name
+ * @returns {object}
+ */
+const onlyInIsolate = (name) =>
+  new Proxy(Object.create(null), {
+    get: (_, member) => () => {
+      const message = `${name}.${String(member)} is only in the isolate. Use run_code, or a package from npm.`;
+      throw new Failure("unsupported_capability", message);
+    },
+  });
+
+const NAMES = "csv diff gzip html image sqlite tar toml xlsx xml yaml zip".split(" ");
+const formats = Object.fromEntries(NAMES.map((name) => [name, onlyInIsolate(name)]));
+
+export const { csv, diff, gzip, html, image, sqlite, tar, toml, xlsx, xml, yaml, zip } = formats;
+export default { ...sdk, ...formats };

@@ -34,14 +34,13 @@ test("every schema is flat, and every tool says honestly what it may do", async 
 
 test("run_code's description is short, true to the limits and the SDK, and its example runs", async (t) => {
   const box = new Box(t);
-  box.put("src/long.ts", "\n".repeat(400));
-  box.put("src/short.ts", "");
+  box.put("orders.csv", "id,days\n1,45\n2,3\n");
   const client = await box.stdio(["--max-calls", "7"]);
   const { description } = (await client.listTools()).tools.find(({ name }) => name === "run_code");
   assert(description.length < 3000, `${description.length} characters`);
   assert.match(description, /7 SDK calls and 30s/);
   const { value } = await client.output("run_code", { code: description.split("Example:\n")[1] });
-  assert.deepEqual(value, { checked: 2, long: ["src/long.ts"] });
+  assert.deepEqual(value, { late: 1 });
 
   const named = [...description.split("Example:")[0].matchAll(/^(\w+)\.(.*)$/gm)].flatMap(([, space, rest]) =>
     [...rest.matchAll(/(?:^|; )(\w+)\(/g)].map(([, method]) => [space, method]),
@@ -64,7 +63,7 @@ test("only what the grant could allow is listed or found", async (t) => {
   ]) {
     const client = await box.stdio(["--surface", "all", ...flags]);
     assert.deepEqual(holds(await client.names(), some), wanted, flags.join(" "));
-    const { tools, more = [] } = await client.output("search_tools", { query: "", limit: 50 });
+    const { tools, more = [] } = await client.output("search_tools", { query: "" });
     assert.deepEqual(holds([...tools.map(({ name }) => name), ...more], some), wanted);
   }
   const restricted = await box.stdio(["--tools", "read_file,workspace_undo"]);

@@ -30,6 +30,7 @@ in_node! {
     a_server_is_safe_with_no_settings: "defaults.js",
     the_http_server_guards_itself: "http.js",
     other_servers_tools_are_actions: "mounts.js",
+    pictures_reach_the_model_and_outputs_get_types: "pictures.js",
     runners_take_turns_and_outlast_their_hosts: "runners.js",
     the_conformance_scenarios_pass: "conformance.js",
 }

@@ -95,9 +95,9 @@ fn a_later_format_is_refused() {
     assert!(office.host.begin_turn(office.own("a")).unwrap_err().message.contains("format 2"));
     rusqlite::Connection::open(office.path("../home/store/ledger.db"))
         .unwrap()
-        .pragma_update(None, "user_version", 3)
+        .pragma_update(None, "user_version", 99)
         .unwrap();
-    assert!(wait(office.host.add_task("x")).unwrap_err().message.contains("format 3"));
+    assert!(wait(office.host.add_task("x")).unwrap_err().message.contains("format 99"));
 }
 
 #[test]

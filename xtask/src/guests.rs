@@ -1,4 +1,4 @@
-//! Builds the guests that are committed in `core/guests` and `host/guests`.
+//! Builds the guests that are committed in `core/guests`, `libraries/guests` and `host/guests`.
 //!
 //! They are committed so that turnbox builds on a stock toolchain. Every tool is pinned and every
 //! path remapped, so the same source gives the same bytes on any machine.
@@ -12,13 +12,48 @@ use xshell::{Shell, cmd};
 use crate::files::files_in;
 use crate::{notices, tools};
 
-/// A guest's name, the folder that it is committed in, and the sources that are its alone.
-type Guest = (&'static str, &'static str, &'static [&'static str]);
+/// A guest, by the name of its package.
+#[derive(Clone, Copy)]
+struct Guest<'a>(&'a str);
 
-const GUESTS: [Guest; 2] = [
-    ("isolate", "core/guests", &["plugins/isolate", "sdk-guest/js", "wit"]),
-    ("reader", "host/guests", &["plugins/reader", "wit/reader.wit"]),
-];
+const ISOLATE: Guest<'_> = Guest("isolate");
+const LIBRARIES: &str = "plugins/libraries";
+
+impl Guest<'_> {
+    fn is_isolate(self) -> bool {
+        self.0 == ISOLATE.0
+    }
+
+    /// Where it is committed.
+    fn folder(self) -> String {
+        match self.0 {
+            "isolate" => "core/guests".into(),
+            // No script calls these, and the crate of the others is nearly as large as one may be.
+            name @ ("pdf" | "rendering") => format!("host/guests/{name}"),
+            name => format!("libraries/guests/{name}"),
+        }
+    }
+
+    /// One of its committed files.
+    fn file(self, ending: &str) -> String {
+        format!("{}/{}.{ending}", self.folder(), self.0)
+    }
+
+    /// Those besides [`SHARED_SOURCES`].
+    fn sources(self) -> [String; 3] {
+        if self.is_isolate() {
+            return ["plugins/isolate", "sdk-guest/js", "wit"].map(Into::into);
+        }
+        [format!("{LIBRARIES}/{}", self.0), format!("{LIBRARIES}/kit"), "wit/library.wit".into()]
+    }
+}
+
+/// The isolate, and each library.
+fn names(shell: &Shell) -> Result<Vec<String>> {
+    let folders = shell.read_dir(LIBRARIES)?;
+    let libraries = folders.iter().filter_map(|folder| folder.file_name()?.to_str());
+    Ok(libraries.filter(|name| *name != "kit").chain([ISOLATE.0]).map(Into::into).collect())
+}
 
 /// What every guest is made with. This file is among them, since it names the toolchain.
 const SHARED_SOURCES: [&str; 5] = [
@@ -80,7 +115,7 @@ pub fn train(shell: &Shell) -> Result<()> {
 
 /// Rebuilds each guest whose digest is not the recorded one.
 pub fn rebuild(shell: &Shell) -> Result<()> {
-    for guest @ (name, folder, _) in GUESTS {
+    for guest in names(shell)?.iter().map(|name| Guest(name)) {
         if is_current(shell, guest)? {
             continue;
         }
@@ -90,16 +125,16 @@ pub fn rebuild(shell: &Shell) -> Result<()> {
                 shell.write_file(path, bytes)?;
             }
         }
-        shell.write_file(format!("{folder}/{name}.digest"), digest(shell, guest)?)?;
+        shell.write_file(guest.file("digest"), digest(shell, guest)?)?;
     }
     Ok(())
 }
 
 pub fn check_digests(shell: &Shell) -> Result<()> {
-    for guest in GUESTS {
+    for guest in names(shell)?.iter().map(|name| Guest(name)) {
         ensure!(
             is_current(shell, guest)?,
-            "the {}'s sources have changed; run `cargo xtask guests`",
+            "the sources of the guest `{}` have changed; run `cargo xtask guests`",
             guest.0
         );
     }
@@ -108,7 +143,7 @@ pub fn check_digests(shell: &Shell) -> Result<()> {
 
 /// Builds every guest whatever its digest, to prove that the committed bytes come from the source.
 pub fn check(shell: &Shell) -> Result<()> {
-    for guest in GUESTS {
+    for guest in names(shell)?.iter().map(|name| Guest(name)) {
         for (path, bytes) in build(shell, guest)? {
             ensure!(shell.read_binary_file(&path)? == bytes, "{path} differs from its source");
         }
@@ -116,15 +151,17 @@ pub fn check(shell: &Shell) -> Result<()> {
     Ok(())
 }
 
-fn is_current(shell: &Shell, guest @ (name, folder, _): Guest) -> Result<bool> {
-    Ok(shell.read_file(format!("{folder}/{name}.digest")).ok() == Some(digest(shell, guest)?))
+fn is_current(shell: &Shell, guest: Guest<'_>) -> Result<bool> {
+    let recorded = shell.read_file(guest.file("digest"));
+    Ok(recorded.is_ok() && recorded.ok() == Some(digest(shell, guest)?))
 }
 
 /// Of a guest's sources, its toolchain and its committed bytes.
-fn digest(shell: &Shell, (name, folder, sources): Guest) -> Result<String> {
-    let wasm = format!("{folder}/{name}.wasm");
+fn digest(shell: &Shell, guest: Guest<'_>) -> Result<String> {
+    let (sources, wasm) = (guest.sources(), guest.file("wasm"));
+    let sources = sources.each_ref().map(String::as_str);
     let mut listing = String::new();
-    for path in files_in(shell, &[sources, &SHARED_SOURCES, &[&wasm]].concat())? {
+    for path in files_in(shell, &[&sources[..], &SHARED_SOURCES, &[&wasm]].concat())? {
         listing += &format!("{} {path}\n", sha256(&shell.read_binary_file(&path)?));
     }
     Ok(sha256(listing.as_bytes()))
@@ -155,39 +192,44 @@ pub fn toolchain(shell: &Shell) -> Result<Shell> {
 }
 
 /// Builds one guest's core module, and gives its path.
-fn optimised(guest: &Shell, folder: &Path, package: &str) -> Result<PathBuf> {
+fn optimised(guest: &Shell, folder: &Path, which @ Guest(package): Guest<'_>) -> Result<PathBuf> {
     cmd!(guest, "cargo build --locked --release --package {package} --target {TARGET}").run()?;
     let linked = folder.join(TARGET).join(format!("release/{package}.wasm"));
     let optimised = folder.join(format!("{}.wasm", sha256(&guest.read_binary_file(&linked)?)));
     if !optimised.exists() {
         let partial = folder.join("partial.wasm");
-        cmd!(guest, "wasm-opt -O3 --strip-producers {linked} -o {partial}").run()?;
+        // For the libraries, the higher levels take minutes and gain little.
+        let level = if which.is_isolate() { "-O3" } else { "-O1" };
+        cmd!(guest, "wasm-opt {level} --strip-producers {linked} -o {partial}").run()?;
         std::fs::rename(partial, &optimised)?;
     }
     Ok(optimised)
 }
 
 /// Gives each of a guest's committed files.
-fn build(shell: &Shell, (name, home, _): Guest) -> Result<[(String, Vec<u8>); 3]> {
+fn build(shell: &Shell, which @ Guest(name): Guest<'_>) -> Result<[(String, Vec<u8>); 3]> {
     let (guest, folder) = (toolchain(shell)?, shell.current_dir().join("target/guests"));
-    let modules = if name == "isolate" { runtime_modules(shell)? } else { Vec::new() };
-    let profile = shell.current_dir().join(PROFILE);
     build_helper(shell, "snapshot")?;
-    // Named by its content, so that Cargo sees a change.
-    let indexed = folder.join(format!("{}.profdata", sha256(&shell.read_binary_file(&profile)?)));
     shell.create_dir(&folder)?;
-    cmd!(guest, "llvm-profdata merge {profile} --output {indexed}").quiet().run()?;
-    guest.set_var("CC_SHELL_ESCAPED_FLAGS", "1");
-    guest.set_var(C_FLAGS, format!("-fprofile-use={indexed:?} {PROFILE_FLAGS}"));
+    let modules = if which.is_isolate() { runtime_modules(shell)? } else { Vec::new() };
+    if which.is_isolate() {
+        let profile = shell.current_dir().join(PROFILE);
+        // Named by its content, so that Cargo sees a change.
+        let indexed =
+            folder.join(format!("{}.profdata", sha256(&shell.read_binary_file(&profile)?)));
+        cmd!(guest, "llvm-profdata merge {profile} --output {indexed}").quiet().run()?;
+        guest.set_var("CC_SHELL_ESCAPED_FLAGS", "1");
+        guest.set_var(C_FLAGS, format!("-fprofile-use={indexed:?} {PROFILE_FLAGS}"));
+    }
 
     let (core, component) =
-        (optimised(&guest, &folder, name)?, folder.join(format!("{name}.wasm")));
+        (optimised(&guest, &folder, which)?, folder.join(format!("{name}.wasm")));
     cmd!(shell, "target/debug/snapshot {core} {component} {modules...}").quiet().run()?;
     let bytes = shell.read_binary_file(component)?;
     Ok([
-        (format!("{home}/NOTICES.md"), notices::of(&guest, name)?.into_bytes()),
-        (format!("{home}/{name}.sha256"), sha256(&bytes).into_bytes()),
-        (format!("{home}/{name}.wasm"), bytes),
+        (format!("{}/NOTICES.md", which.folder()), notices::of(&guest, name)?.into_bytes()),
+        (which.file("sha256"), sha256(&bytes).into_bytes()),
+        (which.file("wasm"), bytes),
     ])
 }
 

@@ -31,7 +31,7 @@ pub fn check(shell: &Shell) -> Result<()> {
     let (root, scratch) = (shell.current_dir(), shell.create_temp_dir()?);
     cmd!(shell, "cargo package --locked --no-verify").run()?;
     let mut patches = String::from("[patch.crates-io]\n");
-    for name in ["turnbox-gate", "turnbox-core", "turnbox"] {
+    for name in ["turnbox-gate", "turnbox-libraries", "turnbox-core", "turnbox"] {
         let package =
             root.join(format!("target/package/{name}-{}.crate", env!("CARGO_PKG_VERSION")));
         let (size, folder) =

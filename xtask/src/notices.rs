@@ -11,7 +11,8 @@ use xshell::{Shell, cmd};
 use crate::guests::TARGET;
 
 /// Folders inside a crate that hold other people's code.
-const VENDORED: [&str; 3] = ["assets", "quickjs", "vendor/wasi-libc"];
+const VENDORED: [&str; 5] =
+    [".licenses", "assets", "assets/dejavu-fonts-ttf-2.37", "quickjs", "vendor/wasi-libc"];
 
 pub fn of(guest: &Shell, wasm: &str) -> Result<String> {
     let tree =
@@ -40,7 +41,7 @@ pub fn of(guest: &Shell, wasm: &str) -> Result<String> {
         }
     }
 
-    let data = if wasm == "reader" {
+    let data = if wasm == "pdf" {
         ", and the Adobe Glyph List (BSD-3-Clause, copyright Adobe)"
     } else {
         ""
@@ -63,7 +64,7 @@ fn licence_texts(shell: &Shell, folder: &Path) -> Result<Vec<String>> {
         words.iter().any(|word| name.contains(word))
     };
     let mut files = shell.read_dir(folder).unwrap_or_default();
-    files.retain(|path| path.is_file() && named(path, &["LICENSE", "LICENCE", "NOTICE"]));
+    files.retain(|path| path.is_file() && named(path, &["LICENSE", "LICENCE", "NOTICE", "-MIT"]));
     if files.iter().any(|path| named(path, &["MIT"])) {
         files.retain(|path| !named(path, &["APACHE"]));
     }

@@ -5,13 +5,22 @@ use xshell::{Shell, cmd};
 
 use crate::{guests, tools};
 
-const PROGRAMS: [&str; 4] = [tools::NODE, "python=3.13", "qpdf=12.3.2", "zig=0.15.2"];
+const PROGRAMS: [&str; 7] = [
+    tools::NODE,
+    "python=3.13",
+    "openpyxl=3.1",
+    "pillow>=11",
+    "pyyaml=6",
+    "qpdf=12.3.2",
+    "zig=0.15.2",
+];
 const LINUX_PROGRAMS: [&str; 3] = ["procps-ng=4.0.6", "strace=7.2", "util-linux=2.40.4"];
 /// Kept off the `PATH`, so that the tests meet both this and the system's.
 const NEWEST_GIT: &str = "git>=2.54";
 
 /// The guests that have tests, which run natively.
-pub const TESTED_GUESTS: [&str; 4] = ["--package", "script-syntax", "--package", "csv-profiler"];
+pub const TESTED_GUESTS: [&str; 3] =
+    ["--package=script-syntax", "--package=csv-profiler", "--package=office-files"];
 /// One list wherever tests are built, since each different one would build wasmtime again.
 pub const PACKAGES: [&str; 5] = ["--workspace", "--exclude", "snapshot", "--exclude", "xtask"];
 
@@ -20,6 +29,7 @@ type Needs = [(&'static str, &'static str)];
 
 const PRIVILEGED: &Needs = &[
     ("disks::", "root, to mount disks"),
+    ("formats::office::libreoffice", "LibreOffice"),
     ("letter_case::a_change_of_letter_case", "root, to mount an exFAT disk"),
     ("shell::containers::docker", "root, and the daemon dockerd"),
     ("shell::containers::podman", "podman, which root must set up"),
@@ -34,10 +44,12 @@ const LINUX_ONLY: &Needs = &[
 ];
 
 /// What the privileged tests need from Debian, each with a file that shows it is there.
-const SYSTEM: [(&str, &str); 7] = [
+const SYSTEM: [(&str, &str); 9] = [
     ("busybox-static", "/usr/share/doc/busybox-static"),
     ("exfat-fuse", "/usr/sbin/mount.exfat-fuse"),
     ("exfatprogs", "/usr/sbin/mkfs.exfat"),
+    ("libreoffice-calc", "/usr/bin/localc"),
+    ("libreoffice-writer", "/usr/bin/lowriter"),
     ("openssh-client", "/usr/bin/ssh"),
     ("openssh-server", "/usr/sbin/sshd"),
     ("podman", "/usr/bin/podman"),

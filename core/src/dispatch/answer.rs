@@ -2,15 +2,15 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use turnbox_gate::need::{Immediate, Inquire, ReadFiles, RunCode, WriteFiles};
-use turnbox_gate::{Attempt, Error, ErrorCode, Permit, Result, clipped, fail, size};
+use turnbox_gate::need::{Immediate, Inquire, RunCode};
+use turnbox_gate::{Attempt, Error, ErrorCode, Permit, Result, clipped, fail};
 
 use super::{
-    Answer, Applied, Call, Caller, Dispatcher, Edited, FileOrError, Identity, Json, List, SdkCall,
-    Update,
+    Answer, Applied, Call, Caller, Dispatcher, FileOrError, Identity, Json, List, Replacement,
+    SdkCall, locale,
 };
 use crate::os;
-use crate::workspace::{Content, Event, Files, Precondition, Query, Reader, Touched, Writer};
+use crate::workspace::{Content, Files, Precondition, Query};
 
 const MAX_RANDOM_BYTES: u32 = 65_536;
 
@@ -38,6 +38,15 @@ impl OneCall<'_> {
             C::ReadBytes { path } => A::ReadBytes(Content::Bytes(
                 self.read_one(path, |files, path| files.bytes(path)).await?,
             )),
+            C::ReadPart { path, offset, length } => A::ReadPart(Content::Bytes(
+                self.read_one(path, move |files, path| files.part(path, offset, length)).await?,
+            )),
+            C::Stream { path } => {
+                let stream = self.read_one(path, |files, path| files.stream(path)).await?;
+                self.run.streams.push(Some(stream));
+                A::Stream(self.run.streams.len() - 1)
+            }
+            C::NextChunk { stream } => A::NextChunk(Content::Bytes(self.next_chunk(stream).await?)),
             C::ReadFile { path, form, encoding } => A::ReadFile(
                 self.read_one(path, move |files, path| files.file(path, form, &encoding)).await?,
             ),
@@ -52,6 +61,10 @@ impl OneCall<'_> {
             }
             C::List { path } => A::List(self.read(path, |files, path| files.list_all(path)).await?),
             C::Info { path } => A::Info(self.read_one(path, |files, path| files.info(path)).await?),
+            C::InfoMany { paths: List(paths) } => {
+                let first = paths.first().cloned().unwrap_or_default();
+                A::InfoMany(self.read(first, move |files, _| files.info_many(&paths)).await?)
+            }
             C::Exists { path } => {
                 A::Exists(self.read_one(path, |files, path| files.info(path)).await?.is_some())
             }
@@ -73,9 +86,15 @@ impl OneCall<'_> {
                     self.read(query.path.clone(), move |files, _| files.search_all(&query)).await?,
                 )
             }
-            C::Write { path, content, expect, encoding } => A::Write(
+            C::Write { path, content, expect, encoding, mode } => A::Write(
                 self.change(path, content.byte_count(), move |files, path| {
-                    files.write(path, content, &encoding, &expect)
+                    files.write(path, content, &encoding, &expect, mode)
+                })
+                .await?,
+            ),
+            C::Append { path, content, encoding } => A::Append(
+                self.change(path, content.byte_count(), move |files, path| {
+                    files.append(path, content, &encoding)
                 })
                 .await?,
             ),
@@ -89,14 +108,10 @@ impl OneCall<'_> {
                 A::WriteMany(self.write_many(updates).await?)
             }
             C::Edit { path, old_text: old, new_text: new, replace_all, revision, encoding } => {
-                let bytes = old.len() + new.len();
-                let expect = revision.map_or(Precondition::Any, Precondition::Revision);
-                let edit = move |files: &mut Writer<'_>, path: &str| {
-                    files.edit(path, &old, &new, replace_all, &encoding, &expect)
-                };
-                let ((file, replacements), change_id) = self.write(path, bytes, edit).await?;
-                A::Edit(Edited { change: Applied { change_id, files: vec![file] }, replacements })
+                let edit = Replacement { path, old, new, replace_all, revision, encoding };
+                A::Edit(self.edit_many(vec![edit]).await?)
             }
+            C::EditMany { edits: List(edits) } => A::EditMany(self.edit_many(edits).await?),
             C::ApplyPatch { patch } => {
                 let (files, change_id) = self
                     .write(String::new(), patch.len(), move |files, _| files.apply_patch(&patch))
@@ -109,6 +124,7 @@ impl OneCall<'_> {
             C::Move { from, to, overwrite } => A::Move(
                 self.change(to, 0, move |files, to| files.rename(&from, to, overwrite)).await?,
             ),
+            C::MoveMany { moves: List(moves) } => A::MoveMany(self.move_many(moves).await?),
             C::Copy { from, to, overwrite } => A::Copy(
                 self.change(to, 0, move |files, to| files.copy(&from, to, overwrite)).await?,
             ),
@@ -126,6 +142,10 @@ impl OneCall<'_> {
                 A::Watch(self.run.watchers.len() - 1)
             }
             C::Poll { watcher } => A::Poll(self.poll(watcher).await?),
+            C::FindModule { specifier, importer, is_require } => {
+                A::FindModule(self.find_module(specifier, importer, is_require).await?)
+            }
+            C::ReadModule { path } => A::ReadModule(self.read_module(path).await?),
 
             C::ListActions { query } => {
                 A::ListActions(self.catalogue(None).await?.search(&query.unwrap_or_default()))
@@ -184,6 +204,7 @@ impl OneCall<'_> {
             C::Random { count } => {
                 A::Random(Content::Bytes(os::random(count.min(MAX_RANDOM_BYTES) as usize)?))
             }
+            C::Locale {} => A::Locale(locale::of(&self.run.gate.authority().grant).to_owned()),
             C::ZoneOffset { zone, time } => {
                 A::ZoneOffset(self.run.zones.offset(&self.run.gate, zone, time))
             }
@@ -210,81 +231,6 @@ impl OneCall<'_> {
         self.note(method);
         let name = clipped(method, 64).into_owned();
         self.run.gate.permit(Inquire, Attempt::new(name.clone(), "")).map(|_| name)
-    }
-
-    async fn read<T: Send + 'static>(
-        &mut self,
-        path: String,
-        body: impl FnOnce(&Reader<'_>, &str) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let permit = self.permit(ReadFiles, &path)?;
-        Files::required(self.files.as_ref())?.read(permit, move |reader| body(reader, &path)).await
-    }
-
-    /// For a `body` that reads no more than the one file.
-    async fn read_one<T: Send + 'static>(
-        &mut self,
-        path: String,
-        body: impl FnOnce(&Reader<'_>, &str) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let permit = self.permit(ReadFiles, &path)?;
-        Files::required(self.files.as_ref())?.read_one(permit, path, body).await
-    }
-
-    async fn poll(&mut self, id: usize) -> Result<Vec<Event>> {
-        let Some((permit, kept)) = self.run.watchers.get_mut(id) else {
-            fail!(BadRequest, "There is no watcher {id}.");
-        };
-        let (mut watcher, files) = (std::mem::take(kept), Files::required(self.files.as_ref())?);
-        let polled =
-            files.read(permit.clone(), move |reader| Ok((reader.poll(&mut watcher), watcher)));
-        let (events, watcher) = polled.await?;
-        *kept = watcher;
-        events
-    }
-
-    /// `bytes` is how much content the call carries.
-    async fn write<T: Send + 'static>(
-        &mut self,
-        path: String,
-        bytes: usize,
-        body: impl FnOnce(&mut Writer<'_>, &str) -> Result<T> + Send + 'static,
-    ) -> Result<(T, Option<String>)> {
-        let review = self.permit(WriteFiles, &path)?.review();
-        if bytes > self.run.call_bytes {
-            let (name, given, limit) = (self.name, size(bytes), size(self.run.call_bytes));
-            fail!(
-                TooLarge,
-                "{name} was given {given}, and a call can carry {limit}. Write less at a time."
-            );
-        }
-        let files = Files::required(self.files.as_ref())?;
-        let (value, id) = files.write(review, move |writer| body(writer, &path)).await?;
-        Ok((value, id.map(|id| id.to_string())))
-    }
-
-    /// A write that names one path.
-    async fn change(
-        &mut self,
-        path: String,
-        bytes: usize,
-        body: impl FnOnce(&mut Writer<'_>, &str) -> Result<Touched> + Send + 'static,
-    ) -> Result<Applied> {
-        let (file, change_id) = self.write(path, bytes, body).await?;
-        Ok(Applied { change_id, files: vec![file] })
-    }
-
-    async fn write_many(&mut self, updates: Vec<Update>) -> Result<Applied> {
-        let first = updates.first().map(|update| update.path.clone()).unwrap_or_default();
-        let size = |it: &Update| it.path.len() + it.content.as_ref().map_or(0, Content::byte_count);
-        let written = self.write(first, updates.iter().map(size).sum(), |writer, _| {
-            let apply = |Update { path, content, expect, encoding }| match content {
-                Some(content) => writer.write(&path, content, &encoding, &expect),
-                None => writer.remove(&path, false, &expect),
-            };
-            updates.into_iter().map(apply).collect()
-        });
-        written.await.map(|(files, change_id)| Applied { change_id, files })
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::values::{List, Never};
 use super::{
     Applied, Details, Edited, Ending, FileOrError, Identity, Json, Mode, Outcome, Progress,
-    Receipt, Request, Script, Summary, Update,
+    Receipt, Replacement, Request, Script, Summary, Update,
 };
 use crate::workspace::{Content, Event, Form, Hit, Info, Label, Precondition, ReadFile};
 
@@ -69,20 +69,27 @@ calls! {
         "fs.read" Read(path: String, encoding: Label) -> String;
         "fs.readJSON" ReadJson(path: String, encoding: Label) -> Json;
         "fs.readBytes" ReadBytes(path: String) -> Content;
+        /// A negative offset counts from the end.
+        "fs.readPart" ReadPart(path: String, offset: i64, length: Option<u64>) -> Content;
+        "fs.stream" Stream(path: String) -> usize;
         "fs.readFile" ReadFile(path: String, form: Form, encoding: Label) -> ReadFile;
         "fs.readMany" ReadMany(paths: List<String>, form: Form, encoding: Label) -> Vec<FileOrError>;
         "fs.list" List(path: String) -> Vec<Info>;
         "fs.info" Info(path: String) -> Option<Info>;
+        "fs.infoMany" InfoMany(paths: List<String>) -> Vec<Option<Info>>;
         "fs.exists" Exists(path: String) -> bool;
         "fs.glob" Glob(pattern: String, cwd: Option<String>, exclude: List<String>) -> Vec<String>;
         "fs.search" Search(pattern: String, path: Option<String>, include: List<String>, is_regex: bool, is_case_sensitive: bool, encoding: Label) -> Vec<Hit>;
-        "fs.write" Write(path: String, content: Content, expect: Precondition, encoding: Label) -> Applied;
+        "fs.write" Write(path: String, content: Content, expect: Precondition, encoding: Label, mode: Option<u32>) -> Applied;
+        "fs.append" Append(path: String, content: Content, encoding: Label) -> Applied;
         "fs.writeJSON" WriteJson(path: String, json: String, expect: Precondition, encoding: Label) -> Applied;
         "fs.writeMany" WriteMany(updates: List<Update>) -> Applied;
         "fs.edit" Edit(path: String, old_text: String, new_text: String, replace_all: bool, revision: Option<String>, encoding: Label) -> Edited;
+        "fs.editMany" EditMany(edits: List<Replacement>) -> Edited;
         "fs.applyPatch" ApplyPatch(patch: String) -> Applied;
         "fs.mkdir" Mkdir(path: String) -> Applied;
         "fs.move" Move(from: String, to: String, overwrite: bool) -> Applied;
+        "fs.moveMany" MoveMany(moves: List<(String, String, bool)>) -> Applied;
         "fs.copy" Copy(from: String, to: String, overwrite: bool) -> Applied;
         "fs.remove" Remove(path: String, recursive: bool) -> Applied;
         "fs.watch" Watch(path: String) -> usize;
@@ -104,6 +111,11 @@ calls! {
 
         // The rest cost no call of the budget.
         "poll" Poll(watcher: usize) -> Vec<Event>;
+        /// The next piece of a stream; an empty one at its end.
+        "nextChunk" NextChunk(stream: usize) -> Content;
+        /// The path of the module that `importer`, or else the script, means.
+        "findModule" FindModule(specifier: String, importer: Option<String>, is_require: bool) -> String;
+        "readModule" ReadModule(path: String) -> String;
         /// Sleeps until one of `pending` has ended or the time is up, and gives those that have.
         "wait" Wait(pending: List<u32>, timeout_ms: Option<f64>) -> Vec<u32>;
         "finish" Finish(pending: u32) -> Receipt;
@@ -116,6 +128,8 @@ calls! {
         "elapsed" Elapsed() -> f64;
         /// Up to 65,536 bytes from the system's secure generator.
         "random" Random(count: u32) -> Content;
+        /// The turn's locale, as a tag.
+        "locale" Locale() -> String;
         /// How many milliseconds a zone's clocks are ahead of UTC at `time`. With no name, the zone is the turn's.
         "zoneOffset" ZoneOffset(zone: Option<String>, time: f64) -> i32;
         /// A zone's IANA name, and its abbreviation at `time`. Null if it is unknown.

@@ -5,13 +5,15 @@ use std::time::Instant;
 
 use futures_util::future::BoxFuture;
 use turnbox_gate::need::{ReadFiles, RunCode};
-use turnbox_gate::{Gate, Limits, Permit};
+use turnbox_gate::{Error, ErrorCode, Gate, Limits, Permit};
 
 use super::answer::OneCall;
+use super::imports::Modules;
 use super::pending::PendingActions;
 use super::time_zone::Zones;
-use super::{Actions, Answer, Call, Dispatch, Ending, Mode, Receipts, Reply, SdkCall};
-use crate::workspace::{Draft, Files, Watcher};
+use super::{Actions, Answer, Call, Dispatch, Ending, Mode, Receipts, Reply, SdkCall, budget};
+use crate::store::RunStep;
+use crate::workspace::{Draft, Files, Stream, Watcher};
 
 /// The live [`Dispatch`] of one run, or of one direct call.
 pub struct Dispatcher {
@@ -20,7 +22,7 @@ pub struct Dispatcher {
     pub(super) actions: Option<Arc<dyn Actions>>,
     pub(super) call_bytes: usize,
     /// For a script, what lets its draft be committed.
-    pub(crate) script: Option<Permit<RunCode>>,
+    pub(super) script: Option<Permit<RunCode>>,
     /// A plugin has its own, since its caller's may hold what it has no right to read.
     pub(super) receipts: Option<Arc<Receipts>>,
     pub(super) started: Instant,
@@ -29,6 +31,8 @@ pub struct Dispatcher {
     pub(super) calls: Vec<SdkCall>,
     pub(super) pending: PendingActions,
     pub(super) watchers: Vec<(Permit<ReadFiles>, Watcher)>,
+    pub(super) streams: Vec<Option<Stream>>,
+    pub(super) modules: Modules,
 }
 
 #[async_trait::async_trait]
@@ -38,20 +42,26 @@ impl Dispatch for Dispatcher {
             let ending = Box::pin(self.end(mode, draft.cloned())).await;
             return Reply { answer: Ok(Answer::End(ending)), staged: None, is_fatal: false };
         }
-        let fatal = |error| Reply { answer: Err(error), staged: None, is_fatal: true };
+        let fatal = |this: &Self, error| Reply {
+            answer: Err(this.explained(error, draft.is_some())),
+            staged: None,
+            is_fatal: true,
+        };
         if let Err(error) = self.gate.check_ignored_refusals() {
-            return fatal(error);
+            return fatal(self, error);
         }
         let staged = self.files.as_ref().zip(draft).map(|(files, draft)| files.over(draft));
         let files = staged.clone().or_else(|| self.files.clone());
         let (name, first_call) = (call.name(), self.calls.len());
-        let answer = OneCall { run: self, name, files }.answer(call).await;
-        if answer.is_err() {
+        let answer = OneCall { run: self, name, files }.answer(call).await.map_err(|error| {
             self.calls[first_call..].iter_mut().for_each(|call| call.ok = false);
-        }
+            self.explained(error, draft.is_some())
+        });
         let staged = staged.and_then(|files| files.take_plan()).map(Draft::into_edits);
-        let reply = Reply { answer, staged, is_fatal: false };
-        self.gate.check_ignored_refusals().map_or_else(fatal, |()| reply)
+        match self.gate.check_ignored_refusals() {
+            Ok(()) => Reply { answer, staged, is_fatal: false },
+            Err(error) => fatal(self, error),
+        }
     }
 
     fn ending_of(&self, pending: u32) -> BoxFuture<'static, ()> {
@@ -66,7 +76,7 @@ impl Dispatcher {
         actions: Option<Arc<dyn Actions>>,
         limits: &Limits,
     ) -> Self {
-        let (receipts, zones, calls, pending, watchers) = Default::default();
+        let (receipts, zones, calls, pending, watchers, streams, modules) = Default::default();
         let (call_bytes, started) = (limits.call_bytes, Instant::now());
         Self {
             gate,
@@ -80,7 +90,33 @@ impl Dispatcher {
             calls,
             pending,
             watchers,
+            streams,
+            modules,
         }
+    }
+
+    /// Makes it a script's. `path` is where the script is saved, if it is.
+    pub(crate) fn for_script(mut self, permit: Permit<RunCode>, path: Option<String>) -> Self {
+        (self.script, self.modules.script) = (Some(permit), path);
+        self
+    }
+
+    /// Adds to `budget_exceeded` how to do the work in fewer calls, and what has been done so far.
+    fn explained(&self, mut error: Error, is_staged: bool) -> Error {
+        if error.code != ErrorCode::BudgetExceeded {
+            return error;
+        }
+        error.message += &budget::advice(&self.calls);
+        let changed = self.files.as_ref().and_then(|it| it.changed_so_far().zip(it.run_step()));
+        error.message += &match changed {
+            Some(((count, last), RunStep { run_id, number })) => format!(
+                " Its {number} changes to {count} paths, the last to {last}, have been applied and stay. \
+                 workspace_undo {{\"run_id\": \"{run_id}\"}} reverses them all."
+            ),
+            None if is_staged => " None of its writes has been applied.".to_owned(),
+            None => String::new(),
+        };
+        error
     }
 
     async fn end(&mut self, mode: Mode, draft: Option<Arc<Draft>>) -> Ending {
@@ -97,6 +133,7 @@ impl Dispatcher {
         };
         (ending.diff, ending.error) =
             ended.map_or_else(|error| (None, Some(error)), |diff| (diff, None));
-        Ending { changes: files.take_changes(), warnings: files.take_warnings(), ..ending }
+        let (changes, run_id) = (files.take_changes(), files.run_step().map(|step| step.run_id));
+        Ending { changes, run_id, warnings: files.take_warnings(), ..ending }
     }
 }

@@ -7,8 +7,12 @@
 
 mod actions;
 mod answer;
+mod budget;
 mod call;
 mod dispatcher;
+mod files;
+mod imports;
+pub mod locale;
 mod outcome;
 mod pending;
 mod receipts;
@@ -27,12 +31,12 @@ pub use self::actions::{Actions, Caller, Prepared, Work};
 pub use self::answer::unsupported;
 pub use self::call::{Answer, Call, signatures};
 pub use self::dispatcher::Dispatcher;
-pub use self::outcome::{Log, LogLevel, Outcome, ScriptError, SdkCall};
+pub use self::outcome::{Image, Log, LogLevel, Outcome, ScriptError, SdkCall};
 pub use self::receipts::Receipts;
 pub use self::script::{Mode, Script};
 pub use self::values::{
     Applied, Details, Edited, Ending, FileOrError, Identity, Json, List, Progress, Receipt,
-    Request, Summary, Update,
+    Replacement, Request, Summary, Update,
 };
 use crate::workspace::{Draft, Edits};
 

@@ -1,5 +1,7 @@
 //! What a run gives back.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -25,9 +27,15 @@ pub struct Outcome {
     pub calls: Vec<SdkCall>,
     /// What it changed in the workspace, or in a dry run would have.
     pub changes: Vec<Change>,
+    /// If it changed anything, the id by which `workspace_undo` reverses all of that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run_id: Option<String>,
     /// In a dry run, those changes as a diff that `git apply` accepts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+    /// The pictures that it showed with `image.show`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
     /// What went less than well without failing the run, such as a skipped checkpoint.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
@@ -92,6 +100,27 @@ pub enum LogLevel {
     Warn,
     /// `error` and `assert`.
     Error,
+}
+
+/// A picture for a model to look at.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Image {
+    /// `image/png` or `image/jpeg`.
+    pub media_type: String,
+    /// Its file, in base64.
+    pub data: String,
+}
+
+impl Image {
+    /// How many one result can have.
+    #[doc(hidden)]
+    pub const MAX_COUNT: usize = 10;
+
+    #[doc(hidden)]
+    pub fn new(media_type: String, bytes: &[u8]) -> Self {
+        Self { media_type, data: STANDARD.encode(bytes) }
+    }
 }
 
 /// One SDK call.

@@ -11,8 +11,18 @@ use serde_json::value::{RawValue, to_raw_value};
 #[schemars(description = "A script and its input.")]
 pub struct Script {
     /// The body of an async function, in JavaScript or TypeScript.
+    #[serde(default)]
+    #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
     #[doc(hidden)]
-    pub code: String,
+    pub code: Option<String>,
+    /// In place of `code`: a script that is saved in the workspace.
+    #[serde(default)]
+    #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
+    pub(crate) path: Option<String>,
+    /// Where in the workspace `code` was read from.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub saved_at: Option<String>,
     /// Any JSON value; the script has it as the global `input`.
     #[serde(default)]
     #[schemars(with = "Option<Value>")]
@@ -40,7 +50,18 @@ pub enum Mode {
 impl Script {
     /// A script with no input.
     pub fn new(code: impl Into<String>) -> Self {
-        Self { code: code.into(), input: None, mode: Mode::default() }
+        Self {
+            code: Some(code.into()),
+            path: None,
+            saved_at: None,
+            input: None,
+            mode: Mode::default(),
+        }
+    }
+
+    /// The script that is saved at `path` in the turn's workspace.
+    pub fn saved(path: impl Into<String>) -> Self {
+        Self { code: None, path: Some(path.into()), ..Self::new("") }
     }
 
     /// Sets the global `input`.

@@ -37,6 +37,18 @@ pub struct Update {
     pub expect: Precondition,
     #[serde(default)]
     pub encoding: Label,
+    #[serde(default)]
+    pub mode: Option<u32>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Replacement {
+    pub path: String,
+    pub old: String,
+    pub new: String,
+    pub replace_all: bool,
+    pub revision: Option<String>,
+    pub encoding: Label,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -124,6 +136,7 @@ pub enum Never {}
 pub struct Ending {
     pub calls: Vec<SdkCall>,
     pub changes: Vec<Change>,
+    pub run_id: Option<String>,
     pub warnings: Vec<String>,
     pub diff: Option<String>,
     /// Why its draft could not be committed or previewed.

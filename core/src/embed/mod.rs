@@ -9,7 +9,7 @@ use std::sync::Arc;
 use turnbox_gate::{Attempt, Grant, Limits, Permit, Result, TurnGate, need};
 
 use self::journal::PendingChange;
-use crate::dispatch::{Outcome, Script, time_zone};
+use crate::dispatch::{Outcome, Script, locale, time_zone};
 use crate::os;
 use crate::run::{Isolates, Runtime};
 use crate::store::{Folders, Store};
@@ -61,6 +61,7 @@ impl Scripts {
 
     fn begin(&self, mut grant: Grant) -> Result<(Permit<need::RunCode>, Option<Arc<Workspace>>)> {
         grant.time_zone = grant.time_zone.as_deref().map(time_zone::spelled).transpose()?;
+        grant.locale = grant.locale.as_deref().map(locale::spelled).transpose()?;
         let open = |folder| self.workspaces.open(folder, Checkpoints::default()).map(Arc::new);
         let workspace = grant.workspace.as_deref().map(open).transpose()?;
         let gate = TurnGate::new(grant, os::unique_id(), Arc::default());

@@ -29,7 +29,7 @@ pub struct Shape {
 impl Shape {
     pub fn of(kind: Kind) -> Self {
         match kind {
-            Kind::Script | Kind::Reader => {
+            Kind::Script | Kind::Library => {
                 Self { core_instances: 8, memories: 1, tables: 2, table_elements: 20_000 }
             }
             // Python links each of its libraries as a module, with adapters around them.
@@ -45,7 +45,7 @@ impl Shape {
 pub fn slots(kind: Kind, limits: &Limits) -> u32 {
     match kind {
         Kind::Script => limits.concurrent_runs,
-        Kind::Plugin | Kind::Reader => limits.concurrent_runs.min(128),
+        Kind::Plugin | Kind::Library => limits.concurrent_runs.min(128),
     }
 }
 
@@ -75,8 +75,8 @@ pub fn new(kind: Kind, Runtime { limits, lifetime, .. }: &Runtime) -> Result<Eng
         config
             .memory_reservation(reservation)
             .memory_guard_size(64 << 10)
-            .memory_may_move(kind == Kind::Reader);
-    } else if *lifetime == Lifetime::ManyRuns && kind != Kind::Reader {
+            .memory_may_move(kind == Kind::Library);
+    } else if *lifetime == Lifetime::ManyRuns && kind != Kind::Library {
         match Engine::new(
             config.clone().allocation_strategy(pool(Shape::of(kind), slots(kind, limits))),
         ) {

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use turnbox_gate::{ErrorCode, Limits, Result};
+use turnbox_gate::{ErrorCode, Limits, Result, error};
 use wasmtime::{Engine, Store, UpdateDeadline};
 
+use super::library::Stop;
 use super::logs::Logs;
 use super::meter::{Clock, Memory};
-use super::{Kind, Runtime};
-use crate::dispatch::{Answer, Call, Dispatch, Ending, Mode, Reply};
+use super::{Kind, Runtime, library};
+use crate::dispatch::{Answer, Call, Dispatch, Ending, Image, Mode, Reply};
 use crate::workspace::Draft;
 
 pub struct Run {
@@ -19,9 +20,13 @@ pub struct Run {
     pub clock: Clock,
     memory: Memory,
     pub(super) logs: Logs,
+    pub(super) images: Vec<Image>,
     pub(super) warnings: Vec<String>,
     /// The codes that the host has given this run.
     issued: Vec<ErrorCode>,
+    runtime: Arc<Runtime>,
+    /// Those that it has used.
+    libraries: Vec<library::Instance>,
 }
 
 impl AsMut<Self> for Run {
@@ -32,7 +37,7 @@ impl AsMut<Self> for Run {
 
 impl Run {
     /// Its clock starts now.
-    pub fn new(runtime: &Runtime, kind: Kind, dispatch: Box<dyn Dispatch>) -> Self {
+    pub fn new(runtime: &Arc<Runtime>, kind: Kind, dispatch: Box<dyn Dispatch>) -> Self {
         let limits = &runtime.limits;
         Self {
             dispatch,
@@ -40,8 +45,11 @@ impl Run {
             clock: Clock::start(kind, limits.timeout),
             memory: Memory::new(kind, limits.clone(), runtime.total_memory.clone()),
             logs: Logs::new(limits.log_bytes, runtime.log_sink),
+            images: Vec::new(),
             warnings: Vec::new(),
             issued: Vec::new(),
+            runtime: runtime.clone(),
+            libraries: Vec::new(),
         }
     }
 
@@ -64,7 +72,8 @@ impl Run {
         // These cost no call, so the time that they take is the run's own.
         let is_own_time = match &call {
             Call::Wait { pending, .. } => pending.0.is_empty(),
-            call => matches!(call, Call::Poll { .. }),
+            Call::Poll { .. } | Call::NextChunk { .. } => true,
+            call => matches!(call, Call::FindModule { .. } | Call::ReadModule { .. }),
         };
         let Reply { answer, staged, is_fatal } = {
             let mut reply = self.dispatch.call(call, self.draft.as_ref());
@@ -78,13 +87,53 @@ impl Run {
             Arc::make_mut(draft).add(edits);
         }
         for code in answer.as_ref().map_or_else(|error| vec![error.code], Answer::error_codes) {
-            self.issued.extend((!self.issued.contains(&code)).then_some(code));
+            self.issue(code);
         }
         if is_fatal { answer.map(Ok) } else { Ok(answer) }
     }
 
+    fn issue(&mut self, code: ErrorCode) {
+        self.issued.extend((!self.issued.contains(&code)).then_some(code));
+    }
+
+    /// Calls a library's function. It learns nothing and changes nothing, so the dispatch does not
+    /// see it. The outer error ends the run.
+    pub(super) async fn compute(
+        &mut self,
+        name: &str,
+        function: &str,
+        arguments: &[u8],
+    ) -> Result<Result<Vec<u8>>> {
+        let mut instance = match self.libraries.iter().position(|it| it.name() == name) {
+            Some(index) => self.libraries.swap_remove(index),
+            None => {
+                // The first use on a machine compiles it, which is not the script's doing.
+                let loading = library::load(&self.runtime, library::named(name)?);
+                let loaded = self.clock.stopped_during(loading).await?;
+                loaded.instantiate(self.clock.clone(), self.memory.sharing()).await?
+            }
+        };
+        let answer = match instance.call(function, arguments).await {
+            Ok(answer) => {
+                if instance.is_worth_keeping().await {
+                    self.libraries.push(instance);
+                }
+                answer
+            }
+            Err(Stop::Limit(limit)) => {
+                return Err(limit.code.because(format!("In {function}: {}", limit.message)));
+            }
+            Err(Stop::Trap) => Err(error!(
+                InvalidDocument,
+                "{function} could not finish: its input is malformed, or is nested too deeply. Check it."
+            )),
+        };
+        Ok(answer.inspect_err(|error| self.issue(error.code)))
+    }
+
     /// Commits or previews the draft, as `mode` says.
     pub(super) async fn end(&mut self, mode: Mode) -> Ending {
+        self.libraries.clear();
         match self.dispatch.call(Call::End { mode }, self.draft.as_ref()).await.answer {
             Ok(Answer::End(ending)) => ending,
             other => Ending { error: other.err(), ..Ending::default() },

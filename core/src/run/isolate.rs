@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use tokio::sync::OnceCell;
-use turnbox_gate::{Error, Limits, Result, clipped, error};
+use turnbox_gate::{Error, Limits, Result, clipped, error, size};
 use wasmtime::Trap;
 use wasmtime::component::{HasSelf, Linker};
 
@@ -12,17 +12,21 @@ pub(super) use self::bindings::Failure;
 use self::bindings::ScriptPre;
 use self::bindings::turnbox::host::isolate::{Host, Level};
 use super::{Guest, Kind, Lifetime, Run, Runtime, Ticker, cache, engine};
-use crate::dispatch::{Call, LogLevel};
+use crate::dispatch::{Call, Image, LogLevel};
 use crate::os;
 
 const MAX_WARNINGS: usize = 8;
+const MAX_IMAGE_BYTES: usize = 1 << 20;
 
 #[allow(missing_docs, unused_qualifications)]
 mod bindings {
     wasmtime::component::bindgen!({
         path: "wit",
         world: "script",
-        imports: { "turnbox:host/isolate.call": async | trappable },
+        imports: {
+            "turnbox:host/isolate.call": async | trappable,
+            "turnbox:host/isolate.compute": async | trappable,
+        },
         exports: { default: async },
     });
 }
@@ -119,6 +123,16 @@ impl Host for Run {
         Ok(answer)
     }
 
+    async fn compute(
+        &mut self,
+        library: String,
+        function: String,
+        arguments: Vec<u8>,
+    ) -> wasmtime::Result<Result<Vec<u8>, (String, String)>> {
+        let answer = Self::compute(self, &library, &function, &arguments).await?;
+        Ok(answer.map_err(|error| (error.code.to_string(), error.message)))
+    }
+
     fn log(&mut self, level: Level, text: String) -> bool {
         let level = match level {
             Level::Debug => LogLevel::Debug,
@@ -128,6 +142,21 @@ impl Host for Run {
             Level::Error => LogLevel::Error,
         };
         self.logs.write(level, text)
+    }
+
+    fn show(&mut self, media_type: String, data: Vec<u8>) -> Result<(), String> {
+        if self.images.len() == Image::MAX_COUNT {
+            let most = Image::MAX_COUNT;
+            return Err(format!("A run can show {most} pictures. Show the rest in another."));
+        }
+        if data.len() > MAX_IMAGE_BYTES || !matches!(&*media_type, "image/png" | "image/jpeg") {
+            return Err(format!(
+                "A picture must be a PNG or a JPEG of up to {}.",
+                size(MAX_IMAGE_BYTES)
+            ));
+        }
+        self.images.push(Image::new(media_type, &data));
+        Ok(())
     }
 
     fn warn(&mut self, text: String) {

@@ -78,14 +78,33 @@ impl Clock {
 pub struct Memory {
     kind: Kind,
     limits: Arc<Limits>,
+    /// The growth of this one instance.
     grown: u64,
+    /// With that of the run's libraries.
+    of_run: Arc<AtomicU64>,
     /// The growth of all of the host's runs.
     total: Arc<AtomicU64>,
 }
 
 impl Memory {
     pub fn new(kind: Kind, limits: Arc<Limits>, total: Arc<AtomicU64>) -> Self {
-        Self { kind, limits, grown: 0, total }
+        Self { kind, limits, grown: 0, of_run: Arc::default(), total }
+    }
+
+    /// For another instance, which shares this one's limit.
+    pub fn sharing(&self) -> Self {
+        let (limits, of_run, total) =
+            (self.limits.clone(), self.of_run.clone(), self.total.clone());
+        Self { kind: self.kind, limits, grown: 0, of_run, total }
+    }
+
+    pub fn grown(&self) -> u64 {
+        self.grown
+    }
+
+    /// How much further the run may grow.
+    pub fn room(&self) -> u64 {
+        (self.limits.memory_bytes as u64).saturating_sub(self.of_run.load(Ordering::Relaxed))
     }
 }
 
@@ -96,11 +115,11 @@ impl ResourceLimiter for Memory {
         desired: usize,
         _: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        // The isolate's snapshot is mapped and shared, and is not the script's doing.
-        let is_snapshot = self.kind == Kind::Script && current == 0;
+        // What our own guests start with is mapped and shared, and is not the script's doing.
+        let is_snapshot = self.kind != Kind::Plugin && current == 0;
         let more = if is_snapshot { 0 } else { (desired - current) as u64 };
         let &Limits { memory_bytes, total_memory_bytes, .. } = &*self.limits;
-        let message = if self.grown.saturating_add(more) > memory_bytes as u64 {
+        let message = if more > self.room() {
             format!(
                 "The {} needs more than {} of memory. Hold less at a time, or ask the operator to raise `--memory`.",
                 self.kind,
@@ -108,6 +127,7 @@ impl ResourceLimiter for Memory {
             )
         } else {
             self.grown += more;
+            self.of_run.fetch_add(more, Ordering::Relaxed);
             if self.total.fetch_add(more, Ordering::Relaxed) + more <= total_memory_bytes {
                 return Ok(true);
             }
@@ -143,6 +163,7 @@ impl ResourceLimiter for Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
+        self.of_run.fetch_sub(self.grown, Ordering::Relaxed);
         self.total.fetch_sub(self.grown, Ordering::Relaxed);
     }
 }

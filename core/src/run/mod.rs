@@ -4,6 +4,7 @@ pub mod cache;
 pub mod engine;
 mod guest;
 mod isolate;
+pub mod library;
 mod logs;
 pub mod meter;
 mod scripts;
@@ -32,12 +33,13 @@ pub struct Runtime {
     pub log_sink: Option<LogSink>,
     /// What they hold between them.
     pub total_memory: Arc<AtomicU64>,
+    pub libraries: library::Libraries,
 }
 
 impl Runtime {
     pub fn new(folders: &Folders, limits: Arc<Limits>) -> Self {
-        let (lifetime, log_sink, total_memory) = Default::default();
-        Self { limits, cache: folders.compiled(), lifetime, log_sink, total_memory }
+        let (lifetime, log_sink, total_memory, libraries) = Default::default();
+        Self { limits, cache: folders.compiled(), lifetime, log_sink, total_memory, libraries }
     }
 }
 
@@ -47,6 +49,5 @@ impl Runtime {
 pub enum Kind {
     Script,
     Plugin,
-    #[display("document reader")]
-    Reader,
+    Library,
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 use turnbox_gate::need::RunCode;
-use turnbox_gate::{ErrorCode, Limits, Permit, Result, clipped, error, fail, size};
+use turnbox_gate::{Attempt, ErrorCode, Limits, Permit, Result, clipped, error, fail, size};
 
 use super::isolate::{Failure, Isolate};
 use super::{Guest, Kind, Run, Runtime, engine};
 use crate::dispatch::{Actions, Dispatch, Dispatcher, Ending, Mode, Outcome, Script, ScriptError};
-use crate::workspace::{Files, Workspace};
+use crate::workspace::{Content, Files, Form, Label, ReadFile, Reader, Workspace};
 
 const JAVASCRIPT: Guest<'_> = Guest {
     name: "isolate",
@@ -19,7 +19,8 @@ const JAVASCRIPT: Guest<'_> = Guest {
 };
 
 /// The failures that an isolate finds for itself.
-const ISOLATES_OWN: [ErrorCode; 5] = [
+const ISOLATES_OWN: [ErrorCode; 6] = [
+    ErrorCode::BadRequest,
     ErrorCode::SyntaxError,
     ErrorCode::ScriptError,
     ErrorCode::ImportRefused,
@@ -52,15 +53,17 @@ impl Isolates {
         permit: Permit<RunCode>,
         workspace: Option<Arc<Workspace>>,
         actions: Option<Arc<dyn Actions>>,
-        script: Script,
+        mut script: Script,
     ) -> Outcome {
         let (limits, is_staged) = (&*self.runtime.limits, script.mode != Mode::Apply);
+        let files = workspace.map(|workspace| Files::of_a_run(workspace, is_staged));
+        if let Err(error) = read_saved(&mut script, &permit, files.as_ref()).await {
+            return error.into();
+        }
+        let path = script.saved_at.clone();
         let dispatch = move || {
-            let files = workspace.map(|workspace| Files::new(workspace, is_staged));
             let gate = permit.script_gate(limits.max_calls, is_staged);
-            let mut dispatcher = Dispatcher::new(gate, files, actions, limits);
-            dispatcher.script = Some(permit);
-            Box::new(dispatcher) as _
+            Box::new(Dispatcher::new(gate, files, actions, limits).for_script(permit, path)) as _
         };
         self.run_with(dispatch, script).await.unwrap_or_else(Outcome::from)
     }
@@ -69,9 +72,9 @@ impl Isolates {
     pub async fn run_with(
         &self,
         dispatch: impl FnOnce() -> Box<dyn Dispatch>,
-        Script { code, input, mode }: Script,
+        Script { code, saved_at, input, mode, .. }: Script,
     ) -> Result<Outcome> {
-        let limits = &*self.runtime.limits;
+        let (limits, code) = (&*self.runtime.limits, code.unwrap_or_default());
         let input = input.map(|json| Box::<str>::from(json).into_string());
         let advice = "Keep data in files, and read it with fs";
         check_size("The script", code.len(), limits.source_bytes, advice)?;
@@ -86,10 +89,10 @@ impl Isolates {
         drop((slot, input));
         let value = ended.map_err(ScriptError::from).and_then(|ended| match ended {
             Ok(json) => Ok(parse_result(&json, limits)?),
-            Err(failure) => Err(reported(failure, &run)),
+            Err(failure) => Err(reported(failure, &run, saved_at.as_deref())),
         });
         let mode = if value.is_ok() { mode } else { Mode::Apply };
-        let Ending { calls, changes, warnings, diff, error } = run.end(mode).await;
+        let Ending { calls, changes, run_id, warnings, diff, error } = run.end(mode).await;
         run.warnings.extend(warnings);
         let (value, error) =
             match value.and_then(|value| error.map_or(Ok(value), |it| Err(it.into()))) {
@@ -104,11 +107,37 @@ impl Isolates {
             logs: run.logs.entries,
             calls,
             changes,
+            run_id,
             diff,
+            images: run.images,
             warnings: run.warnings,
             notice: None,
         })
     }
+}
+
+/// Puts the code in a script that names a file.
+async fn read_saved(
+    script: &mut Script,
+    permit: &Permit<RunCode>,
+    files: Option<&Files>,
+) -> Result<()> {
+    // Models often send an empty string for a field that they mean to leave out.
+    let path = match (script.path.take().filter(|path| !path.is_empty()), script.code.as_deref()) {
+        (None, Some(_)) => return Ok(()),
+        (Some(path), None | Some("")) => path,
+        (None, None) => fail!(BadRequest, "Give `code`, or the `path` of a saved script."),
+        (Some(_), Some(_)) => fail!(BadRequest, "Give `code` or `path`, and not both."),
+    };
+    // With a gate of its own, the script starts as one that has read nothing.
+    let permit = permit.script_gate(0, false).permit_code(Attempt::new("run_code", &path))?;
+    let read = |reader: &Reader<'_>, path: &str| reader.file(path, Form::Text, &Label::default());
+    if let ReadFile { path, content: Content::Text(code), .. } =
+        Files::required(files)?.read_one(permit, path, read).await?
+    {
+        (script.code, script.saved_at) = (Some(code), Some(path));
+    }
+    Ok(())
 }
 
 pub fn check_size(what: &str, bytes: usize, limit: usize, next: &str) -> Result<()> {
@@ -126,13 +155,16 @@ fn parse_result(json: &str, limits: &Limits) -> Result<Value> {
     })
 }
 
-fn reported(Failure { code, message, position, stack }: Failure, run: &Run) -> ScriptError {
+fn reported(failure: Failure, run: &Run, path: Option<&str>) -> ScriptError {
+    let Failure { code, message, position, stack } = failure;
+    let named =
+        |stack: String| stack.replace("(script:", &format!("({}:", path.unwrap_or("script")));
     ScriptError {
         code: run.trusted_code(&code, &ISOLATES_OWN).unwrap_or(ErrorCode::ScriptError),
         message: clipped(&message, MAX_MESSAGE_BYTES).into_owned(),
         line: position.map(|at| at.line),
         column: position.map(|at| at.column),
-        stack: stack.map(|stack| clipped(&stack, MAX_MESSAGE_BYTES).into_owned()),
+        stack: stack.map(|stack| clipped(&named(stack), MAX_MESSAGE_BYTES).into_owned()),
     }
 }
 

@@ -43,6 +43,10 @@ impl Folders {
         self.home.join("store")
     }
 
+    pub fn shapes(&self, server: &str) -> PathBuf {
+        self.store().join("shapes").join(format!("{server}.json"))
+    }
+
     pub fn checkpoints(&self) -> PathBuf {
         self.home.join("checkpoints")
     }

@@ -36,6 +36,11 @@ pub trait Journal: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// The whole changes that a run of a script made, newest first.
+    fn changes_of_run(&self, _run_id: &str) -> Result<Vec<Header>> {
+        Ok(Vec::new())
+    }
+
     /// A change's entries, by path.
     fn entries(&self, _: ChangeId) -> Result<Vec<Entry>> {
         Ok(Vec::new())

@@ -21,7 +21,9 @@ pub use self::folders::Folders;
 pub use self::journal::{Journal, Replaced};
 pub use self::lock::{TurnLock, WriteLock};
 pub use self::own_files::{create_folder, read_versioned, refuse_newer, replace_file, unusable};
-pub use self::record::{ChangeId, Entry, Hash, Hashing, Header, Origin, State, Step, hash};
+pub use self::record::{
+    ChangeId, Entry, Hash, Hashing, Header, Origin, RunStep, State, Step, hash,
+};
 pub use self::shadow::{Checkpoint, Extras, Object, Shadow, Span, Tree, Trigger};
 
 /// How long to wait for another process to finish writing.

@@ -130,6 +130,26 @@ pub struct Origin {
     pub undoes: Option<ChangeId>,
     /// None if no undo of a turn is to reverse it.
     pub step: Option<Step>,
+    /// None unless a script made it.
+    pub run: Option<RunStep>,
+}
+
+/// One of the changes that a run of a script made.
+#[derive(Clone, Debug)]
+pub struct RunStep {
+    /// `r` and 16 hexadecimal digits.
+    pub run_id: String,
+    /// From 1, with no gaps.
+    pub number: u32,
+}
+
+impl RunStep {
+    pub fn after(latest: Option<Self>) -> Self {
+        match latest {
+            Some(Self { run_id, number }) => Self { run_id, number: number + 1 },
+            None => Self { run_id: format!("r{}", crate::os::unique_id()), number: 1 },
+        }
+    }
 }
 
 /// One of the things that a turn did to its workspace: a change, or a [span](super::Span) of commands.

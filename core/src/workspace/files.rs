@@ -14,7 +14,7 @@ use super::reads::Reads;
 use super::view::View;
 use super::{Draft, Reader, Running, Workspace, Writer};
 use crate::os;
-use crate::store::{Change, ChangeId, Origin, WriteLock};
+use crate::store::{Change, ChangeId, Origin, RunStep, WriteLock};
 
 /// After a small read that took longer, the turn's further ones keep off the async threads.
 const SLOW: Duration = Duration::from_millis(20);
@@ -32,6 +32,8 @@ struct Shared {
     has_looked_for_interruption: AtomicBool,
     /// Locked for the whole of a commit, so that whoever takes them waits for one that is under way.
     changes: Mutex<Vec<Change>>,
+    /// For a script: the latest of its changes.
+    run: Option<Mutex<Option<RunStep>>>,
     warnings: Mutex<Vec<String>>,
 }
 
@@ -40,9 +42,19 @@ type Planned<T> = Result<((T, Origin), Authorised<Draft>)>;
 
 impl Files {
     pub fn new(workspace: Arc<Workspace>, is_staged: bool) -> Self {
+        Self::of(workspace, is_staged, None)
+    }
+
+    /// For a script, whose changes share an id by which they can be undone together.
+    pub fn of_a_run(workspace: Arc<Workspace>, is_staged: bool) -> Self {
+        Self::of(workspace, is_staged, Some(Mutex::default()))
+    }
+
+    fn of(workspace: Arc<Workspace>, is_staged: bool, run: Option<Mutex<Option<RunStep>>>) -> Self {
         let (has_looked_for_interruption, changes, warnings) = Default::default();
         let reads = Reads::new(is_staged);
-        let shared = Shared { workspace, reads, has_looked_for_interruption, changes, warnings };
+        let shared =
+            Shared { workspace, reads, has_looked_for_interruption, changes, run, warnings };
         Self { shared: Arc::new(shared), plan: None }
     }
 
@@ -114,9 +126,18 @@ impl Files {
             if !files.shared.has_looked_for_interruption.swap(true, Ordering::Relaxed) {
                 files.workspace().settle_if_interrupted();
             }
-            body(&files.reader(files.draft().as_deref(), &permit))
+            files.read_here(&permit, body)
         })
         .await
+    }
+
+    /// For use within [`Self::read`], by what cannot borrow its reader.
+    pub(super) fn read_here<T>(
+        &self,
+        permit: &Permit<ReadFiles>,
+        body: impl FnOnce(&Reader<'_>) -> T,
+    ) -> T {
+        body(&self.reader(self.draft().as_deref(), permit))
     }
 
     /// As [`Self::read`], for a `body` that reads no more than the file at `path`. A small one is read
@@ -194,7 +215,7 @@ impl Files {
         lock: Option<&WriteLock>,
     ) -> Result<(T, Option<ChangeId>)> {
         let ((value, origin), change) = planned?;
-        let Shared { workspace, reads, changes, warnings, .. } = &*self.shared;
+        let Shared { workspace, reads, changes, run, warnings, .. } = &*self.shared;
         if self.plan.is_some() {
             return self.stage(change.into_inner()).map(|()| (value, None));
         }
@@ -212,10 +233,12 @@ impl Files {
             warnings.lock().extend(warning);
         }
         let split_links = workspace.split_links(&change);
-        let origin = Origin { step: workspace.checkpoints.next_step(), ..origin };
+        let next = run.as_ref().map(|latest| RunStep::after(latest.lock().clone()));
+        let origin = Origin { step: workspace.checkpoints.next_step(), run: next, ..origin };
         let id = workspace.commit(lock, &change, &origin)?;
         if id.is_some() {
             workspace.checkpoints.count_step();
+            run.iter().for_each(|latest| *latest.lock() = origin.run.clone());
         }
         warnings.lock().extend(split_links);
         reads.note_written(&change);
@@ -273,6 +296,17 @@ impl Files {
         }
     }
 
+    /// The latest of a script's changes, if it has made any.
+    pub fn run_step(&self) -> Option<RunStep> {
+        self.shared.run.as_ref()?.lock().clone()
+    }
+
+    /// How many paths have been changed so far, and the last of them.
+    pub fn changed_so_far(&self) -> Option<(usize, String)> {
+        let changes = self.shared.changes.lock();
+        Some((changes.len(), changes.last()?.path.clone()))
+    }
+
     /// What has been changed so far.
     pub fn take_changes(&self) -> Vec<Change> {
         std::mem::take(&mut self.shared.changes.lock())
@@ -286,5 +320,5 @@ impl Files {
 
 pub(super) fn origin<N>(permit: &Permit<N>) -> Origin {
     let (agent, source) = (permit.agent().to_owned(), permit.name().to_owned());
-    Origin { agent, source, undoes: None, step: None }
+    Origin { agent, source, undoes: None, step: None, run: None }
 }

@@ -229,9 +229,7 @@ impl<'a> Reader<'a> {
         form: Form,
         label: &Label,
     ) -> Result<Vec<Result<ReadFile>>> {
-        if paths.len() > MAX_PATHS {
-            fail!(TooLarge, "One call reads at most {MAX_PATHS} files. Split the list.");
-        }
+        check_count(paths.len())?;
         label.codec()?;
         let mut total = 0;
         let read = |given: &String| {
@@ -267,6 +265,11 @@ impl<'a> Reader<'a> {
         Ok(stat.map(|stat| Info::new(place.shown(), stat)))
     }
 
+    pub fn info_many(&self, paths: &[String]) -> Result<Vec<Option<Info>>> {
+        check_count(paths.len())?;
+        paths.iter().map(|path| self.info(path)).collect()
+    }
+
     /// Up to `limit` of a folder's entries by name, from `offset`, and how many there are in all.
     pub fn list(&self, given: &str, offset: usize, limit: usize) -> Result<(Vec<Info>, usize)> {
         let place = self.locate(given)?;
@@ -290,6 +293,13 @@ impl<'a> Reader<'a> {
             ),
         }
     }
+}
+
+fn check_count(paths: usize) -> Result<()> {
+    if paths > MAX_PATHS {
+        fail!(TooLarge, "One call reads at most {MAX_PATHS} files. Split the list.");
+    }
+    Ok(())
 }
 
 pub(super) fn check_json(path: &str, text: &str) -> Result<()> {

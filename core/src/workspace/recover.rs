@@ -206,7 +206,7 @@ impl Workspace {
                     }
                     let restoring = writer.commit(
                         &lock,
-                        &Origin { source: "recover".to_owned(), step: None, ..origin },
+                        &Origin { source: "recover".to_owned(), step: None, run: None, ..origin },
                     )?;
                     self.journal.discard(id)?;
                     let by = restoring.map(|id| format!(", by change {id}")).unwrap_or_default();

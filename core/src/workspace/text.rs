@@ -71,6 +71,14 @@ impl Encoding {
         ![UTF_8, UTF_16LE, UTF_16BE].contains(&self.codec)
     }
 
+    /// The bytes that add this text to `existing`, whose mark says its encoding whatever was stated.
+    pub fn encode_more(self, path: &str, existing: &[u8], text: &str) -> Result<Vec<u8>> {
+        if existing.is_empty() {
+            return self.encode_marked(path, text);
+        }
+        Self { has_mark: false, ..Self::of(existing, Some(self.codec)) }.encode(path, text)
+    }
+
     /// The bytes of a file with this text.
     pub fn encode(self, path: &str, text: &str) -> Result<Vec<u8>> {
         let bytes = self.bytes_of(text);
@@ -141,7 +149,18 @@ impl Encoding {
             kind @ FileKind::WideText(_) => {
                 format!("{path} looks like {kind}. Pass its `encoding`, or use fs.readBytes.")
             }
-            kind => format!("{path} is {kind}. Use fs.readBytes, or a command that knows the format."),
+            kind @ FileKind::Document("ods" | "xls" | "xlsx") => format!(
+                "{path} is {kind}. Read it with workspace_document_read, or in a script with xlsx.read."
+            ),
+            kind @ FileKind::Document("docx" | "odp" | "odt" | "pptx") => format!(
+                "{path} is {kind}. Read it with workspace_document_read, or in a script with documents.read."
+            ),
+            kind @ FileKind::Binary(Some(media_type)) if media_type.starts_with("image/") => {
+                format!("{path} is {kind}. See it with view_image, or use fs.readBytes.")
+            }
+            kind => format!(
+                "{path} is {kind}. Use fs.readBytes, whose bytes a script can open with zip, tar, gzip or sqlite."
+            ),
         })
     }
 }

@@ -1,10 +1,11 @@
-//! The history of a workspace, and reversing one change of it.
+//! The history of a workspace, and reversing one change of it, or those of one run.
 
 use std::collections::HashMap;
+use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use turnbox_gate::{Result, fail};
+use turnbox_gate::{Error, Result, clipped, fail};
 
 use super::commit::summarise;
 use super::draft::Source;
@@ -26,6 +27,9 @@ pub struct Recorded {
     pub source: String,
     /// The change that this one reversed.
     pub undoes: Option<String>,
+    /// The run of a script that made it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run_id: Option<String>,
     /// Its first 50 paths.
     pub files: Vec<FileChange>,
     pub file_count: usize,
@@ -35,6 +39,26 @@ pub struct Recorded {
 pub struct FileChange {
     pub path: String,
     pub kind: ChangeKind,
+}
+
+/// What an undo reverses.
+#[derive(Clone, Debug, derive_more::Display)]
+pub enum Undoable {
+    Change(ChangeId),
+    /// All the changes of a script's run, by its id.
+    Run(String),
+}
+
+impl FromStr for Undoable {
+    type Err = Error;
+
+    fn from_str(id: &str) -> Result<Self> {
+        if id.starts_with('r') {
+            Ok(Self::Run(id.to_owned()))
+        } else {
+            id.parse().map(Self::Change)
+        }
+    }
 }
 
 impl Reader<'_> {
@@ -49,6 +73,7 @@ impl Reader<'_> {
                 agent: origin.agent,
                 source: origin.source,
                 undoes: origin.undoes.map(|id| id.to_string()),
+                run_id: origin.run.map(|step| step.run_id),
                 file_count: changes.len(),
                 files: changes
                     .into_iter()
@@ -72,21 +97,34 @@ pub(super) fn content_on_disk<'e>(
 }
 
 impl Writer<'_> {
-    /// Stages the exact reverse of a change, unless any of its files has changed since. Staging
+    /// Stages the exact reverse as one change, unless any of its files has changed since. Staging
     /// applies every rule on paths afresh, under the grant of whoever is undoing.
-    pub fn undo(&mut self, id: ChangeId) -> Result<()> {
+    pub fn undo(&mut self, what: &Undoable) -> Result<()> {
         let journal = &self.workspace.journal;
-        let latest = journal.history(Some(ChangeId(id.0.saturating_add(1))), 1)?.pop();
-        if latest.is_none_or(|header| header.id != id) {
+        let (mut headers, kind) = match what {
+            Undoable::Change(id) => {
+                (journal.history(Some(ChangeId(id.0.saturating_add(1))), 1)?, "change")
+            }
+            Undoable::Run(run_id) => (journal.changes_of_run(run_id)?, "run"),
+        };
+        // The journal forgets the oldest first, and part of a run is never undone.
+        let is_whole = headers.last().is_some_and(|first| match what {
+            Undoable::Change(id) => first.id == *id,
+            Undoable::Run(_) => first.origin.run.as_ref().is_some_and(|step| step.number == 1),
+        });
+        if !is_whole {
             fail!(
                 NotFound,
-                "This workspace has no change {id}, or it is too old to be kept. `workspace_history` lists those that can be undone."
+                "This workspace has no {kind} {}, or it is too old to be kept. `workspace_history` lists those that can be undone.",
+                clipped(&what.to_string(), 80)
             );
         }
-        let entries = journal.entries(id)?.into_iter();
-        let found = entries.map(|entry| self.unchanged(id, &entry).map(|now| (entry, now)));
-        self.reverse(&found.collect::<Result<Vec<_>>>()?, &HashMap::new())?;
-        self.undoes = Some(id);
+        for &Header { id, .. } in &headers {
+            let entries = journal.entries(id)?.into_iter();
+            let found = entries.map(|entry| self.unchanged(id, &entry).map(|now| (entry, now)));
+            self.reverse(&found.collect::<Result<Vec<_>>>()?, &HashMap::new())?;
+        }
+        self.undoes = headers.pop().filter(|_| headers.is_empty()).map(|only| only.id);
         Ok(())
     }
 

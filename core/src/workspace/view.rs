@@ -1,7 +1,7 @@
 //! A tree as a caller sees it: the disk, with that caller's staged changes on top.
 
 use std::collections::BTreeMap;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor, Read, Seek};
 use std::time::{Duration, Instant};
 
 use turnbox_gate::{CheckedPath, Result, clipped, fail, protected, size};
@@ -49,6 +49,10 @@ impl<R: Read> Read for Timed<R> {
         self.1.check().and_then(|()| self.0.read(buffer))
     }
 }
+
+/// A file on the disk, or one that is staged.
+pub(super) trait Opened: Read + Seek + Send {}
+impl<T: Read + Seek + Send> Opened for T {}
 
 #[derive(Clone, Copy)]
 pub(super) struct View<'a> {
@@ -141,10 +145,21 @@ impl<'a> View<'a> {
 
     /// Nothing of a secret is given unless the gate allows that.
     pub fn open(&self, path: &CheckedPath<'_>) -> Result<impl Read + use<>> {
+        let (start, rest) = self.open_checked(path)?;
+        Ok(Cursor::new(start).chain(Timed(rest, self.deadline)))
+    }
+
+    /// Likewise, for a caller that reads on after this call. It must seek first.
+    pub fn open_untimed(&self, path: &CheckedPath<'_>) -> Result<Box<dyn Opened>> {
+        Ok(self.open_checked(path)?.1)
+    }
+
+    /// Gives the start that was checked, and the file after it.
+    fn open_checked(&self, path: &CheckedPath<'_>) -> Result<(Vec<u8>, Box<dyn Opened>)> {
         let (mut file, mut start) = (self.open_unchecked(path)?, Vec::new());
         let read = file.by_ref().take(protected::SAMPLE_BYTES).read_to_end(&mut start);
         read.map_err(|cause| self.tree.error(path, &cause))?;
-        self.check_content(path, &start).map(|()| Cursor::new(start).chain(file))
+        self.check_content(path, &start).map(|()| (start, file.0))
     }
 
     /// The whole of a file of at most `limit` bytes, likewise.
@@ -164,12 +179,13 @@ impl<'a> View<'a> {
         if is_staged { Ok(()) } else { path.check_content(start, |it| self.tree.show(it)) }
     }
 
-    fn open_unchecked(&self, path: &str) -> Result<Box<dyn Read + Send>> {
-        match self.source(path) {
-            Source::Memory(bytes) => Ok(Box::new(Cursor::new(bytes))),
-            Source::Disk(path) => Ok(Box::new(Timed(self.tree.open_file(&path)?, self.deadline))),
+    fn open_unchecked(&self, path: &str) -> Result<Timed<Box<dyn Opened>>> {
+        let file: Box<dyn Opened> = match self.source(path) {
+            Source::Memory(bytes) => Box::new(Cursor::new(bytes)),
+            Source::Disk(path) => Box::new(self.tree.open_file(&path)?),
             Source::Kept => fail!(Conflict, "{path} is being restored. Read it in a later run."),
-        }
+        };
+        Ok(Timed(file, self.deadline))
     }
 
     fn read_unchecked(&self, path: &str, limit: usize) -> Result<Vec<u8>> {
@@ -185,8 +201,9 @@ impl<'a> View<'a> {
         let (path, found, limit) = (self.tree.show(path), size(expected), size(limit));
         fail!(
             TooLarge,
-            "{path} is {found}, and this call can carry {limit}. If it is text, page through it \
-             with `workspace_read`, or search it. Otherwise split it, or raise `limits.call`."
+            "{path} is {found}, and this call can carry {limit}. A script can go through it with \
+             csv.rows(await fs.stream(path)) or (await fs.stream(path)).lines(). Or page through it \
+             with `workspace_read`, search it, or raise `limits.call`."
         )
     }
 

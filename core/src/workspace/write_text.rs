@@ -2,8 +2,8 @@
 
 use std::io::Read;
 
-use turnbox_gate::Result;
 use turnbox_gate::protected::SAMPLE_BYTES;
+use turnbox_gate::{Result, fail};
 
 use super::json_layout;
 use super::read::{Content, check_json, without_comments};
@@ -27,14 +27,19 @@ impl Style {
 }
 
 impl Writer<'_> {
-    /// Bytes are written as they are. Text takes the encoding and mark of the file it replaces.
+    /// Bytes are written as they are. Text takes the encoding and mark of the file it replaces,
+    /// and with no `mode` the file keeps its own.
     pub fn write(
         &mut self,
         given: &str,
         content: Content,
         label: &Label,
         expect: &Precondition,
+        mode: Option<u32>,
     ) -> Result<Touched> {
+        if mode.is_some_and(|mode| !(0o400..=0o777).contains(&mode)) {
+            fail!(BadRequest, "`mode` must be from 0o400 to 0o777. Write it in octal, as 0o755.");
+        }
         let (target, current) = self.writable(given, expect)?;
         let bytes = match content {
             Content::Bytes(bytes) => bytes,
@@ -43,6 +48,23 @@ impl Writer<'_> {
             }
         };
         self.reads.map_or(Ok(()), |reads| reads.copies.lock().check_write(&target.real, expect))?;
+        let mode = mode.filter(|_| cfg!(unix)).or(current.mode());
+        self.put_with_mode(target, current, bytes, mode)
+    }
+
+    /// Adds to the end of a file, or creates it. Text takes the file's encoding and line endings.
+    pub fn append(&mut self, given: &str, content: Content, label: &Label) -> Result<Touched> {
+        let (target, current) = self.writable(given, &Precondition::Any)?;
+        let mut bytes = if current.is_absent() { Vec::new() } else { self.read(&target.real)? };
+        bytes.extend(match content {
+            Content::Bytes(more) => more,
+            Content::Text(text) => {
+                let Style { encoding, has_crlf } = self.style(&target.real, &current, label)?;
+                let text = if has_crlf { text::with_crlf(&text) } else { text.as_str().into() };
+                encoding.encode_more(given, &bytes, &text)?
+            }
+        });
+        self.note_edit(&target.real);
         self.put(target, current, bytes)
     }
 

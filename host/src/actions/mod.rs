@@ -5,8 +5,9 @@ mod built_in;
 mod catalogue;
 mod handler;
 mod outside;
-mod ranking;
+pub(crate) mod ranking;
 mod scope;
+pub(crate) mod sdk;
 
 pub(crate) use self::action::Impact;
 pub use self::action::{Action, Listing};

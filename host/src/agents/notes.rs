@@ -1,4 +1,4 @@
-//! What an agent keeps from being forgotten: its notes and its checklist.
+//! What an agent keeps from being forgotten: its notes, its stored values and its checklist.
 
 use turnbox_core::text::byte_at;
 use turnbox_gate::{Permit, Result, fail, need};
@@ -7,6 +7,7 @@ use super::{AgentTurn, check_text};
 use crate::store::{Author, Ending, Item, WorkState};
 
 const MAX_NOTES_CHARACTERS: usize = 4000;
+const MAX_KEY_CHARACTERS: usize = 500;
 const MAX_ITEMS: usize = 100;
 const MAX_ITEM_CHARACTERS: usize = 500;
 const WARNING_STEPS: u32 = 2;
@@ -51,6 +52,36 @@ impl AgentTurn {
 
     pub async fn notes(&self, _: &Permit<need::ReadChats>) -> Result<String> {
         self.ledger().notes(&self.actor).await
+    }
+
+    /// As JSON.
+    pub async fn stored(
+        &self,
+        permit: &Permit<need::ReadChats>,
+        key: String,
+    ) -> Result<Option<String>> {
+        permit.note_reading();
+        self.ledger().stored(&self.actor, key).await
+    }
+
+    pub async fn stored_keys(
+        &self,
+        permit: &Permit<need::ReadChats>,
+        prefix: String,
+    ) -> Result<Vec<String>> {
+        permit.note_reading();
+        self.ledger().stored_keys(&self.actor, prefix).await
+    }
+
+    /// With no value it deletes the key. Gives whether the key had one.
+    pub async fn set_stored(
+        &self,
+        _: &Permit<need::Report>,
+        key: String,
+        json: Option<String>,
+    ) -> Result<bool> {
+        check_text("key", &key, MAX_KEY_CHARACTERS)?;
+        self.ledger().set_stored(&self.actor, key, json).await.inspect(|_| self.note_progress())
     }
 
     pub async fn todo(

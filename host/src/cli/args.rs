@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValue, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
-use turnbox_gate::Access;
+use turnbox_gate::{Access, Imports};
 
 use super::agents::{AgentCommand, TaskCommand, WakeCommand};
 use super::chat::SendArgs;
@@ -158,9 +158,10 @@ pub enum Command {
         #[command(flatten)]
         turn: TurnArgs,
     },
-    /// Reverse one change; or with no id, what the latest turn that changed something did
+    /// Reverse one change or one run; or with no id, what the latest turn that changed something did
     Undo {
-        /// An id from `turnbox history`. Without one, each use goes one turn further back
+        /// A change's or a run's, from `turnbox history`. Without one, each use goes one turn further back
+        #[arg(value_name = "ID")]
         change_id: Option<String>,
         /// Do not ask first. It asks only on a terminal, and only with no id
         #[arg(short, long)]
@@ -297,6 +298,9 @@ pub struct TurnArgs {
     /// Act as this agent, with its settings from the configuration
     #[arg(long, value_name = "NAME")]
     pub agent: Option<String>,
+    /// What scripts may import [default: the agent's, or sdk]
+    #[arg(long, value_name = "WHAT", value_parser = imports())]
+    pub imports: Option<Imports>,
     /// Allow no commands; scripts still run
     #[arg(long)]
     pub no_code: bool,
@@ -360,4 +364,13 @@ pub fn access() -> impl TypedValueParser<Value = Access> {
         "approval" => Access::Approval,
         _ => Access::ReadOnly,
     })
+}
+
+fn imports() -> impl TypedValueParser<Value = Imports> {
+    let choices = [
+        PossibleValue::new("sdk").help("only @arg/sdk"),
+        PossibleValue::new("workspace").help("also its modules, and packages in its node_modules"),
+    ];
+    clap::builder::PossibleValuesParser::new(choices)
+        .map(|name| if name == "workspace" { Imports::Workspace } else { Imports::Sdk })
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::args::TurnArgs;
 use super::setup::Setup;
 use super::{Exit, terminal};
-use crate::actions::{Action, Catalogue};
+use crate::actions::{Action, Catalogue, sdk};
 use crate::host::Host;
 use crate::schema::{is_required, typescript};
 use crate::tools::Described;
@@ -63,6 +63,6 @@ fn declarations(catalogue: &Catalogue) -> String {
             "{about}    {id}: {{\n      input: {input};\n      output: {output};\n    }};\n"
         );
     }
-    let sdk = include_str!("../../sdk/api.d.ts");
+    let sdk = sdk::DECLARATIONS;
     format!("{sdk}\ndeclare module \"@arg/sdk\" {{\n  interface Actions {{\n{actions}  }}\n}}\n")
 }

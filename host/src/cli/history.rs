@@ -27,7 +27,8 @@ fn entry(change: &Value) -> String {
     let heading =
         ["change_id", "time", "agent", "source"].map(|field| text(&change[field])).join("  ");
     let undoes = change["undoes"].as_str().map(|id| format!(" of {id}")).unwrap_or_default();
-    let mut entry = format!("{heading}{undoes}\n");
+    let run = change["run_id"].as_str().map(|id| format!("  in {id}")).unwrap_or_default();
+    let mut entry = format!("{heading}{undoes}{run}\n");
     for file in change["files"].as_array().into_iter().flatten().take(MAX_LISTED) {
         entry += &format!("    {} {}\n", text(&file["kind"]), text(&file["path"]));
     }

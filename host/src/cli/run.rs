@@ -1,6 +1,7 @@
 //! `turnbox run`.
 
 use std::io::{self, IsTerminal};
+use std::path::Path;
 
 use serde_json::Value;
 use turnbox_core::dispatch::{Mode, Outcome, Script, ScriptError};
@@ -38,6 +39,7 @@ pub async fn run(args: RunArgs) -> Exit {
         Some(code) => {
             let mut script = Script::new(code).mode(mode);
             script.input = input;
+            script.saved_at = file.zip(turn.grant().folder()).and_then(path_within);
             turn.run_code(script).await
         }
         None => {
@@ -62,6 +64,13 @@ pub async fn run(args: RunArgs) -> Exit {
     if outcome.ok { Ok(()) } else { Err(Stop::Reported) }
 }
 
+/// A file's path in a folder, if it is there.
+fn path_within((file, folder): (&Path, &Path)) -> Option<String> {
+    let (file, folder) = (file.canonicalize().ok()?, folder.canonicalize().ok()?);
+    let names = file.strip_prefix(folder).ok()?.iter().map(|name| name.to_string_lossy());
+    Some(names.collect::<Vec<_>>().join("/"))
+}
+
 fn report(outcome: &Outcome, name: &str, source: &str) -> Exit {
     for warning in &outcome.warnings {
         terminal::note(&format!("turnbox: {warning}"));
@@ -72,6 +81,19 @@ fn report(outcome: &Outcome, name: &str, source: &str) -> Exit {
     }
     if let Some(more @ 1..) = outcome.changes.len().checked_sub(MAX_LISTED) {
         terminal::note(&format!("and {more} more; --json lists them all"));
+    }
+    let ids = |change: &turnbox_core::Change| change.change_id.clone();
+    if let Some(run_id) = outcome
+        .run_id
+        .as_ref()
+        .filter(|_| outcome.changes.first().map(ids) != outcome.changes.last().map(ids))
+    {
+        terminal::note(&format!("`turnbox undo {run_id}` reverses them all"));
+    }
+    if !outcome.images.is_empty() {
+        terminal::note(
+            "turnbox: a terminal shows no picture; --json has each, or write it to a file",
+        );
     }
     let value = match &outcome.value {
         Value::Null => String::new(),

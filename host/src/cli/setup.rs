@@ -107,7 +107,7 @@ impl Setup {
         let flags = if self.flags_hold_for_all { self.flags.clone() } else { unflagged };
         builder.registry = Some(Arc::new(Self { flags, ..self.clone() }));
         builder.web = self.config.web();
-        builder.mounts = self.config.mounts(&self.config_file, &self.limits);
+        builder.mounts = self.config.mounts(&self.config_file, &self.limits, &self.folders);
         builder
     }
 
@@ -168,6 +168,8 @@ impl Setup {
             self.sandbox(flags.sandbox.or(self.agent.sandbox).unwrap_or(SandboxKind::None));
         grant.passed_variables = self.agent.pass_env.clone().unwrap_or_default();
         grant.time_zone = self.agent.time_zone.clone();
+        grant.locale = self.agent.locale.clone();
+        grant.imports = flags.imports.or(self.agent.imports).unwrap_or_default();
         grant.allows_repeats = self.agent.repeated_commands == Some(Repeats::Warn);
         grant.is_for_one_call = self.is_for_one_call;
         grant.may_write_outside = self.agent.outside_writes == Some(OutsideWrites::Ask);

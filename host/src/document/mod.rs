@@ -1,4 +1,4 @@
-//! PDFs: what they are, their pages a few at a time, and where some text stands in them.
+//! PDFs and office documents: what they are, their pages a few at a time, and where some text stands in them.
 
 mod fold;
 mod open;
@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use turnbox_core::Image;
 use turnbox_gate::Result;
 
 pub(crate) use self::open::{Document, Documents};
@@ -20,14 +21,32 @@ pub(crate) use self::search::{Findings, Occurrence};
 pub(crate) trait Parser: Send + Sync {
     async fn open(&self, bytes: &[u8], password: Option<&str>) -> Result<Opening>;
     async fn markdown(&self, html: &str) -> Result<String>;
+    /// Gives a PNG of a PDF's page, and whether anything is missing from it.
+    async fn draw(
+        &self,
+        pdf: &[u8],
+        password: &str,
+        page: u32,
+        width: Option<u32>,
+    ) -> Result<(Vec<u8>, bool)>;
+    /// Gives a picture as models accept it, and the width and height that it had.
+    async fn fit_image(&self, bytes: &[u8]) -> Result<(Image, u32, u32)>;
 }
 
-pub(crate) enum Opening {
-    /// With its number of pages.
-    Open(Box<dyn Parsed>, u32),
-    Locked,
-    Invalid(String),
+pub(crate) fn is_pdf(bytes: &[u8]) -> bool {
+    // A zip may hold one, uncompressed.
+    !bytes.starts_with(b"PK\x03\x04")
+        && memchr::memmem::find(&bytes[..bytes.len().min(4096)], b"%PDF-").is_some()
 }
+
+pub(crate) struct Drawing {
+    pub png: Vec<u8>,
+    pub page_count: u32,
+    pub warning: Option<String>,
+}
+
+/// A document, and its number of pages.
+pub(crate) type Opening = (Box<dyn Parsed>, u32);
 
 /// A document that has been parsed. After an error it is of no more use.
 #[async_trait::async_trait]
@@ -54,7 +73,7 @@ pub(crate) struct Overview {
     pub warning: Option<String>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Heading {
     pub title: String,
     pub level: u32,
@@ -74,7 +93,7 @@ pub(crate) struct Page {
     pub links: Vec<Link>,
 }
 
-#[derive(Clone, Serialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Link {
     pub text: String,
     pub url: String,
@@ -101,17 +120,9 @@ pub(crate) enum Problem {
 }
 
 impl Problem {
-    pub const ALL: [(Self, &str); 5] = [
-        (Self::XfaForm, "xfa_form"),
-        (Self::MostlyImage, "mostly_image"),
-        (Self::ImageOnly, "image_only"),
-        (Self::UnmappedFonts, "unmapped_fonts"),
-        (Self::Damaged, "damaged"),
-    ];
-
     pub fn meaning(self) -> &'static str {
         match self {
-            Self::ImageOnly => "pictures and no text layer, so reading takes OCR",
+            Self::ImageOnly => "pictures and no text layer; look at it with view_image",
             Self::MostlyImage => "a page-sized picture and few words, and may be a scan",
             Self::UnmappedFonts => {
                 "fonts that do not say which characters they show; \u{FFFD} stands for that text"

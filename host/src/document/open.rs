@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
+use turnbox_core::Image;
 use turnbox_core::store::{Hash, hash};
 use turnbox_core::workspace::FileKind;
-use turnbox_gate::{ErrorCode, Result, clipped, fail};
+use turnbox_gate::{Error, ErrorCode, Result, clipped, error, fail};
 
-use super::{Opening, Page, Parsed, Parser, Problem};
+use super::{Drawing, Page, Parsed, Parser, Problem, is_pdf};
 
 const MAX_KEPT: usize = 4;
 /// Of the files that are kept, besides the latest.
@@ -61,20 +62,16 @@ impl Documents {
         bytes: &'a [u8],
         password: Option<&str>,
     ) -> Result<Document<'a>> {
-        if memchr::memmem::find(&bytes[..bytes.len().min(4096)], b"%PDF-").is_none() {
-            match FileKind::of(bytes) {
-                _ if bytes.is_empty() => {
-                    fail!(InvalidDocument, "{name} is not a PDF: it is empty. Check the file.")
+        // An office document is a zip, or in its older forms a compound file.
+        if !is_pdf(bytes) && !bytes.starts_with(b"PK") && !bytes.starts_with(b"\xD0\xCF\x11\xE0") {
+            let why = match FileKind::of(bytes) {
+                _ if bytes.is_empty() => "it is empty. Check the file".to_owned(),
+                FileKind::Text | FileKind::WideText(_) => {
+                    "it is text. Check the file, or read it as text".to_owned()
                 }
-                FileKind::Text | FileKind::WideText(_) => fail!(
-                    InvalidDocument,
-                    "{name} is not a PDF: it does not start with `%PDF-`. Check the file, or read it as text."
-                ),
-                kind => fail!(
-                    InvalidDocument,
-                    "{name} is not a PDF: it is {kind}. Use a command that knows the format."
-                ),
-            }
+                kind => format!("it is {kind}. For a picture, use view_image"),
+            };
+            fail!(InvalidDocument, "{name} is not a PDF or an office document: {why}.");
         }
         let _place = self.room.acquire().await.ok();
         let key = (hash(bytes), password.map(Into::into));
@@ -97,6 +94,25 @@ impl Documents {
         let _place = self.room.acquire().await;
         self.parser.markdown(html).await
     }
+
+    /// Gives a picture as models accept it, and the width and height that it had.
+    pub async fn fit_image(&self, name: &str, bytes: &[u8]) -> Result<(Image, u32, u32)> {
+        let _place = self.room.acquire().await;
+        self.parser.fit_image(bytes).await.map_err(|error| unreadable(name, error))
+    }
+}
+
+/// A parser gives either a bare cause, or whole sentences that end with the next step.
+fn unreadable(name: &str, error: Error) -> Error {
+    match (error.code, clipped(&error.message, 500)) {
+        (ErrorCode::InvalidDocument, why) if why.ends_with('.') => {
+            error!(InvalidDocument, "{name} cannot be read. {why}")
+        }
+        (ErrorCode::InvalidDocument, why) => {
+            error!(InvalidDocument, "{name} cannot be read: {why}. Get another copy of it.")
+        }
+        _ => error,
+    }
 }
 
 impl Document<'_> {
@@ -115,29 +131,37 @@ impl Document<'_> {
             return Ok(parsed);
         }
         let (name, password) = (self.name, self.kept.key.1.as_deref());
-        let why = match self.documents.parser.open(self.bytes, password).await {
-            Ok(Opening::Open(parsed, page_count)) => {
+        match self.documents.parser.open(self.bytes, password).await {
+            Ok((parsed, page_count)) => {
                 self.kept.page_count = page_count;
-                return Ok(parsed);
+                Ok(parsed)
             }
-            Ok(Opening::Locked) if password.is_some() => {
+            Err(error) if error.code != ErrorCode::PasswordRequired => Err(unreadable(name, error)),
+            Err(_) if password.is_some() => {
                 fail!(
                     PasswordRequired,
                     "That password does not open {name}. Ask for the right one."
                 )
             }
-            Ok(Opening::Locked) => {
-                fail!(PasswordRequired, "{name} is encrypted. Give its `password`.")
-            }
-            Ok(Opening::Invalid(why)) => why,
-            Err(error) if error.code == ErrorCode::InvalidDocument => error.message,
-            Err(error) => return Err(error),
-        };
-        fail!(
-            InvalidDocument,
-            "{name} cannot be read: {}. Get another copy of it.",
-            clipped(&why, 300)
-        )
+            Err(_) => fail!(PasswordRequired, "{name} is encrypted. Give its `password`."),
+        }
+    }
+
+    /// With no `width`, the longer side is as long as models take.
+    pub async fn draw(&mut self, page: u32, width: Option<u32>) -> Result<Drawing> {
+        let (name, password) = (self.name, self.kept.key.1.as_deref().unwrap_or_default());
+        if !is_pdf(self.bytes) {
+            fail!(
+                BadRequest,
+                "{name} is no PDF, and only a PDF's page can be drawn. Read it as text."
+            );
+        }
+        self.check_page("page", page)?;
+        let drawn = self.documents.parser.draw(self.bytes, password, page, width).await;
+        let (png, has_gaps) = drawn.map_err(|error| unreadable(name, error))?;
+        let warning = has_gaps
+            .then(|| format!("A font or a picture on page {page} of {name} could not be drawn."));
+        Ok(Drawing { png, page_count: self.page_count(), warning })
     }
 
     pub(super) async fn describe(&mut self) -> Result<Option<super::Overview>> {
@@ -199,23 +223,32 @@ impl Drop for Document<'_> {
 
 #[cfg(test)]
 mod tests {
-    use turnbox_gate::error;
-
     use super::*;
-    use crate::document::{Cursor, Overview};
+    use crate::document::{Cursor, Opening, Overview};
 
-    /// Notes each parse as 0, and each page as its number. Page 13 ends it.
+    /// Notes each parse as 0, and each page as its number. Page 13 ends it. It takes a while to
+    /// open a file, as a library does on first use, and notes when it has.
     #[derive(Clone, Default)]
-    struct Spy(Arc<Mutex<Vec<u32>>>);
+    struct Spy(Arc<Mutex<Vec<u32>>>, Arc<Mutex<Option<Instant>>>);
 
     #[async_trait::async_trait]
     impl Parser for Spy {
         async fn open(&self, _: &[u8], _: Option<&str>) -> Result<Opening> {
+            tokio::time::sleep(Duration::from_millis(1)).await;
             self.0.lock().push(0);
-            Ok(Opening::Open(Box::new(self.clone()), 500))
+            *self.1.lock() = Some(Instant::now());
+            Ok((Box::new(self.clone()), 500))
         }
 
         async fn markdown(&self, _: &str) -> Result<String> {
+            unreachable!()
+        }
+
+        async fn draw(&self, _: &[u8], _: &str, _: u32, _: Option<u32>) -> Result<(Vec<u8>, bool)> {
+            unreachable!()
+        }
+
+        async fn fit_image(&self, _: &[u8]) -> Result<(Image, u32, u32)> {
             unreachable!()
         }
     }
@@ -251,28 +284,11 @@ mod tests {
         assert_eq!(work(b"%PDF-a", None, 13, 13).await, [0; 0]);
     }
 
-    /// Takes a while to open a file, as the reader does on first use, and notes when it has.
-    #[derive(Clone, Default)]
-    struct SlowStart(Arc<Mutex<Option<Instant>>>);
-
-    #[async_trait::async_trait]
-    impl Parser for SlowStart {
-        async fn open(&self, bytes: &[u8], password: Option<&str>) -> Result<Opening> {
-            tokio::time::sleep(Duration::from_millis(1)).await;
-            *self.0.lock() = Some(Instant::now());
-            Spy::default().open(bytes, password).await
-        }
-
-        async fn markdown(&self, _: &str) -> Result<String> {
-            unreachable!()
-        }
-    }
-
     #[tokio::test]
     async fn a_slow_start_takes_nothing_from_the_time_for_pages() {
-        let parser = SlowStart::default();
+        let parser = Spy::default();
         let documents = Documents::new(parser.clone(), Duration::MAX);
         let document = documents.open("a", b"%PDF-a", None).await.unwrap();
-        assert!(document.started >= parser.0.lock().unwrap());
+        assert!(document.started >= parser.1.lock().unwrap());
     }
 }

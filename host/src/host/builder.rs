@@ -157,7 +157,7 @@ impl HostBuilder {
             folders,
             running: Mutex::default(),
         };
-        let documents = Documents::new(Readers::new(runtime.clone()), limits.document_timeout);
+        let documents = Documents::new(Readers(runtime.clone()), limits.document_timeout);
         Ok(Host(Arc::new(Shared {
             documents: Arc::new(documents),
             isolates: Arc::new(Isolates::new(runtime)),

@@ -15,7 +15,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use turnbox_core::dispatch::{Receipts, time_zone};
+use turnbox_core::dispatch::{Image, Receipts, locale, time_zone};
 use turnbox_core::run::Isolates;
 use turnbox_core::workspace::Checkpoints;
 use turnbox_gate::{
@@ -88,11 +88,22 @@ impl Host {
         self.start(grant, None).await
     }
 
+    /// Gives a picture or an SVG as models and their clients accept it: a PNG or a JPEG, of up to
+    /// 1,568 pixels a side and 700 KiB.
+    ///
+    /// # Errors
+    ///
+    /// If it is no picture, is damaged, or is too large to hold.
+    pub async fn fit_image(&self, bytes: &[u8]) -> Result<Image> {
+        Ok(self.0.documents.fit_image("That picture", bytes).await?.0)
+    }
+
     async fn start(&self, grant: Grant, wake: Option<WakeRecord>) -> Result<Turn> {
         let Shared { catalogue, agents, receipts, .. } = &*self.0;
         let mut grant = self.resolve_grant(grant).await?;
         // Commands need it in its exact spelling.
         grant.time_zone = grant.time_zone.as_deref().map(time_zone::spelled).transpose()?;
+        grant.locale = grant.locale.as_deref().map(locale::spelled).transpose()?;
         let start = agents.start_turn(&mut grant, wake).await?;
         let receipts = match &grant.agent {
             Some(name) => receipts.lock().entry(name.clone()).or_default().clone(),

@@ -22,6 +22,7 @@ use tokio::time::{Instant, MissedTickBehavior, interval_at};
 use turnbox_gate::{Result, fail};
 
 use super::elicitation::{self, Answer, Question};
+use super::result::take_pictures;
 use super::session::Session;
 use super::{own_tools, roots};
 use crate::json_rpc::message;
@@ -130,12 +131,13 @@ fn start(
         let ((name, input), endpoint) = (own_tools::unwrap(name, input)?, &session.endpoint);
         if name == own_tools::READ_RESULT {
             let page = own_tools::read_result(&endpoint.results, &input)?;
-            return endpoint.results.success(&name, Some(&input), page);
+            return endpoint.results.success(&name, Some(&input), page, Vec::new());
         }
         // A page's cursor is made from the input. A large one is not worth holding twice for that.
         let copy = (input.len() <= message::LARGE_BYTES).then(|| input.clone());
-        let (id, output) = session.call(approver, name, input, may_list_more).await?;
-        endpoint.results.success(&id, copy.as_deref(), output)
+        let (id, mut output) = session.call(approver, name, input, may_list_more).await?;
+        let pictures = take_pictures(&endpoint.host, &mut output).await;
+        endpoint.results.success(&id, copy.as_deref(), output, pictures)
     };
     Call { tool, work: async move { endpoint.work(work).await }.boxed(), questions }
 }

@@ -7,6 +7,7 @@ mod links;
 mod output;
 mod program;
 mod settings;
+mod shapes;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -27,7 +28,9 @@ use self::connection::Connection;
 use self::links::Links;
 pub use self::program::Program;
 pub use self::settings::{Address, ReadOnly, Settings};
+use self::shapes::Shapes;
 use crate::actions::{Action, Handler, Listing, Mount, Scope, ToolCall, mounted_id};
+use crate::os;
 use crate::schema::{Schema, parse};
 
 const MAX_START_TIME: Duration = Duration::from_secs(60);
@@ -52,6 +55,7 @@ pub struct Server {
     actions: Mutex<Result<Arc<[Arc<Action>]>>>,
     workspaces: Mutex<BTreeSet<PathBuf>>,
     links: Links,
+    shapes: Shapes,
 }
 
 #[derive(Default)]
@@ -69,6 +73,7 @@ struct Failure {
 impl Server {
     pub fn new(settings: Settings) -> Arc<Self> {
         Arc::new(Self {
+            shapes: Shapes::new(settings.shapes_file.clone()),
             settings,
             link: Default::default(),
             starting_since: Mutex::default(),
@@ -116,6 +121,7 @@ impl Server {
             // The session holds, and so do the tools that it had.
             (Err(_), Some(connection)) => Ok(connection),
             (Ok((tools, connection)), _) => {
+                self.shapes.reload();
                 let reader = connection.has_resources().then(|| self.resource_reader());
                 let actions = tools.into_iter().map(|tool| self.action(tool)).chain(reader);
                 *self.actions.lock() = Ok(actions.map(Arc::new).collect());
@@ -155,19 +161,25 @@ impl Server {
                 server.upgrade().ok_or_else(|| error!(Cancelled, "The host has stopped."))?;
             Ok(((), (server, request)))
         };
+        let is_typed = tool.output_schema.is_some();
         let run = move |_, checked, files: Option<Files>, (server, request): (Arc<Self>, _)| {
             // One that changes something may well work on the workspace's files.
-            server.call(checked, files.filter(|_| effect == Effect::Write), request).boxed()
+            server
+                .call(checked, files.filter(|_| effect == Effect::Write), request, is_typed)
+                .boxed()
         };
         let schema = |given: Option<Arc<JsonObject>>| {
             let schema = Arc::unwrap_or_clone(given.unwrap_or_default()).into();
             Schema::Given(Arc::new(self.settings.redacted(schema)))
         };
         let description = self.settings.redact(tool.description.as_deref().unwrap_or_default());
+        let learned = self.shapes.schema(&tool.name).filter(|_| !is_typed);
+        let output =
+            learned.map_or_else(|| schema(tool.output_schema), |it| Schema::Given(it.into()));
         Action::declare(
             mounted_id(name, &tool.name).into(),
             clipped(&description, MAX_DESCRIPTION_BYTES).into_owned().into(),
-            [Some(tool.input_schema), tool.output_schema].map(schema),
+            [schema(Some(tool.input_schema)), output],
             Handler::new(need::RunAction(effect), check, run),
         )
         .listing(Listing::Found)
@@ -203,7 +215,9 @@ impl Server {
         checked: Checked<need::RunAction, ()>,
         files: Option<Files>,
         request: CallToolRequestParams,
+        is_typed: bool,
     ) -> Result<String> {
+        let tool = request.name.to_string();
         let running = match files {
             Some(files) => files.begin_command(checked.permit()).await?,
             None => Running::default(),
@@ -214,7 +228,24 @@ impl Server {
             self.links.note(checked.permit().agent(), &result.content);
             output::unwrap(result).map_err(|text| error!(PluginError, "reports: {text}"))
         };
-        Ok(running.during(self.answer(asked)).await?.to_string())
+        let output = running.during(self.answer(asked)).await?;
+        if !is_typed && self.shapes.learn(&tool, &output) {
+            os::unblock(move || self.note_shape(&tool))
+                .await
+                .unwrap_or_else(|error| tracing::warn!("{}", error.message));
+        }
+        Ok(output.to_string())
+    }
+
+    /// Gives a tool the output schema that has just been learned for it.
+    fn note_shape(&self, tool: &str) -> Result<()> {
+        let id = mounted_id(&self.settings.name, tool);
+        if let (Ok(actions), Some(schema)) = (&mut *self.actions.lock(), self.shapes.schema(tool))
+            && let Some(action) = Arc::make_mut(actions).iter_mut().find(|it| *it.id == id)
+        {
+            Arc::make_mut(action).output_schema = Schema::Given(schema.into());
+        }
+        self.shapes.save(tool)
     }
 
     /// Waits for the server, but not for ever, and keeps its secrets out of what it says.

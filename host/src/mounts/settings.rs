@@ -19,6 +19,8 @@ pub struct Settings {
     pub message_bytes: usize,
     /// Its credentials, which must not reach an agent even if the server repeats them.
     pub secrets: Vec<String>,
+    /// Where the shapes of its tools' outputs are kept.
+    pub shapes_file: std::path::PathBuf,
 }
 
 pub enum Address {

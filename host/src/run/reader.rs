@@ -1,113 +1,63 @@
-//! Parses each document in an instance of the reader of its own.
+//! Parses each document or picture in an instance of a library of its own.
 
 use std::sync::Arc;
 
-use tokio::sync::OnceCell;
-use turnbox_core::run::cache::{self, Guest};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_bytes::{ByteBuf, Bytes};
+use turnbox_core::Image;
+use turnbox_core::run::library::{self, Stop, named};
 use turnbox_core::run::meter::{Clock, Memory};
-use turnbox_core::run::{Kind, Runtime, Ticker, engine};
-use turnbox_gate::{Error, ErrorCode, Limits, Result, error, size};
-use wasmtime::component::Linker;
-use wasmtime::{Store, UpdateDeadline};
+use turnbox_core::run::{Kind, Runtime};
+use turnbox_gate::{ErrorCode, Limits, Result, error, size};
+use turnbox_libraries::Library;
 
-use self::bindings::{Reader, ReaderPre, Unreadable};
-use crate::document::{Heading, Link, Opening, Overview, Page, Parsed, Parser, Problem};
-use crate::os;
+use crate::document::{Heading, Opening, Overview, Page, Parsed, Parser, is_pdf};
 
-#[allow(missing_docs, unused_qualifications)]
-mod bindings {
-    wasmtime::component::bindgen!({ path: "wit", world: "reader", exports: { default: async } });
-}
+static PDF: Library = turnbox_libraries::library!("pdf");
+static RENDERING: Library = turnbox_libraries::library!("rendering");
 
-const READER: Guest<'_> = Guest {
-    name: "document reader",
-    wasm: include_bytes!("../../guests/reader.wasm"),
-    sha256: include_str!("../../guests/reader.sha256"),
-};
-
-/// What a file may take for each of its bytes, on top of a run's memory.
+/// What a file may take for each of its bytes, on top of the limit for documents.
 const MEMORY_PER_BYTE: usize = 8;
 
-/// Nothing is compiled or loaded until the first document.
-pub(crate) struct Readers {
-    runtime: Arc<Runtime>,
-    ready: OnceCell<Arc<Ready>>,
-}
+pub(crate) struct Readers(pub Arc<Runtime>);
 
-struct Ready {
-    reader: ReaderPre<Meters>,
-    ticker: Ticker,
-}
-
-struct Meters {
-    clock: Clock,
-    memory: Memory,
-}
-
-struct Instance {
-    ready: Arc<Ready>,
-    store: Store<Meters>,
-    reader: Reader,
+struct Reader {
+    instance: library::Instance,
     limits: Arc<Limits>,
 }
 
-fn unavailable(cause: impl std::fmt::Display) -> Error {
-    error!(Unavailable, "The document reader cannot be started: {cause:#}.")
-}
-
-impl Ready {
-    fn load(runtime: &Runtime) -> Result<Arc<Self>> {
-        let engine = engine::new(Kind::Reader, runtime)?;
-        let component = cache::load(&engine, &runtime.cache, &READER).map_err(unavailable)?;
-        let linked = Linker::new(&engine).instantiate_pre(&component);
-        let reader = linked.and_then(ReaderPre::new).map_err(unavailable)?;
-        Ok(Arc::new(Self { reader, ticker: Ticker::start(engine)? }))
-    }
-}
-
 impl Readers {
-    pub fn new(runtime: Arc<Runtime>) -> Self {
-        Self { runtime, ready: OnceCell::new() }
-    }
-
-    async fn instance(&self, file_bytes: usize) -> Result<Instance> {
-        let runtime = self.runtime.clone();
-        let load = || os::unblock(move || Ready::load(&runtime));
-        let ready = self.ready.get_or_try_init(load).await?.clone();
-
-        let usual = &*self.runtime.limits;
-        let memory_bytes =
-            usual.document_memory_bytes.saturating_add(file_bytes.saturating_mul(MEMORY_PER_BYTE));
-        let mut limits = usual.clone();
-        limits.memory_bytes = memory_bytes;
+    async fn start(&self, library: &'static Library, file_bytes: usize) -> Result<Reader> {
+        let loaded = library::load(&self.0, library).await?;
+        let mut limits = (*self.0.limits).clone();
+        limits.memory_bytes =
+            limits.document_memory_bytes.saturating_add(file_bytes.saturating_mul(MEMORY_PER_BYTE));
         let limits = Arc::new(limits);
-        let memory = Memory::new(Kind::Reader, limits.clone(), self.runtime.total_memory.clone());
-        let clock = Clock::start(Kind::Reader, limits.document_timeout);
-        let mut store = Store::new(ready.reader.engine(), Meters { clock, memory });
-        store.limiter(|meters| &mut meters.memory);
-        store.set_epoch_deadline(1);
-        store.epoch_deadline_callback(|store| {
-            store.data().clock.remaining()?;
-            Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
-        });
-        let reader = ready.reader.instantiate_async(&mut store).await.map_err(unavailable)?;
-        Ok(Instance { ready, store, reader, limits })
+        let memory = Memory::new(Kind::Library, limits.clone(), self.0.total_memory.clone());
+        let clock = Clock::start(Kind::Library, limits.document_timeout);
+        Ok(Reader { instance: loaded.instantiate(clock, memory).await?, limits })
     }
 }
 
-impl Instance {
+impl Reader {
     /// Each call has the whole of the time. Whatever stops it is the document's fault.
-    async fn call<T>(
+    async fn call<T: DeserializeOwned>(
         &mut self,
-        body: impl AsyncFnOnce(&Reader, &mut Store<Meters>) -> wasmtime::Result<Option<T>>,
+        function: &str,
+        arguments: impl Serialize,
     ) -> Result<T> {
         let Limits { document_timeout, memory_bytes, .. } = *self.limits;
-        self.store.data_mut().clock = Clock::start(Kind::Reader, document_timeout);
-        let _ticking = self.ready.ticker.keep_ticking();
-        let why = match body(&self.reader, &mut self.store).await {
-            Ok(Some(value)) => return Ok(value),
-            Ok(None) => None,
-            Err(cause) => cause.downcast_ref::<Error>().map(|limit| limit.code),
+        self.instance.set_clock(Clock::start(Kind::Library, document_timeout));
+        let arguments =
+            rmp_serde::to_vec(&arguments).map_err(|cause| error!(Internal, "{cause}"))?;
+        let why = match self.instance.call(function, &arguments).await {
+            Ok(answer) => match rmp_serde::from_slice(&answer?) {
+                Ok(value) => return Ok(value),
+                Err(_) => None,
+            },
+            Err(Stop::Limit(limit)) => Some(limit.code),
+            Err(Stop::Trap) => None,
         };
         Err(ErrorCode::InvalidDocument.because(match why {
             Some(ErrorCode::Timeout) => {
@@ -124,52 +74,58 @@ impl Instance {
 #[async_trait::async_trait]
 impl Parser for Readers {
     async fn open(&self, bytes: &[u8], password: Option<&str>) -> Result<Opening> {
-        let mut instance = self.instance(bytes.len()).await?;
-        let opened =
-            instance.call(async |it, store| it.call_open(store, bytes, password).await.map(Some));
-        Ok(match opened.await? {
-            Ok(page_count) => Opening::Open(Box::new(instance), page_count),
-            Err(Unreadable::Locked) => Opening::Locked,
-            Err(Unreadable::Invalid(why)) => Opening::Invalid(why),
-        })
+        let mut reader =
+            self.start(if is_pdf(bytes) { &PDF } else { named("office")? }, bytes.len()).await?;
+        let page_count = reader.call("document.open", (Bytes::new(bytes), password)).await?;
+        Ok((Box::new(reader), page_count))
     }
 
     async fn markdown(&self, html: &str) -> Result<String> {
-        let mut instance = self.instance(html.len()).await?;
-        instance.call(async |reader, store| reader.call_markdown(store, html).await.map(Some)).await
+        self.start(named("html")?, html.len()).await?.call("html.toMarkdown", (html,)).await
+    }
+
+    async fn draw(
+        &self,
+        pdf: &[u8],
+        password: &str,
+        page: u32,
+        width: Option<u32>,
+    ) -> Result<(Vec<u8>, bool)> {
+        let mut reader = self.start(&RENDERING, pdf.len()).await?;
+        let (png, has_gaps): (ByteBuf, _) =
+            reader.call("document.render", (Bytes::new(pdf), password, page, width)).await?;
+        Ok((png.into_vec(), has_gaps))
+    }
+
+    async fn fit_image(&self, bytes: &[u8]) -> Result<(Image, u32, u32)> {
+        let mut reader = self.start(named("images")?, bytes.len()).await?;
+        let (media_type, data, width, height): (_, ByteBuf, _, _) =
+            reader.call("image.show", (Bytes::new(bytes),)).await?;
+        Ok((Image::new(media_type, &data), width, height))
     }
 }
 
 #[async_trait::async_trait]
-impl Parsed for Instance {
+impl Parsed for Reader {
     async fn describe(&mut self) -> Result<Overview> {
-        let given = self.call(async |reader, store| reader.call_describe(store).await).await?;
-        let outline = given.outline.into_iter();
-        Ok(Overview {
-            encrypted: given.encrypted,
-            metadata: given.metadata.into_iter().collect(),
-            outline: outline
-                .map(|it| Heading { title: it.title, level: it.level, page: it.page })
-                .collect(),
-            ..Overview::default()
-        })
+        let (encrypted, metadata, outline): (_, Vec<(String, String)>, Vec<Heading>) =
+            self.call("document.describe", [(); 0]).await?;
+        let metadata = metadata.into_iter().collect();
+        Ok(Overview { encrypted, metadata, outline, ..Overview::default() })
     }
 
     async fn extract(&mut self, page: u32) -> Result<Page> {
-        let (given, links) =
-            self.call(async |it, store| it.call_extract(store, page).await).await?;
-        let problem = Problem::ALL.into_iter().find(|it| Some(it.1) == given.problem.as_deref());
-        let links = links.into_iter().map(|link| Link { text: link.text, url: link.url }).collect();
-        Ok(Page { page, text: given.text.into(), problem: problem.map(|it| it.0), links })
+        let (text, problem, links) = self.call("document.page", (page,)).await?;
+        Ok(Page { page, text, problem, links })
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-
     #[test]
-    fn the_cache_key_is_the_readers_hash() {
-        assert_eq!(turnbox_core::store::hash(READER.wasm), READER.sha256);
+    fn the_cache_key_of_each_library_is_its_hash() {
+        for library in [&super::PDF, &super::RENDERING] {
+            assert_eq!(turnbox_core::store::hash(library.wasm), library.sha256, "{}", library.name);
+        }
     }
 }

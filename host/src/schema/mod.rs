@@ -2,6 +2,8 @@
 
 mod coerce;
 mod flat;
+#[cfg(feature = "cli")]
+mod shape;
 pub(crate) mod typescript;
 
 use std::sync::{Arc, LazyLock};
@@ -15,6 +17,8 @@ use turnbox_gate::{Error, Result, clipped, error};
 
 pub(crate) use self::coerce::coerce;
 pub(crate) use self::flat::flat;
+#[cfg(feature = "cli")]
+pub(crate) use self::shape::Shape;
 
 /// A JSON Schema.
 #[derive(Clone)]

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior, params};
 use turnbox_core::store::{
-    ChangeId, Entry, Folders, Hashing, Header, Journal, Origin, Replaced, State, Step,
+    ChangeId, Entry, Folders, Hashing, Header, Journal, Origin, Replaced, RunStep, State, Step,
 };
 use turnbox_gate::{Limits, Result, error};
 
@@ -20,9 +20,17 @@ type ReadRow<T> = fn(&Row<'_>) -> rusqlite::Result<T>;
 
 const PART_BYTES: u64 = 1 << 20;
 
+/// What [`header`] reads.
+const HEADERS: &str =
+    "SELECT id, token, time_ms, agent, source, undoes, turn, step, run, run_step FROM changes";
+
 const LAYOUT: Layout = Layout {
     name: "journal",
-    migrations: &[include_str!("journal-1.sql"), include_str!("journal-2.sql")],
+    migrations: &[
+        include_str!("journal-1.sql"),
+        include_str!("journal-2.sql"),
+        include_str!("journal-3.sql"),
+    ],
     loss: "the workspace's files are not affected",
 };
 
@@ -93,6 +101,12 @@ impl Journal for OneWorkspace {
         self.with(|rows| {
             rows.headers(false, before.map_or(i64::MAX, |id| id.0.saturating_sub(1)), limit)
         })
+    }
+
+    fn changes_of_run(&self, run_id: &str) -> Result<Vec<Header>> {
+        let sql =
+            format!("{HEADERS} WHERE run = ? AND workspace = ? AND pending = 0 ORDER BY id DESC");
+        self.with(|rows| rows.all(&sql, [run_id, rows.workspace], header))
     }
 
     fn entries(&self, id: ChangeId) -> Result<Vec<Entry>> {
@@ -187,11 +201,23 @@ impl Rows<'_> {
         // Only this step need reach the disk at once: the rest can be worked out from it.
         self.connection.pragma_update(None, "synchronous", "FULL")?;
         let id = self.transaction(|| {
-            let Origin { agent, source, step, .. } = origin;
+            let Origin { agent, source, step, run, .. } = origin;
+            let (run, run_step) = run.as_ref().map(|run| (&run.run_id, run.number)).unzip();
             let (turn, step) = step.as_ref().map(|step| (&step.turn, step.number)).unzip();
             self.execute(
-                "INSERT INTO changes VALUES (NULL, ?, 1, ?, ?, ?, ?, ?, ?, ?, 0)",
-                params![self.workspace, token, time_ms, agent, source, undoes, turn, step],
+                "INSERT INTO changes VALUES (NULL, ?, 1, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?)",
+                params![
+                    self.workspace,
+                    token,
+                    time_ms,
+                    agent,
+                    source,
+                    undoes,
+                    turn,
+                    step,
+                    run,
+                    run_step
+                ],
             )?;
             let (id, mut bytes) = (self.connection.last_insert_rowid(), 0);
             for entry in entries {
@@ -285,20 +311,23 @@ impl Rows<'_> {
     }
 
     fn headers(&self, is_pending: bool, newest: i64, limit: u32) -> SqlResult<Vec<Header>> {
-        let sql = "SELECT id, token, time_ms, agent, source, undoes, turn, step FROM changes
-                   WHERE workspace = ? AND pending = ? AND id <= ? ORDER BY id DESC LIMIT ?";
-        self.all(sql, params![self.workspace, is_pending, newest, limit], header)
+        let sql = format!(
+            "{HEADERS} WHERE workspace = ? AND pending = ? AND id <= ? ORDER BY id DESC LIMIT ?"
+        );
+        self.all(&sql, params![self.workspace, is_pending, newest, limit], header)
     }
 }
 
 fn header(row: &Row<'_>) -> rusqlite::Result<Header> {
     let undoes = row.get::<_, Option<i64>>(5)?.map(ChangeId);
     let step = Option::zip(row.get(6)?, row.get(7)?).map(|(turn, number)| Step { turn, number });
+    let run =
+        Option::zip(row.get(8)?, row.get(9)?).map(|(run_id, number)| RunStep { run_id, number });
     Ok(Header {
         id: ChangeId(row.get(0)?),
         token: row.get(1)?,
         time: SystemTime::UNIX_EPOCH + Duration::from_millis(row.get::<_, i64>(2)?.unsigned_abs()),
-        origin: Origin { agent: row.get(3)?, source: row.get(4)?, undoes, step },
+        origin: Origin { agent: row.get(3)?, source: row.get(4)?, undoes, step, run },
     })
 }
 

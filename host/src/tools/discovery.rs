@@ -5,24 +5,24 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use turnbox_gate::{Result, need};
 
-use super::{SEARCH_TOOLS, chosen};
-use crate::actions::{Action, Listing, ToolCall};
+use super::{RUN_CODE, SEARCH_TOOLS, chosen};
+use crate::actions::{Action, Listing, ToolCall, ranking, sdk};
 use crate::schema::flat;
 
 pub(super) fn all() -> [Action; 2] {
     [
         Action::tool(
             (SEARCH_TOOLS, need::Inquire),
-            "Finds tools that are not listed, such as those for PDFs, undo and history, shell jobs, \
-             servers, chats, worktrees, locks, plugins and other MCP servers. It gives the best \
-             matches with their schemas, and they can then be called.",
+            "Finds tools that are not listed, such as those for PDFs and office documents, undo and history, \
+             shell jobs, servers, chats, worktrees, locks, plugins and other MCP servers, and the modules \
+             that run_code can import. It gives the best matches with their schemas, and they can then be called.",
             search,
         )
         .also_called(&["arc_search_tools"])
         .listing(Listing::Core),
         Action::tool(
             ("describe_tool", need::Inquire),
-            "Gives one tool's description and its full input and output schemas.",
+            "Gives one tool's description and its full input and output schemas, or the declarations of one of run_code's modules.",
             describe,
         )
         .also_called(&["arc_describe_tool"]),
@@ -45,6 +45,9 @@ struct Found {
     /// The names of other matches.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     more: Vec<String>,
+    /// The declarations of the modules for `run_code` that match.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    modules: Vec<&'static str>,
     /// Why some plugins or servers could not be searched.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
@@ -59,6 +62,7 @@ struct Match {
 
 async fn search(ToolCall { scope, .. }: ToolCall<need::Inquire>, input: Search) -> Result<Found> {
     const MAX_NAMES: usize = 100;
+    const MAX_MODULES: usize = 3;
     let limit = chosen("limit", input.limit, 6, 50)? as usize;
     let (catalogue, grant) = (&scope.catalogue, &*scope.authority.now());
     catalogue.learn_all().await;
@@ -68,7 +72,15 @@ async fn search(ToolCall { scope, .. }: ToolCall<need::Inquire>, input: Search) 
         description: tool.description.to_string(),
         input_schema: flat(tool.input_schema.value()),
     });
+    let can_run_code = catalogue.get(RUN_CODE).is_ok_and(|tool| tool.could_be_allowed(grant));
+    let searched = sdk::MODULES.iter().filter(|_| can_run_code && !input.query.trim().is_empty());
+    // run_code's description and the tools themselves say enough of these, which are long.
+    let searched = searched
+        .filter(|it| input.query.contains(it.name) || !["chat", "fs", "turn"].contains(&it.name));
+    let modules =
+        ranking::rank(searched.collect(), &input.query, 0.5).into_iter().take(MAX_MODULES);
     Ok(Found {
+        modules: modules.map(|module| module.declarations.as_str()).collect(),
         tools: tools.collect(),
         more: best.take(MAX_NAMES).map(|tool| tool.id.to_string()).collect(),
         warnings: catalogue.problems().into_iter().map(|problem| problem.message).collect(),
@@ -78,7 +90,7 @@ async fn search(ToolCall { scope, .. }: ToolCall<need::Inquire>, input: Search) 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Named {
-    /// A tool's name or alias.
+    /// A tool's name or alias, or a module such as `csv`.
     name: String,
 }
 
@@ -88,7 +100,7 @@ pub(crate) struct Described {
     name: String,
     /// What it does.
     description: String,
-    /// `read` if it changes nothing, otherwise `write`.
+    /// `read` if it changes nothing, otherwise `write`; `module` for a module, which has no schemas.
     scope: &'static str,
     /// The exact JSON Schema of its input.
     input_schema: Value,
@@ -110,5 +122,14 @@ impl From<&Action> for Described {
 
 async fn describe(call: ToolCall<need::Inquire>, Named { name }: Named) -> Result<Described> {
     call.catalogue.learn(&name).await;
-    Ok(Described::from(&*call.catalogue.get(&name)?))
+    match (call.catalogue.get(&name), sdk::find(&name)) {
+        (Err(_), Some(module)) => Ok(Described {
+            name: format!("@arg/sdk/{}", module.name),
+            description: module.declarations.clone(),
+            scope: "module",
+            input_schema: Map::new().into(),
+            output_schema: Map::new().into(),
+        }),
+        (found, _) => Ok(Described::from(&*found?)),
+    }
 }

@@ -1,4 +1,4 @@
-//! The tools that read PDFs.
+//! The tools that read PDFs and office documents.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,17 +10,18 @@ use crate::document::{Cursor, Findings, Occurrence, Overview, Page};
 pub(super) fn all() -> [Action; 3] {
     [
         Action::tool(("workspace_document_inspect", need::ReadFiles),
-            "Describes a PDF document: its number of pages, metadata and outline, and whether it is \
+            "Describes a PDF, Word, PowerPoint, Excel or OpenDocument document: its number of pages, metadata and outline, and whether it is \
              encrypted or is a scan with no text. Call it before reading a long one.",
             inspect,
         ).behind(&["documents.inspect"]),
         Action::tool(("workspace_document_read", need::ReadFiles),
-            "Reads the text of a PDF document: up to 12 pages and 40,000 characters at a time. If it is \
-             truncated, call it again with `next`. It does no OCR.",
+            "Reads a PDF document as text, or a Word, PowerPoint, Excel or OpenDocument one (docx, pptx, xlsx, odt, \
+             odp, ods) as Markdown: up to 12 pages, slides or sheets and 40,000 characters at a time. If it is \
+             truncated, call it again with `next`. For a scan, use view_image.",
             read,
         ).behind(&["documents.read"]),
         Action::tool(("workspace_document_search", need::ReadFiles),
-            "Finds literal text in a PDF document, in any letter case and across line breaks, and gives \
+            "Finds literal text in a PDF, Word, PowerPoint, Excel or OpenDocument document, in any letter case and across line breaks, and gives \
              the pages. If there may be more, call it again with `next`.",
             search,
         ).behind(&["documents.search"]),
@@ -37,7 +38,7 @@ struct Inspect {
     password: Option<String>,
 }
 
-async fn bytes(call: &ToolCall<need::ReadFiles>, path: &str) -> Result<Vec<u8>> {
+pub(super) async fn bytes(call: &ToolCall<need::ReadFiles>, path: &str) -> Result<Vec<u8>> {
     let path = path.to_owned();
     call.files()?.read(call.permit.clone(), move |reader| reader.bytes(&path)).await
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use turnbox_core::workspace::{Reader, Recorded, Status, Writer};
-use turnbox_gate::Result;
+use turnbox_gate::{Result, fail};
 
 use super::{Nothing, chosen};
 
@@ -37,17 +37,24 @@ pub(super) fn history(reader: &Reader<'_>, input: History) -> Result<Changes> {
 #[serde(deny_unknown_fields)]
 pub(super) struct Undo {
     /// The change to reverse.
-    change_id: String,
+    change_id: Option<String>,
+    /// In place of that: the `run_id` of a script's outcome, to reverse all of its changes.
+    run_id: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Undone {
-    /// The change that was reversed.
+    /// The change or the run that was reversed.
     undone: String,
 }
 
-pub(super) fn undo(writer: &mut Writer<'_>, Undo { change_id }: Undo) -> Result<Undone> {
-    writer.undo(change_id.parse()?).map(|()| Undone { undone: change_id })
+pub(super) fn undo(writer: &mut Writer<'_>, Undo { change_id, run_id }: Undo) -> Result<Undone> {
+    let ([Some(undone), None] | [None, Some(undone)]) =
+        [change_id, run_id].map(|id| id.filter(|id| !id.is_empty()))
+    else {
+        fail!(BadRequest, "Give either `change_id` or `run_id`. `workspace_history` lists both.");
+    };
+    writer.undo(&undone.parse()?).map(|()| Undone { undone })
 }
 
 pub(super) fn recovery_status(reader: &Reader<'_>, _: Nothing) -> Result<Status> {

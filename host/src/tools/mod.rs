@@ -4,11 +4,13 @@ mod chats;
 mod discovery;
 mod documents;
 mod history;
+mod pictures;
 mod processes;
 mod read;
 mod repository;
 mod servers;
 mod shell;
+mod store;
 mod turn;
 #[cfg(feature = "web")]
 pub(crate) mod web;
@@ -19,7 +21,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use turnbox_core::dispatch::Actions;
 use turnbox_gate::{Limits, Result, clipped, fail, need};
 
@@ -34,10 +36,12 @@ pub(crate) fn all(limits: &Limits) -> impl Iterator<Item = Action> + use<> {
         .into_iter()
         .chain(files())
         .chain(documents::all())
+        .chain(pictures::all())
         .chain(shell::all())
         .chain(processes::all())
         .chain(servers::all().map(|tool| tool.listing(Listing::Found)))
         .chain(turn::all())
+        .chain(store::all())
         .chain(chats::all())
         .chain(repository::all())
         .chain(discovery::all())
@@ -112,8 +116,8 @@ fn files() -> Vec<Action> {
         .listing(Listing::Found),
         Action::writing(
             "workspace_undo",
-            "Reverts one change, unless any of its files has changed since. The undo is a change \
-             too, and can be undone.",
+            "Reverts one change, or all those of one run of a script, unless any of the files has \
+             changed since. The undo is a change too, and can be undone.",
             history::undo,
         )
         .listing(Listing::Found),
@@ -126,7 +130,7 @@ fn files() -> Vec<Action> {
     ]
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Nothing {}
 

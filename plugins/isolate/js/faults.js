@@ -2,7 +2,7 @@
 
 import { SdkError } from "../../../sdk-guest/js/error.js";
 import { inspect } from "./globals/inspect.js";
-import { ABSENT, importAdvice } from "./advice.js";
+import { ABSENT, SDK_NAMES } from "./advice.js";
 
 /** @import { ErrorCode } from "@arg/sdk" */
 
@@ -91,12 +91,8 @@ function fromEngine({ name, message }) {
     return { code: "memory_exceeded", message: "One allocation was too large. Work on smaller pieces." };
   }
   if (name !== "ReferenceError") return undefined;
-  const module = /^Error resolving module '(.*)' from/.exec(message)?.[1];
-  if (module !== undefined) return { code: "import_refused", message: importAdvice(module) };
   const missing = /^(\w+) is not defined$/.exec(message)?.[1] ?? "";
-  if (
-    ["actions", "auth", "chat", "code", "documents", "fs", "path", "servers", "turn", "workspace"].includes(missing)
-  ) {
+  if (SDK_NAMES.includes(missing)) {
     const advice = `If you mean the SDK's, add \`import { ${missing} } from "@arg/sdk"\`.`;
     return { code: "script_error", message: `${name}: ${message}. ${advice}` };
   }

@@ -1,13 +1,9 @@
 // The global `$turnbox`, which the rewritten script calls. See `syntax/`.
 
-import { ABSENT, importAdvice } from "./advice.js";
-import { issue, thrown } from "./faults.js";
-import { resolveImport } from "./modules.js";
-
-/** @param {unknown} specifier */
-function require(specifier) {
-  throw issue("import_refused", importAdvice(String(specifier)));
-}
+import { ABSENT } from "./advice.js";
+import { thrown } from "./faults.js";
+import { isSdk, resolveImport } from "./modules.js";
+import { importModule, membersOf, require } from "./workspace-modules.js";
 
 /** Getters for the globals that the isolate lacks. A script may have set one itself. */
 const absent = { null: null };
@@ -15,7 +11,7 @@ for (const [name, advice] of Object.entries(ABSENT)) {
   Object.defineProperty(absent, name, {
     get() {
       if (name in globalThis) return Reflect.get(globalThis, name);
-      if (name === "require") return require;
+      if (name === "require") return (/** @type {unknown} */ specifier) => require(specifier);
       throw new ReferenceError(advice);
     },
   });
@@ -23,6 +19,7 @@ for (const [name, advice] of Object.entries(ABSENT)) {
 
 const helpers = {
   absent,
+  membersOf,
   thrown,
 
   /** @param {number} offset Where a value stands that cannot be destructured. */
@@ -31,7 +28,8 @@ const helpers = {
   },
 
   /** @param {unknown} specifier */
-  import: async (specifier) => resolveImport({ specifier: String(specifier) }),
+  import: async (specifier) =>
+    isSdk(String(specifier)) ? resolveImport({ specifier: String(specifier) }) : importModule(String(specifier)),
 
   /** @param {unknown} exported A lone function, or the default export. */
   main: (exported) => (typeof exported === "function" ? exported(globalThis.input) : exported),

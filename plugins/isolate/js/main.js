@@ -9,3 +9,4 @@ export { trackMatches } from "./globals/regexp.js";
 export { turn } from "./loop.js";
 export { resolveImport } from "./modules.js";
 export { serialize } from "./result.js";
+export { importModule, moduleCode, moduleName } from "./workspace-modules.js";

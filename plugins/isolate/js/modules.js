@@ -1,10 +1,11 @@
-// The modules that a script may import: the SDK, on the host's interfaces, and its subpaths.
+// What a script imports: the SDK, on the host's interfaces, its subpaths, and modules that have been evaluated.
 
 import { system } from "turnbox:native";
 import { createSdk } from "../../../sdk-guest/js/index.js";
-import { importAdvice } from "./advice.js";
 import { issue } from "./faults.js";
+import * as formats from "./formats/index.js";
 import { finish } from "./loop.js";
+import { imported } from "./workspace-modules.js";
 
 /**
  * @typedef {object} Import
@@ -13,7 +14,11 @@ import { finish } from "./loop.js";
  * @property {number} [offset] Where it stands in the source.
  */
 
-const sdk = createSdk({ call: system.call, finish, failure: ({ code, message }) => issue(code, message) });
+/** @type {typeof import("@arg/sdk")} */
+const sdk = {
+  ...createSdk({ call: system.call, finish, failure: ({ code, message }) => issue(code, message) }),
+  ...formats,
+};
 
 /** @type {Map<string, Record<string, unknown>>} */
 const MODULES = new Map([["@arg/sdk", { ...sdk, default: sdk }]]);
@@ -27,16 +32,19 @@ for (const [name, namespace] of Object.entries(sdk)) {
   );
 }
 
+/** @param {string} specifier */
+export const isSdk = (specifier) => specifier.startsWith("@arg/sdk");
+
 /** @param {Import} wanted */
 export function resolveImport({ specifier, name, offset }) {
-  const module = MODULES.get(specifier);
+  const module = MODULES.get(specifier) ?? imported(specifier);
   if (module === undefined) {
-    const subpaths = `"${specifier}" does not exist. Import one of: ${[...MODULES.keys()].join(", ")}.`;
-    throw issue("import_refused", specifier.startsWith("@arg/sdk/") ? subpaths : importAdvice(specifier), offset);
+    const subpaths = [...MODULES.keys()].join(", ");
+    throw issue("import_refused", `"${specifier}" does not exist. Import one of: ${subpaths}.`, offset);
   }
   if (name === undefined) return module;
   // A capitalised name is a type, imported without `type`.
-  if (module[name] !== undefined || /^[A-Z]/.test(name)) return module[name];
+  if (module[name] !== undefined || name in module || /^[A-Z]/.test(name)) return module[name];
   const exports = Object.keys(module).filter((key) => key !== "default");
   throw issue("import_refused", `"${specifier}" has no \`${name}\`. It exports ${exports.join(", ")}.`, offset);
 }

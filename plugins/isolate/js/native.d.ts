@@ -4,13 +4,25 @@ declare module "turnbox:native" {
 
   export const system: {
     call<Name extends keyof Calls>(name: Name, ...args: Parameters<Calls[Name]>): ReturnType<Calls[Name]>;
+    /** Calls a function of one of the guests in `plugins/libraries`. */
+    compute(library: string, name: string, ...args: unknown[]): any;
     /** False once the log is full. */
     log(level: string, text: string): boolean;
+    /** Gives the reason if the picture is refused. */
+    show(mediaType: string, data: Uint8Array): string | undefined;
     /** Has the run warn of timers if it ends with any. */
     noteTimers(count: number): void;
     /** Keeps the run from ending while there are any. */
     noteCalls(count: number): void;
     random(): number;
+  };
+
+  export const modules: {
+    /** Gives an ES module's code, or a CommonJS module's function. */
+    compile(
+      name: string,
+      source: string,
+    ): string | ((exports: object, require: (specifier: unknown) => unknown, module: { exports: unknown }) => void);
   };
 
   export const text: {
@@ -37,11 +49,8 @@ declare module "turnbox:native" {
   };
 
   export const collation: {
-    comparer(
-      sensitivity: string,
-      caseFirst: string,
-      numeric: boolean,
-      ignorePunctuation: boolean,
-    ): (a: string, b: string) => number;
+    /** A locale's tag in its usual spelling. Undefined if it is none. */
+    locale(tag: string): string | undefined;
+    comparer(locale: string, sensitivity: string, ignorePunctuation: boolean): (a: string, b: string) => number;
   };
 }

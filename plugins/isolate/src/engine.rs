@@ -7,6 +7,7 @@ use rquickjs::loader::{BuiltinResolver, ImportAttributes, Loader};
 use rquickjs::runtime::UserDataGuard;
 use rquickjs::{Atom, CatchResultExt, Context, Ctx, Function, JsLifetime, Module, Value};
 
+use crate::modules::Workspace;
 use crate::native::{self, Native};
 
 /// How much of the linear stack QuickJS may use before it throws a `RangeError`. It must be below
@@ -27,6 +28,9 @@ thread_local! {
 pub struct Runtime<'js> {
     pub turn: Function<'js>,
     pub resolve_import: Function<'js>,
+    pub import_module: Function<'js>,
+    pub module_name: Function<'js>,
+    pub module_code: Function<'js>,
     pub serialize: Function<'js>,
     pub parse_exactly: Function<'js>,
     pub track_matches: Function<'js>,
@@ -80,8 +84,8 @@ pub fn start(modules: Vec<(String, String)>) -> Result<(), String> {
     let context = Context::full(&engine).map_err(|error| error.to_string())?;
     context.with(|ctx| evaluate(&ctx, &main).catch(&ctx).map_err(|error| error.to_string()))?;
 
-    // From here on no module resolves, so `eval` cannot import the runtime's own.
-    engine.set_loader(BuiltinResolver::default(), Sources(BTreeMap::new()));
+    // From here on only the SDK and the workspace's modules resolve, so `eval` cannot import the runtime's own.
+    engine.set_loader(Workspace, Workspace);
     engine.set_host_promise_rejection_tracker(Some(Box::new(track_rejection)));
     CONTEXT.with(|slot| slot.set(context)).map_err(|_| "`prepare` has already run".to_owned())
 }
@@ -92,6 +96,9 @@ fn evaluate(ctx: &Ctx<'_>, main: &str) -> rquickjs::Result<()> {
     let runtime = Runtime {
         turn: exports.get("turn")?,
         resolve_import: exports.get("resolveImport")?,
+        import_module: exports.get("importModule")?,
+        module_name: exports.get("moduleName")?,
+        module_code: exports.get("moduleCode")?,
         serialize: exports.get("serialize")?,
         parse_exactly: exports.get("parseExactly")?,
         track_matches: exports.get("trackMatches")?,

@@ -4,6 +4,7 @@ use rquickjs::{CaughtError, Ctx, FromJs, Object, Value};
 use script_syntax::{Position, Script, SyntaxError};
 
 use crate::bindings::{self, Failure};
+use crate::modules;
 
 /// What stacks call the script.
 pub const FILE_NAME: &str = "script";
@@ -56,7 +57,9 @@ pub fn thrown(source: &str, script: &Script<'_>, fault: Fault) -> Failure {
     let Fault { code, mut message, stack, offset } = fault;
     let mut frames = own_frames(stack.as_deref().unwrap_or_default(), script);
     let calls = script.calls_at(&frames.iter().map(|frame| frame.offset).collect::<Vec<_>>());
-    for (frame, calls) in frames.iter_mut().zip(&calls) {
+    for (frame, calls) in
+        frames.iter_mut().zip(&calls).filter(|(frame, _)| frame.in_module.is_none())
+    {
         let called = match frame.calling {
             Some(function) => calls.iter().find(|call| call.name == function).or(only(calls)),
             None if message == NOT_A_FUNCTION => {
@@ -76,11 +79,17 @@ pub fn thrown(source: &str, script: &Script<'_>, fault: Fault) -> Failure {
     }
 
     let lines = frames.iter().map(|frame| {
-        let Position { line, column } = Position::of(source, frame.offset);
-        format!("    at {} ({FILE_NAME}:{line}:{column})", frame.function)
+        let place = frame.in_module.clone().unwrap_or_else(|| {
+            let Position { line, column } = Position::of(source, frame.offset);
+            format!("{FILE_NAME}:{line}:{column}")
+        });
+        format!("    at {} ({place})", frame.function)
     });
     let stack = (!frames.is_empty()).then(|| lines.collect::<Vec<_>>().join("\n"));
-    let offset = offset.or(frames.first().map(|frame| frame.offset));
+    if let Some(place) = frames.first().and_then(|frame| frame.in_module.as_ref()) {
+        message = format!("{message} (at {place})");
+    }
+    let offset = offset.or(frames.iter().find(|it| it.in_module.is_none()).map(|it| it.offset));
     failure(&code, message, offset.map(|offset| Position::of(source, offset)), stack)
 }
 
@@ -94,6 +103,8 @@ struct Frame<'s> {
     calling: Option<&'s str>,
     /// In the source.
     offset: usize,
+    /// Its place, if that is in a module and not in the script.
+    in_module: Option<String>,
 }
 
 /// Reads lines such as `at f (script:1:2)` and `at script:1:2`, leaving out the runtime's own.
@@ -103,9 +114,14 @@ fn own_frames<'s>(stack: &'s str, script: &Script<'_>) -> Vec<Frame<'s>> {
         let text = text.trim_start().strip_prefix("at ")?.trim_end_matches(')');
         let (function, place) = text.rsplit_once(" (").unwrap_or(("<anonymous>", text));
         let calling = above.replace(function);
-        let (line, column) = place.strip_prefix(FILE_NAME)?.strip_prefix(':')?.split_once(':')?;
-        let offset = script.source_offset(line.parse().ok()?, column.parse().ok()?);
-        Some(Frame { function, calling, offset })
+        let (rest, column) = place.rsplit_once(':')?;
+        let (file, line) = rest.rsplit_once(':')?;
+        let (line, column) = (line.parse().ok()?, column.parse().ok()?);
+        let (offset, in_module) = match file {
+            FILE_NAME => (script.source_offset(line, column), None),
+            module => (0, Some(modules::place(module, line, column)?)),
+        };
+        Some(Frame { function, calling, offset, in_module })
     };
     stack.lines().filter_map(frame).take(MAX_FRAMES).collect()
 }

@@ -7,6 +7,7 @@
 mod engine;
 mod failure;
 mod heap;
+mod modules;
 mod native;
 mod run;
 

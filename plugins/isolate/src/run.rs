@@ -83,6 +83,13 @@ impl<'js> Run<'_, 'js> {
         imports: &[Import],
         input: Option<String>,
     ) -> Thrown<'js, String> {
+        for Import { specifier, offset, .. } in
+            imports.iter().filter(|it| !it.specifier.starts_with("@arg/sdk"))
+        {
+            self.settle(
+                self.runtime().import_module.call((specifier.as_str(), *offset)).catch(self.ctx)?,
+            )?;
+        }
         let value = self.settle(self.start(code, imports, input).catch(self.ctx)?)?;
         let json = if value.is_number() || value.is_bool() || value.is_undefined() {
             self.ctx.json_stringify(value).catch(self.ctx)?

@@ -6,15 +6,13 @@ use turnbox_gate::need::Rollback;
 use turnbox_gate::{Permit, Result, clipped, fail};
 
 use crate::os;
-use crate::store::{
-    ChangeId, ChangeKind, Checkpoint, Object, Origin, Shadow, State, Tree, Trigger,
-};
+use crate::store::{ChangeId, ChangeKind, Checkpoint, Object, Shadow, State, Tree, Trigger};
 use crate::workspace::draft::Source;
 use crate::workspace::files::origin;
 use crate::workspace::resolve::LastLink;
 use crate::workspace::tree::Kind;
 use crate::workspace::write::Writer;
-use crate::workspace::{Workspace, path};
+use crate::workspace::{Undoable, Workspace, path};
 
 /// What to go back to.
 #[derive(Clone, Debug)]
@@ -26,8 +24,8 @@ pub enum Goal {
         /// Whether a file that has changed since is left as it is, and is no conflict.
         keeps_changed: bool,
     },
-    /// Without one change in the journal.
-    BeforeChange(ChangeId),
+    /// Without one change in the journal, or one run's.
+    BeforeChange(Undoable),
 }
 
 /// What a rollback does, or would do.
@@ -130,17 +128,17 @@ impl Workspace {
             Goal::BeforeLastTurn { keeps_changed } => {
                 self.undo_turn(permit, *keeps_changed, is_confirmed)
             }
-            Goal::BeforeChange(id) => self.undo_change(permit, *id),
+            Goal::BeforeChange(id) => self.undo_change(permit, id),
         }
     }
 
     /// As `workspace_undo`, and protected files are restored too.
-    fn undo_change(&self, permit: &Permit<Rollback>, id: ChangeId) -> Result<Preview> {
+    fn undo_change(&self, permit: &Permit<Rollback>, id: &Undoable) -> Result<Preview> {
         let lock = self.lock()?;
         let mut writer = Writer::restoring(self, permit);
         writer.undo(id)?;
         // It is the operator's, and no step of a turn.
-        let origin = Origin { undoes: Some(id), ..origin(permit) };
+        let origin = writer.origin();
         Ok(Preview { change_id: writer.commit(&lock, &origin)?, ..Preview::default() })
     }
 

@@ -33,6 +33,7 @@ section! {
     mcp_result: Size,
     logs: Size => log_bytes,
     call: Size => call_bytes,
+    store: Size => store_bytes,
     search_timeout: Time => search_timeout,
     document_timeout: Time => document_timeout,
     document_memory: Size => document_memory_bytes,

@@ -10,7 +10,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use turnbox_core::text::did_you_mean;
-use turnbox_gate::{Access, DockerSandbox, DoneWhen, Limits, NativeSandbox, SshSandbox, clipped};
+use turnbox_gate::{
+    Access, DockerSandbox, DoneWhen, Imports, Limits, NativeSandbox, SshSandbox, clipped,
+};
 
 use self::limits::LimitsSection;
 use self::units::Size;
@@ -53,6 +55,8 @@ pub struct Agent {
     pub ssh: Option<SshSandbox>,
     pub pass_env: Option<Vec<String>>,
     pub time_zone: Option<String>,
+    pub locale: Option<String>,
+    pub imports: Option<Imports>,
     pub repeated_commands: Option<Repeats>,
     pub outside_writes: Option<OutsideWrites>,
     pub surface: Option<Surface>,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
+use turnbox_core::store::Folders;
 use turnbox_gate::Limits;
 
 use super::units::Time;
@@ -156,7 +157,7 @@ impl Entry {
 
 impl Config {
     /// `file` is where this configuration was read from.
-    pub fn mounts(&self, file: &Path, limits: &Limits) -> Vec<Arc<dyn Mount>> {
+    pub fn mounts(&self, file: &Path, limits: &Limits, folders: &Folders) -> Vec<Arc<dyn Mount>> {
         let mount = |(Name(name), entry): (&Name, &Entry)| -> Arc<dyn Mount> {
             let server = Server::new(Settings {
                 name: name.clone(),
@@ -165,6 +166,7 @@ impl Config {
                 timeout: entry.0.timeout.map_or(limits.action_timeout, |Time(time)| time),
                 message_bytes: limits.call_bytes,
                 secrets: entry.secrets(),
+                shapes_file: folders.shapes(name),
             });
             let agents = self.agents.iter().flat_map(BTreeMap::values).flatten();
             let workspaces = agents

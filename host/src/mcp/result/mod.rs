@@ -3,6 +3,7 @@
 
 mod kept;
 mod pages;
+mod pictures;
 mod shorten;
 
 use rmcp::model::{CallToolResult, ContentBlock};
@@ -11,6 +12,7 @@ use serde_json::{Map, Value, json};
 use turnbox_gate::{Error, Result, clipped};
 
 use self::kept::Kept;
+pub(super) use self::pictures::take_pictures;
 use self::shorten::{json_length, shorten};
 use super::own_tools::READ_RESULT;
 use crate::json_rpc::EXTRA_CONTENT;
@@ -41,16 +43,24 @@ impl Results {
         tool: &str,
         input: Option<&str>,
         mut output: Value,
+        pictures: Vec<ContentBlock>,
     ) -> Result<CallToolResult> {
         let has_failed = tool == RUN_CODE && output["ok"] == false;
         if let Some(outcome) = output.as_object_mut().filter(|_| tool == RUN_CODE) {
             outcome.shift_remove("calls");
         }
-        // Another server's images and resources go on as they came.
-        if let Some(blocks) = self.blocks(&output) {
-            return Ok(CallToolResult::success(blocks));
+        let is_picture = |block: &Value| block["type"] == "image" && block["mimeType"].is_string();
+        if let Some(blocks) = output.as_array_mut() {
+            // What is left of one says whether it is shown.
+            for block in blocks.iter_mut().filter(|block| is_picture(block)) {
+                *block = json!({ "type": "text", "text": block["data"].take() });
+            }
         }
-        let media = take_media(&mut output);
+        // Another server's sounds and resources go on as they came.
+        if let Some(blocks) = self.blocks(&output, !pictures.is_empty()) {
+            return Ok(CallToolResult::success([blocks, pictures].concat()));
+        }
+        let media = [take_sounds(&mut output), pictures].concat();
         let mut text = as_text(tool, &output);
         if !self.has_room_for(&output, &text) {
             let fits = |output: &Value| self.has_room_for(output, &as_text(tool, output));
@@ -80,10 +90,10 @@ impl Results {
         text.len() <= self.room && json_length(text) + structured() <= self.room
     }
 
-    fn blocks(&self, output: &Value) -> Option<Vec<ContentBlock>> {
+    fn blocks(&self, output: &Value, has_pictures: bool) -> Option<Vec<ContentBlock>> {
         let blocks = Vec::<ContentBlock>::deserialize(output.is_array().then_some(output)?).ok()?;
-        let words: Vec<_> = blocks.iter().filter(|block| !is_media(block)).collect();
-        let is_plain = blocks.iter().all(|block| block.as_text().is_some());
+        let words: Vec<_> = blocks.iter().filter(|block| !is_sound(block)).collect();
+        let is_plain = !has_pictures && blocks.iter().all(|block| block.as_text().is_some());
         (!is_plain && json_length(&words) <= self.room).then_some(blocks)
     }
 
@@ -119,20 +129,20 @@ fn described(name: &str, value: &Value) -> String {
 }
 
 /// A client counts these apart from text.
-fn is_media(block: &ContentBlock) -> bool {
-    matches!(block, ContentBlock::Image(_) | ContentBlock::Audio(_))
+fn is_sound(block: &ContentBlock) -> bool {
+    matches!(block, ContentBlock::Audio(_))
 }
 
-fn take_media(output: &mut Value) -> Vec<ContentBlock> {
+fn take_sounds(output: &mut Value) -> Vec<ContentBlock> {
     let blocks = if output.is_array() { Some(output) } else { output.get_mut(EXTRA_CONTENT) };
-    let mut media = Vec::new();
+    let mut sounds = Vec::new();
     if let Some(Value::Array(blocks)) = blocks {
         blocks.retain(|block| {
-            let found = ContentBlock::deserialize(block).ok().filter(is_media);
-            found.map(|found| media.push(found)).is_none()
+            let found = ContentBlock::deserialize(block).ok().filter(is_sound);
+            found.map(|found| sounds.push(found)).is_none()
         });
     }
-    media
+    sounds
 }
 
 fn as_text(tool: &str, output: &Value) -> String {

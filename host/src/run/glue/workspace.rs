@@ -42,7 +42,7 @@ impl wit::Host for PluginRun {
             encoding: UNSTATED,
         }, |it| converted(it);
         write(path: String, content: wit::Content, expect: wit::Precondition) -> wit::Change =
-            Write { path, content: content.into(), expect: expect.into(), encoding: UNSTATED };
+            Write { path, content: content.into(), expect: expect.into(), encoding: UNSTATED, mode: None };
         write_json(path: String, json: String, expect: wit::Precondition) -> wit::Change =
             WriteJson { path, json, expect: expect.into(), encoding: UNSTATED };
         write_many(updates: Vec<wit::Update>) -> wit::Change =
@@ -104,6 +104,6 @@ convert! {
         wit::Precondition::Revision(revision) => Self::Revision(revision),
     };
     wit::Update => Update, |wit::Update { path, content, expect }| {
-        Self { path, content: content.map(Into::into), expect: expect.into(), encoding: UNSTATED }
+        Self { path, content: content.map(Into::into), expect: expect.into(), encoding: UNSTATED, mode: None }
     };
 }

@@ -44,6 +44,11 @@ impl Owner {
         Self { agent: agent.to_owned(), workspace: None }
     }
 
+    /// Whether no later turn can be it.
+    pub fn is_temporary(&self) -> bool {
+        self.workspace.as_ref().is_some_and(|it| it.starts_with(ONE_TURN))
+    }
+
     pub fn is_in(&self, chat: &Chat) -> bool {
         (chat.agent == self.agent || chat.creator.as_ref() == Some(&self.agent))
             && (self.agent != DEFAULT_AGENT || chat.workspace == self.workspace)

@@ -15,6 +15,7 @@ mod queue;
 mod records;
 mod repository;
 mod settings;
+mod stored;
 mod subscription;
 mod tasks;
 mod tokens;
@@ -48,8 +49,12 @@ use super::database::{Database, Layout};
 
 const LAYOUT: Layout = Layout {
     name: "ledger",
-    migrations: &[include_str!("ledger-1.sql"), include_str!("ledger-2.sql")],
-    loss: "chats, notes, tasks and pending wakes are then lost",
+    migrations: &[
+        include_str!("ledger-1.sql"),
+        include_str!("ledger-2.sql"),
+        include_str!("ledger-3.sql"),
+    ],
+    loss: "chats, notes, stored values, tasks and pending wakes are then lost",
 };
 
 pub(crate) type Clock = Box<dyn Fn() -> SystemTime + Send + Sync>;

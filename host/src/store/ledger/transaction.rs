@@ -17,7 +17,7 @@ pub(super) struct Transaction<'a> {
 }
 
 impl Transaction<'_> {
-    fn run<T>(
+    pub fn run<T>(
         &self,
         sql: &str,
         body: impl FnOnce(&mut rusqlite::Statement<'_>) -> rusqlite::Result<T>,

@@ -1,7 +1,7 @@
 import { collation } from "turnbox:native";
 import { Options, resolved } from "./options.js";
 
-const KNOWN = ["usage", "sensitivity", "ignorePunctuation", "numeric", "caseFirst"];
+const KNOWN = ["usage", "sensitivity", "ignorePunctuation", "numeric", "caseFirst", "collation"];
 
 export class Collator {
   #settings;
@@ -14,16 +14,19 @@ export class Collator {
    */
   constructor(locales, given) {
     const options = new Options("Intl.Collator", locales, given, KNOWN);
+    const numeric = options.get("numeric") === undefined ? undefined : Boolean(options.get("numeric"));
+    const caseFirst = options.choice("caseFirst", ["upper", "lower", "false"]);
+    const locale = options.localeWith({ co: options.get("collation"), kf: caseFirst, kn: numeric });
     this.#settings = {
+      locale: options.locale,
       usage: options.choice("usage", ["sort", "search"]) ?? "sort",
       sensitivity: options.choice("sensitivity", ["base", "accent", "case", "variant"]) ?? "variant",
       ignorePunctuation: Boolean(options.get("ignorePunctuation")),
-      collation: "default",
-      numeric: Boolean(options.get("numeric")),
-      caseFirst: options.choice("caseFirst", ["upper", "lower", "false"]) ?? "false",
+      collation: /-co-(\w+)/.exec(locale)?.[1] ?? "default",
+      numeric: /-kn\b(?!-false)/.test(locale),
+      caseFirst: /-kf-(\w+)/.exec(locale)?.[1] ?? "false",
     };
-    const { sensitivity, caseFirst, numeric, ignorePunctuation } = this.#settings;
-    const compare = collation.comparer(sensitivity, caseFirst, numeric, ignorePunctuation);
+    const compare = collation.comparer(locale, this.#settings.sensitivity, this.#settings.ignorePunctuation);
     this.#compare = (a, b) => compare(String(a).toWellFormed(), String(b).toWellFormed());
   }
 

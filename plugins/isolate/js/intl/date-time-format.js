@@ -1,75 +1,32 @@
 import { system } from "turnbox:native";
-import { Options, joinParts, part, resolved } from "./options.js";
-import { zoneName } from "./zone-names.js";
+import { ZONE_FIELDS, lettersOf, patternOfFields, patternOfStyles } from "./date-pattern.js";
+import { NumberFormat } from "./number-format.js";
+import { Options, icu, joinParts, resolved } from "./options.js";
 
+/** @import { Fields } from "./date-pattern.js" */
 /** @import { Part } from "./options.js" */
-/** @typedef {Record<string, string | undefined>} Fields */
-
-const MONTHS = "January February March April May June July August September October November December".split(" ");
-const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
 
 const NUMERIC = ["numeric", "2-digit"];
 const NAMED = ["long", "short", "narrow"];
+const STYLES = ["full", "long", "medium", "short"];
 
 const DATE_FIELDS = { weekday: NAMED, year: NUMERIC, month: [...NUMERIC, ...NAMED], day: NUMERIC };
 const TIME_FIELDS = { hour: NUMERIC, minute: NUMERIC, second: NUMERIC, fractionalSecondDigits: ["1", "2", "3"] };
-const FIELDS = { ...DATE_FIELDS, ...TIME_FIELDS, timeZoneName: ["short", "long"] };
+const FIELDS = { era: NAMED, ...DATE_FIELDS, ...TIME_FIELDS, timeZoneName: Object.keys(ZONE_FIELDS) };
 
 const KNOWN = [
   ...Object.keys(FIELDS),
   ...["dateStyle", "timeStyle", "hour12", "hourCycle", "timeZone", "calendar", "numberingSystem"],
 ];
 
-/** @type {Record<string, Fields>} */
-const DATE_STYLES = {
-  full: { weekday: "long", year: "numeric", month: "long", day: "numeric" },
-  long: { year: "numeric", month: "long", day: "numeric" },
-  medium: { year: "numeric", month: "short", day: "numeric" },
-  short: { year: "2-digit", month: "numeric", day: "numeric" },
-};
-
-/** @type {Record<string, Fields>} */
-const TIME_STYLES = {
-  full: { hour: "numeric", minute: "2-digit", second: "2-digit", timeZoneName: "long" },
-  long: { hour: "numeric", minute: "2-digit", second: "2-digit", timeZoneName: "short" },
-  medium: { hour: "numeric", minute: "2-digit", second: "2-digit" },
-  short: { hour: "numeric", minute: "2-digit" },
-};
-
-/**
- * For each set of fields, en-US's pattern with the month in digits, and with its name if that
- * differs. Other sets have no customary form, and are refused.
- *
- * @type {Record<string, string[] | undefined>}
- */
-const PATTERNS = {
-  "": [""],
-  weekday: ["weekday"],
-  year: ["year"],
-  month: ["month"],
-  day: ["day"],
-  "weekday day": ["day weekday"],
-  "year month": ["month/year", "month year"],
-  "month day": ["month/day", "month day"],
-  "weekday month day": ["weekday, month/day", "weekday, month day"],
-  "year month day": ["month/day/year", "month day, year"],
-  "weekday year month day": ["weekday, month/day/year", "weekday, month day, year"],
-  hour: ["hour"],
-  minute: ["minute"],
-  second: ["second"],
-  "hour minute": ["hour:minute"],
-  "minute second": ["minute:second"],
-  "hour minute second": ["hour:minute:second"],
-  "second fractionalSecondDigits": ["second.fractionalSecond"],
-  "minute second fractionalSecondDigits": ["minute:second.fractionalSecond"],
-  "hour minute second fractionalSecondDigits": ["hour:minute:second.fractionalSecond"],
-};
+/** @type {Record<string, string | undefined>} */
+const HOUR_CYCLES = { K: "h11", h: "h12", H: "h23" };
 
 /**
  * @param {Fields} fields
  * @param {object} group
  */
-const chosen = (fields, group) => Object.keys(group).filter((name) => fields[name] !== undefined);
+const hasAny = (fields, group) => Object.keys(group).some((name) => fields[name] !== undefined);
 
 /**
  * @param {Options} options
@@ -80,83 +37,49 @@ function fieldsOf(options, method) {
   const fields = Object.fromEntries(
     Object.entries(FIELDS).map(([name, values]) => [name, options.choice(name, values)]),
   );
-  const dateStyle = options.choice("dateStyle", Object.keys(DATE_STYLES));
-  const timeStyle = options.choice("timeStyle", Object.keys(TIME_STYLES));
+  const [dateStyle, timeStyle] = [options.choice("dateStyle", STYLES), options.choice("timeStyle", STYLES)];
   if (dateStyle || timeStyle) {
-    if (chosen(fields, FIELDS).length > 0 || (dateStyle && method === "time") || (timeStyle && method === "date")) {
+    if (hasAny(fields, FIELDS) || (dateStyle && method === "time") || (timeStyle && method === "date")) {
       throw new TypeError("dateStyle and timeStyle cannot be combined with single fields, or used for the other half.");
     }
-    return { ...(dateStyle && DATE_STYLES[dateStyle]), ...(timeStyle && TIME_STYLES[timeStyle]) };
+    return { dateStyle, timeStyle };
   }
-  const hasDate = chosen(fields, DATE_FIELDS).length > 0;
-  const hasTime = chosen(fields, TIME_FIELDS).length > 0;
+  if ((fields.hour && fields.second && !fields.minute) || (fields.fractionalSecondDigits && !fields.second)) {
+    throw options.unsupported("those fields alone", "fields that are next to each other");
+  }
+  const [hasDate, hasTime] = [hasAny(fields, DATE_FIELDS), hasAny(fields, TIME_FIELDS)];
   if (method === "date" ? hasDate : method === "time" ? hasTime : hasDate || hasTime) return fields;
   return {
     ...fields,
     ...(method !== "time" && { year: "numeric", month: "numeric", day: "numeric" }),
-    ...((method === "time" || method === "all") && TIME_STYLES.medium),
+    ...((method === "time" || method === "all") && { hour: "numeric", minute: "numeric", second: "numeric" }),
   };
 }
 
 /**
  * @param {Options} options
- * @param {Fields} fields
- * @param {boolean} hasDayPeriod
+ * @returns {{ name: string, offset?: number }} The offset of a zone such as `+05:30`, in milliseconds.
  */
-function patternOf(options, fields, hasDayPeriod) {
-  const [date, clock] = [DATE_FIELDS, TIME_FIELDS].map((group) => {
-    const names = chosen(fields, group);
-    const forms = PATTERNS[names.join(" ")];
-    if (!forms) throw options.unsupported(`showing only ${names.join(" and ")}`, "fields that are next to each other");
-    return NAMED.includes(fields.month ?? "") ? forms[forms.length - 1] : forms[0];
-  });
-  const time = [clock, fields.hour && hasDayPeriod && "dayPeriod", fields.timeZoneName && "timeZoneName"];
-  const between = fields.month === "long" ? " at " : date === "weekday" && fields.hour ? " " : ", ";
-  return [date, time.filter(Boolean).join(" ")].filter(Boolean).join(between);
+function zoneOf(options) {
+  const given = options.get("timeZone")?.toString().toWellFormed();
+  const [, sign, hours, minutes = "00"] = /^([+-])([01]\d|2[0-3])(?::?([0-5]\d))?$/.exec(given ?? "") ?? [];
+  if (sign) {
+    return { name: `${sign}${hours}:${minutes}`, offset: Number(`${sign}60000`) * (+hours * 60 + +minutes) };
+  }
+  const name = system.call("zoneNames", given, 0)?.[0];
+  if (!name) throw options.unsupported(`the time zone "${given}"`, 'an IANA name, such as "Europe/Paris"');
+  return { name };
 }
 
-/**
- * @param {string} name
- * @param {string} form
- */
-const named = (name, form) => name.slice(0, form === "long" ? undefined : form === "short" ? 3 : 1);
-
-/**
- * @param {number} value
- * @param {unknown} isTwoDigits
- */
-const digits = (value, isTwoDigits) => (isTwoDigits ? String(value % 100).padStart(2, "0") : String(value));
-
-/** @type {Record<string, (date: Date, fields: Fields, hourCycle: string) => string>} */
-const WRITERS = {
-  weekday: (date, { weekday = "" }) => named(WEEKDAYS[date.getUTCDay()], weekday),
-  // There is no year 0: the year before 1 is 1 BC.
-  year: (date, { year }) => digits(Math.max(date.getUTCFullYear(), 1 - date.getUTCFullYear()), year === "2-digit"),
-  month: (date, { month = "" }) =>
-    NAMED.includes(month)
-      ? named(MONTHS[date.getUTCMonth()], month)
-      : digits(date.getUTCMonth() + 1, month === "2-digit"),
-  day: (date, { day }) => digits(date.getUTCDate(), day === "2-digit"),
-  hour(date, { hour }, hourCycle) {
-    const hours = date.getUTCHours();
-    const shown = { h11: hours % 12, h12: hours % 12 || 12, h24: hours || 24 }[hourCycle] ?? hours;
-    return digits(shown, hour === "2-digit" || hourCycle.startsWith("h2"));
-  },
-  minute: (date, { hour, second }) => digits(date.getUTCMinutes(), hour ?? second),
-  second: (date, { minute }) => digits(date.getUTCSeconds(), minute),
-  fractionalSecond: (date, { fractionalSecondDigits }) =>
-    String(date.getUTCMilliseconds()).padStart(3, "0").slice(0, Number(fractionalSecondDigits)),
-  dayPeriod: (date) => (date.getUTCHours() < 12 ? "AM" : "PM"),
-};
-
-const FIELD_NAME = new RegExp(`\\b(${Object.keys(WRITERS).join("|")}|timeZoneName)\\b`);
-
 export class DateTimeFormat {
+  #shownLocale;
+  #locale;
   #fields;
-  #hourCycle;
   #pattern;
-  /** Undefined for the turn's own. */
   #zone;
+  #isOwnZone;
+  /** ICU4X lacks this cycle, which differs only at midnight. */
+  #isTo24;
 
   /**
    * @param {unknown} [locales]
@@ -165,17 +88,26 @@ export class DateTimeFormat {
    */
   constructor(locales, given, method) {
     const options = new Options("Intl.DateTimeFormat", locales, given, KNOWN);
-    options.choice("calendar", ["gregory"]);
-    this.#zone = options.get("timeZone")?.toString();
-    if (this.#zone !== undefined && !system.call("zoneNames", this.#zone, 0)) {
-      throw options.unsupported(`the time zone "${this.#zone}"`, 'an IANA name, such as "Europe/Paris"');
-    }
-
     const hour12 = options.get("hour12");
-    const hourCycle = options.choice("hourCycle", ["h11", "h12", "h23", "h24"]) ?? "h12";
-    this.#hourCycle = hour12 === undefined ? hourCycle : hour12 ? "h12" : "h23";
+    const asked = options.choice("hourCycle", ["h11", "h12", "h23", "h24"]);
+    const cycle = hour12 === undefined ? asked : hour12 ? "c12" : "h23";
+    this.#isTo24 = cycle === "h24";
+    this.#shownLocale = options.locale;
+    this.#locale = options.localeWith({
+      ca: options.get("calendar"),
+      hc: this.#isTo24 ? "h23" : cycle,
+      nu: options.get("numberingSystem"),
+    });
+    this.#zone = zoneOf(options);
+    this.#isOwnZone = options.get("timeZone") === undefined;
     this.#fields = fieldsOf(options, method);
-    this.#pattern = patternOf(options, this.#fields, this.#hourCycle.startsWith("h1")).split(FIELD_NAME);
+    const { dateStyle, timeStyle } = this.#fields;
+    const pattern =
+      dateStyle || timeStyle
+        ? patternOfStyles(this.#locale, dateStyle, timeStyle)
+        : patternOfFields(this.#locale, this.#fields);
+    // As in Node, the narrow space before AM is a plain one.
+    this.#pattern = pattern.replaceAll("\u202f", " ");
   }
 
   /** @returns {(value?: unknown) => string} */
@@ -190,18 +122,42 @@ export class DateTimeFormat {
   formatToParts(value = Date.now()) {
     const time = new Date(Number(value)).getTime();
     if (Number.isNaN(time)) throw new RangeError("Invalid time value");
-    const wall = new Date(time + system.call("zoneOffset", this.#zone, time));
-    /** @param {string} field */
-    const write = (field) =>
-      WRITERS[field]?.(wall, this.#fields, this.#hourCycle) ??
-      zoneName(this.#zone, time, this.#fields.timeZoneName === "long");
-    const parts = this.#pattern.map((piece, index) => (index % 2 ? part(piece, write(piece)) : part("literal", piece)));
-    return parts.filter((piece) => piece.value !== "");
+    const { name, offset = system.call("zoneOffset", this.#isOwnZone ? undefined : name, time) } = this.#zone;
+    /** @type {Part[]} */
+    const parts = icu("date", this.#locale, this.#pattern, time, offset, name);
+    if (!this.#isTo24 && !this.#fields.fractionalSecondDigits && offset !== 0) return parts;
+    return parts.flatMap((part) => this.#refined(part, new Date(time + offset)));
+  }
+
+  /**
+   * @param {Part} part
+   * @param {Date} wall
+   * @returns {Part[]}
+   */
+  #refined(part, wall) {
+    if (part.type === "hour" && this.#isTo24 && wall.getUTCHours() === 0) {
+      return [{ ...part, value: new NumberFormat(this.#locale).format(24) }];
+    }
+    // Asked for a zone's name, Node has GMT alone.
+    if (part.type === "timeZoneName" && !this.#fields.timeZoneName?.endsWith("Offset")) {
+      return [{ ...part, value: part.value.replace(/\+0(0:00)?$/, "") }];
+    }
+    const places = this.#fields.fractionalSecondDigits;
+    if (part.type !== "second" || !places) return [part];
+    const digits = { minimumFractionDigits: places, maximumFractionDigits: places, roundingMode: "trunc" };
+    const [, point, fraction] = new NumberFormat(this.#locale, digits).formatToParts(wall.getUTCMilliseconds() / 1000);
+    return [part, { ...point, type: "literal" }, { ...fraction, type: "fractionalSecond" }];
   }
 
   resolvedOptions() {
-    const clock = this.#fields.hour && { hourCycle: this.#hourCycle, hour12: this.#hourCycle.startsWith("h1") };
-    const timeZone = system.call("zoneNames", this.#zone, 0)?.[0];
-    return resolved({ calendar: "gregory", numberingSystem: "latn", timeZone, ...clock, ...this.#fields });
+    const hourCycle = HOUR_CYCLES[/[KhH]/.exec(lettersOf(this.#pattern))?.[0] ?? ""];
+    return resolved({
+      locale: this.#shownLocale,
+      calendar: icu("calendar", this.#locale),
+      numberingSystem: new NumberFormat(this.#locale).resolvedOptions().numberingSystem,
+      timeZone: this.#zone.name,
+      ...(hourCycle && { hourCycle: this.#isTo24 ? "h24" : hourCycle, hour12: hourCycle !== "h23" }),
+      ...this.#fields,
+    });
   }
 }

@@ -1,9 +1,10 @@
-// Intl for en-US, and the locale-aware methods of the built-in types.
+// Intl, and the locale-aware methods of the built-in types.
 
 import { Collator } from "./collator.js";
 import { DateTimeFormat } from "./date-time-format.js";
 import { NumberFormat } from "./number-format.js";
-import { Options, supportedLocalesOf } from "./options.js";
+import { chooseLocale, getCanonicalLocales, icu, supportedLocalesOf } from "./options.js";
+import { ListFormat, PluralRules, RelativeTimeFormat, Segmenter } from "./words.js";
 
 /** @typedef {Record<string, unknown>} Given */
 
@@ -20,7 +21,12 @@ function callable(Type) {
 export const Intl = {
   Collator: callable(Collator),
   DateTimeFormat: callable(DateTimeFormat),
+  ListFormat: callable(ListFormat),
   NumberFormat: callable(NumberFormat),
+  PluralRules: callable(PluralRules),
+  RelativeTimeFormat: callable(RelativeTimeFormat),
+  Segmenter: callable(Segmenter),
+  getCanonicalLocales,
 };
 
 /**
@@ -31,12 +37,11 @@ export const Intl = {
  * @returns {typeof make}
  */
 function keepingLast(make) {
-  const usual = make(undefined, undefined);
-  let last = { key: "", made: usual };
+  /** @type {{ key: string, made: T } | undefined} */
+  let last;
   return (locales, given) => {
-    if (locales === undefined && given === undefined) return usual;
-    const key = JSON.stringify([locales, given]);
-    if (key !== last.key) last = { key, made: make(locales, given) };
+    const key = locales === undefined && given === undefined ? "" : JSON.stringify([locales, given]);
+    if (key !== last?.key) last = { key, made: make(locales, given) };
     return last.made;
   };
 }
@@ -64,8 +69,10 @@ export function installLocaleMethods() {
   );
   for (const name of /** @type {const} */ (["LowerCase", "UpperCase"])) {
     define(String.prototype, `toLocale${name}`, (self, locales) => {
-      new Options(`toLocale${name}`, locales, undefined, []);
-      return String(self)[`to${name}`]();
+      const [text, locale] = [String(self), chooseLocale(locales)];
+      // Only these languages have rules of their own.
+      const isSpecial = /^(az|el|lt|tr)\b/.test(locale);
+      return isSpecial ? icu("changeCase", locale, text.toWellFormed(), name === "UpperCase") : text[`to${name}`]();
     });
   }
 

@@ -1,13 +1,50 @@
 // Reads the locale and options of an Intl constructor. What is not supported throws, since
 // ignoring it would give text that looks right and is not.
 
-export const LOCALE = "en-US";
+import { collation, system } from "turnbox:native";
 
-/** @param {unknown} tag `default` and `und` are common ways to ask for no locale in particular. */
-const isSupported = (tag) => /^(en|en-us|default|und)$/i.test(String(tag));
+/** @typedef {Record<string, unknown>} Given */
+/** @typedef {{ type: string, value: string }} Part */
+
+/**
+ * Calls ICU4X, which is compiled the first time that a script needs it.
+ *
+ * @param {string} name
+ * @param {unknown[]} given
+ */
+export function icu(name, ...given) {
+  try {
+    return system.compute("intl", `intl.${name}`, ...given);
+  } catch (error) {
+    throw new RangeError(/** @type {Error} */ (error).message, { cause: error });
+  }
+}
 
 /** @param {unknown} locales */
-export const supportedLocalesOf = (locales) => [locales ?? []].flat().filter(isSupported);
+export function getCanonicalLocales(locales) {
+  const tags = [locales ?? []].flat().map((given) => {
+    const tag = collation.locale(String(given).toWellFormed());
+    if (tag === undefined) throw new RangeError(`"${given}" is no locale. Give a tag such as "de" or "en-GB".`);
+    return tag;
+  });
+  return [...new Set(tags)];
+}
+
+/** @param {unknown} locales `default` is a common way to ask for none in particular. */
+export const supportedLocalesOf = (locales) =>
+  getCanonicalLocales([locales ?? []].flat().filter((tag) => tag !== "default")).filter(
+    (tag) => /^en\b/.test(tag) || icu("isKnown", tag),
+  );
+
+/** @type {string | undefined} */
+let turnsLocale;
+
+/**
+ * The first of `locales` that there is data for, or else the turn's own.
+ *
+ * @param {unknown} locales
+ */
+export const chooseLocale = (locales) => supportedLocalesOf(locales)[0] ?? (turnsLocale ??= system.call("locale"));
 
 export class Options {
   #owner;
@@ -16,20 +53,18 @@ export class Options {
   /**
    * @param {string} owner
    * @param {unknown} locales
-   * @param {Record<string, unknown> | undefined} given
+   * @param {Given | undefined} given
    * @param {string[]} known
    */
   constructor(owner, locales, given, known) {
     this.#owner = owner;
     this.#given = given ?? {};
-    const [locale = LOCALE] = [locales ?? []].flat();
-    if (!isSupported(locale)) throw this.unsupported(`the locale "${locale}"`, `"${LOCALE}"`);
+    this.locale = chooseLocale(locales);
     for (const [name, value] of Object.entries(this.#given)) {
-      if (value !== undefined && name !== "localeMatcher" && !known.includes(name)) {
+      if (value !== undefined && !/^(locale|format)Matcher$/.test(name) && !known.includes(name)) {
         throw this.unsupported(`the option \`${name}\``, known.join(", "));
       }
     }
-    this.choice("numberingSystem", ["latn"]);
   }
 
   /**
@@ -43,6 +78,19 @@ export class Options {
   /** @param {string} name */
   get(name) {
     return this.#given[name];
+  }
+
+  /**
+   * The locale with Unicode extensions, such as `nu` for `numberingSystem`. Those that are undefined stay as they are.
+   *
+   * @param {Given} keywords
+   */
+  localeWith(keywords) {
+    const given = Object.entries(keywords).filter(([, value]) => value !== undefined);
+    if (given.length === 0) return this.locale;
+    // Of a key that is there twice, the first counts.
+    const [base, own] = this.locale.split("-u-");
+    return getCanonicalLocales([base, "u", ...given.flat(), own ?? []].flat().join("-"))[0];
   }
 
   /**
@@ -70,18 +118,9 @@ export class Options {
   }
 }
 
-/** @typedef {{ type: string, value: string }} Part */
-
-/**
- * @param {string} type
- * @param {string} value
- * @returns {Part}
- */
-export const part = (type, value) => ({ type, value });
-
 /** @param {Part[]} parts */
 export const joinParts = (parts) => parts.map(({ value }) => value).join("");
 
-/** @param {Record<string, unknown>} settings */
+/** @param {Given} settings */
 export const resolved = (settings) =>
-  Object.fromEntries(Object.entries({ locale: LOCALE, ...settings }).filter(([, value]) => value !== undefined));
+  Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));

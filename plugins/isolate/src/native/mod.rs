@@ -13,6 +13,8 @@ macro_rules! functions {
 mod call;
 mod collation;
 mod convert;
+mod decode;
+mod encode;
 mod json;
 mod system;
 mod text;
@@ -21,7 +23,7 @@ mod url;
 use rquickjs::module::{Declarations, Exports, ModuleDef};
 use rquickjs::{Ctx, Object, Result};
 
-pub use self::call::COMMON_KEYS;
+pub use self::decode::COMMON_KEYS;
 pub use self::json::Json;
 pub use self::system::{has_calls, pending_timers};
 
@@ -29,8 +31,9 @@ pub const NAME: &str = "turnbox:native";
 
 type Build = for<'js> fn(&Ctx<'js>) -> Result<Object<'js>>;
 
-const EXPORTS: [(&str, Build); 4] = [
+const EXPORTS: [(&str, Build); 5] = [
     ("collation", collation::object),
+    ("modules", crate::modules::object),
     ("system", system::object),
     ("text", text::object),
     ("url", url::object),

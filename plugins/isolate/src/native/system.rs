@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use rquickjs::function::Rest;
 use rquickjs::{Ctx, IntoJs, Object, Result};
 
-use super::call::{call, now_in_microseconds};
+use super::call::{call, compute, now_in_microseconds};
 use super::convert::Bytes;
 use crate::bindings::turnbox::host::isolate::{self as host, Level};
 use crate::engine;
@@ -29,7 +29,9 @@ pub fn has_calls() -> bool {
 pub fn object<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
     functions!(ctx, {
         "call" => call,
+        "compute" => compute,
         "log" => |level: String, text: String| host::log(level_named(&level), &text),
+        "show" => |media_type: String, Bytes(data)| host::show(&media_type, &data).err(),
         "noteTimers" => |count| TIMERS.set(count),
         "noteCalls" => |count| CALLS.set(count),
         "random" => random,

@@ -9,8 +9,9 @@ mod absent;
 mod calls;
 mod edits;
 mod fence;
+mod imports;
 mod lowering;
-mod modules;
+mod module;
 mod position;
 mod result;
 #[cfg(test)]
@@ -24,7 +25,8 @@ use oxc_span::SourceType;
 
 pub use crate::calls::Call;
 use crate::edits::{Edits, SourceMap};
-pub use crate::modules::Import;
+pub use crate::imports::Import;
+pub use crate::module::Module;
 pub use crate::position::Position;
 use crate::typescript::Dialect;
 
@@ -59,7 +61,7 @@ impl<'s> Script<'s> {
         let text = fence::unwrap(source);
         let allocator = Allocator::default();
         let (program, mut edits) = parse_either(&allocator, &text)?;
-        let found = modules::hoist(&program, &mut edits)?;
+        let found = imports::hoist(&program, &mut edits)?;
         absent::guard(&program, &mut edits);
         let uncalled = result::provide(&program, found.default_export, &mut edits);
         let is_static = |rest: &str| {

@@ -1,0 +1,75 @@
+//! The modules that a script imports from its workspace. They cost no call.
+
+use std::collections::HashSet;
+
+use turnbox_gate::need::ReadFiles;
+use turnbox_gate::{Attempt, Imports, Permit, Result, fail, size};
+
+use super::answer::OneCall;
+use crate::workspace::{Files, Label};
+
+const MAX_MODULES: usize = 10_000;
+
+#[derive(Default)]
+pub(super) struct Modules {
+    /// The script's own path, if it has one.
+    pub script: Option<String>,
+    permit: Option<Permit<ReadFiles>>,
+    /// Only these can be read.
+    found: HashSet<String>,
+    bytes_read: usize,
+}
+
+impl OneCall<'_> {
+    fn import_permit(&mut self) -> Result<Permit<ReadFiles>> {
+        if self.run.script.is_none()
+            || self.run.gate.authority().grant.imports != Imports::Workspace
+        {
+            fail!(
+                ImportRefused,
+                "a script can only `import` \"@arg/sdk\" and its subpaths, unless the operator allows the \
+                 workspace's modules and packages with `--imports workspace`."
+            );
+        }
+        let permit = match self.run.modules.permit.take() {
+            Some(permit) => permit,
+            None => self.run.gate.permit_code(Attempt::new("import", ""))?,
+        };
+        Ok(self.run.modules.permit.insert(permit).clone())
+    }
+
+    pub async fn find_module(
+        &mut self,
+        specifier: String,
+        importer: Option<String>,
+        is_require: bool,
+    ) -> Result<String> {
+        let (permit, modules) = (self.import_permit()?, &mut self.run.modules);
+        let importer = importer.or(modules.script.clone()).unwrap_or_default();
+        let path = Files::required(self.files.as_ref())?
+            .find_module(permit, specifier, importer, is_require)
+            .await?;
+        if modules.found.len() == MAX_MODULES && !modules.found.contains(&path) {
+            fail!(TooLarge, "A run can import {MAX_MODULES} modules. Import a bundle of them.");
+        }
+        modules.found.insert(path.clone());
+        Ok(path)
+    }
+
+    pub async fn read_module(&mut self, path: String) -> Result<String> {
+        let (permit, limit, modules) =
+            (self.import_permit()?, self.run.call_bytes, &mut self.run.modules);
+        if !modules.found.contains(&path) {
+            fail!(BadRequest, "A module must be found before it is read.");
+        }
+        let files = Files::required(self.files.as_ref())?;
+        let source = files
+            .read_one(permit, path, |reader, path| reader.text(path, &Label::default()))
+            .await?;
+        modules.bytes_read += source.len();
+        if modules.bytes_read > limit {
+            fail!(TooLarge, "A run can import {} of modules. Import less.", size(limit));
+        }
+        Ok(source)
+    }
+}

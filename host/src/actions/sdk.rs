@@ -1,0 +1,82 @@
+//! The SDK's modules, as its declarations describe them, for a model that searches.
+
+use std::sync::LazyLock;
+
+pub(crate) const DECLARATIONS: &str =
+    concat!(include_str!("../../sdk/api.d.ts"), "\n", include_str!("../../sdk/formats.d.ts"));
+
+pub(crate) struct SdkModule {
+    pub name: &'static str,
+    /// With those of the types that it names.
+    pub declarations: String,
+    /// What a search looks in: its comment, and its members' names.
+    pub summary: String,
+}
+
+/// One `export` of the declarations, with the comment above it.
+struct Export {
+    kind: &'static str,
+    name: &'static str,
+    text: String,
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+/// The files are as Prettier leaves them, so an export starts two spaces in.
+fn exports() -> Vec<Export> {
+    let (mut all, mut comment) = (Vec::<Export>::new(), String::new());
+    for line in DECLARATIONS.lines().filter_map(|line| line.strip_prefix("  ")) {
+        match (line.strip_prefix("export ").map(words), all.last_mut()) {
+            (Some(mut words), _) => {
+                let (kind, name) = words.next().zip(words.next()).unwrap_or_default();
+                all.push(Export { kind, name, text: std::mem::take(&mut comment) + line + "\n" });
+            }
+            (_, _) if line.starts_with("/**") || line.starts_with(" *") => {
+                comment += &format!("{line}\n")
+            }
+            (_, Some(last)) => last.text += &format!("{line}\n"),
+            (_, None) => {}
+        }
+    }
+    all
+}
+
+fn module(own: &Export, all: &[Export]) -> SdkModule {
+    let mut needed = vec![own];
+    for index in 0.. {
+        let Some(&export) = needed.get(index) else { break };
+        let code = export.text.lines().filter(|line| !line.trim_start().starts_with(['/', '*']));
+        for word in code.flat_map(words) {
+            // The codes are many, and an error says its own.
+            let is_new = word != "ErrorCode" && needed.iter().all(|it| it.name != word);
+            needed.extend(all.iter().find(|it| is_new && it.kind != "const" && it.name == word));
+        }
+    }
+    let comment = own.text.split("export const").next().unwrap_or_default();
+    let members = own
+        .text
+        .lines()
+        .filter_map(|line| line.strip_prefix("  "))
+        .filter(|it| it.starts_with(char::is_lowercase));
+    let members: Vec<_> = members.filter_map(|line| words(line).next()).collect();
+    let import = format!("// In run_code: import {{ {} }} from \"@arg/sdk\";\n", own.name);
+    SdkModule {
+        name: own.name,
+        declarations: needed.iter().fold(import, |all, export| all + &export.text),
+        summary: format!("{comment} {}", members.join(" ")),
+    }
+}
+
+pub(crate) static MODULES: LazyLock<Vec<SdkModule>> = LazyLock::new(|| {
+    let all = exports();
+    let offered = all.iter().filter(|it| it.kind == "const" && !it.text.contains(": Unsupported"));
+    offered.map(|export| module(export, &all)).collect()
+});
+
+/// By a name such as `csv`, `csv.parse` or `@arg/sdk/csv`.
+pub(crate) fn find(name: &str) -> Option<&'static SdkModule> {
+    let name = name.trim_start_matches("@arg/sdk/").split('.').next()?;
+    MODULES.iter().find(|module| module.name == name)
+}

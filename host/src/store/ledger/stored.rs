@@ -1,0 +1,81 @@
+//! The values that an agent's scripts keep between runs. They have the same owner as its notes.
+
+use std::sync::Arc;
+
+use rusqlite::{OptionalExtension, params};
+use turnbox_gate::{Result, fail, size};
+
+use super::accounts::Owner;
+use super::{Actor, Ledger};
+
+/// What a row counts for besides its key and value, so that the quota bounds their number too.
+const ROW_BYTES: usize = 128;
+/// No later turn can reach those of a turn that has neither an agent nor a workspace.
+const TEMPORARY_MS: i64 = 24 * 60 * 60 * 1000;
+
+const OWN: &str = "FROM stored WHERE agent = ?1 AND workspace = ?2";
+
+fn columns(owner: Option<Owner>) -> (String, String) {
+    owner.map(|it| (it.agent, it.workspace.unwrap_or_default())).unwrap_or_default()
+}
+
+impl Ledger {
+    /// As JSON.
+    pub async fn stored(&self, actor: &Arc<Actor>, key: String) -> Result<Option<String>> {
+        self.read_as(Some(actor), move |sql, owner| {
+            let (agent, workspace) = columns(owner);
+            sql.run(&format!("SELECT value {OWN} AND key = ?3"), |query| {
+                query.query_row([agent, workspace, key], |row| row.get(0)).optional()
+            })
+        })
+        .await
+    }
+
+    pub async fn stored_keys(&self, actor: &Arc<Actor>, prefix: String) -> Result<Vec<String>> {
+        self.read_as(Some(actor), move |sql, owner| {
+            let (agent, workspace) = columns(owner);
+            sql.run(
+                &format!("SELECT key {OWN} AND (?3 = '' OR instr(key, ?3) = 1) ORDER BY key"),
+                |query| query.query_map([agent, workspace, prefix], |row| row.get(0))?.collect(),
+            )
+        })
+        .await
+    }
+
+    /// With no value it deletes the key. Gives whether the key had one.
+    pub async fn set_stored(
+        &self,
+        actor: &Arc<Actor>,
+        key: String,
+        json: Option<String>,
+    ) -> Result<bool> {
+        self.write_as(actor, move |sql, actor| {
+            let owner = sql.owner(actor)?;
+            let expires = owner.is_temporary().then_some(sql.now + TEMPORARY_MS);
+            let (agent, workspace) = columns(Some(owner));
+            sql.run("DELETE FROM stored WHERE expires_ms < ?", |it| it.execute([sql.now]))?;
+            let had = sql.run(&format!("DELETE {OWN} AND key = ?3"), |it| it.execute([&agent, &workspace, &key]))?;
+            let Some(json) = json else { return Ok(had > 0) };
+
+            let others: i64 = sql.run(&format!("SELECT coalesce(sum(bytes), 0) {OWN}"), |query| {
+                query.query_row([&agent, &workspace], |row| row.get(0))
+            })?;
+            let (bytes, quota) = (key.len() + json.len() + ROW_BYTES, sql.limits.store_bytes);
+            if others.unsigned_abs() + bytes as u64 > quota {
+                fail!(
+                    TooLarge,
+                    "An agent's store holds {}. Its other keys take {}, and this would take {}, so it was not set. \
+                     Delete some, or keep it in a file.",
+                    size(quota),
+                    size(others.unsigned_abs()),
+                    size(bytes)
+                );
+            }
+            sql.run("INSERT INTO stored VALUES (?, ?, ?, ?, ?, ?)", |it| {
+                it.execute(params![agent, workspace, key, bytes as i64, expires, json])
+            })?;
+            Ok(had > 0)
+        })
+        .await
+    }
+}
