@@ -1,6 +1,6 @@
 //! Everything in `examples/` runs, and does what it says.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::sandbox::{BINARY, Printed, Sandbox, repository};
 
@@ -56,7 +56,50 @@ fn the_link_checker_finds_broken_links_and_our_docs_have_none() {
             .json()
     };
     assert_eq!(check("."), json!(["d/a b.md:2: x.md"]));
-    assert_eq!(check(repository().to_str().unwrap()), json!([]));
+    // Other people's licences are quoted as they are.
+    let broken = check(repository().to_str().unwrap());
+    let ours = |link: &&Value| !link.as_str().unwrap().contains("/NOTICES.md:");
+    assert_eq!(broken.as_array().unwrap().iter().find(ours), None);
+}
+
+#[test]
+fn the_reconciliation_finds_what_is_in_one_file_or_differs() {
+    let sandbox = Sandbox::new()
+        .with([("bank.csv", "reference;amount\r\nA;10.10\r\nA;0.20\r\nB ;5\r\n7;1\r\n")]);
+    sandbox.value("fs.write('books.xlsx', xlsx.write([{ rows: [['amount', 'reference'], [10.3, 'A'], [7, 'B'], [1, 7], [9, 'C']] }]))");
+    let input = r#"{"bank": "bank.csv", "books": "books.xlsx"}"#;
+    sandbox.turnbox(&["run", &example("reconcile.ts"), "--input", input]).success();
+    assert_eq!(
+        sandbox.value("xlsx.read(await fs.readBytes('differences.xlsx'))[0].rows.slice(1)"),
+        json!([["C", null, 9, -9], ["B", 5, 7, -2], ["Total", null, null, "=SUM(D1:D3)"]])
+    );
+}
+
+#[test]
+fn the_log_chart_counts_plain_and_gzipped_logs() {
+    let sandbox =
+        Sandbox::new().with([("logs/a.log", "2026-05-02T01 ERROR x\n2026-05-02T02 INFO y\n")]);
+    sandbox.value(
+        "fs.write('logs/old/a.1.gz', gzip.compress('2026-05-01 ERROR x\\n2026-05-02 ERROR x'))",
+    );
+    let outcome = sandbox.turnbox(&["run", &example("log-chart.ts"), "--json"]).json();
+    assert_eq!(outcome["value"], json!({ "2026-05-01": 1, "2026-05-02": 2 }));
+    assert_eq!(outcome["images"][0]["media_type"], "image/png");
+    assert_eq!(sandbox.value("image.info(await fs.readBytes('errors.png')).height"), 62);
+}
+
+#[test]
+fn the_report_is_filled_across_runs_of_text() {
+    let document = r#"<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><w:body><w:p>
+        <w:r><w:t>{{client}} owes {</w:t></w:r><w:r><w:t>{ sum }}.</w:t></w:r></w:p></w:body></w:document>"#;
+    let sandbox =
+        Sandbox::new().with([("document.xml", document), ("v.yaml", "client: A & <B>\nsum: 1200")]);
+    sandbox.value("fs.write('t.docx', zip.write([{ path: 'word/document.xml', content: await fs.read('document.xml') }]))");
+    let input = r#"{"template": "t.docx", "values": "v.yaml", "to": "out.docx"}"#;
+    assert_eq!(
+        sandbox.turnbox(&["run", &example("fill-report.ts"), "--input", input]).success(),
+        "A & <B> owes 1,200.\n"
+    );
 }
 
 #[test]
@@ -78,8 +121,12 @@ fn the_examples_type_check_against_turnbox_types() {
     let typed = "const r = await actions.run('workspace_read', { path: 'a' });
                  if (r.status === 'succeeded') r.output.total_lines satisfies number;
                  // @ts-expect-error: a tool's input is checked
-                 await actions.run('workspace_read', { file: 'a' });";
-    sandbox.put("typed.ts", format!("import {{ actions }} from '@arg/sdk';\n{typed}"));
+                 await actions.run('workspace_read', { file: 'a' });
+                 (await tools.workspace_read({ path: 'a' })).text satisfies string;
+                 await tools.workspace_list();
+                 // @ts-expect-error: so is its name
+                 await tools.workspace_raed();";
+    sandbox.put("typed.ts", format!("import {{ actions, tools }} from '@arg/sdk';\n{typed}"));
     let mut tsc = sandbox.program(repository().join("node_modules/.bin/tsc"));
     tsc.args([
         "--strict",
@@ -92,7 +139,14 @@ fn the_examples_type_check_against_turnbox_types() {
         "sdk.d.ts",
         "typed.ts",
     ]);
-    for name in ["census.ts", "rename-symbol.ts", "broken-links.js"] {
+    for name in [
+        "census.ts",
+        "rename-symbol.ts",
+        "broken-links.js",
+        "reconcile.ts",
+        "log-chart.ts",
+        "fill-report.ts",
+    ] {
         sandbox.put(name, std::fs::read(example(name)).unwrap());
         tsc.arg(name);
     }
