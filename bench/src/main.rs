@@ -5,6 +5,7 @@
 mod compute;
 mod documents;
 mod files;
+mod formats;
 mod growth;
 mod mcp;
 mod measure;
@@ -21,7 +22,7 @@ use crate::measure::Table;
 
 type Group = fn(&mut Table) -> Result<()>;
 
-const GROUPS: [(&str, Group); 18] = [
+const GROUPS: [(&str, Group); 19] = [
     ("fresh", scripts::fresh),
     ("calls", scripts::calls),
     ("compute", compute::all),
@@ -39,6 +40,7 @@ const GROUPS: [(&str, Group); 18] = [
     ("mcp", mcp::round_trip),
     ("serve", mcp::load),
     ("pdf", documents::extraction),
+    ("formats", formats::all),
     ("turns", turns::start),
 ];
 

@@ -6,8 +6,8 @@ use xshell::{Shell, cmd};
 use crate::{guests, tools};
 
 const PROGRAMS: [&str; 5] = [tools::NODE, "bubblewrap", "deno=2.8.0", "ripgrep=15.2.0", "time"];
-pub const PYTHON_PEERS: [&str; 3] =
-    ["pydantic-monty==1.7.0", "extism==1.1.1", "extism-sys==1.41.0"];
+pub const PYTHON_PEERS: [&str; 4] =
+    ["pydantic-monty==1.7.0", "openpyxl==3.1.5", "extism==1.1.1", "extism-sys==1.41.0"];
 
 pub fn run(shell: &Shell, groups: &[&str]) -> Result<()> {
     cmd!(shell, "cargo build --locked --release --package turnbox --package bench").run()?;

@@ -90,7 +90,12 @@ fn python(shell: &Shell) -> Result<()> {
     cmd!(shell, "ruff check --quiet").run()?;
     let packages = ["mypy==1.19.1", "markdown-it-py==4.0.0", tools::RATTLER];
     let python = tools::python(shell, "mypy", &[&packages[..], &bench::PYTHON_PEERS].concat())?;
-    let scripts = ["bench/peers/extism_host.py", "bench/peers/monty.py", "xtask/install_conda.py"];
+    let scripts = [
+        "bench/peers/extism_host.py",
+        "bench/peers/formats.py",
+        "bench/peers/monty.py",
+        "xtask/install_conda.py",
+    ];
     // Two modules called `app` cannot be checked together.
     for sources in
         [&scripts[..], &["host/templates/python/app.py"], &["plugins/link-checker/app.py"]]
