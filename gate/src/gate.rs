@@ -84,6 +84,11 @@ impl Gate {
         self.bounds.plugin.is_some()
     }
 
+    /// Has its caller start as one that has read something of the user's.
+    pub fn note_reading(&self) {
+        self.bounds.has_read.store(true, Ordering::SeqCst);
+    }
+
     /// Counts one call, and refuses it if the turn may make none of its kind.
     pub fn admit<N: Need>(&mut self, need: N, attempt: Attempt<'_>) -> Result<Admitted<N>> {
         let (target, call) = (attempt.target, self.count(attempt));

@@ -94,6 +94,9 @@ fn a_script_sends_nothing_that_it_has_read_below_full_access() {
             assert_says(&error, ErrorCode::PermissionDenied, "has read something");
         }
     }
+    sandbox.put("saved.js", with_sdk(&fetch));
+    let saved = wait(agent(Access::Approval).run_code(turnbox::Script::saved("saved.js")));
+    assert_says(&error_of(saved), ErrorCode::PermissionDenied, "has read something");
     assert!(server.heard.lock().unwrap().is_empty());
 
     value_of(run(

@@ -19,7 +19,8 @@ const JAVASCRIPT: Guest<'_> = Guest {
 };
 
 /// The failures that an isolate finds for itself.
-const ISOLATES_OWN: [ErrorCode; 6] = [
+const ISOLATES_OWN: [ErrorCode; 7] = [
+    ErrorCode::BinaryFile,
     ErrorCode::BadRequest,
     ErrorCode::SyntaxError,
     ErrorCode::ScriptError,
@@ -57,12 +58,17 @@ impl Isolates {
     ) -> Outcome {
         let (limits, is_staged) = (&*self.runtime.limits, script.mode != Mode::Apply);
         let files = workspace.map(|workspace| Files::of_a_run(workspace, is_staged));
+        // A saved script is something of the user's, which the model may not have seen.
+        let is_unseen = script.code.as_ref().is_none_or(String::is_empty);
         if let Err(error) = read_saved(&mut script, &permit, files.as_ref()).await {
             return error.into();
         }
         let path = script.saved_at.clone();
         let dispatch = move || {
             let gate = permit.script_gate(limits.max_calls, is_staged);
+            if is_unseen {
+                gate.note_reading();
+            }
             Box::new(Dispatcher::new(gate, files, actions, limits).for_script(permit, path)) as _
         };
         self.run_with(dispatch, script).await.unwrap_or_else(Outcome::from)
@@ -129,7 +135,6 @@ async fn read_saved(
         (None, None) => fail!(BadRequest, "Give `code`, or the `path` of a saved script."),
         (Some(_), Some(_)) => fail!(BadRequest, "Give `code` or `path`, and not both."),
     };
-    // With a gate of its own, the script starts as one that has read nothing.
     let permit = permit.script_gate(0, false).permit_code(Attempt::new("run_code", &path))?;
     let read = |reader: &Reader<'_>, path: &str| reader.file(path, Form::Text, &Label::default());
     if let ReadFile { path, content: Content::Text(code), .. } =
