@@ -2,11 +2,12 @@
 
 use serde_json::json;
 use turnbox::ErrorCode::{
-    AlreadyExists, BadRequest, BudgetExceeded, Conflict, NotFound, PermissionDenied,
+    AlreadyExists, BadRequest, BinaryFile, BudgetExceeded, Conflict, NotFound, PermissionDenied,
+    TooLarge,
 };
 use turnbox::{Mode, Script};
 
-use crate::sandbox::{Sandbox, assert_says, error_of, with_sdk};
+use crate::sandbox::{Sandbox, assert_says, error_of, wait, with_sdk};
 
 fn many(count: usize) -> Sandbox {
     Sandbox::new().with((0..count).map(|n| (&*format!("{n}.txt").leak(), "old\n")))
@@ -162,4 +163,32 @@ fn a_run_is_never_undone_in_part() {
     assert!(sandbox.has("b"));
     assert_says(&undo(write("cdefg")), NotFound, "too old");
     assert!(sandbox.has("g") && write("g").is_none());
+}
+
+#[test]
+fn a_streams_lines_are_decoded_or_refused() {
+    let sandbox =
+        Sandbox::new().with([("wide", &b"\xFF\xFEa\0\r\0b\0"[..]), ("latin", b"caf\xE9\n")]);
+    let lines = |path: &str| format!("[...(await fs.stream('{path}')).lines()]");
+    assert_eq!(sandbox.value(&lines("wide")), json!(["a", "b"]));
+    assert_says(&sandbox.error(&lines("latin")), BinaryFile, "encoding");
+}
+
+#[test]
+fn a_write_after_a_stream_loses_no_update() {
+    let sandbox = Sandbox::new().with([("a", "1")]);
+    let code = "await fs.stream('a'); await code.run('echo 2 >> a'); await fs.write('a', '3')";
+    let outcome = wait(sandbox.turn(turnbox::Access::Full).run_code(with_sdk(code)));
+    assert_says(&outcome.error.unwrap(), Conflict, "has changed");
+    sandbox.value("await fs.stream('a'); await fs.write('a', '4'); await fs.write('a', '5')");
+}
+
+#[test]
+fn a_loop_over_one_large_file_is_refused_or_told_what_it_costs() {
+    let sandbox = Sandbox::limited(|it| (it.call_bytes, it.journal_bytes) = (1 << 20, 1 << 20))
+        .with([("a", "x".repeat(400_000) + "y")]);
+    let edits = "fs.editMany(Array(20).fill({ path: 'a', old: 'y', new: 'y' }))";
+    assert_says(&sandbox.error(edits), TooLarge, "Read a once");
+    let outcome = sandbox.run("for (const text of 'abc') await fs.append('a', text)");
+    assert!(outcome.warnings[0].contains("no longer undo"), "{outcome:?}");
 }

@@ -35,8 +35,19 @@ declare module "@arg/sdk" {
     /** `rows[0][0]` is A1, and a header is a row like any other. A date is ISO text, and a formula its saved value. */
     read(bytes: Bytes): { name: string; rows: Cell[][]; hidden?: true }[];
     /** A cell may be a Date, or `{ formula: "SUM(A1:A3)" }`. A string is always text. Objects get a header row. */
-    write(sheets: readonly { name?: string; rows: Rows; columns?: string[] }[]): Uint8Array;
+    write(sheets: readonly NewSheet[]): Uint8Array;
   };
+
+  export interface NewSheet {
+    name?: string;
+    rows: Rows;
+    columns?: string[];
+    /** Number formats by the names in the first row, such as `{ Total: "#,##0.00 €" }`. */
+    formats?: Record<string, string>;
+    /** True by default where rows are objects. */
+    boldHeader?: boolean;
+    hidden?: boolean;
+  }
 
   export interface Database {
     /** Parameters are `?` with an array, or `:name` with an object. An integer over 2^53 is a BigInt. */
@@ -44,7 +55,11 @@ declare module "@arg/sdk" {
     /** Runs one statement or several. */
     run(sql: string, ...params: unknown[]): { changes: number; lastInsertRowid: number };
     /** Adds objects, and makes the table if need be. There, a column of numbers as text becomes numbers. */
-    insert(table: string, rows: Iterable<object>): number;
+    insert(
+      table: string,
+      rows: Iterable<object>,
+      options?: { types?: Record<string, "integer" | "real" | "text"> },
+    ): number;
     /** The database's file, for `fs.write`. */
     export(): Uint8Array;
     /** Frees its memory before the run ends. */
@@ -122,10 +137,10 @@ declare module "@arg/sdk" {
 
   /** Zip archives: unzip and pack. A docx, pptx or xlsx file is one too. */
   export const zip: Archives;
-  /** Tar archives. It reads .tar.gz as well; to write one, use `gzip.compress(tar.write(files))`. */
+  /** Tar archives. It reads .tar.gz, .tar.xz and .tar.bz2 as well; to write one, use `gzip.compress(tar.write(files))`. */
   export const tar: Archives;
 
-  /** Gzip compression, as in .gz files. */
+  /** Gzip compression, as in .gz files. It also reads xz and bzip2. */
   export const gzip: {
     compress(content: Data): Uint8Array;
     decompress(bytes: Bytes): Uint8Array;
@@ -141,7 +156,7 @@ declare module "@arg/sdk" {
 
   /** Pictures and photos: resize, crop, convert, draw a chart from SVG, and show one to the model. */
   export const image: {
-    info(bytes: Bytes): { width: number; height: number; format: ImageFormat };
+    info(bytes: Bytes): { width: number; height: number; format: ImageFormat; pages?: number };
     /** Crops, and then scales. One side alone keeps the shape; with both, `fit` is `fill` by default. */
     convert(
       bytes: Bytes,
@@ -153,6 +168,8 @@ declare module "@arg/sdk" {
         format?: ImageFormat;
         /** For JPEG, from 1 to 100: 85 by default. */
         quality?: number;
+        /** Of a TIFF that has several, from 1. */
+        page?: number;
       },
     ): Uint8Array;
     /** Gives a PNG. Text is set in DejaVu Sans, which has no Chinese, Japanese or Korean. */

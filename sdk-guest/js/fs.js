@@ -12,6 +12,7 @@ import {
   wrongType,
 } from "./arguments.js";
 import { precondition, reading, textEncoding, withEncoding, writable } from "./content.js";
+import { withLog } from "./database-log.js";
 import { jsonFile } from "./json.js";
 import { createStream } from "./stream.js";
 import { createWatch } from "./watch.js";
@@ -111,10 +112,10 @@ export function createFs(bridge) {
     readBytes(path, given) {
       const [wanted, chosen] = [string(path, "path"), options(given, "offset", "length")];
       const [offset, length] = [optionalInteger(chosen.offset, "offset"), optionalInteger(chosen.length, "length")];
-      const isWhole = offset === undefined && length === undefined;
-      return /** @type {Uint8Array} */ (
-        isWhole ? call("fs.readBytes", wanted) : call("fs.readPart", wanted, offset ?? 0, length)
-      );
+      if (offset !== undefined || length !== undefined) {
+        return /** @type {Uint8Array} */ (call("fs.readPart", wanted, offset ?? 0, length));
+      }
+      return after(call("fs.readBytes", wanted), (bytes) => withLog(bridge, wanted, /** @type {Uint8Array} */ (bytes)));
     },
     stream: (path) => after(call("fs.stream", string(path, "path")), (id) => createStream(bridge, id)),
     readFile(path, given) {

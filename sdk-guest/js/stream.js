@@ -2,6 +2,9 @@
 
 import { optionalString, options } from "./arguments.js";
 
+/** @type {Record<string, string>} The encodings that a byte order mark names. */
+const MARKS = { "255,254": "utf-16le", "254,255": "utf-16be" };
+
 /**
  * @param {import("./bridge.js").Bridge} bridge
  * @param {number} id
@@ -19,17 +22,40 @@ export function createStream(bridge, id) {
     }
   }
 
+  /** @param {string} stated */
+  function* texts(stated) {
+    let decoder;
+    for (const chunk of chunks()) {
+      decoder ??= new TextDecoder(MARKS[`${chunk.subarray(0, 2)}`] ?? stated, { fatal: true });
+      yield decoded(decoder, chunk);
+    }
+    if (decoder) yield decoded(decoder);
+  }
+
+  /**
+   * @param {{ encoding: string, decode(chunk?: Uint8Array, options?: object): string }} decoder
+   * @param {Uint8Array} [chunk] None at the end.
+   */
+  function decoded(decoder, chunk) {
+    try {
+      return decoder.decode(chunk, { stream: chunk !== undefined });
+    } catch {
+      const message = `The file is not ${decoder.encoding} text. Say what it is, as with lines({ encoding: "windows-1252" }).`;
+      throw bridge.failure({ code: "binary_file", message });
+    }
+  }
+
   /** @param {string} encoding */
   function* batchesOfLines(encoding) {
-    const decoder = new TextDecoder(encoding);
-    let unfinished = "";
-    for (const chunk of chunks()) {
-      const lines = decoder.decode(chunk, { stream: true }).split("\n");
+    let [unfinished, followsReturn] = ["", false];
+    for (let text of texts(encoding)) {
+      if (followsReturn && text.startsWith("\n")) text = text.slice(1);
+      followsReturn = text.endsWith("\r");
+      const lines = text.replaceAll("\r\n", "\n").replaceAll("\r", "\n").split("\n");
       lines[0] = unfinished + lines[0];
       unfinished = lines.pop() ?? "";
       yield lines;
     }
-    unfinished += decoder.decode();
     if (unfinished !== "") yield [unfinished];
   }
 
@@ -39,8 +65,8 @@ export function createStream(bridge, id) {
       for (let chunk = await next(); chunk.length > 0; chunk = await next()) yield chunk;
     },
     lines: (given) =>
-      batchesOfLines(optionalString(options(given, "encoding").encoding, "encoding") ?? "utf-8")
-        .flatMap((lines) => lines)
-        .map((line) => (line.endsWith("\r") ? line.slice(0, -1) : line)),
+      batchesOfLines(optionalString(options(given, "encoding").encoding, "encoding") ?? "utf-8").flatMap(
+        (lines) => lines,
+      ),
   };
 }

@@ -112,3 +112,16 @@ fn a_layer_that_is_off_is_not_read() {
     pdf.resources = format!("/Properties << /On {on} /Off << /Type /OCMD /OCGs [{off}] >> >>");
     assert_eq!(pdf.texts(), ["Hello"]);
 }
+
+#[test]
+fn amounts_that_were_painted_last_stay_beside_their_labels() {
+    let cells = [
+        (50, 700, "Subtotal"),
+        (50, 686, "Total due"),
+        (400, 700, "10.00"),
+        (400, 686, "1,250.00"),
+    ];
+    let texts = Pdf::of([cells.map(|(x, y, text)| line(x, y, text)).concat()]).texts();
+    let rows: Vec<_> = texts[0].lines().map(|row| row.split_whitespace().last().unwrap()).collect();
+    assert_eq!(rows, ["10.00", "1,250.00"]);
+}

@@ -93,3 +93,22 @@ with tarfile.open('b.tar', 'w') as archive:
         "leads out",
     );
 }
+
+#[test]
+#[ignore = "needs Python"]
+fn each_compression_is_read_and_checked() {
+    let sandbox = Sandbox::new().with([("a.txt", "some text")]);
+    let pack = "import tarfile
+for kind in ['gz', 'xz', 'bz2']:
+    with tarfile.open('t.' + kind, 'w:' + kind) as packed: packed.add('a.txt')
+result = 0";
+    python(&sandbox, pack);
+    for kind in ["gz", "xz", "bz2"] {
+        let start = format!("const bytes = await fs.readBytes('t.{kind}');");
+        let whole =
+            "[tar.read(bytes), tar.read(gzip.decompress(bytes))].map(([it]) => it.bytes.length)";
+        assert_eq!(sandbox.value(&format!("{start} {whole}")), json!([9, 9]));
+        let damaged = format!("{start} bytes[bytes.length - 6] ^= 1; tar.read(bytes)");
+        assert_eq!(sandbox.error(&damaged).code, InvalidDocument, "{kind}");
+    }
+}

@@ -144,3 +144,22 @@ fn python_reads_what_is_written() {
         rows
     );
 }
+
+#[test]
+fn decimal_commas_and_wide_titles_are_never_misread() {
+    assert_gives(&[
+        (
+            r#"csv.parse('a;b;c\r\n1;"x 1,2\ny";4,7\r\n2;"x 1,2\ny";1,5\r\n').map((row) => row.c)"#,
+            json!(["4,7", "1,5"]),
+        ),
+        ("csv.stringify(csv.parse('land,2023\\nFR,1')).split(/\\s/)[0]", json!("land,2023")),
+    ]);
+    assert_refuses(&[
+        (r"csv.parse('Name;Preis, EUR;Notiz\nA;1,50\nB;2,50\n')", InvalidDocument, "delimiter"),
+        (
+            r"csv.parse('Sales,,Printed today\n\nname,qty,price\na,1,2\n')",
+            InvalidDocument,
+            "skipRows: 2",
+        ),
+    ]);
+}

@@ -160,3 +160,25 @@ result = Image.frombytes('RGB', (1000, 1000), random.randbytes(3_000_000)).save(
         shown["media_type"] == "image/jpeg" && shown["data"].as_str().unwrap().len() < 1_000_000
     );
 }
+
+#[test]
+#[ignore = "needs Python"]
+fn no_page_of_a_tiff_is_lost_and_no_edge_is_darkened() {
+    let sandbox = Sandbox::new();
+    let make = "from PIL import Image
+first, *rest = [Image.new('L', (side, side)) for side in [3, 4, 5]]
+first.save('a.tiff', save_all=True, append_images=rest)
+half = Image.new('RGBA', (8, 8))
+half.paste('white', (0, 0, 3, 8))
+result = half.save('half.png')";
+    python(&sandbox, make);
+    let code = "const file = await fs.readBytes('a.tiff');
+        await fs.write('small.png', image.convert(await fs.readBytes('half.png'), { width: 1 }));
+        [image.info(file).pages, image.info(image.convert(file, { page: 3, format: 'gif' })).width]";
+    assert_eq!(sandbox.value(code), json!([3, 5]));
+    assert_says(&sandbox.error("image.show(await fs.readBytes('a.tiff'))"), BadRequest, "3 pages");
+    let viewed = sandbox.call("view_image", json!({ "path": "a.tiff", "page": 2 })).unwrap();
+    assert_eq!([&viewed["page_count"], &viewed["width"]], [3, 4]);
+    let red = "from PIL import Image\nresult = Image.open('small.png').getpixel((0, 0))[0]";
+    assert_eq!(python(&sandbox, red), 255);
+}

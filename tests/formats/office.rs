@@ -4,7 +4,7 @@ use serde_json::json;
 use turnbox::ErrorCode::{BadRequest, InvalidDocument};
 
 use super::{assert_gives, assert_refuses, python};
-use crate::sandbox::{Printed, Sandbox, assert_says};
+use crate::sandbox::{Printed, Sandbox, assert_says, value_of, wait, with_sdk};
 
 const WORKBOOK: &str = "await fs.write('a.xlsx', xlsx.write([
     { name: 'May', rows: [{ item: '=1+1', sum: 900.5, paid: true, day: new Date('2026-05-01') }, { item: 'Zoë', sum: { formula: 'B2*2' }, id: 2n ** 60n }] },
@@ -84,4 +84,21 @@ fn libreoffice_and_a_script_read_each_others_files() {
             assert!(text.as_str().unwrap().contains(part), "{ending} lacks {part:?}: {text}");
         }
     }
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn a_sheet_has_its_formats_its_times_and_its_visibility() {
+    let sandbox = Sandbox::new();
+    let code = "const rows = [18, 19].map((hour) => ({ at: new Date(2026, 0, 1, hour), sum: 1.5 }));
+        fs.write('a.xlsx', xlsx.write([{ rows: [[1]], hidden: true }, { rows, formats: { sum: '0.00 \"€\"' } }]))";
+    let grant = sandbox.grant(turnbox::Access::Approval).time_zone("America/New_York");
+    value_of(wait(sandbox.host.begin_turn(grant).unwrap().run_code(with_sdk(code))));
+    let read = "import openpyxl
+hidden, shown = openpyxl.load_workbook('a.xlsx')
+result = [hidden.sheet_state, shown['A1'].font.b, shown['B2'].number_format, shown['A3'].value]";
+    assert_eq!(
+        python(&sandbox, read),
+        json!(["hidden", true, "0.00 \"€\"", "2026-01-01 19:00:00"])
+    );
 }

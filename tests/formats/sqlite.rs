@@ -78,3 +78,37 @@ fn a_database_with_a_write_ahead_log_goes_to_a_script_and_back() {
     let read = "import sqlite3\nresult = sqlite3.connect('b.db').execute('select length(a) from t').fetchall()";
     assert_eq!(python(&sandbox, read), json!([[1], [9000]]));
 }
+
+#[test]
+fn an_odd_value_among_numbers_is_never_taken_silently() {
+    let insert = |values: &str, options: &str| {
+        format!(
+            "const db = sqlite.open(); for (const some of {values}) db.insert('t', some.map((v) => ({{ v }})), {options});
+             db.query('select v from t order by v').map((row) => row.v)"
+        )
+    };
+    assert_gives(&[
+        (&insert("[['9', '100', '1e-05', '.5']]", "{}"), json!([0.00001, 0.5, 9, 100])),
+        (&insert("[[100, 9, 'a', 'b']]", "{}"), json!([9, 100, "a", "b"])),
+        (&insert("[['1.10', '1.1']]", "{ types: { v: 'text' } }"), json!(["1.1", "1.10"])),
+    ]);
+    assert_refuses(&[
+        (&insert("[['9', '100', 'N/A']]", "{}"), BadRequest, "\"N/A\""),
+        (&insert("[['94110'], ['02134']]", "{}"), BadRequest, "\"02134\""),
+        (&insert("[['1.10', '1.1']]", "{}"), BadRequest, "both 1.10 and 1.1"),
+    ]);
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn commits_that_are_still_in_the_log_are_read() {
+    let sandbox = Sandbox::new();
+    let copy_while_open = "import sqlite3, shutil
+db = sqlite3.connect('open.db')
+db.executescript('pragma journal_mode = wal; pragma cache_size = 1; create table t (a); insert into t values (1), (zeroblob(90000))')
+db.execute('insert into t values (zeroblob(900000))')
+result = [shutil.copy('open.db' + end, 'a.db' + end) for end in ['', '-wal']]";
+    python(&sandbox, copy_while_open);
+    let count = "sqlite.open(await fs.readBytes('a.db')).query('select count(*) n from t')";
+    assert_eq!(sandbox.value(count), json!([{ "n": 2 }]));
+}

@@ -199,3 +199,14 @@ fn python_reads_what_is_written() {
                 result = [yaml.safe_load(open('f.yaml', 'rb')), tomllib.load(open('f.toml', 'rb')), a.text, a.get('title')]";
     assert_eq!(python(&sandbox, read), written);
 }
+
+#[test]
+fn spaces_inside_xml_text_and_long_row_spans_are_kept() {
+    assert_gives(&[
+        ("xml.parse('<p>Say <s><b>Hello</b> <i>world</i></s></p>').text", json!("Say Hello world")),
+        (
+            "html.tables('<table><tr><td rowspan=0>a<td>b' + '<tr><td>c'.repeat(200))[0].at(-1)",
+            json!(["a", "c"]),
+        ),
+    ]);
+}

@@ -40,6 +40,7 @@ fn a_capability_has_its_turns_grant_and_its_own_budget() {
         (&["--access", "read-only"][..], "fs.read('try.mjs')", "ok"),
         (&["--access", "read-only"], "fs.write('a', '')", "permission_denied"),
         (&[], "fs.write('a', '')", "ok"),
+        (&[], "csv.parse('a')", "unsupported_capability"),
         (&[], "code.run('true')", "permission_denied"),
         (&["--access", "full"], "code.run('true')", "ok"),
         (&["--access", "full", "--no-code"], "code.run('true')", "permission_denied"),

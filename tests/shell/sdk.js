@@ -8,8 +8,10 @@ const failure = (error) => [error instanceof SdkError, error.code, error.message
 const undated = (entry) => ({ ...entry, modified: typeof entry.modified });
 const anonymous = (receipt) => ({ ...receipt, runId: typeof receipt.runId });
 
+const FORMATS = "csv diff gzip html image sqlite tar toml xlsx xml yaml zip".split(" ");
+
 const subpaths = {};
-for (const name of Object.keys(sdk).filter((key) => !["default", "SdkError"].includes(key))) {
+for (const name of Object.keys(sdk).filter((key) => !["default", "SdkError", ...FORMATS].includes(key))) {
   subpaths[name] = Object.keys(await import(`@arg/sdk/${name}`)).sort();
 }
 const first = await fs.write("d/é.txt", "one\r\n😀\n");

@@ -11,6 +11,9 @@ use super::write::{Precondition, Touched, Writer};
 /// How many of the places that match are named in an error.
 const MAX_LISTED: usize = 20;
 
+/// How many times the size of a call the files of its edits may come to.
+const MAX_PASSES: u64 = 4;
+
 /// What the caller knows the old text as, and the option to replace it everywhere.
 const SDK_NAMES: [&str; 2] = ["oldText", "replaceAll"];
 const TOOL_NAMES: [&str; 2] = ["old_string", "replace_all"];
@@ -29,6 +32,14 @@ impl Writer<'_> {
         self.review.permit().note_reading();
         let (target, current) = self.writable(given, expect)?;
         let limit = self.workspace.limits().call_bytes;
+        self.bytes_edited += current.size();
+        if self.bytes_edited > MAX_PASSES * limit as u64 {
+            let most = size(MAX_PASSES * limit as u64);
+            fail!(
+                TooLarge,
+                "Each edit goes through its whole file, and these come to over {most}. Read {given} once, change its text, and write it."
+            );
+        }
         let (text, encoding) =
             text::decode_to_edit(given, &self.read(&target.real)?, label.codec()?)?;
         let is_sdk = self.review.permit().route() == Route::Sdk;

@@ -2,12 +2,12 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use turnbox_gate::need::{ReadFiles, RunCode};
-use turnbox_gate::{Access, Authorised, Permit, Result, Review, Ruling, error, fail};
+use turnbox_gate::{Access, Authorised, Permit, Result, Review, Ruling, error, fail, size};
 
 use super::commit::summarise;
 use super::reads::Reads;
@@ -34,6 +34,8 @@ struct Shared {
     changes: Mutex<Vec<Change>>,
     /// For a script: the latest of its changes.
     run: Option<Mutex<Option<RunStep>>>,
+    /// What its changes have put in the journal, at most.
+    bytes_replaced: AtomicU64,
     warnings: Mutex<Vec<String>>,
 }
 
@@ -51,10 +53,17 @@ impl Files {
     }
 
     fn of(workspace: Arc<Workspace>, is_staged: bool, run: Option<Mutex<Option<RunStep>>>) -> Self {
-        let (has_looked_for_interruption, changes, warnings) = Default::default();
+        let (has_looked_for_interruption, changes, bytes_replaced, warnings) = Default::default();
         let reads = Reads::new(is_staged);
-        let shared =
-            Shared { workspace, reads, has_looked_for_interruption, changes, run, warnings };
+        let shared = Shared {
+            workspace,
+            reads,
+            has_looked_for_interruption,
+            changes,
+            run,
+            bytes_replaced,
+            warnings,
+        };
         Self { shared: Arc::new(shared), plan: None }
     }
 
@@ -241,9 +250,20 @@ impl Files {
             run.iter().for_each(|latest| *latest.lock() = origin.run.clone());
         }
         warnings.lock().extend(split_links);
+        self.count_replaced(change.bytes_replaced());
         reads.note_written(&change);
         changes.extend(summarise(&change.entries(), id));
         Ok((value, id))
+    }
+
+    fn count_replaced(&self, bytes: u64) {
+        let limit = self.workspace().limits().journal_bytes;
+        if self.shared.bytes_replaced.fetch_add(bytes, Ordering::Relaxed) + bytes > limit {
+            self.warn(&format!(
+                "This run has replaced over {} of files, so the journal may no longer undo its first changes, or any before. Change a large file once, and not in a loop.",
+                size(limit)
+            ));
+        }
     }
 
     /// Makes all that a script has staged one change, if nothing it rests on has changed meanwhile.

@@ -39,7 +39,9 @@ impl Reader<'_> {
     /// Gives how many bytes are left too. A negative offset counts from the end.
     fn stream_from(&self, given: &str, offset: i64) -> Result<(Stream, u64)> {
         let place = self.locate(given)?;
-        let all = place.view.file(&place.real)?.size;
+        let stat = place.view.file(&place.real)?;
+        self.reads.filter(|_| place.is_on_disk()).inspect(|it| it.note_glimpse(&place.real, stat));
+        let all = stat.size;
         let start = u64::try_from(offset).unwrap_or(all.saturating_add_signed(offset)).min(all);
         let mut file = place.view.open_untimed(&place.real)?;
         file.seek(SeekFrom::Start(start)).map_err(|it| place.view.tree.error(&place.real, &it))?;

@@ -48,6 +48,11 @@ impl Place<'_> {
         self.view.tree.show(&path::join(&self.spelled, relative))
     }
 
+    /// Whether it is in the workspace, and not staged.
+    pub fn is_on_disk(&self) -> bool {
+        !self.view.tree.is_system && self.view.draft.get(&self.real).is_none()
+    }
+
     pub fn kind_through(&self, relative: &str) -> Option<Kind> {
         self.stat_through(relative).ok().flatten().map(|stat| stat.kind)
     }
@@ -169,9 +174,7 @@ impl<'a> Reader<'a> {
 
     /// Notes what the run saw on the disk, so that a write can tell if that has changed.
     pub(super) fn note_read(&self, place: &Place<'_>, revision: impl FnOnce() -> Option<Hash>) {
-        let is_from_disk =
-            !place.view.tree.is_system && place.view.draft.get(&place.real).is_none();
-        if let (Some(reads), true) = (self.reads, is_from_disk) {
+        if let (Some(reads), true) = (self.reads, place.is_on_disk()) {
             reads.note(&place.real, revision());
         }
     }

@@ -7,6 +7,7 @@ use turnbox_gate::{Result, fail};
 
 use super::copies::Copies;
 use super::draft::Draft;
+use super::tree::Stat;
 use super::view::View;
 use crate::store::{Entry, Hash, State};
 
@@ -17,12 +18,15 @@ pub(super) struct Reads {
     is_staged: bool,
     /// By real path. None for a file that was missing.
     seen: Mutex<BTreeMap<String, Option<Hash>>>,
+    /// The size and time of each file that was read as a stream or in part, and so has no hash.
+    glimpsed: Mutex<BTreeMap<String, Stat>>,
     pub copies: Mutex<Copies>,
 }
 
 impl Reads {
     pub fn new(is_staged: bool) -> Self {
-        Self { is_staged, seen: Mutex::default(), copies: Mutex::default() }
+        let (seen, glimpsed, copies) = Default::default();
+        Self { is_staged, seen, glimpsed, copies }
     }
 
     /// A run that waited for a file to appear no longer takes it to be missing.
@@ -43,6 +47,18 @@ impl Reads {
         if is_wanted {
             seen.insert(real.to_owned(), sha256);
         }
+        if !self.is_staged {
+            self.glimpsed.lock().remove(real);
+        }
+    }
+
+    pub fn note_glimpse(&self, real: &str, stat: Stat) {
+        self.glimpsed.lock().insert(real.to_owned(), stat);
+    }
+
+    fn has_changed_since_glimpse(&self, disk: View<'_>, real: &str) -> Result<bool> {
+        let then = self.glimpsed.lock().get(real).copied();
+        Ok(then.is_some() && disk.tree.stat(real)? != then)
     }
 
     /// A staged run also rests on what its edits, moves and copies found.
@@ -60,6 +76,7 @@ impl Reads {
     pub fn note_written(&self, draft: &Draft) {
         let mut seen = self.seen.lock();
         for Entry { path, after, .. } in draft.iter().map(|staged| &staged.entry) {
+            self.glimpsed.lock().remove(path);
             if let Some(known) = seen.get_mut(path) {
                 *known = after.sha256().cloned();
             }
@@ -67,9 +84,11 @@ impl Reads {
     }
 
     /// Fails if a write that is made at once would replace something other than what was read.
-    pub fn check_write(&self, real: &str, found: &State) -> Result<()> {
+    pub fn check_write(&self, disk: View<'_>, real: &str, found: &State) -> Result<()> {
         let has_changed = |seen: &Option<Hash>| seen.as_ref() != found.sha256();
-        if !self.is_staged && self.seen.lock().get(real).is_some_and(has_changed) {
+        if self.has_changed_since_glimpse(disk, real)?
+            || (!self.is_staged && self.seen.lock().get(real).is_some_and(has_changed))
+        {
             fail!(
                 Conflict,
                 "{real} has changed since this run read it, so it was not written. Read it again, and redo the change on what is there now."

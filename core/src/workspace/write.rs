@@ -47,6 +47,8 @@ pub struct Writer<'a> {
     pub(super) is_restoring: bool,
     pub(super) undoes: Option<ChangeId>,
     max_bytes_in_memory: usize,
+    /// Each edit goes through its whole file.
+    pub(super) bytes_edited: u64,
 }
 
 impl<'a> Writer<'a> {
@@ -67,6 +69,7 @@ impl<'a> Writer<'a> {
             guarded: HashMap::new(),
             is_restoring: false,
             undoes: None,
+            bytes_edited: 0,
             max_bytes_in_memory: workspace.limits().memory_bytes.max(workspace.limits().call_bytes),
         }
     }
@@ -195,7 +198,7 @@ impl<'a> Writer<'a> {
         }
         self.check_replacement(real, &current, &after)?;
         let before = self.draft.get(real).map_or(current, |staged| staged.entry.before.clone());
-        self.reads.map_or(Ok(()), |reads| reads.check_write(real, &before))?;
+        self.reads.map_or(Ok(()), |reads| reads.check_write(self.view(), real, &before))?;
         self.draft.set(Entry { path: real.to_owned(), before, after }, source);
         self.check_memory(self.draft.bytes_in_memory())
     }

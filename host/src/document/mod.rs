@@ -30,7 +30,16 @@ pub(crate) trait Parser: Send + Sync {
         width: Option<u32>,
     ) -> Result<(Vec<u8>, bool)>;
     /// Gives a picture as models accept it, and the width and height that it had.
-    async fn fit_image(&self, bytes: &[u8]) -> Result<(Image, u32, u32)>;
+    async fn fit_image(&self, bytes: &[u8], page: u32) -> Result<Fitted>;
+}
+
+/// A picture as a model accepts it, and what it was before.
+pub(crate) struct Fitted {
+    pub image: Image,
+    pub width: u32,
+    pub height: u32,
+    /// If it has several.
+    pub page_count: Option<u32>,
 }
 
 pub(crate) fn is_pdf(bytes: &[u8]) -> bool {

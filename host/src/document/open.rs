@@ -6,12 +6,11 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
-use turnbox_core::Image;
 use turnbox_core::store::{Hash, hash};
 use turnbox_core::workspace::FileKind;
 use turnbox_gate::{Error, ErrorCode, Result, clipped, error, fail};
 
-use super::{Drawing, Page, Parsed, Parser, Problem, is_pdf};
+use super::{Drawing, Fitted, Page, Parsed, Parser, Problem, is_pdf};
 
 const MAX_KEPT: usize = 4;
 /// Of the files that are kept, besides the latest.
@@ -96,9 +95,9 @@ impl Documents {
     }
 
     /// Gives a picture as models accept it, and the width and height that it had.
-    pub async fn fit_image(&self, name: &str, bytes: &[u8]) -> Result<(Image, u32, u32)> {
+    pub async fn fit_image(&self, name: &str, bytes: &[u8], page: u32) -> Result<Fitted> {
         let _place = self.room.acquire().await;
-        self.parser.fit_image(bytes).await.map_err(|error| unreadable(name, error))
+        self.parser.fit_image(bytes, page).await.map_err(|error| unreadable(name, error))
     }
 }
 
@@ -248,7 +247,7 @@ mod tests {
             unreachable!()
         }
 
-        async fn fit_image(&self, _: &[u8]) -> Result<(Image, u32, u32)> {
+        async fn fit_image(&self, _: &[u8], _: u32) -> Result<Fitted> {
             unreachable!()
         }
     }

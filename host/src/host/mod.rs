@@ -95,7 +95,7 @@ impl Host {
     ///
     /// If it is no picture, is damaged, or is too large to hold.
     pub async fn fit_image(&self, bytes: &[u8]) -> Result<Image> {
-        Ok(self.0.documents.fit_image("That picture", bytes).await?.0)
+        Ok(self.0.documents.fit_image("That picture", bytes, 1).await?.image)
     }
 
     async fn start(&self, grant: Grant, wake: Option<WakeRecord>) -> Result<Turn> {

@@ -12,7 +12,7 @@ use turnbox_core::run::{Kind, Runtime};
 use turnbox_gate::{ErrorCode, Limits, Result, error, size};
 use turnbox_libraries::Library;
 
-use crate::document::{Heading, Opening, Overview, Page, Parsed, Parser, is_pdf};
+use crate::document::{Fitted, Heading, Opening, Overview, Page, Parsed, Parser, is_pdf};
 
 static PDF: Library = turnbox_libraries::library!("pdf");
 static RENDERING: Library = turnbox_libraries::library!("rendering");
@@ -97,11 +97,11 @@ impl Parser for Readers {
         Ok((png.into_vec(), has_gaps))
     }
 
-    async fn fit_image(&self, bytes: &[u8]) -> Result<(Image, u32, u32)> {
+    async fn fit_image(&self, bytes: &[u8], page: u32) -> Result<Fitted> {
         let mut reader = self.start(named("images")?, bytes.len()).await?;
-        let (media_type, data, width, height): (_, ByteBuf, _, _) =
-            reader.call("image.show", (Bytes::new(bytes),)).await?;
-        Ok((Image::new(media_type, &data), width, height))
+        let (media_type, data, width, height, page_count): (_, ByteBuf, _, _, _) =
+            reader.call("image.show", (Bytes::new(bytes), page)).await?;
+        Ok(Fitted { image: Image::new(media_type, &data), width, height, page_count })
     }
 }
 

@@ -5,11 +5,11 @@ use base64::engine::general_purpose::STANDARD;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use turnbox_core::Image;
-use turnbox_gate::{Result, fail, need};
+use turnbox_gate::{Result, need};
 
 use super::documents::bytes;
 use crate::actions::{Action, Listing, ToolCall};
-use crate::document::{Drawing, is_pdf};
+use crate::document::{Drawing, Fitted, is_pdf};
 
 pub(super) fn all() -> [Action; 2] {
     [
@@ -29,7 +29,7 @@ pub(super) fn all() -> [Action; 2] {
 struct View {
     /// Relative to the workspace.
     path: String,
-    /// Of a PDF, from 1, which is the default.
+    /// Of a PDF or a TIFF, from 1, which is the default.
     page: Option<u32>,
     /// For an encrypted PDF.
     password: Option<String>,
@@ -43,7 +43,7 @@ struct Viewed {
     width: u32,
     /// Likewise.
     height: u32,
-    /// Of a PDF.
+    /// Of a PDF, or a TIFF of several.
     #[serde(skip_serializing_if = "Option::is_none")]
     page_count: Option<u32>,
     /// What is missing from it.
@@ -55,19 +55,16 @@ async fn view(
     call: ToolCall<need::ReadFiles>,
     View { path, page, password }: View,
 ) -> Result<Viewed> {
-    let (mut file, mut page_count, mut warning) = (bytes(&call, &path).await?, None, None);
+    let (mut file, mut page) = (bytes(&call, &path).await?, page.unwrap_or(1));
+    let (mut of_pdf, mut warning) = (None, None);
     if is_pdf(&file) {
-        let drawing = call
-            .documents
-            .open(&path, &file, password.as_deref())
-            .await?
-            .draw(page.unwrap_or(1), None)
-            .await?;
-        (file, page_count, warning) = (drawing.png, Some(drawing.page_count), drawing.warning);
-    } else if page.is_some_and(|page| page > 1) {
-        fail!(BadRequest, "{path} is no PDF, so it has no `page`. Leave that out.");
+        let opening = call.documents.open(&path, &file, password.as_deref());
+        let drawing = opening.await?.draw(page, None).await?;
+        (file, page, of_pdf, warning) = (drawing.png, 1, Some(drawing.page_count), drawing.warning);
     }
-    let (image, width, height) = call.documents.fit_image(&path, &file).await?;
+    let Fitted { image, width, height, page_count } =
+        call.documents.fit_image(&path, &file, page).await?;
+    let page_count = of_pdf.or(page_count);
     Ok(Viewed { images: [image], width, height, page_count, warning })
 }
 

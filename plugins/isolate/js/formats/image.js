@@ -17,7 +17,7 @@ const call = system.compute.bind(null, "images");
 export const image = functions("image", {
   info: (file) => call("image.info", bytes(file, "bytes")),
   convert(file, given) {
-    const chosen = options(given, "width", "height", "fit", "crop", "format", "quality");
+    const chosen = options(given, "width", "height", "fit", "crop", "format", "quality", "page");
     return call("image.convert", bytes(file, "bytes"), {
       width: optionalCount(chosen.width, "width"),
       height: optionalCount(chosen.height, "height"),
@@ -25,12 +25,13 @@ export const image = functions("image", {
       crop: chosen.crop == null ? undefined : area(chosen.crop),
       format: optionalString(chosen.format, "format"),
       quality: optionalCount(chosen.quality, "quality"),
+      page: optionalCount(chosen.page, "page"),
     });
   },
   fromSvg: (text, given) =>
     call("image.fromSvg", textOrBytes(text, "text"), optionalCount(options(given, "width").width, "width")),
   show(file) {
-    const [mediaType, data] = call("image.show", textOrBytes(file, "bytes"));
+    const [mediaType, data] = call("image.show", textOrBytes(file, "bytes"), null);
     const refusal = system.show(mediaType, data);
     if (refusal !== undefined) throw issue("too_large", refusal);
   },

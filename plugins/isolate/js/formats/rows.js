@@ -22,7 +22,9 @@ export function tabulate(given, columns, cell) {
     if (!isObject) throw wrongType("each row", "an array or a plain object", row);
     for (const key in row) keys.add(key);
   }
-  const names = strings(columns ?? [...keys], "columns");
+  // JavaScript puts keys such as 2024 first, and a table has its years after its names.
+  const { true: numbered = [], false: named = [] } = Object.groupBy(keys, (key) => `${/^(0|[1-9]\d*)$/.test(key)}`);
+  const names = strings(columns ?? [...named, ...numbered], "columns");
   const unknown = keys.size > 0 ? names.find((name) => !keys.has(name)) : undefined;
   if (unknown !== undefined) throw new Misuse(`no row has \`${unknown}\` (keys: ${[...keys].join(", ")})`);
   /** @param {any} row */

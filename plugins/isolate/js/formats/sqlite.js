@@ -1,5 +1,6 @@
 import { system } from "turnbox:native";
-import { Misuse, string } from "../../../../sdk-guest/js/arguments.js";
+import { Misuse, object, options, string } from "../../../../sdk-guest/js/arguments.js";
+import { logOf } from "../../../../sdk-guest/js/database-log.js";
 import { bytes, newId } from "./input.js";
 import { cellText, tabulate } from "./rows.js";
 import { functions } from "./functions.js";
@@ -30,13 +31,14 @@ const database = (id) =>
   functions("sqlite", {
     query: (sql, ...given) => call("sqlite.query", [id, Date.now()], string(sql, "sql"), parameters(given)),
     run: (sql, ...given) => call("sqlite.run", [id, Date.now()], string(sql, "sql"), parameters(given)),
-    insert(table, all) {
+    insert(table, all, given) {
+      const types = object(options(given, "types").types ?? {}, "types");
       const { names, rows } = tabulate(all, undefined, value);
       if (rows.length === 0) return 0;
       if (names.length === 0 || rows.some((row) => row.length !== names.length)) {
         throw new Misuse("each row must be an object, whose keys are the columns");
       }
-      return call("sqlite.insert", [id, Date.now()], string(table, "table"), names, rows.flat());
+      return call("sqlite.insert", [id, Date.now()], string(table, "table"), names, rows.flat(), types);
     },
     export: () => call("sqlite.export", [id, Date.now()]),
     close: () => void call("sqlite.close", id),
@@ -46,7 +48,7 @@ const database = (id) =>
 export const sqlite = functions("sqlite", {
   open(file) {
     const [id, seed] = [newId(), Math.floor(Math.random() * Number.MAX_SAFE_INTEGER)];
-    call("sqlite.open", id, bytes(file ?? new Uint8Array(), "bytes"), seed);
+    call("sqlite.open", id, bytes(file ?? new Uint8Array(), "bytes"), logOf(file), seed);
     return database(id);
   },
 });

@@ -1,12 +1,9 @@
-//! zip, tar and gzip, in memory.
+//! zip and tar, in memory.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, Cursor, Read, Write};
 
-use flate2::Compression;
-use flate2::bufread::MultiGzDecoder;
-use flate2::write::GzEncoder;
 use library_kit::{Failure, Packed, Result, answer_room, error, fail, size};
 use serde::Deserialize;
 use serde_bytes::{ByteBuf, Bytes};
@@ -14,9 +11,10 @@ use tar::EntryType;
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
+use crate::compression::decompressing;
+
 /// The start of 1980, the first time that a zip can hold. With a fixed one, the same files give the same bytes.
 const MODIFIED: u64 = 315_532_800;
-const GZIP_MARK: &[u8] = b"\x1f\x8b";
 
 #[derive(Deserialize)]
 pub struct NewFile<'a> {
@@ -34,7 +32,7 @@ struct Files<'a> {
     count: usize,
 }
 
-fn damaged(format: &str, cause: impl Display) -> Failure {
+pub fn damaged(format: &str, cause: impl Display) -> Failure {
     error!(
         InvalidDocument,
         "The {format} cannot be read: {cause}. Check what kind of file it is, and that it is whole."
@@ -42,7 +40,7 @@ fn damaged(format: &str, cause: impl Display) -> Failure {
 }
 
 /// Unpacks as much as there is room for.
-fn unpack(what: &str, source: impl Read, packed: &mut Packed, advice: &str) -> Result<()> {
+pub fn unpack(what: &str, source: impl Read, packed: &mut Packed, advice: &str) -> Result<()> {
     if !packed.read(source).map_err(|cause| damaged(what, cause))? {
         let most = size(answer_room());
         fail!(
@@ -157,17 +155,10 @@ pub fn read_zip((bytes, wanted): (&Bytes, Option<BTreeSet<&str>>)) -> Result<Pac
 }
 
 pub fn read_tar((bytes, wanted): (&Bytes, Option<BTreeSet<&str>>)) -> Result<Packed> {
-    let source: Box<dyn Read> = match &bytes[..] {
-        gzipped if gzipped.starts_with(GZIP_MARK) => Box::new(MultiGzDecoder::new(gzipped)),
-        [b'B', b'Z', b'h', ..] | [0xFD, b'7', b'z', ..] | [0x28, 0xB5, 0x2F, 0xFD, ..] => {
-            fail!(
-                InvalidDocument,
-                "The tar is compressed with bzip2, xz or zstd, and only gzip is read. Unpack it with a command."
-            )
-        }
-        [] => return Err(damaged("tar", "it is empty")),
-        plain => Box::new(plain),
-    };
+    if bytes.is_empty() {
+        return Err(damaged("tar", "it is empty"));
+    }
+    let source = decompressing(bytes)?.unwrap_or_else(|| Box::new(&bytes[..]));
     // The crate's own words would quote the bytes that it took for a name.
     let damaged = |_| damaged("tar", "an entry is damaged or cut short");
     Files::gather("tar", wanted, |files| {
@@ -186,7 +177,8 @@ pub fn read_tar((bytes, wanted): (&Bytes, Option<BTreeSet<&str>>)) -> Result<Pac
             let mode = entry.header().mode().unwrap_or(0o644);
             files.add(&name, entry.size(), mode, link.as_deref(), || Ok(&mut entry))?;
         }
-        Ok(())
+        // The compression's checksum comes last.
+        io::copy(&mut archive.into_inner(), &mut io::sink()).map(drop).map_err(damaged)
     })
 }
 
@@ -211,7 +203,7 @@ fn each_new(
     Ok(())
 }
 
-fn written(bytes: io::Result<Vec<u8>>) -> Result<ByteBuf> {
+pub fn written(bytes: io::Result<Vec<u8>>) -> Result<ByteBuf> {
     bytes.map(ByteBuf::from).map_err(|cause| error!(TooLarge, "It cannot be written: {cause}."))
 }
 
@@ -241,15 +233,4 @@ pub fn write_tar((files,): (Vec<NewFile<'_>>,)) -> Result<ByteBuf> {
         archive.append_data(&mut header, path, &file.content[..])
     })?;
     written(archive.into_inner())
-}
-
-pub fn compress((bytes,): (&Bytes,)) -> Result<ByteBuf> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-    written(encoder.write_all(bytes).and_then(|()| encoder.finish()))
-}
-
-pub fn decompress((bytes,): (&Bytes,)) -> Result<Packed> {
-    let mut packed = Packed::default();
-    let advice = "Ask the operator to raise `--memory`, or unpack it with a command";
-    unpack("gzip", MultiGzDecoder::new(&bytes[..]), &mut packed, advice).map(|()| packed)
 }

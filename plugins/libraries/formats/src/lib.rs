@@ -1,6 +1,7 @@
 //! The library for CSV, YAML, TOML, XML, archives and diffs.
 
 mod archive;
+mod compression;
 mod csv;
 mod text;
 mod toml;
@@ -16,8 +17,8 @@ library! {
     "csv.close" => csv::close,
     "csv.stringify" => csv::stringify,
     "diff.unified" => unified,
-    "gzip.compress" => archive::compress,
-    "gzip.decompress" => archive::decompress,
+    "gzip.compress" => compression::compress,
+    "gzip.decompress" => compression::decompress,
     "tar.read" => archive::read_tar,
     "tar.write" => archive::write_tar,
     "toml.parse" => toml::parse,

@@ -50,7 +50,10 @@ pub fn parse((bytes, is_text): (&Bytes, bool)) -> Result<Node> {
     let mut reader = Reader::from_str(&text);
     reader.config_mut().expand_empty_elements = true;
     let mut place = 0;
-    tree(&mut reader, &mut place).map_err(|why| invalid("XML", &text, place as usize, &why))
+    let mut root =
+        tree(&mut reader, &mut place).map_err(|why| invalid("XML", &text, place as usize, &why))?;
+    root.drop_layout(false);
+    Ok(root)
 }
 
 /// Keeps `place` at the start of what it is reading.
@@ -123,17 +126,23 @@ impl Node {
         }));
     }
 
-    /// Text stays among the children only where it is more than their layout.
     fn finished(mut self) -> Self {
         if !self.children.is_empty() {
             self.set_text_apart();
-            if self.children.iter().any(|it| it.name == TEXT && !it.text.trim_ascii().is_empty()) {
-                self.text = self.children.iter().map(Self::whole_text).collect();
-            } else {
-                self.children.retain(|child| child.name != TEXT);
-            }
         }
         self
+    }
+
+    /// Text stays among the children only where it is more than their layout.
+    fn drop_layout(&mut self, is_in_text: bool) {
+        let is_text =
+            |it: &Self| it.name == TEXT && (is_in_text || !it.text.trim_ascii().is_empty());
+        let is_mixed = self.children.iter().any(is_text);
+        self.children.retain(|child| is_mixed || child.name != TEXT);
+        self.children.iter_mut().for_each(|child| child.drop_layout(is_in_text || is_mixed));
+        if is_mixed {
+            self.text = self.children.iter().map(Self::whole_text).collect();
+        }
     }
 
     fn whole_text(&self) -> String {

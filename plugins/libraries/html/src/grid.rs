@@ -1,6 +1,6 @@
 //! A table's cells in their columns, where some span several.
 
-const MAX_SPAN: usize = 100;
+const MAX_COLUMN_SPAN: usize = 100;
 
 pub struct Cell {
     pub text: String,
@@ -8,9 +8,17 @@ pub struct Cell {
     pub rows: usize,
 }
 
-/// Reads a `colspan` or a `rowspan`.
-pub fn span(attribute: Option<&str>) -> usize {
-    attribute.and_then(|count| count.trim().parse().ok()).unwrap_or(1).clamp(1, MAX_SPAN)
+fn count(attribute: Option<&str>) -> usize {
+    attribute.and_then(|count| count.trim().parse().ok()).unwrap_or(1)
+}
+
+pub fn column_span(attribute: Option<&str>) -> usize {
+    count(attribute).clamp(1, MAX_COLUMN_SPAN)
+}
+
+/// A span of 0 reaches to the last row.
+pub fn row_span(attribute: Option<&str>) -> usize {
+    Some(count(attribute)).filter(|&rows| rows > 0).unwrap_or(usize::MAX)
 }
 
 /// Gives rows of one length. A cell that spans rows is repeated in each, and the further columns

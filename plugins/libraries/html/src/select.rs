@@ -3,7 +3,7 @@
 use library_kit::{Packed, Result, answer_room, error, fail, size};
 use scraper::{ElementRef, Html, Node, Selector};
 
-use crate::grid::{Cell, grid, span};
+use crate::grid::{Cell, column_span, grid, row_span};
 
 /// Their text is kept exactly.
 const VERBATIM: [&str; 4] = ["pre", "script", "style", "textarea"];
@@ -79,8 +79,8 @@ fn children<'a>(
 pub fn tables((html,): (&str,)) -> Result<Vec<Vec<Vec<String>>>> {
     let cell = |cell: ElementRef<'_>| Cell {
         text: text_of(cell),
-        columns: span(cell.attr("colspan")),
-        rows: span(cell.attr("rowspan")),
+        columns: column_span(cell.attr("colspan")),
+        rows: row_span(cell.attr("rowspan")),
     };
     let rows_of = |table| {
         let parts = [&["thead"], &["tbody"], &["tfoot"]].map(|name| children(table, name));

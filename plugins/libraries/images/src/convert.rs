@@ -1,7 +1,7 @@
 //! Cropping, scaling, and changing the format.
 
 use image::imageops::FilterType;
-use image::{DynamicImage, ImageFormat};
+use image::{DynamicImage, ImageFormat, Rgba};
 use library_kit::{Result, error, fail};
 use serde::Deserialize;
 use serde_bytes::{ByteBuf, Bytes};
@@ -17,6 +17,7 @@ pub struct Options {
     crop: Option<(u32, u32, u32, u32)>,
     format: Option<String>,
     quality: Option<u8>,
+    page: Option<usize>,
 }
 
 /// What to do when both sides are given.
@@ -29,7 +30,8 @@ enum Fit {
 }
 
 pub fn convert((bytes, options): (&Bytes, Options)) -> Result<ByteBuf> {
-    let picture = Picture::open(bytes)?;
+    let bytes = crate::pages::chosen(bytes, options.page)?;
+    let picture = Picture::open(&bytes)?;
     let format = options.format.map_or(Ok(picture.format), |name| {
         ImageFormat::from_extension(&name).filter(ImageFormat::writing_enabled).ok_or_else(|| {
             error!(
@@ -92,6 +94,24 @@ fn resized(pixels: DynamicImage, width: u32, height: u32) -> Result<DynamicImage
     if (width, height) == (pixels.width(), pixels.height()) {
         return Ok(pixels);
     }
+    if !pixels.has_alpha() {
+        return resampled(&pixels, width, height);
+    }
+    // Each colour counts by its opacity, or what is transparent would darken the edges.
+    let weighted = with_colours(pixels, |part, alpha| (part * alpha + 127) / 255);
+    let resampled = resampled(&weighted, width, height)?;
+    Ok(with_colours(resampled, |part, alpha| (part * 255 + alpha / 2) / alpha.max(1)))
+}
+
+fn with_colours(pixels: DynamicImage, change: fn(u32, u32) -> u32) -> DynamicImage {
+    let mut pixels = pixels.into_rgba8();
+    for Rgba([colours @ .., alpha]) in pixels.pixels_mut() {
+        *colours = colours.map(|part| change(part.into(), (*alpha).into()).min(255) as u8);
+    }
+    pixels.into()
+}
+
+fn resampled(pixels: &DynamicImage, width: u32, height: u32) -> Result<DynamicImage> {
     // Averaging is as good as a filter when it shrinks this much, and needs no copy in floating point.
     if width <= pixels.width() / 2 && height <= pixels.height() / 2 {
         return Ok(pixels.thumbnail_exact(width, height));

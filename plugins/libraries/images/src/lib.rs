@@ -1,6 +1,7 @@
 //! The library that reads, changes and draws pictures.
 
 mod convert;
+mod pages;
 mod picture;
 mod show;
 mod svg;

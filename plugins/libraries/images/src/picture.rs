@@ -11,11 +11,15 @@ use library_kit::{Failure, Result, error, fail, room, size};
 use serde::Serialize;
 use serde_bytes::{ByteBuf, Bytes};
 
+use crate::convert::scaled;
+
 #[derive(Serialize)]
 pub struct Info {
     pub width: u32,
     pub height: u32,
     pub format: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pages: Option<usize>,
 }
 
 /// A picture whose header has been read.
@@ -81,20 +85,29 @@ impl<'a> Picture<'a> {
         let is_turned =
             matches!(self.orientation, Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH);
         let (width, height) = if is_turned { (height, width) } else { (width, height) };
-        Info { width, height, format: self.format.to_mime_type().trim_start_matches("image/") }
+        let format = self.format.to_mime_type().trim_start_matches("image/");
+        Info { width, height, format, pages: None }
     }
 
     pub fn pixels(self) -> Result<DynamicImage> {
+        self.pixels_within(u32::MAX)
+    }
+
+    /// A larger picture is shrunk first, and so needs little more room than its own.
+    pub fn pixels_within(self, longest: u32) -> Result<DynamicImage> {
         let (width, height) = self.decoder.dimensions();
-        check_room(width, height, self.decoder.color_type().bytes_per_pixel())?;
-        let mut pixels = DynamicImage::from_decoder(self.decoder).map_err(unreadable)?;
+        let factor = (f64::from(longest) / f64::from(width.max(height))).min(1.0);
+        let pixel_bytes = self.decoder.color_type().bytes_per_pixel();
+        check_room(width, height, if factor < 0.3 { pixel_bytes * 2 / 3 } else { pixel_bytes })?;
+        let mut pixels =
+            scaled(DynamicImage::from_decoder(self.decoder).map_err(unreadable)?, factor)?;
         pixels.apply_orientation(self.orientation);
         Ok(pixels)
     }
 }
 
 pub fn info((bytes,): (&Bytes,)) -> Result<Info> {
-    Ok(Picture::open(bytes)?.info())
+    Ok(Info { pages: crate::pages::count(bytes), ..Picture::open(bytes)?.info() })
 }
 
 /// What is transparent would otherwise turn black.
@@ -117,6 +130,7 @@ pub fn encode(pixels: &DynamicImage, format: ImageFormat, quality: u8) -> Result
         ImageFormat::Jpeg => {
             pixels.write_with_encoder(JpegEncoder::new_with_quality(&mut file, quality))
         }
+        ImageFormat::Gif => pixels.to_rgba8().write_to(&mut file, format),
         other => pixels.write_to(&mut file, other),
     };
     written

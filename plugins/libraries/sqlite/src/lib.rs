@@ -1,8 +1,11 @@
 //! The library that holds SQLite databases in memory.
 
 mod insert;
+mod log;
 mod system;
 mod value;
+
+use std::borrow::Cow;
 
 use indexmap::IndexMap;
 use library_kit::{Failure, Open, Packed, Result, answer_room, error, fail, library, size};
@@ -62,11 +65,15 @@ fn failure(cause: rusqlite::Error) -> Failure {
     }
 }
 
-fn open((id, bytes, seed): (u32, &[u8], u64)) -> Result<()> {
+fn open((id, bytes, log, seed): (u32, &[u8], &[u8], u64)) -> Result<()> {
     system::seed(seed);
     let mut connection = Connection::open_in_memory().map_err(failure)?;
     // Or a misspelt "column" would be taken for text.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false).map_err(failure)?;
+    let mut bytes = Cow::from(bytes);
+    if !log.is_empty() {
+        log::apply(log, bytes.to_mut());
+    }
     if !bytes.is_empty() {
         // These two bytes say that there is a write-ahead log, which a database in memory cannot have.
         let (header, rest) = bytes.split_at(bytes.len().min(20));

@@ -5,7 +5,7 @@ use htmd::element_handler::{HandlerResult, Handlers};
 use htmd::node::Node;
 
 use super::{is_skipped, label, one_line};
-use crate::grid::{Cell, grid, span};
+use crate::grid::{Cell, column_span, grid, row_span};
 
 fn children<'a>(
     node: &Node<'a>,
@@ -58,8 +58,8 @@ pub fn convert(handlers: &dyn Handlers, element: &Element<'_>) -> Option<Handler
 fn piped(rows: &[Vec<Node<'_>>], text_of: impl Fn(&Node<'_>) -> String) -> String {
     let cell = |cell: &Node<'_>| Cell {
         text: text_of(cell),
-        columns: span(cell.attr("colspan").as_deref()),
-        rows: span(cell.attr("rowspan").as_deref()),
+        columns: column_span(cell.attr("colspan").as_deref()),
+        rows: row_span(cell.attr("rowspan").as_deref()),
     };
     let grid = grid(rows.iter().map(|row| row.iter().map(cell).collect()).collect());
     let width = grid.first().map_or(0, Vec::len);

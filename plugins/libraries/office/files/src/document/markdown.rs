@@ -154,6 +154,12 @@ impl<'a> Markdown<'a> {
         self.note(format!("{label}: {text}"))
     }
 
+    pub(super) fn note_tracked_changes(&mut self) -> Result<()> {
+        self.paragraph(
+            "[Tracked changes are pending. The text has the insertions, and not what they delete.]",
+        )
+    }
+
     fn note(&mut self, note: String) -> Result<()> {
         self.room.take(2 * note.len() + 8 * size_of::<String>())?;
         self.notes.push(note);

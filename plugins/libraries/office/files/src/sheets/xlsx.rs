@@ -20,17 +20,28 @@ struct Workbook {
     is_1904: bool,
     /// A writer that cannot calculate saves 0 for each formula, and asks for a calculation on load.
     zero_is_placeholder: bool,
+    /// Whether some formula has been found with 0, and whether some with another value.
+    has_found: [std::cell::Cell<bool>; 2],
 }
 
 /// Gives each sheet with the name of its part, and its `hyperlink` elements.
 pub(crate) fn read(package: &Package<'_>, main: &str) -> Result<Vec<(Sheet, String, Vec<Node>)>> {
+    read_taking_zeros(package, main, false)
+}
+
+fn read_taking_zeros(
+    package: &Package<'_>,
+    main: &str,
+    are_real: bool,
+) -> Result<Vec<(Sheet, String, Vec<Node>)>> {
     let (root, links) = (package.tree(main)?, package.links(main)?);
     let strings = links.of_kind("sharedStrings").unwrap_or("xl/sharedStrings.xml");
     let workbook = Workbook {
         formats: formats(&*package.optional(links.of_kind("styles").unwrap_or("xl/styles.xml"))?),
         strings: if package.has(strings) { package.stream(strings, shared)? } else { Vec::new() },
         is_1904: root.get("workbookPr").flag("date1904") == Some(true),
-        zero_is_placeholder: root.get("calcPr").flag("fullCalcOnLoad") == Some(true),
+        zero_is_placeholder: !are_real && root.get("calcPr").flag("fullCalcOnLoad") == Some(true),
+        has_found: Default::default(),
     };
     let mut sheets = Vec::new();
     for (tab, number) in root.get("sheets").all("sheet").zip(1..) {
@@ -45,6 +56,9 @@ pub(crate) fn read(package: &Package<'_>, main: &str) -> Result<Vec<(Sheet, Stri
         }
         package.room.take(part.len())?;
         sheets.push((grid.finish(), part.to_owned(), hyperlinks));
+    }
+    if workbook.zero_is_placeholder && workbook.has_found.iter().all(|found| found.get()) {
+        return read_taking_zeros(package, main, true);
     }
     Ok(sheets)
 }
@@ -151,8 +165,10 @@ impl Workbook {
         content.formula_tag.is_some()
             && match content.value.as_str() {
                 "" => kind != Kind::Text || !content.has_value,
-                "0" => self.zero_is_placeholder,
-                _ => false,
+                saved => {
+                    self.has_found[usize::from(saved != "0")].set(true);
+                    saved == "0" && self.zero_is_placeholder
+                }
             }
     }
 

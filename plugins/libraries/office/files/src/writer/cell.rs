@@ -5,15 +5,9 @@ use std::fmt::{self, Write};
 use serde::de::{Deserialize, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
 
 use super::formula;
+use super::styles::{ALL_DIGITS, BOLD, DATE, DATE_AND_TIME, PLAIN, Style, WRAPPED};
 use crate::Result;
 use crate::address::Address;
-
-pub(super) const STYLES: &str = include_str!("styles.xml");
-// Indexes into `cellXfs` there.
-const DATE: &str = r#" s="1""#;
-const DATE_AND_TIME: &str = r#" s="2""#;
-const WRAPPED: &str = r#" s="3""#;
-const ALL_DIGITS: &str = r#" s="4""#;
 
 const MAX_CHARACTERS: usize = 32_767;
 const DAY_MILLISECONDS: f64 = 86_400_000.0;
@@ -54,7 +48,26 @@ impl NewCell {
         }
     }
 
-    pub(super) fn write(&self, at: Address, xml: &mut String) -> Result<()> {
+    /// `chosen` is its column's number format, or the header's bold.
+    fn style(&self, chosen: Option<Style>) -> Style {
+        match (self, chosen) {
+            (Self::Text(text), _) if chosen != Some(BOLD) && text.contains('\n') => WRAPPED,
+            (Self::Date(time), None | Some(BOLD)) if time % DAY_MILLISECONDS == 0.0 => DATE,
+            (Self::Date(_), None | Some(BOLD)) => DATE_AND_TIME,
+            (_, Some(chosen)) => chosen,
+            // Excel's general format would show a long whole number with an exponent.
+            (Self::Number(it), _) if (1e11..1e15).contains(&it.abs()) && it.fract() == 0.0 => {
+                ALL_DIGITS
+            }
+            _ => PLAIN,
+        }
+    }
+
+    pub(super) fn write(&self, at: Address, chosen: Option<Style>, xml: &mut String) -> Result<()> {
+        let style = match self.style(chosen) {
+            PLAIN => String::new(),
+            index => format!(r#" s="{index}""#),
+        };
         let _ = match self {
             Self::Empty => Ok(()),
             Self::Bool(value) => {
@@ -64,12 +77,9 @@ impl NewCell {
                 return Err("a number must be finite. Write null or text in its place.".to_owned());
             }
             Self::Number(number) if *number != 0.0 && !(1e-9..1e15).contains(&number.abs()) => {
-                write!(xml, r#"<c r="{at}"><v>{number:E}</v></c>"#)
+                write!(xml, r#"<c r="{at}"{style}><v>{number:E}</v></c>"#)
             }
             Self::Number(number) => {
-                // Excel's general format would show a long whole number with an exponent.
-                let is_long = number.abs() >= 1e11 && number.fract() == 0.0;
-                let style = if is_long { ALL_DIGITS } else { "" };
                 write!(xml, r#"<c r="{at}"{style}><v>{number}</v></c>"#)
             }
             Self::Date(time) => {
@@ -79,7 +89,6 @@ impl NewCell {
                                 Write text in its place."
                         .to_owned());
                 }
-                let style = if time % DAY_MILLISECONDS == 0.0 { DATE } else { DATE_AND_TIME };
                 write!(xml, r#"<c r="{at}"{style}><v>{days}</v></c>"#)
             }
             Self::Text(text) => {
@@ -90,8 +99,7 @@ impl NewCell {
                         text.encode_utf16().count()
                     ));
                 }
-                let style = if text.contains('\n') { WRAPPED } else { "" };
-                let space = if text.trim() == text && style.is_empty() {
+                let space = if text.trim() == text && !text.contains('\n') {
                     ""
                 } else {
                     r#" xml:space="preserve""#
@@ -102,7 +110,7 @@ impl NewCell {
             }
             // With no value beside it, nothing can show a stale one.
             Self::Formula(text) => {
-                let _ = write!(xml, r#"<c r="{at}"><f>"#);
+                let _ = write!(xml, r#"<c r="{at}"{style}><f>"#);
                 escape(&formula::stored(text)?, xml);
                 xml.write_str("</f></c>")
             }

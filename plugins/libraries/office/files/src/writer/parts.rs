@@ -1,6 +1,7 @@
 //! The XML around the cells.
 
-use super::{NewCell, NewSheet, cell};
+use super::NewSheet;
+use super::styles::Styles;
 
 const MAIN: &str = "http://schemas.openxmlformats.org/spreadsheetml/2006/main";
 const PACKAGE: &str = "http://schemas.openxmlformats.org/package/2006";
@@ -11,7 +12,7 @@ const TYPE: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml"
 const WIDTHS: (usize, usize) = (9, 60);
 
 /// Every part but the sheets, by name.
-pub(super) fn around(sheets: &[NewSheet]) -> [(&'static str, String); 5] {
+pub(super) fn around(sheets: &[NewSheet], styles: &Styles<'_>) -> [(&'static str, String); 5] {
     let link = |id: usize, kind: &str, target: &str| {
         format!(r#"<Relationship Id="rId{id}" Type="{LINK}/{kind}" Target="{target}"/>"#)
     };
@@ -25,15 +26,18 @@ pub(super) fn around(sheets: &[NewSheet]) -> [(&'static str, String); 5] {
         types += &typed("worksheet", &part);
         links += &link(id, "worksheet", &part);
         let name = quick_xml::escape::escape(&sheet.name);
-        tabs += &format!(r#"<sheet name="{name}" sheetId="{id}" r:id="rId{id}"/>"#);
+        let state = if sheet.is_hidden { r#" state="hidden""# } else { "" };
+        tabs += &format!(r#"<sheet name="{name}" sheetId="{id}"{state} r:id="rId{id}"/>"#);
     }
     let types = format!(
         "<Types xmlns=\"{PACKAGE}/content-types\"><Default Extension=\"rels\" \
          ContentType=\"application/vnd.openxmlformats-package.relationships+xml\"/>\
          <Default Extension=\"xml\" ContentType=\"application/xml\"/>{types}</Types>"
     );
+    let shown = sheets.iter().take_while(|sheet| sheet.is_hidden).count();
     let workbook = format!(
-        "<workbook xmlns=\"{MAIN}\" xmlns:r=\"{LINK}\"><bookViews><workbookView/></bookViews>\
+        "<workbook xmlns=\"{MAIN}\" xmlns:r=\"{LINK}\"><bookViews>\
+         <workbookView activeTab=\"{shown}\"/></bookViews>\
          <sheets>{tabs}</sheets><calcPr fullCalcOnLoad=\"1\"/></workbook>"
     );
     let list = |links| {
@@ -44,16 +48,18 @@ pub(super) fn around(sheets: &[NewSheet]) -> [(&'static str, String); 5] {
         ("_rels/.rels", list(link(1, "officeDocument", "xl/workbook.xml"))),
         ("xl/workbook.xml", workbook),
         ("xl/_rels/workbook.xml.rels", list(links)),
-        ("xl/styles.xml", cell::STYLES.to_owned()),
+        ("xl/styles.xml", styles.xml()),
     ]
 }
 
 /// A sheet's XML up to its first row, with columns that fit their cells.
-pub(super) fn sheet_start(rows: &[Vec<NewCell>]) -> String {
+pub(super) fn sheet_start(NewSheet { rows, formats, .. }: &NewSheet) -> String {
     let mut widths = vec![WIDTHS.0; rows.iter().map(Vec::len).max().unwrap_or(0)];
     for row in rows {
-        for (width, cell) in widths.iter_mut().zip(row) {
-            *width = (cell.width() + 2).clamp(*width, WIDTHS.1);
+        for (column, (width, cell)) in widths.iter_mut().zip(row).enumerate() {
+            // A number that does not fit its column is shown as `###`.
+            let format = formats.get(column).and_then(Option::as_deref).map_or(0, str::len);
+            *width = (cell.width() + format.min(12) + 2).clamp(*width, WIDTHS.1);
         }
     }
     let mut xml = format!(r#"<worksheet xmlns="{MAIN}">"#);

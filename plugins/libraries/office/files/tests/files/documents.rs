@@ -84,7 +84,8 @@ fn docx_gives_what_a_reader_sees_once() {
             ("word/comments.xml", &part("<comment id='0' author='Ann'>", "why?", "</comment>")),
         ],
     );
-    let expected = "new [site](https://a.test) [field](https://b.test) 10²[^1][^c1][Image: A cat]\
+    let expected = "[Tracked changes are pending. The text has the insertions, and not what they delete.]\
+        \n\nnew [site](https://a.test) [field](https://b.test) 10²[^1][^c1][Image: A cat]\
         \n\nboxed\n\nHeader: Acme\n\n[^1]: below\n\n[^c1]: Comment by Ann: why?";
     assert_eq!(pages(&file), [expected]);
 }

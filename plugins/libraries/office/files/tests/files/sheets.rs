@@ -55,6 +55,8 @@ fn a_formula_gives_its_saved_value_or_else_its_text() {
         <c><f t='shared' si='0'/></c><c t='str'><f>T(1)</f><v/></c></row>";
     assert_eq!(rows(&xlsx("", row)), [[Number(0.0), text("=A2*2"), text("=B2*2"), text("")]]);
     assert_eq!(rows(&xlsx("<calcPr fullCalcOnLoad='1'/>", row))[0][0], text("=1-1"));
+    let calculated = "<row><c><f>1-1</f><v>0</v></c><c><f>1+1</f><v>2</v></c></row>";
+    assert_eq!(rows(&xlsx("<calcPr fullCalcOnLoad='1'/>", calculated))[0][0], Number(0.0));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use office_files::{Cell, NewCell, NewSheet, read_sheets, write_xlsx};
 use crate::{ROOM, assert_refused};
 
 fn sheet(name: &str, rows: Vec<Vec<NewCell>>) -> NewSheet {
-    NewSheet { name: name.to_owned(), rows }
+    NewSheet { name: name.to_owned(), rows, ..NewSheet::default() }
 }
 
 fn write(cell: NewCell) -> Result<Vec<u8>, String> {

@@ -34,7 +34,7 @@ pub fn text(Marks { mut glyphs, mut text, lines, .. }: Marks) -> String {
         let rules = Rules::new(&lines, glyphs[0].degrees);
         let glyphs = words::tidy(glyphs, &mut text);
         let runs = runs::find(words::find(&glyphs, &text));
-        let ordered = order::arrange(runs.iter().collect(), &rules, is_right_to_left);
+        let ordered = order::arrange(runs.iter().collect(), &rules, &text, is_right_to_left);
         let mut above = None::<f32>;
         for line in ordered.chunk_by(|a, b| a.place.is_level_with(&b.place)) {
             let place = line[0].place;

@@ -22,9 +22,10 @@ type Runs<'r, 'a> = Vec<&'r Run<'a>>;
 pub fn arrange<'r, 'a>(
     runs: Runs<'r, 'a>,
     rules: &'r Rules,
+    text: &'r str,
     is_right_to_left: bool,
 ) -> Runs<'r, 'a> {
-    let mut arranger = Arranger { rules, is_right_to_left, ordered: Vec::new() };
+    let mut arranger = Arranger { rules, text, is_right_to_left, ordered: Vec::new() };
     let mut bands = bands(runs);
     let is_apart = |upper: &Runs<'_, '_>, lower: &Runs<'_, '_>| {
         leading(upper, lower) > MARGIN * lower[0].place.size
@@ -41,6 +42,7 @@ pub fn arrange<'r, 'a>(
 
 struct Arranger<'r, 'a> {
     rules: &'r Rules,
+    text: &'r str,
     is_right_to_left: bool,
     ordered: Runs<'r, 'a>,
 }
@@ -48,10 +50,13 @@ struct Arranger<'r, 'a> {
 impl<'r, 'a> Arranger<'r, 'a> {
     fn region(&mut self, runs: Runs<'r, 'a>, depth: usize) {
         for mut section in sections(bands(runs)) {
-            let cuts =
-                if depth < MAX_DEPTH { column_edges(&section, self.rules) } else { Vec::new() };
+            let cuts = if depth < MAX_DEPTH {
+                column_edges(&section, self.rules, self.text)
+            } else {
+                Vec::new()
+            };
             if cuts.is_empty() {
-                sort_rows(&mut section);
+                sort_rows(&mut section, self.text);
                 self.ordered.append(&mut section);
                 continue;
             }
@@ -137,7 +142,7 @@ fn sections<'r, 'a>(bands: Vec<Runs<'r, 'a>>) -> Vec<Runs<'r, 'a>> {
 }
 
 /// Where each column but the first begins. The gutters of a table do not count.
-fn column_edges(section: &[&Run<'_>], rules: &Rules) -> Vec<f32> {
+fn column_edges(section: &[&Run<'_>], rules: &Rules, text: &str) -> Vec<f32> {
     if is_one_line(section) {
         return Vec::new();
     }
@@ -166,7 +171,20 @@ fn column_edges(section: &[&Run<'_>], rules: &Rules) -> Vec<f32> {
             };
             rules.rows_at(&run.place).iter().any(holds_both)
         };
-        (is_painted_apart && !contents[right].iter().take(3).all(|run| is_in_a_cell(run)))
+        // Nor are amounts a column, where each has its label beside it.
+        let is_labelled = |run: &&Run<'_>| {
+            run.is_a_figure(text)
+                && contents[right - 1].iter().any(|it| it.place.is_level_with(&run.place))
+        };
+        let is_of_a_table = || {
+            contents[right].iter().take(3).all(|run| is_in_a_cell(run))
+                || contents[right]
+                    .iter()
+                    .skip(usize::from(contents[right].len() > 2))
+                    .take(50)
+                    .all(is_labelled)
+        };
+        (is_painted_apart && !is_of_a_table())
             || [right - 1, right].iter().all(|&side| is_prose(&contents[side], &strips[side]))
     };
     (1..strips.len()).filter(is_edge).map(|right| strips[right].start).collect()
@@ -182,13 +200,21 @@ fn is_prose(runs: &[&Run<'_>], strip: &Range<f32>) -> bool {
 
 /// A table keeps the order of its painting, in which a cell of several lines is whole, unless that
 /// order wanders up the page. Anything else goes from top to bottom.
-fn sort_rows(section: &mut Runs<'_, '_>) {
+fn sort_rows(section: &mut Runs<'_, '_>, text: &str) {
     section.sort_by_key(|run| run.rank);
     let wanders = |step: &[&Run<'_>]| {
         let (from, to) = (step[0].place, step[1].place);
         to.baseline < from.baseline && !to.is_level_with(&from) && to.gap(&from) < 0.0
     };
-    if section.windows(2).any(wanders) || strips(&[], section).len() == 1 {
+    let starts_amounts = |steps: &[&Run<'_>]| {
+        let [from, top, next] = [0, 1, 2].map(|index| steps[index].place);
+        let goes_up = top.baseline < from.baseline && !top.is_level_with(&from);
+        goes_up && next.gap(&top) < 0.0 && steps[1..].iter().all(|run| run.is_a_figure(text))
+    };
+    if section.windows(3).any(starts_amounts)
+        || section.windows(2).any(wanders)
+        || strips(&[], section).len() == 1
+    {
         section.sort_by(|a, b| a.place.baseline.total_cmp(&b.place.baseline));
     }
 }

@@ -18,6 +18,15 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
+    /// Whether it is a number, perhaps with a currency or a unit.
+    pub fn is_a_figure(&self, text: &str) -> bool {
+        let glyphs = self.words.iter().flat_map(|word| word.glyphs);
+        let characters = || glyphs.clone().flat_map(|glyph| text[glyph.text.clone()].chars());
+        self.words.len() <= 3
+            && characters().any(|it| it.is_ascii_digit())
+            && characters().filter(|it| it.is_alphabetic()).count() <= 3
+    }
+
     fn is_within(&self, ems: f32, other: &Place) -> bool {
         self.place.is_level_with(other)
             && self.place.gap(other) < ems * self.place.size.min(other.size)

@@ -62,6 +62,9 @@ pub(super) fn write(package: &Package<'_>, main: &str, out: &mut Markdown<'_>) -
     docx.section_breaks = breaks.skip(1).collect();
     docx.section_breaks.reverse();
     docx.links = links;
+    if root.descendants().any(|node| matches!(node.name(), "ins" | "del" | "moveFrom")) {
+        docx.out.note_tracked_changes()?;
+    }
     docx.blocks(&root)
 }
 

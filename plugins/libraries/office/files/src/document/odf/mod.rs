@@ -34,6 +34,9 @@ pub(super) fn write(package: &Package<'_>, out: &mut Markdown<'_>) -> Result<()>
             }
         }
         odf.out.document.outline.clear();
+        if body.get("text").get("tracked-changes").get("changed-region").exists() {
+            odf.out.note_tracked_changes()?;
+        }
         return odf.blocks(body.get("text").children());
     }
     for footer in body.descendants().filter(|it| matches!(it.name(), "header-decl" | "footer-decl"))
