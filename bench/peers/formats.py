@@ -15,7 +15,7 @@ def sum_xlsx(path: str) -> float:
 
     with open(path, "rb") as file:
         sheet = openpyxl.load_workbook(file, read_only=True).worksheets[0]
-        return sum(row[6] for row in sheet.iter_rows(min_row=2, values_only=True))
+        return float(sum(row[6] for row in sheet.iter_rows(min_row=2, values_only=True)))
 
 
 def write_xlsx(path: str) -> float:
