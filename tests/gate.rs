@@ -145,6 +145,7 @@ const SDK: &[(&str, Needs, &[Also])] = &[
     ("actions.runBatch([{ actionId: 'read' }])", Approval, &[]),
     ("actions.runBatch([{ actionId: 'read' }, { actionId: 'write' }])", Full, &[Applying]),
     ("db.query()", Nothing, &[]),
+    ("fetch('')", Full, &[On(Switch::Web)]),
     ("code.run('true')", Full, COMMAND),
     ("servers.start({})", Full, SERVER),
     ("servers.list()", Full, SERVER),
@@ -346,15 +347,20 @@ fn every_operation_under_every_grant() {
     }
 }
 
+/// Each Action's id, and each method as `fs.read`.
+pub fn every_name(sandbox: &Sandbox) -> Vec<String> {
+    let listed = sandbox.value(
+        "const methods = Object.entries({ actions, auth, chat, code, documents, fs, servers, store, turn, workspace }).flatMap(([name, all]) => Object.keys(all).map((key) => `${name}.${key}`));
+         [...(await actions.list()).map((action) => action.id), ...methods, 'fetch']",
+    );
+    serde_json::from_value(listed).unwrap()
+}
+
 #[test]
 fn the_table_has_every_tool_and_every_method() {
-    let listed = sandbox().value(
-        "const methods = Object.entries({ actions, auth, chat, code, documents, fs, servers, turn, workspace }).flatMap(([name, all]) => Object.keys(all).map((key) => `${name}.${key}(`));
-         [...(await actions.list()).map((action) => action.id), ...methods.filter((name) => name !== 'fs.open(')]",
-    );
-    for name in listed.as_array().unwrap().iter().map(|name| name.as_str().unwrap()) {
+    for name in every_name(&sandbox()).into_iter().filter(|name| name != "fs.open") {
         let is_tried = tools("").iter().any(|row| row.0 == name)
-            || SDK.iter().any(|row| row.0.starts_with(name));
+            || SDK.iter().any(|row| row.0.starts_with(&format!("{name}(")));
         assert!(is_tried, "{name} is missing from the table");
     }
 }

@@ -160,7 +160,7 @@ impl Sandbox {
 
 pub fn with_sdk(code: &str) -> String {
     format!(
-        r#"import {{ actions, auth, chat, code, db, documents, fs, host, integrations, path, SdkError, servers, store, tools, turn, ui, workspace, csv, diff, gzip, html, image, sqlite, tar, toml, xlsx, xml, yaml, zip }} from "@arg/sdk"; {code}"#
+        r#"import {{ actions, auth, chat, code, db, documents, fetch, fs, host, integrations, path, SdkError, servers, store, tools, turn, ui, workspace, csv, diff, gzip, html, image, sqlite, tar, toml, xlsx, xml, yaml, zip }} from "@arg/sdk"; {code}"#
     )
 }
 

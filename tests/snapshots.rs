@@ -53,7 +53,9 @@ fn every_test_that_the_security_page_names_exists() {
     let names: Vec<_> = cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
     assert!(names.len() > 20);
     for name in names {
-        let (mut files, opening) = (trees.iter().flatten(), format!("fn {name}("));
-        assert!(files.any(|(_, (_, text))| text.contains(&opening)), "{name} is gone");
+        let is_in = |text: &str| {
+            text.contains(&format!("fn {name}(")) || text.contains(&format!(" {name}: "))
+        };
+        assert!(trees.iter().flatten().any(|(_, (_, text))| is_in(text)), "{name} is gone");
     }
 }

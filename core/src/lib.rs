@@ -32,7 +32,7 @@ pub mod text;
 #[doc(hidden)]
 pub mod workspace;
 
-pub use turnbox_gate::{Access, Error, ErrorCode, Grant, Imports, Limits};
+pub use turnbox_gate::{Access, Error, ErrorCode, Grant, Imports, Limits, Rule};
 
 #[doc(inline)]
 pub use crate::dispatch::{Image, Log, LogLevel, Mode, Outcome, Script, ScriptError, SdkCall};

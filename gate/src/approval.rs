@@ -9,9 +9,9 @@ use async_trait::async_trait;
 use futures_util::FutureExt;
 use serde_json::Value;
 
-use crate::Error;
+use crate::{Error, Rule};
 
-/// Decides the direct calls that [`Access::Approval`](crate::Access::Approval) leaves to a person.
+/// Decides the calls that [`Access::Approval`](crate::Access::Approval) or [a rule](crate::Grant::ask) leaves to a person.
 ///
 /// ```
 /// use turnbox_gate::{ApprovalRequest, Approver, Decision};
@@ -53,12 +53,38 @@ pub struct ApprovalRequest {
     pub agent: String,
     /// The tool or the Action.
     pub tool: String,
-    /// Its input. A model wrote this, so show any control characters in it as escapes.
+    /// Its input; or for files, the paths that it would `read` and `write`. A model wrote this, so
+    /// show any control characters in it as escapes.
     pub input: Value,
     /// The turn's folder.
     pub workspace: Option<PathBuf>,
     /// The [name](crate::Sandbox::name) of the turn's sandbox.
     pub sandbox: String,
+    /// Why it is asked, as a sentence.
+    pub reason: String,
+    /// The line that makes the call, if a script does.
+    pub line: Option<ScriptLine>,
+    /// What a write would change, unless that would show a protected secret.
+    pub diff: Option<String>,
+    /// What [`Decision::Rule`] would remember. Empty if no rule could allow the call.
+    pub rules: Vec<Rule>,
+}
+
+/// A line of a script.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ScriptLine {
+    /// From 1.
+    pub number: u32,
+    /// What stands there, up to 200 bytes.
+    pub text: String,
+}
+
+impl ScriptLine {
+    #[doc(hidden)]
+    pub fn new(number: u32, text: &str) -> Self {
+        Self { number, text: crate::clipped(text.trim(), 200).into_owned() }
+    }
 }
 
 /// An [`Approver`]'s answer.
@@ -70,6 +96,8 @@ pub enum Decision {
     /// Allow it, and from now on exactly this call by this agent, in this workspace and sandbox.
     /// That is kept in the state folder.
     Always,
+    /// Allow it, and from now on whatever [its rules](ApprovalRequest::rules) match, likewise.
+    Rule,
     /// Refuse it.
     No,
     /// Refuse it, since the question was closed or could not be shown. Nobody has said no.
@@ -111,6 +139,15 @@ pub trait Remembered: Send + Sync {
     async fn has(&self, request: &ApprovalRequest) -> bool;
     /// Keeps an approval.
     async fn add(&self, request: &ApprovalRequest) -> Result<(), Error>;
+    /// The rules that have been approved for its agent, workspace and sandbox.
+    async fn rules(&self, request: &ApprovalRequest) -> Vec<Rule>;
+    /// Keeps its rules.
+    async fn add_rules(&self, request: &ApprovalRequest) -> Result<(), Error>;
+}
+
+pub(crate) enum Consent {
+    Given,
+    Remembered,
 }
 
 /// Who a host asks. The default is nobody.
@@ -144,31 +181,38 @@ impl Approvals {
         }
     }
 
+    pub(crate) async fn remembered_rules(&self, request: &ApprovalRequest) -> Vec<Rule> {
+        let Some(remembered) = &self.remembered else { return Vec::new() };
+        remembered.rules(request).await
+    }
+
     /// The error says why the answer is no. `is_command` says that the call is one of the shell's.
     pub(crate) async fn ask(
         &self,
         given: Option<&AnyApprover>,
         request: ApprovalRequest,
         is_command: bool,
-    ) -> Result<(), &'static str> {
+    ) -> Result<Consent, &'static str> {
         let exactly = exactly(&request, is_command);
         if let Some(remembered) = &self.remembered
             && remembered.has(&exactly).await
         {
-            return Ok(());
+            return Ok(Consent::Remembered);
         }
         let person =
             self.person(given).ok_or("it needs a person's approval, and there is nobody to ask")?;
         let answer = AssertUnwindSafe(person.approve(request)).catch_unwind();
         match tokio::time::timeout(self.time_limit, answer).await {
-            Ok(Ok(Decision::Once)) => Ok(()),
-            Ok(Ok(Decision::Always)) => {
-                if let Some(remembered) = &self.remembered
-                    && let Err(error) = remembered.add(&exactly).await
-                {
+            Ok(Ok(decision @ (Decision::Once | Decision::Always | Decision::Rule))) => {
+                let kept = match (&self.remembered, decision) {
+                    (Some(remembered), Decision::Always) => remembered.add(&exactly).await,
+                    (Some(remembered), Decision::Rule) => remembered.add_rules(&exactly).await,
+                    _ => Ok(()),
+                };
+                if let Err(error) = kept {
                     tracing::warn!("this approval holds only once. {}", error.message);
                 }
-                Ok(())
+                Ok(Consent::Given)
             }
             Ok(Ok(Decision::No) | Err(_)) => Err("the person who was asked said no"),
             Ok(Ok(Decision::Dismissed)) => {

@@ -4,12 +4,12 @@ use std::fmt;
 
 use unicode_width::UnicodeWidthChar;
 
-use crate::ApprovalRequest;
+use crate::{ApprovalRequest, ScriptLine};
 
 /// What is asked for, a field to a line, with nothing hidden.
 impl fmt::Display for ApprovalRequest {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { agent, tool, input, workspace, sandbox } = self;
+        let Self { agent, tool, input, workspace, sandbox, reason, line, diff, .. } = self;
         let place =
             workspace.as_ref().map(|path| format!(" in {}", visible(&path.to_string_lossy())));
         let place = place.unwrap_or_default();
@@ -17,13 +17,27 @@ impl fmt::Display for ApprovalRequest {
             out,
             "The agent `{agent}` asks to use {tool}{place} (commands' sandbox: {sandbox})."
         )?;
+        writeln!(out, "{}", visible(reason))?;
+        if let Some(ScriptLine { number, text }) = line {
+            writeln!(out, "Line {number} of its script: {}", visible(text))?;
+        }
         let whole = serde_json::Map::from_iter([("input".to_owned(), input.clone())]);
         let mut fields =
             input.as_object().unwrap_or(&whole).iter().filter(|(_, value)| !value.is_null());
         fields.try_for_each(|(name, value)| {
             let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
             writeln!(out, "  {}: {}", visible(name), visible(&value))
-        })
+        })?;
+        let mut lines = diff.iter().flat_map(|diff| diff.split_terminator('\n'));
+        lines.try_for_each(|line| writeln!(out, "  | {}", visible(line)))
+    }
+}
+
+impl ApprovalRequest {
+    /// Its [rules](Self::rules), for a prompt that offers them. None if it has none.
+    pub fn offer(&self) -> Option<String> {
+        let rules: Vec<_> = self.rules.iter().map(|rule| visible(&rule.to_string())).collect();
+        (!rules.is_empty()).then(|| rules.join(" and "))
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::gate::CallContext;
 use crate::need::Need;
+use crate::paths::PathQuestions;
 use crate::{Error, ErrorCode, Operation, Permit, Result, Route, clipped};
 
 /// The `tracing` target of audit events.
@@ -14,21 +15,28 @@ const MAX_TARGET_BYTES: usize = 256;
 
 /// How many of one call's allowed paths are recorded, and how many of its refused ones. With no
 /// limit, a few calls could push all else out of the record.
-const MAX_PATHS: usize = 100;
+pub(crate) const MAX_PATHS: usize = 100;
 const FURTHER_PATHS: &str = "(further paths)";
 
-/// The paths of one call that are in the record: the refused ones, and the allowed ones.
-pub(crate) struct RecordedPaths(Mutex<[Vec<String>; 2]>);
+/// What the gate knows of one call's paths.
+pub(crate) struct CallPaths {
+    /// Those that are in the record: the refused ones, and the allowed ones.
+    recorded: Mutex<[Vec<String>; 2]>,
+    pub questions: PathQuestions,
+}
 
-impl RecordedPaths {
+impl CallPaths {
     pub fn starting_with(admitted: &str) -> Arc<Self> {
         let allowed = vec![clipped(admitted, MAX_TARGET_BYTES).into_owned()];
-        Arc::new(Self(Mutex::new([Vec::new(), allowed])))
+        Arc::new(Self {
+            recorded: Mutex::new([Vec::new(), allowed]),
+            questions: PathQuestions::default(),
+        })
     }
 
     /// Gives what should be recorded for `path`, unless that has been.
     fn add(&self, path: &str, is_allowed: bool) -> Option<String> {
-        let mut both = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut both = self.recorded.lock().unwrap_or_else(PoisonError::into_inner);
         let recorded = &mut both[usize::from(is_allowed)];
         let is_new = |target: &str| recorded.iter().all(|other| other != target);
         let path = clipped(path, MAX_TARGET_BYTES);
@@ -61,6 +69,23 @@ impl CallContext {
             self.bounds.has_read.store(true, Ordering::SeqCst);
         }
         decision
+    }
+
+    /// As [`Self::audit`], for one of any number of paths. Each decision on it is recorded once.
+    pub fn audit_path(&self, operation: Operation, path: &str, decision: Result<()>) -> Result<()> {
+        let key = format!("{operation} {path}");
+        match self
+            .paths
+            .as_ref()
+            .map_or(Some(key.clone()), |paths| paths.add(&key, decision.is_ok()))
+        {
+            Some(target) => self.audit(
+                operation,
+                if target == FURTHER_PATHS { &target } else { path },
+                decision,
+            ),
+            None => decision,
+        }
     }
 
     pub fn record(&self, operation: Operation, target: &str, refusal: Option<&Error>) {

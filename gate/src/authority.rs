@@ -1,8 +1,8 @@
 //! A turn's authority, which anyone may look at, and its gate, which only the turn holds.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use crate::gate::Bounds;
 use crate::{Access, AnyApprover, Approvals, Gate, Grant};
@@ -73,6 +73,22 @@ impl TurnGate {
     /// The gate for what the operator or the host does in the turn, which `--tools` does not restrict.
     pub fn for_operator(&self) -> Gate {
         Gate::new(self.0.clone(), Bounds { is_operators: true, ..Bounds::default() }, u32::MAX)
+    }
+
+    /// The gate for a call that is checked and not made. It fills in `explanation` if a rule or an
+    /// earlier approval allows the call.
+    pub fn for_checking(
+        &self,
+        is_guests: bool,
+        approver: AnyApprover,
+        explanation: Arc<OnceLock<String>>,
+    ) -> Gate {
+        let (approver, explanation) = (Some(approver), Some(explanation));
+        Gate::new(
+            self.0.clone(),
+            Bounds { is_guests, approver, explanation, ..Bounds::default() },
+            1,
+        )
     }
 
     /// A gate that allows no call at all.

@@ -1,8 +1,10 @@
 //! What a turn hands on to the turns that it starts: the most that they may have.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, DockerSandbox, Grant, NativeSandbox, Sandbox, SshSandbox, Switch};
+use crate::{Access, DockerSandbox, Grant, NativeSandbox, Rules, Sandbox, SshSandbox, Switch};
 
 /// The most that a turn may have. Its JSON is a stored format.
 #[derive(Clone, Serialize, Deserialize)]
@@ -15,6 +17,12 @@ pub struct Ceiling {
     sandbox: StoredSandbox,
     passed_variables: Vec<String>,
     may_write_outside: bool,
+    #[serde(default)]
+    rules: Arc<Rules>,
+    #[serde(default)]
+    scripts_ask: bool,
+    #[serde(default)]
+    secrets: Vec<String>,
 }
 
 /// A [`Sandbox`], as it is stored.
@@ -73,6 +81,9 @@ impl Ceiling {
             sandbox: StoredSandbox::of(grant.sandbox.clone()),
             passed_variables: grant.passed_variables.clone(),
             may_write_outside: grant.may_write_outside,
+            rules: grant.rules.clone(),
+            scripts_ask: grant.scripts_ask,
+            secrets: grant.secrets.clone(),
         }
     }
 
@@ -83,6 +94,13 @@ impl Ceiling {
 
     /// What both this and `grant` allow.
     pub fn limit(&self, mut grant: Grant) -> Grant {
+        let [is_full, is_own_full] = [self.access, grant.access].map(|it| it == Access::Full);
+        grant.rules = Rules::of_both([(&grant.rules, is_own_full), (&self.rules, is_full)]).into();
+        grant.scripts_ask = match (grant.scripts_ask, self.scripts_ask) {
+            (true, origin) => origin || is_full,
+            (false, origin) => origin && is_own_full,
+        };
+        grant.secrets.retain(|name| self.secrets.contains(name));
         grant.access = grant.access.min(self.access);
         grant.is_planning |= self.is_planning;
         grant.may_write_outside &= self.may_write_outside;

@@ -1,15 +1,15 @@
 //! The first step: counting a call, judging its kind, and recording the decision.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use crate::audit::RecordedPaths;
+use crate::audit::CallPaths;
 use crate::need::{Immediate, Need, ReadFiles};
-use crate::rules::{self, Request, Verdict};
+use crate::table::{self, Request, Verdict};
 use crate::{
     Access, AnyApprover, Authority, Error, ErrorCode, Operation, Permit, Requested, Result, Route,
-    error,
+    ScriptLine, error,
 };
 
 /// How many refused calls past its budget a run may try before it is ended.
@@ -44,6 +44,12 @@ pub(crate) struct Bounds {
     pub approver: Option<AnyApprover>,
     /// Whether it is the operator's rollback, which shows nothing and adds nothing new.
     pub is_restoring: bool,
+    /// Whether it commits what has been staged, each part of which a person has approved if they had to.
+    pub is_approved: bool,
+    /// Where the script is, if it has said.
+    pub line: Option<Arc<ScriptLine>>,
+    /// For a call that is only checked: why it is allowed.
+    pub explanation: Option<Arc<OnceLock<String>>>,
     /// Whether the run, or a plugin that it called, has read anything of the user's.
     pub has_read: Arc<AtomicBool>,
     /// Whether it had when the call was admitted. For a plugin, whether its caller had: the
@@ -65,8 +71,8 @@ pub struct Gate {
 pub struct Admitted<N> {
     pub(crate) call: CallContext,
     pub(crate) need: N,
-    /// If a person must approve it, the target to record their answer under.
-    pub(crate) pending: Option<String>,
+    /// If its target may yet decide it: the table's verdict, and what to record the decision under.
+    pub(crate) pending: Option<(Verdict, String)>,
 }
 
 impl Gate {
@@ -82,6 +88,11 @@ impl Gate {
     /// Whether its caller is a plugin, or a command that one started.
     pub fn is_a_plugins(&self) -> bool {
         self.bounds.plugin.is_some()
+    }
+
+    /// Says which line of the script makes the calls that follow.
+    pub fn note_line(&mut self, line: Option<ScriptLine>) {
+        self.bounds.line = line.map(Arc::new);
     }
 
     /// Has its caller start as one that has read something of the user's.
@@ -153,7 +164,7 @@ pub(crate) struct CallContext {
     /// The turn's access when the call was admitted.
     pub level: Access,
     /// Only a call on files has them.
-    pub paths: Option<Arc<RecordedPaths>>,
+    pub paths: Option<Arc<CallPaths>>,
 }
 
 impl CallContext {
@@ -162,14 +173,14 @@ impl CallContext {
         if self.authority.has_ended() {
             return Err(self.refusal("this turn has ended. Go on in the next one"));
         }
-        if let Some(rule) = rules::always_blocked(grant, operation) {
+        if let Some(rule) = table::always_blocked(grant, operation) {
             return Err(Error { code: ErrorCode::Blocked, ..self.refusal(rule) });
         }
-        rules::verdict(grant, Request { operation, route: *route, name, bounds })
+        table::verdict(grant, Request { operation, route: *route, name, bounds })
             .map_err(|rule| self.refusal(&rule))
     }
 
-    /// Records the verdict, unless a person has yet to give it.
+    /// Records the verdict, unless a rule or a person has yet to give it.
     pub fn admit<N: Need>(
         mut self,
         need: N,
@@ -177,12 +188,18 @@ impl CallContext {
         verdict: Result<Verdict>,
     ) -> Result<Admitted<N>> {
         if matches!(need.operation(), Operation::ReadFiles | Operation::WriteFiles) {
-            self.paths = Some(RecordedPaths::starting_with(target));
+            self.paths = Some(CallPaths::starting_with(target));
         }
-        let pending = (verdict == Ok(Verdict::Ask)).then(|| target.to_owned());
-        if pending.is_none() {
-            self.audit(need.operation(), target, verdict.map(drop))?;
-        }
+        let is_ruled = need.is_ruled() && self.rules().is_some();
+        let pending = match verdict {
+            Ok(verdict) if is_ruled || verdict == Verdict::Ask => {
+                Some((verdict, target.to_owned()))
+            }
+            verdict => {
+                let decision = verdict.and_then(|verdict| self.judge_aim(verdict, None));
+                self.audit(need.operation(), target, decision.map(drop)).map(|()| None)?
+            }
+        };
         Ok(Admitted { call: self, need, pending })
     }
 

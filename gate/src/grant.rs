@@ -1,10 +1,11 @@
 //! What a turn is allowed.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{DoneWhen, Sandbox};
+use crate::{DoneWhen, Rule, Rules, Sandbox, Stance};
 
 /// How much a turn may do without asking.
 #[derive(
@@ -27,8 +28,8 @@ pub enum Access {
     /// Reads the workspace, and changes nothing.
     #[default]
     ReadOnly,
-    /// Also writes inside the workspace. Anything with a wider effect needs a person's approval,
-    /// which a script cannot ask for.
+    /// Also writes inside the workspace. Anything with a wider effect needs a [`Rule`], or a
+    /// person's approval, which a script asks for only under [`Grant::scripts_ask`].
     Approval,
     /// Does everything that its switches leave on.
     Full,
@@ -75,6 +76,12 @@ pub struct Grant {
     pub workspace: Option<PathBuf>,
     pub(crate) access: Access,
     pub(crate) switched_off: Vec<Switch>,
+    #[doc(hidden)]
+    pub rules: Arc<Rules>,
+    #[doc(hidden)]
+    pub scripts_ask: bool,
+    #[doc(hidden)]
+    pub secrets: Vec<String>,
     #[doc(hidden)]
     pub tools: Option<Vec<String>>,
     #[doc(hidden)]
@@ -138,6 +145,46 @@ impl Grant {
     pub fn access(mut self, access: Access) -> Self {
         self.access = access;
         self
+    }
+
+    /// Allows what `rule` matches with nobody asked, to guests too, and opens protected files. It never lifts
+    /// read-only, a switch, a safety guard or [`Self::tools`].
+    pub fn allow(self, rule: Rule) -> Self {
+        self.with_rule(Stance::Allow, rule)
+    }
+
+    /// Has a person asked about what `rule` matches, whatever the access and whatever is allowed.
+    pub fn ask(self, rule: Rule) -> Self {
+        self.with_rule(Stance::Ask, rule)
+    }
+
+    /// Refuses what `rule` matches, whatever else the grant says.
+    pub fn deny(self, rule: Rule) -> Self {
+        self.with_rule(Stance::Deny, rule)
+    }
+
+    fn with_rule(mut self, stance: Stance, rule: Rule) -> Self {
+        Arc::make_mut(&mut self.rules).add(stance, rule);
+        self
+    }
+
+    /// Under [`Access::Approval`], has a person asked about what a guest would otherwise be refused.
+    /// The guest waits inside its call, with its clock stopped.
+    pub fn scripts_ask(mut self, may_ask: bool) -> Self {
+        self.scripts_ask = may_ask;
+        self
+    }
+
+    /// Lets `fetch` send these of the host's secrets, which the turn never sees.
+    pub fn secrets(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.secrets.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Whether a guest's call could lead to a question.
+    #[doc(hidden)]
+    pub fn may_ask_for_guests(&self) -> bool {
+        self.scripts_ask || !self.rules.listed(Stance::Ask).is_empty()
     }
 
     /// Turns a switch off.

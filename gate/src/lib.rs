@@ -75,7 +75,7 @@
 //! ```compile_fail,E0599
 //! # use turnbox_gate::{Permit, need};
 //! fn read(permit: &Permit<need::WriteFiles>) {
-//!     permit.check_path("a".into(), "a".into());
+//!     permit.screen();
 //! }
 //! ```
 //!
@@ -99,6 +99,7 @@ mod done;
 mod error;
 mod gate;
 mod grant;
+mod judgement;
 mod limits;
 mod names;
 pub mod need;
@@ -106,13 +107,16 @@ mod paths;
 mod permit;
 pub mod protected;
 mod requested;
+mod review;
 mod rules;
 mod ruling;
 mod sandbox;
+mod table;
 mod text;
 
 pub use self::approval::{
     AnyApprover, ApprovalRequest, Approvals, Approver, Clarification, Decision, Remembered,
+    ScriptLine,
 };
 pub use self::audit::AUDIT;
 pub use self::authority::{Authority, TurnGate};
@@ -123,10 +127,15 @@ pub use self::gate::{Admitted, Attempt, Gate};
 pub use self::grant::{Access, Grant, Imports, Switch};
 pub use self::limits::Limits;
 pub use self::names::{DEFAULT_AGENT, MAX_NAME_BYTES, check_agent_name, is_plain, is_plain_name};
-pub use self::paths::{Authorised, CheckedPath, PlannedChange, Protection, Review};
+pub use self::paths::{CheckedPath, Protection, Screen};
 pub use self::permit::{Checked, Permit, Target};
 pub use self::requested::{Capability, Requested};
-pub use self::rules::{Effect, Operation, Route, could_allow};
+pub use self::review::{Authorised, PlannedChange, Review};
+pub use self::rules::{
+    ANY_NAME, ActionCall, Aim, CommandLine, HttpRequest, NamedFile, PathUse, Rule, Rules,
+    SimpleCommand, Stance, UNKNOWN,
+};
 pub use self::ruling::{Question, Ruling};
 pub use self::sandbox::{DockerSandbox, NativeSandbox, Sandbox, SshSandbox};
+pub use self::table::{Effect, Operation, Route, could_allow};
 pub use self::text::{clipped, size};

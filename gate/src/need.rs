@@ -9,6 +9,14 @@ use crate::{Effect, Operation, Requested};
 pub trait Need: Sealed + Clone + Send + Sync + 'static {
     /// What the rules are asked.
     fn operation(&self) -> Operation;
+
+    /// The kind of rule that covers it, if any does.
+    fn kind_of_rule(&self) -> Option<&'static str>;
+
+    /// Whether a rule may decide it as a whole. Those on files decide each path.
+    fn is_ruled(&self) -> bool {
+        !matches!(self.kind_of_rule(), None | Some("read" | "write"))
+    }
 }
 
 trait Sealed {}
@@ -20,45 +28,56 @@ pub trait Immediate: Need {}
 pub trait Fetches: Immediate {}
 impl Fetches for UseWeb {}
 impl Fetches for Download {}
+impl Fetches for Fetch {}
 
 macro_rules! need {
-    ($name:ident, $this:pat => $operation:expr) => {
+    ($name:ident, $this:pat => $operation:expr, $kind:expr) => {
         impl Sealed for $name {}
         impl Need for $name {
             fn operation(&self) -> Operation {
                 let $this = self;
                 $operation
             }
+
+            #[allow(unused_variables)]
+            fn kind_of_rule(&self) -> Option<&'static str> {
+                let $this = self;
+                $kind
+            }
         }
     };
 }
 
 macro_rules! immediate {
-    ($($name:ident => $operation:expr,)*) => {$(
+    ($($name:ident => $operation:expr, $kind:expr;)*) => {$(
         #[doc = concat!("The need for `", stringify!($operation), "`.")]
         #[derive(Clone, Copy)]
         pub struct $name;
         impl Immediate for $name {}
-        need!($name, _ => $operation);
+        need!($name, _ => $operation, $kind);
     )*};
 }
 
+const ACTION: Option<&str> = Some("action");
+
 immediate! {
-    Inquire => Operation::Inquire,
-    RunCode => Operation::RunCode,
-    ReadFiles => Operation::ReadFiles,
-    WriteFiles => Operation::WriteFiles,
-    Rollback => Operation::Rollback,
-    UseWeb => Operation::Act(Effect::Web),
-    Download => Operation::Download,
-    Supervise => Operation::Supervise { is_server: false },
-    SuperviseServers => Operation::Supervise { is_server: true },
-    Report => Operation::Report,
-    Clarify => Operation::Clarify,
-    Defer => Operation::Defer,
-    Plan => Operation::Plan,
-    ReadChats => Operation::ReadChats,
-    Coordinate => Operation::Coordinate,
+    Inquire => Operation::Inquire, None;
+    RunCode => Operation::RunCode, None;
+    ReadFiles => Operation::ReadFiles, Some("read");
+    ReadRepository => Operation::ReadFiles, ACTION;
+    WriteFiles => Operation::WriteFiles, Some("write");
+    Rollback => Operation::Rollback, None;
+    UseWeb => Operation::Act(Effect::Web), Some("http");
+    Download => Operation::Download, Some("http");
+    Fetch => Operation::Fetch, Some("http");
+    Supervise => Operation::Supervise { is_server: false }, ACTION;
+    SuperviseServers => Operation::Supervise { is_server: true }, ACTION;
+    Report => Operation::Report, ACTION;
+    Clarify => Operation::Clarify, ACTION;
+    Defer => Operation::Defer, ACTION;
+    Plan => Operation::Plan, ACTION;
+    ReadChats => Operation::ReadChats, ACTION;
+    Coordinate => Operation::Coordinate, ACTION;
 }
 
 /// Starting a command, or writing to one.
@@ -68,26 +87,28 @@ pub enum RunCommand {
     Agent,
     /// An agent's server.
     Server,
+    /// A Done-when command, where the access table does not ask about it.
+    DoneWhen,
     /// The operator's own.
     Operator,
 }
 need!(RunCommand, kind => match kind {
     Self::Agent => Operation::Act(Effect::Command),
     Self::Server => Operation::Act(Effect::Server),
-    Self::Operator => Operation::OperatorCommand,
-});
+    Self::DoneWhen | Self::Operator => Operation::OperatorCommand,
+}, (!matches!(kind, Self::Operator)).then_some("command"));
 
 /// Running an embedder's Action, or a mounted server's tool.
 #[derive(Clone, Copy)]
 pub struct RunAction(pub Effect);
-need!(RunAction, Self(effect) => Operation::Act(*effect));
+need!(RunAction, Self(effect) => Operation::Act(*effect), ACTION);
 
 /// Running a plugin's tool.
 #[derive(Clone)]
 pub struct RunPlugin(pub Arc<Requested>);
-need!(RunPlugin, Self(plugin) => Operation::Plugin { is_read_scoped: plugin.is_read_scoped() });
+need!(RunPlugin, Self(plugin) => Operation::Plugin { is_read_scoped: plugin.is_read_scoped() }, ACTION);
 
 /// Making a chat with an agent, or sending it a message.
 #[derive(Clone, Copy)]
 pub struct SendMessage;
-need!(SendMessage, _ => Operation::Act(Effect::Write));
+need!(SendMessage, _ => Operation::Act(Effect::Write), ACTION);

@@ -6,11 +6,13 @@ use std::sync::atomic::Ordering;
 use derive_more::Deref;
 
 use crate::gate::{Bounds, CallContext};
+use crate::judgement::Judgement;
 use crate::need::{self, Fetches, Immediate, Need, RunCommand};
 use crate::ruling::Subject;
+use crate::table::Verdict;
 use crate::{
-    Access, Admitted, Capability, Ceiling, Clarification, Error, Gate, Question, Result, Route,
-    Ruling, Sandbox, Switch, error,
+    Access, ActionCall, Admitted, Aim, Capability, Ceiling, Clarification, Error, Gate, Grant,
+    Question, Result, Route, Ruling, Sandbox, Switch, error,
 };
 
 /// Proof that the gate allowed a call.
@@ -28,6 +30,11 @@ pub trait Target: Send + 'static {
     /// Its text in the audit record, with no credentials.
     fn label(&self) -> String {
         String::new()
+    }
+
+    /// What rules see of it. It is asked only where there are rules, or a person may want one.
+    fn aim(&self) -> Option<Aim> {
+        None
     }
 
     /// Why the safety guards refuse it, whatever the grant.
@@ -56,27 +63,70 @@ impl<N, T> Checked<N, T> {
 impl<N: Need> Admitted<N> {
     /// Checks what the call is aimed at. `input` is the JSON that a person would be shown.
     pub fn check<T: Target>(self, target: T, input: &str) -> Result<Ruling<Checked<N, T>>> {
-        if let Some(objection) = target.objection() {
-            return Err(objection.clone());
-        }
+        self.check_tool(None, target, input)
+    }
+
+    /// The same for a tool or an Action, given its id and its aliases.
+    pub fn check_tool<T: Target>(
+        self,
+        names: Option<(&str, &[&str])>,
+        target: T,
+        input: &str,
+    ) -> Result<Ruling<Checked<N, T>>> {
         let Self { call, need, pending } = self;
-        let value = Checked { permit: Permit { call, need }, target };
-        let Some(target) = pending else { return Ok(Ruling::Allowed(value)) };
-        let input = serde_json::from_str(input)
-            .map_err(|cause| error!(BadRequest, "The input is not JSON: {cause}."))?;
-        let Permit { call, need } = value.permit.clone();
-        let subject =
-            Subject { operation: need.operation(), target, input, is_command: T::IS_COMMAND };
+        let (operation, objection) = (need.operation(), target.objection().cloned());
+        let Some((verdict, label)) = pending else {
+            let value = Checked { permit: Permit { call, need }, target };
+            return objection.map_or(Ok(Ruling::Allowed(value)), Err);
+        };
+        let parsed = || {
+            serde_json::from_str(input)
+                .map_err(|cause| error!(BadRequest, "The input is not JSON: {cause}."))
+        };
+        let aim = match names.filter(|_| need.kind_of_rule() == Some("action")) {
+            Some((id, aliases)) => Some(Aim::Action(ActionCall::new(id, aliases, parsed()?))),
+            None => target.aim(),
+        };
+        let judged =
+            call.judge_aim(verdict, aim.as_ref()).and_then(|it| objection.map_or(Ok(it), Err));
+        let Ok(Judgement::Asked(reason)) = judged else {
+            call.audit(operation, &label, judged.map(drop))?;
+            return Ok(Ruling::Allowed(Checked { permit: Permit { call, need }, target }));
+        };
+        let tool = names.filter(|_| call.route == Route::Action).map_or(&*call.name, |(id, _)| id);
+        let subject = Subject {
+            targets: vec![(operation, label)],
+            aims: aim.into_iter().collect(),
+            tool: tool.to_owned(),
+            input: parsed()?,
+            reason,
+            diff: None,
+            is_command: T::IS_COMMAND,
+        };
+        let value = Checked { permit: Permit { call: call.clone(), need }, target };
         Ok(Ruling::Ask(Box::new(Question { call, subject, value })))
+    }
+
+    /// For a call whose input is wrong. No rule can then allow it, so the table's refusal comes first.
+    pub fn refuse(self, fault: Error) -> Error {
+        match self.pending {
+            Some((verdict @ Verdict::Unless(_), label))
+                if !self.call.authority.grant.rules.can_lift() =>
+            {
+                let decision = self.call.judge_aim(verdict, None).map(drop);
+                self.call.audit(self.need.operation(), &label, decision).err().unwrap_or(fault)
+            }
+            _ => fault,
+        }
     }
 }
 
 impl<N: Immediate> Admitted<N> {
     /// Its permit. The paths and URLs that it resolves are checked through that.
     pub fn into_permit(self) -> Result<Permit<N>> {
-        match self.pending {
-            Some(_) => Err(self.call.refusal("it needs a person's approval")),
-            None => Ok(Permit { call: self.call, need: self.need }),
+        match self.check((), "{}")? {
+            Ruling::Allowed(checked) => Ok(checked.permit),
+            Ruling::Ask(question) => Err(question.call.refusal("it needs a person's approval")),
         }
     }
 }
@@ -100,6 +150,11 @@ impl<N> Permit<N> {
     /// The turn's access when the call was allowed.
     pub fn level(&self) -> Access {
         self.call.level
+    }
+
+    /// The turn's grant, as it began.
+    pub fn grant(&self) -> &Grant {
+        &self.call.authority.grant
     }
 
     /// Says that the call's result, or its error, may hold something of the user's.
@@ -148,7 +203,7 @@ impl Permit<need::RunCode> {
     pub fn to_commit(&self) -> Result<Permit<need::WriteFiles>> {
         let CallContext { authority, level, .. } = &self.call;
         let mut call = self.call.clone();
-        call.bounds.is_operators = true;
+        (call.bounds.is_operators, call.bounds.is_approved) = (true, true);
         if authority.has_ended() || authority.level() < *level {
             let rule = "the turn ended, or its access was lowered, while the script ran. Nothing was changed";
             call.audit(need::WriteFiles.operation(), "", Err(call.refusal(rule)))?;
@@ -168,19 +223,25 @@ impl Permit<need::RunPlugin> {
 impl Permit<RunCommand> {
     /// The gate that the command's own use of the SDK meets.
     pub fn command_gate(&self, max_calls: u32) -> Gate {
-        self.guest_gate(max_calls, |own| own.has_read = Arc::default())
+        self.guest_gate(max_calls, |own| (own.has_read, own.line) = (Arc::default(), None))
     }
 }
 
 impl<N: Fetches> Permit<N> {
-    /// Checks a URL before it is requested: the first, and each redirect.
-    pub fn check_url<T: Target>(&self, url: T) -> Result<Checked<N, T>> {
-        let (call, operation) = (&self.call, self.need.operation());
-        if let Some(refusal) = url.objection().cloned().or_else(|| call.verdict(operation).err()) {
-            self.note_refused_url(&url, &refusal);
-            return Err(refusal);
-        }
-        Ok(Checked { permit: self.clone(), target: url })
+    /// Checks a URL that a redirect leads to. `input` is the JSON that a person would be shown.
+    pub fn check_redirect<T: Target>(&self, url: T, input: &str) -> Result<Ruling<Checked<N, T>>> {
+        let (call, label) = (self.call.clone(), url.label());
+        let verdict = call
+            .verdict(self.need.operation())
+            .inspect_err(|it| self.note_refused_url(&url, it))?;
+        Admitted { call, need: self.need.clone(), pending: Some((verdict, label)) }
+            .check(url, input)
+    }
+
+    /// Refuses a request that may change something, in a run whose effects must be staged.
+    pub fn check_unstaged(&self) -> Result<()> {
+        let rule = "only GET, HEAD and OPTIONS can be staged. Do it in a run that is neither atomic nor a dry run";
+        if self.call.bounds.is_staged { Err(self.call.refusal(rule)) } else { Ok(()) }
     }
 
     /// Records that a URL was refused, as it is when its name leads to a private address.
@@ -193,7 +254,8 @@ impl Permit<need::Report> {
     /// Testing a Done-when is the host's own doing, whoever called `finish`.
     fn as_host(&self) -> CallContext {
         let CallContext { authority, bounds, .. } = self.call.clone();
-        let bounds = Bounds { is_operators: true, approver: bounds.approver, ..Bounds::default() };
+        let (approver, line) = (bounds.approver, bounds.line);
+        let bounds = Bounds { is_operators: true, approver, line, ..Bounds::default() };
         let level = authority.level();
         CallContext {
             authority,
@@ -215,7 +277,7 @@ impl Permit<need::Report> {
     pub fn for_done_command(&self, label: &str) -> Result<Admitted<RunCommand>> {
         let (call, grant) = (self.as_host(), self.call.authority.now());
         let is_unasked = grant.sandbox != Sandbox::None || grant.access == Access::Full;
-        let need = if is_unasked { RunCommand::Operator } else { RunCommand::Agent };
+        let need = if is_unasked { RunCommand::DoneWhen } else { RunCommand::Agent };
         if self.call.bounds.plugin.is_some() {
             let rule = "no plugin may finish this turn, since that runs its Done-when command. Call `finish` directly";
             self.call.audit(RunCommand::Agent.operation(), label, Err(self.call.refusal(rule)))?;

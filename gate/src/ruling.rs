@@ -3,8 +3,12 @@
 use scopeguard::{ScopeGuard, guard};
 use serde_json::Value;
 
+use crate::approval::Consent;
 use crate::gate::CallContext;
-use crate::{ApprovalRequest, Operation, Result};
+use crate::{Aim, ApprovalRequest, Operation, Result, Rule, Rules, Stance};
+
+/// More than this many would not be read before they were agreed to.
+const MAX_PROPOSED_RULES: usize = 5;
 
 /// A `T` that may be used now, or once a person has approved it.
 #[must_use]
@@ -16,11 +20,29 @@ pub enum Ruling<T> {
 }
 
 impl<T> Ruling<T> {
+    /// Gives a function that hands the value to `then`, under the same question.
+    pub fn defer<A, R>(
+        self,
+        then: impl FnOnce(T, A) -> R + Send + 'static,
+    ) -> Ruling<Box<dyn FnOnce(A) -> R + Send>>
+    where
+        T: Send + 'static,
+    {
+        let deferred = |value| Box::new(|argument| then(value, argument)) as _;
+        match self {
+            Self::Allowed(value) => Ruling::Allowed(deferred(value)),
+            Self::Ask(question) => {
+                let Question { call, subject, value } = *question;
+                Ruling::Ask(Box::new(Question { call, subject, value: deferred(value) }))
+            }
+        }
+    }
+
     /// Asks if it must.
     pub async fn wait(self) -> Result<T> {
         match self {
             Self::Allowed(value) => Ok(value),
-            Self::Ask(question) => question.ask().await,
+            Self::Ask(question) => Box::pin(question.ask()).await,
         }
     }
 }
@@ -33,40 +55,111 @@ pub struct Question<T> {
 }
 
 /// What a person is asked about.
-#[derive(Clone)]
+#[derive(Default)]
 pub(crate) struct Subject {
-    pub operation: Operation,
-    pub target: String,
+    /// What the answer is recorded under.
+    pub targets: Vec<(Operation, String)>,
+    pub aims: Vec<Aim>,
+    pub tool: String,
     pub input: Value,
+    pub reason: String,
+    pub diff: Option<String>,
     pub is_command: bool,
+}
+
+/// `rules` with more that allow.
+fn widened(rules: &Rules, more: &[Rule]) -> Rules {
+    let mut rules = rules.clone();
+    more.iter().for_each(|rule| rules.add(Stance::Allow, rule.clone()));
+    rules
+}
+
+fn allow_all(rules: &Rules, aims: &[Aim]) -> bool {
+    !aims.is_empty() && aims.iter().all(|aim| rules.allows(aim))
+}
+
+/// The further rules under which nobody would be asked. Empty if there are none such.
+fn proposal(rules: &Rules, aims: &[Aim]) -> Vec<Rule> {
+    let mut proposed = Vec::new();
+    for aim in aims.iter().filter(|aim| rules.allowance(aim).is_none()).take(MAX_PROPOSED_RULES) {
+        for rule in aim.proposed_rules(|simple| rules.command_allowance(simple).is_some()) {
+            proposed.extend((!proposed.contains(&rule)).then_some(rule));
+        }
+    }
+    let suffices =
+        proposed.len() <= MAX_PROPOSED_RULES && allow_all(&widened(rules, &proposed), aims);
+    if suffices { proposed } else { Vec::new() }
 }
 
 impl<T> Question<T> {
     /// Asks, and records the answer. Dropping the future records a refusal.
     pub async fn ask(self) -> Result<T> {
-        let Self { call, subject: Subject { operation, target, input, is_command }, value } = self;
+        let Self { call, mut subject, value } = self;
+        let targets = std::mem::take(&mut subject.targets);
         let unanswered = guard((), |()| {
-            call.record(operation, &target, Some(&call.refusal("nobody answered")));
+            let refusal = call.refusal("nobody answered");
+            targets.iter().for_each(|(operation, it)| call.record(*operation, it, Some(&refusal)));
         });
-        let grant = &call.authority.grant;
-        let request = ApprovalRequest {
+        let is_outside = targets.iter().any(|(operation, _)| *operation == Operation::WriteOutside);
+        let mut decision = call.consent(subject, is_outside).await;
+        ScopeGuard::into_inner(unanswered);
+        for (operation, target) in &targets {
+            // The turn may have ended meanwhile, or lost its access.
+            let now =
+                decision.and_then(|()| call.verdict(*operation)).and_then(|_| call.check_level());
+            decision = call.audit(*operation, target, now);
+        }
+        decision.map(|()| value)
+    }
+}
+
+impl CallContext {
+    fn check_level(&self) -> Result<()> {
+        match self.authority.level() < self.level {
+            true => Err(self.refusal("the turn's access was lowered while a person was asked")),
+            false => Ok(()),
+        }
+    }
+
+    async fn consent(&self, subject: Subject, is_outside: bool) -> Result<()> {
+        let Subject { aims, tool, input, reason, diff, is_command, .. } = subject;
+        let (grant, approvals) = (&self.authority.grant, &self.authority.approvals);
+        let mut request = ApprovalRequest {
             agent: grant.agent_name().to_owned(),
-            tool: call.name.to_string(),
+            tool,
             input,
             workspace: grant.workspace.clone(),
             sandbox: grant.sandbox.name().to_owned(),
+            reason: reason.clone(),
+            line: self.bounds.line.as_deref().cloned(),
+            diff,
+            rules: Vec::new(),
         };
-        let next = match operation == Operation::WriteOutside {
-            true => "Write inside the workspace",
-            false => "Do without it, or ask the operator for `--access full`",
+        let rules = widened(&grant.rules, &approvals.remembered_rules(&request).await);
+        if allow_all(&rules, &aims) {
+            let rule = aims.iter().find_map(|aim| rules.allowance(aim));
+            rule.inspect(|rule| {
+                self.explain(|| format!("The remembered rule `{rule}` allows it."))
+            });
+            return Ok(());
+        }
+        request.rules = proposal(&rules, &aims);
+        let is_by_rule = aims.iter().any(|aim| rules.restricts(aim));
+        let next = match request.rules.first() {
+            _ if is_by_rule => format!("{reason} Do without it"),
+            _ if is_outside => "Write inside the workspace".to_owned(),
+            Some(rule) => format!(
+                "Do without it, or ask the operator for `--allow '{rule}'` or `--access full`"
+            ),
+            None => "Do without it, or ask the operator for `--access full`".to_owned(),
         };
-        let decision = (call.authority.approvals)
-            .ask(call.bounds.approver.as_ref(), request, is_command)
-            .await
-            .map_err(|why| call.refusal(&format!("{why}. {next}")))
-            // The turn may have ended meanwhile.
-            .and_then(|()| call.verdict(operation).map(drop));
-        ScopeGuard::into_inner(unanswered);
-        call.audit(operation, &target, decision).map(|()| value)
+        match approvals.ask(self.bounds.approver.as_ref(), request, is_command).await {
+            Ok(Consent::Given) => Ok(()),
+            Ok(Consent::Remembered) => {
+                self.explain(|| "Exactly this has been approved for always.".to_owned());
+                Ok(())
+            }
+            Err(why) => Err(self.refusal(&format!("{why}. {next}"))),
+        }
     }
 }

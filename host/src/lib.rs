@@ -52,8 +52,8 @@ pub use turnbox_core::{
 };
 pub use turnbox_gate::{
     Access, AnyApprover, ApprovalRequest, Approver, Clarification, Decision, DockerSandbox,
-    DoneWhen, Effect, Error, ErrorCode, Grant, Imports, Limits, NativeSandbox, Sandbox, SshSandbox,
-    Switch,
+    DoneWhen, Effect, Error, ErrorCode, Grant, Imports, Limits, NativeSandbox, Rule, Sandbox,
+    ScriptLine, SshSandbox, Switch,
 };
 
 pub use crate::actions::{Action, Listing};

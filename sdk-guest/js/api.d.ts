@@ -262,6 +262,53 @@ declare module "@arg/sdk" {
     };
   };
 
+  export type HeadersInit = Record<string, string> | Iterable<readonly [string, string]>;
+
+  export class Headers {
+    constructor(headers?: HeadersInit);
+    get(name: string): string | null;
+    has(name: string): boolean;
+    set(name: string, value: string): void;
+    append(name: string, value: string): void;
+    delete(name: string): void;
+    getSetCookie(): string[];
+    forEach(visit: (value: string, name: string, headers: Headers) => void): void;
+    entries(): IterableIterator<[string, string]>;
+    keys(): IterableIterator<string>;
+    values(): IterableIterator<string>;
+    [Symbol.iterator](): IterableIterator<[string, string]>;
+  }
+
+  export class Response {
+    constructor(body?: unknown, options?: { status?: number; statusText?: string; headers?: HeadersInit });
+    readonly ok: boolean;
+    readonly status: number;
+    readonly statusText: string;
+    readonly headers: Headers;
+    /** After any redirects. */
+    readonly url: string;
+    readonly redirected: boolean;
+    readonly bodyUsed: boolean;
+    text(): Promise<string>;
+    json(): Promise<any>;
+    bytes(): Promise<Uint8Array>;
+    arrayBuffer(): Promise<ArrayBuffer>;
+    clone(): Response;
+  }
+
+  export interface FetchOptions {
+    method?: string;
+    /** A value may hold `{{secret:NAME}}`, which the host fills in. get_workspace lists the names. */
+    headers?: HeadersInit;
+    /** Text, bytes or URLSearchParams. A plain object or an array is sent as JSON. */
+    body?: string | object | null;
+    redirect?: "follow" | "manual" | "error";
+    signal?: { readonly aborted: boolean } | null;
+  }
+
+  /** An HTTP request to a web API, as the web's fetch. It needs full access or an `http` rule. */
+  export const fetch: (url: string | { href: string }, options?: FetchOptions) => Promise<Response>;
+
   /** This agent's own JSON values, which are kept and remembered between runs and turns: up to 16 MiB. */
   export const store: {
     /** Null if the key has none. */
@@ -456,6 +503,17 @@ declare module "@arg/sdk" {
     ahead: number | null;
   }
 
+  /** `deny` beats `ask`, which beats `allow`. */
+  export interface Rules {
+    access: "read-only" | "approval" | "full";
+    deny: string[];
+    ask: string[];
+    allow: string[];
+    scripts_ask: boolean;
+    /** The hosts of each. */
+    secrets: Record<string, string[]>;
+  }
+
   /** This agent's checkout, and then the worktrees of the others in its repository. */
   export const workspace: { list(): Promise<Checkout[]> };
 
@@ -478,7 +536,7 @@ declare module "@arg/sdk" {
     saveNotes(notes: string): Promise<{ truncated: boolean; dropped_chars: number }>;
     todo(change?: TodoItem[] | { items?: TodoItem[]; done?: number[] }): Promise<{ items: TodoItem[]; open: number }>;
     clarify(question: string): Promise<{ answer: string }>;
-    getWorkspace(): Promise<Checkout>;
+    getWorkspace(): Promise<Checkout & { rules: Rules }>;
     listWorkspaces(): Promise<{ workspaces: Checkout[] }>;
     lockFiles(
       paths: string[],

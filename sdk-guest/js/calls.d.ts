@@ -226,6 +226,7 @@ export interface Calls {
   "finish"(pending: number): import("@arg/sdk").Receipt;
   "cancel"(pending: number): null;
   "branches"(has_others: boolean): null;
+  "line"(line: [number, string] | null | undefined): null;
   "now"(): number;
   "elapsed"(): number;
   "random"(count: number): string | Uint8Array;

@@ -2,8 +2,11 @@ import { createActions, createTools } from "./actions.js";
 import { createChat } from "./chat.js";
 import { createDocuments } from "./documents.js";
 import { SdkError } from "./error.js";
+import { createFetch } from "./fetch.js";
 import { createFs } from "./fs.js";
+import { Headers } from "./headers.js";
 import { path } from "./path.js";
+import { Response } from "./response.js";
 import { createCode, createServers } from "./shell.js";
 import { createStore } from "./store.js";
 import { createTurn, createWorkspace } from "./turn.js";
@@ -40,6 +43,8 @@ function unsupported(bridge, name) {
 export function createSdk(bridge) {
   const actions = createActions(bridge);
   return {
+    Headers,
+    Response,
     SdkError,
     actions,
     auth: { principal: async () => bridge.call("auth.principal") },
@@ -47,6 +52,7 @@ export function createSdk(bridge) {
     code: createCode(bridge),
     db: unsupported(bridge, "db"),
     documents: createDocuments(bridge),
+    fetch: createFetch(bridge),
     fs: createFs(bridge),
     host: unsupported(bridge, "host"),
     integrations: unsupported(bridge, "integrations"),

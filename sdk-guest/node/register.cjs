@@ -15,6 +15,7 @@ const MEMBERS = {
   code: "run",
   db: "",
   documents: "inspect, read, render, search",
+  fetch: "",
   fs: `read, readJSON, readBytes, readFile, readMany, write, writeJSON, writeMany, edit, applyPatch, list, info, exists,
        glob, search, mkdir, move, copy, remove, open, watch, append, editMany, infoMany, moveMany, stream`,
   host: "",
@@ -46,6 +47,7 @@ function resolve(specifier, context, next) {
   const source = `import { ${name}, SdkError } from ${JSON.stringify(SDK)};
     export { ${name}, ${name} as default, SdkError };
     export const { ${MEMBERS[name]} } = ${name};
+    ${name === "fetch" ? `export { Headers, Response } from ${JSON.stringify(SDK)};` : ""}
     ${name === "fs" ? "export { remove as delete };" : ""}
     ${name === "store" ? "const remove = store.delete; export { remove as delete };" : ""}
     ${name === "chat" ? "const next = chat.continue; export { next as continue };" : ""}`;

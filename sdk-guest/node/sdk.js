@@ -11,6 +11,8 @@ const sdk = createSdk({
 });
 
 export const {
+  Headers,
+  Response,
   SdkError,
   actions,
   auth,
@@ -18,6 +20,7 @@ export const {
   code,
   db,
   documents,
+  fetch,
   fs,
   host,
   integrations,

@@ -82,7 +82,7 @@ for (const [transport, version] of ["stdio", "http"].flatMap((kind) => VERSIONS.
       assert.match(await client.failure("shell_exec", touch("no")), /^permission_denied/);
       await client.output("shell_exec", touch("yes"));
       assert.deepEqual([box.has("no"), box.has("yes")], [false, true]);
-      assert.match(asked[2], /shell_exec.*\n {2}command: touch yes/);
+      assert.match(asked[2], /shell_exec.*\nNo rule allows it.*\n {2}command: touch yes/);
 
       answers.push({ action: "accept", content: { always: true } });
       await client.output("shell_exec", touch("always"));

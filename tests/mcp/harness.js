@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
+import net from "node:net";
 import os from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
@@ -23,6 +24,14 @@ export async function until(condition) {
     assert(tries < 2000, `never came true: ${condition}`);
     await sleep(15);
   }
+}
+
+export async function freePort() {
+  const server = net.createServer();
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
 }
 
 export const isRunning = (pid) => fs.existsSync(`/proc/${pid}`);

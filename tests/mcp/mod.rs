@@ -32,6 +32,8 @@ in_node! {
     other_servers_tools_are_actions: "mounts.js",
     pictures_reach_the_model_and_outputs_get_types: "pictures.js",
     runners_take_turns_and_outlast_their_hosts: "runners.js",
+    fetch_works_and_its_secrets_are_never_seen: "fetching.js",
+    a_mounted_server_is_logged_in_to: "logins.js",
     the_conformance_scenarios_pass: "conformance.js",
 }
 

@@ -1,11 +1,9 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import fs from "node:fs";
-import net from "node:net";
 import path from "node:path";
 import { test } from "node:test";
 
-import { Box, isRunning, MODULES, until } from "./harness.js";
+import { Box, isRunning, MODULES, freePort, until } from "./harness.js";
 
 const EVERYTHING = path.join(MODULES, "server-everything/dist/index.js");
 const FULL = ["--access", "full"];
@@ -125,10 +123,7 @@ test("a server that fails, hangs or dies costs one receipt", async (t) => {
 });
 
 test("a server over HTTP is reached again after it restarts", async (t) => {
-  const probe = net.createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address();
-  await once(probe.close(), "close");
+  const port = await freePort();
   const box = new Box(t, { mcp_servers: { far: { url: `http://127.0.0.1:${port}/mcp` } } });
   const start = () => box.start(process.execPath, [EVERYTHING, "streamableHttp"], { PORT: port });
   const client = await box.stdio(FULL);

@@ -1,6 +1,5 @@
 //! What the grant leaves to a person.
 
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -8,29 +7,13 @@ use turnbox::ErrorCode::{BadRequest, Blocked, OutsideWorkspace, PermissionDenied
 use turnbox::{Access, Action, ApprovalRequest, Approver, Decision};
 
 use super::{call, stdout};
+use crate::person::Person;
 use crate::sandbox::{BINARY, Printed, Sandbox, assert_says, refusal, wait};
-
-/// Gives its answers in order, and then none at all.
-#[derive(Clone, Default)]
-struct Person(Arc<Mutex<(Vec<Decision>, Vec<ApprovalRequest>)>>);
-
-impl Approver for Person {
-    async fn approve(&self, request: ApprovalRequest) -> Decision {
-        let answer = {
-            let (answers, asked) = &mut *self.0.lock().unwrap();
-            asked.push(request);
-            answers.get(asked.len() - 1).cloned()
-        };
-        match answer {
-            Some(answer) => answer,
-            None => std::future::pending().await,
-        }
-    }
-}
 
 impl Person {
     fn attending(answers: &[Decision]) -> (Self, Sandbox) {
-        let person = Self(Arc::new(Mutex::new((answers.into(), Vec::new()))));
+        let person = Self::default();
+        person.will_say(answers);
         let mut limits = Sandbox::limits();
         limits.approval_timeout = Duration::from_millis(20);
         let deploy = Action::new("deploy", "", |_: Value| async { Ok("deployed") });
@@ -38,10 +21,6 @@ impl Person {
             person.clone(),
             Sandbox::hosted(|host| host.approver(person).limits(limits).action(deploy)),
         )
-    }
-
-    fn asked(&self) -> Vec<ApprovalRequest> {
-        self.0.lock().unwrap().1.clone()
     }
 }
 
@@ -164,7 +143,7 @@ fn a_write_outside_is_asked_about_even_with_full_access() {
     assert_eq!(sandbox.text("../real/new/a"), "x");
     assert!(person.asked()[1].input["path"].as_str().unwrap().ends_with("/real/new/a"));
 
-    person.0.lock().unwrap().0.extend(vec![Decision::Once; 7]);
+    person.will_say(&vec![Decision::Once; 7]);
     for path in [
         "../link/.git/hooks/x",
         "../link/other/.git/config",

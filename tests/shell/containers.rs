@@ -59,6 +59,13 @@ impl<'a> Engine<'a> {
         engine
     }
 
+    fn settings(&self) -> DockerSandbox {
+        let mut settings = DockerSandbox::default();
+        settings.image.clone_from(&self.image);
+        settings.command = self.sandbox.path("../engine").display().to_string();
+        settings
+    }
+
     fn tries(&self, arguments: &[&str]) -> bool {
         let mut client = self.sandbox.program(self.sandbox.path("../engine"));
         client.args(arguments).output().is_ok_and(|output| output.status.success())
@@ -104,11 +111,9 @@ fn docker_keeps_one_container_with_the_workspace_and_the_sdk() {
 }
 
 fn keeps_one_container(engine: &Engine<'_>) {
-    let (sandbox, mut settings) = (engine.sandbox, DockerSandbox::default());
+    let (sandbox, mut settings) = (engine.sandbox, engine.settings());
     sandbox.put("a", "mounted");
     sandbox.put("../beside", "");
-    (settings.image, settings.command) =
-        (engine.image.clone(), sandbox.path("../engine").display().to_string());
     let agent = json!({ "sandbox": "docker", "docker": { "image": settings.image, "command": settings.command } });
     sandbox.put("../home/config.yaml", json!({ "agents": { "default": agent } }).to_string());
     thread::scope(|scope| {
@@ -192,4 +197,14 @@ fn the_container_client_is_never_taken_from_the_workspace() {
         printed.stderr.contains("not on the PATH") && !sandbox.has("bin/engine.ran"),
         "{printed:?}"
     );
+}
+
+#[test]
+#[ignore = "needs dockerd, podman, busybox, Node, and root or sudo"]
+fn docker_hides_denied_paths() {
+    for is_podman in [true, false] {
+        let sandbox = Sandbox::new();
+        let engine = if is_podman { Engine::podman(&sandbox) } else { Engine::docker(&sandbox) };
+        crate::rules::hides_denied_paths(&sandbox, turnbox::Sandbox::Docker(engine.settings()));
+    }
 }

@@ -11,7 +11,9 @@ const anonymous = (receipt) => ({ ...receipt, runId: typeof receipt.runId });
 const FORMATS = "csv diff gzip html image sqlite tar toml xlsx xml yaml zip".split(" ");
 
 const subpaths = {};
-for (const name of Object.keys(sdk).filter((key) => !["default", "SdkError", ...FORMATS].includes(key))) {
+for (const name of Object.keys(sdk).filter(
+  (key) => !["default", "SdkError", "Headers", "Response", ...FORMATS].includes(key),
+)) {
   subpaths[name] = Object.keys(await import(`@arg/sdk/${name}`)).sort();
 }
 const first = await fs.write("d/é.txt", "one\r\n😀\n");

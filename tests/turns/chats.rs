@@ -311,3 +311,21 @@ fn what_version_1_kept_for_no_agent_goes_whole_to_the_first_workspace() {
     }
     assert!(sandbox.turnbox(&["chat", "default"]).success().contains("posted"));
 }
+
+#[test]
+fn rules_are_handed_on() {
+    let office = Office::new();
+    ["a.hush", "../b/b.hush"].iter().for_each(|path| office.put(path, ""));
+    let grant = office.own("a").access(Access::Approval);
+    let rules = ["deny read(*.hush)", "allow action(chat_send)", "allow command(true)"];
+    let turn = office.host.begin_turn(crate::rules::with_rules(grant, &rules)).unwrap();
+    let attaching = json!({ "agent": "b", "message": "x", "attachments": ["a.hush"] });
+    assert!(refusal(&turn, "chat_send", attaching).message.contains("read(*.hush)"));
+
+    let command = |command| json!(["shell_exec", { "command": command }]);
+    let calls = json!([["read_file", { "path": "b.hush" }], command("true"), command("false")]);
+    call(&turn, "chat_send", json!({ "agent": "b", "message": calls.to_string() }));
+    let (_, results) = office.after(0).remove(0);
+    assert_eq!(results.iter().map(Result::is_ok).collect::<Vec<_>>(), [false, true, false]);
+    assert!(results[0].as_ref().unwrap_err().message.contains("read(*.hush)"));
+}

@@ -14,17 +14,17 @@ use turnbox::{Access, Error, ErrorCode, Grant, SearchProvider, SearchQuery, Sear
 use crate::documents::{Pdf, line};
 use crate::sandbox::{BINARY, Printed, Sandbox, assert_says, error_of, value_of, wait, with_sdk};
 
-struct Server {
-    url: String,
+pub struct Server {
+    pub url: String,
     /// The head of each request.
-    heard: Arc<Mutex<Vec<String>>>,
+    pub heard: Arc<Mutex<Vec<String>>>,
 }
 
 /// A status, more lines for the head, and a body.
 type Reply = (u16, &'static str, Vec<u8>);
 
 /// A status of 0 is no answer at all.
-fn serve(answer: impl Fn(&str) -> Reply + Send + 'static) -> Server {
+pub fn serve(answer: impl Fn(&str) -> Reply + Send + 'static) -> Server {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let server =
         Server { url: format!("http://{}", listener.local_addr().unwrap()), heard: Arc::default() };

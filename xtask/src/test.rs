@@ -31,6 +31,7 @@ const PRIVILEGED: &Needs = &[
     ("disks::", "root, to mount disks"),
     ("formats::office::libreoffice", "LibreOffice"),
     ("letter_case::a_change_of_letter_case", "root, to mount an exFAT disk"),
+    ("rules::paths::native", "user namespaces, which some systems allow only to root"),
     ("shell::containers::docker", "root, and the daemon dockerd"),
     ("shell::containers::podman", "podman, which root must set up"),
     ("shell::sandboxes::ssh", "the daemon sshd"),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use turnbox_gate::need::RunCode;
-use turnbox_gate::{Gate, Permit, Result};
+use turnbox_gate::{Gate, Permit, Result, Ruling};
 
 use super::{Details, Outcome, Receipts, Script, Summary};
 use crate::workspace::Files;
@@ -22,12 +22,16 @@ pub enum Caller {
 /// An Action's work, which gives JSON. Nothing happens until it is polled.
 pub type Work = BoxFuture<'static, Result<String>>;
 
+/// Begins it, on the files as its caller sees them.
+pub type Start = Box<dyn FnOnce(Option<Files>) -> Work + Send>;
+
 /// A call that has been admitted, with input that has been checked. None of it has run.
 pub struct Prepared {
     pub id: Arc<str>,
     /// Whether it works on the workspace, and so must end before the next call begins.
     pub is_in_order: bool,
-    pub start: Box<dyn FnOnce(Option<Files>) -> Work + Send>,
+    /// A guest waits for any person before the work starts, so that a no is a refusal and no receipt.
+    pub start: Ruling<Start>,
 }
 
 /// One turn's tools and Actions.

@@ -3,7 +3,7 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use turnbox_gate::need::{Immediate, Inquire, RunCode};
-use turnbox_gate::{Attempt, Error, ErrorCode, Permit, Result, clipped, fail};
+use turnbox_gate::{Attempt, Error, ErrorCode, Permit, Result, ScriptLine, clipped, fail};
 
 use super::{
     Answer, Applied, Call, Caller, Dispatcher, FileOrError, Identity, Json, List, Replacement,
@@ -176,7 +176,9 @@ impl OneCall<'_> {
             }
             C::Finish { pending } => A::Finish(self.finish(pending).await?),
             C::Cancel { pending } => {
-                self.run.pending.cancel(pending);
+                if self.run.pending.cancel(pending) {
+                    self.run.calls[pending as usize].ok = false;
+                }
                 A::Cancel(())
             }
             C::Tool { name, input } => A::Tool(Json { json: self.call_tool(&name, input).await? }),
@@ -197,6 +199,10 @@ impl OneCall<'_> {
             C::Branches { has_others } => {
                 self.files.inspect(|files| files.note_branches(has_others));
                 A::Branches(())
+            }
+            C::Line { line } => {
+                self.run.gate.note_line(line.map(|(number, text)| ScriptLine::new(number, &text)));
+                A::Line(())
             }
             C::Now {} => A::Now(UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64),
             // Whole microseconds, so that a script is no instrument for timing the processor.

@@ -122,6 +122,8 @@ calls! {
         "cancel" Cancel(pending: u32) -> ();
         /// Says whether the script has other branches under way than the one that calls next.
         "branches" Branches(has_others: bool) -> ();
+        /// Says which line of the script makes the next call, for a person who may be asked about it.
+        "line" Line(line: Option<(u32, String)>) -> ();
         /// Microseconds since the Unix epoch.
         "now" Now() -> u64;
         /// Milliseconds since the run began.

@@ -12,7 +12,7 @@ impl OneCall<'_> {
     pub async fn read<T: Send + 'static>(
         &mut self,
         path: String,
-        body: impl FnOnce(&Reader<'_>, &str) -> Result<T> + Send + 'static,
+        body: impl Fn(&Reader<'_>, &str) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let permit = self.permit(ReadFiles, &path)?;
         Files::required(self.files.as_ref())?.read(permit, move |reader| body(reader, &path)).await
@@ -22,7 +22,7 @@ impl OneCall<'_> {
     pub async fn read_one<T: Send + 'static>(
         &mut self,
         path: String,
-        body: impl FnOnce(&Reader<'_>, &str) -> Result<T> + Send + 'static,
+        body: impl Fn(&Reader<'_>, &str) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let permit = self.permit(ReadFiles, &path)?;
         Files::required(self.files.as_ref())?.read_one(permit, path, body).await
@@ -33,8 +33,9 @@ impl OneCall<'_> {
             fail!(BadRequest, "There is no watcher {id}.");
         };
         let (mut watcher, files) = (std::mem::take(kept), Files::required(self.files.as_ref())?);
-        let polled =
-            files.read(permit.clone(), move |reader| Ok((reader.poll(&mut watcher), watcher)));
+        let polled = files.read(permit.clone(), move |reader| {
+            Ok((reader.poll(&mut watcher), std::mem::take(&mut watcher)))
+        });
         let (events, watcher) = polled.await?;
         *kept = watcher;
         events

@@ -62,14 +62,16 @@ impl OneCall<'_> {
         if !modules.found.contains(&path) {
             fail!(BadRequest, "A module must be found before it is read.");
         }
+        let too_much =
+            || fail!(TooLarge, "A run can import {} of modules. Import less.", size(limit));
+        if modules.bytes_read > limit {
+            return too_much();
+        }
         let files = Files::required(self.files.as_ref())?;
         let source = files
             .read_one(permit, path, |reader, path| reader.text(path, &Label::default()))
             .await?;
         modules.bytes_read += source.len();
-        if modules.bytes_read > limit {
-            fail!(TooLarge, "A run can import {} of modules. Import less.", size(limit));
-        }
-        Ok(source)
+        if modules.bytes_read > limit { too_much() } else { Ok(source) }
     }
 }

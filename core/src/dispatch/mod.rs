@@ -27,7 +27,7 @@ use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 use turnbox_gate::Result;
 
-pub use self::actions::{Actions, Caller, Prepared, Work};
+pub use self::actions::{Actions, Caller, Prepared, Start, Work};
 pub use self::answer::unsupported;
 pub use self::call::{Answer, Call, signatures};
 pub use self::dispatcher::Dispatcher;

@@ -47,8 +47,9 @@ impl PendingActions {
         );
     }
 
-    pub fn cancel(&mut self, id: u32) {
-        self.0.remove(&id);
+    /// Gives whether it was under way.
+    pub fn cancel(&mut self, id: u32) -> bool {
+        self.0.remove(&id).is_some()
     }
 
     /// Gives those of `ids` that have ended, once any has or the time is up.

@@ -23,6 +23,9 @@ pub struct Script {
     #[serde(skip)]
     #[doc(hidden)]
     pub saved_at: Option<String>,
+    /// Whether it must say which line makes each call.
+    #[serde(skip)]
+    pub(crate) reports_lines: bool,
     /// Any JSON value; the script has it as the global `input`.
     #[serde(default)]
     #[schemars(with = "Option<Value>")]
@@ -54,6 +57,7 @@ impl Script {
             code: Some(code.into()),
             path: None,
             saved_at: None,
+            reports_lines: false,
             input: None,
             mode: Mode::default(),
         }

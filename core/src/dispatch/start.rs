@@ -4,14 +4,28 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use turnbox_gate::need::Inquire;
-use turnbox_gate::{ErrorCode, Result, fail};
+use turnbox_gate::{Error, ErrorCode, Result, fail};
 
 use super::answer::{OneCall, unsupported};
-use super::{Actions, Caller, Dispatcher, Prepared, Progress, Receipt, Receipts, Request};
+use super::{Actions, Caller, Dispatcher, Prepared, Progress, Receipt, Receipts, Request, Start};
 use crate::os;
 use crate::workspace::Files;
 
 const MAX_BATCH: usize = 50;
+
+/// A call that nobody need be asked about any more, and its place in the run's list.
+struct Approved {
+    place: usize,
+    id: Arc<str>,
+    is_in_order: bool,
+    start: Start,
+}
+
+async fn approved(
+    (place, Prepared { id, is_in_order, start }): (usize, Prepared),
+) -> Result<Approved> {
+    Ok(Approved { place, id, is_in_order, start: start.wait().await? })
+}
 
 impl OneCall<'_> {
     pub fn actions(&self) -> Result<Arc<dyn Actions>> {
@@ -41,7 +55,7 @@ impl OneCall<'_> {
         let prepared = self.actions()?.prepare(&mut self.run.gate, Caller::Direct, name, &input)?;
         // It may be large, and the work has what it needs of it.
         drop(input);
-        (prepared.start)(self.files.take()).await
+        prepared.start.wait().await?(self.files.take()).await
     }
 
     /// Gives the call's place in the run's list too.
@@ -56,11 +70,11 @@ impl OneCall<'_> {
     pub async fn start(&mut self, caller: Caller, id: &str, input: &str) -> Result<Progress> {
         use ErrorCode::{Blocked, OutsideWorkspace, PermissionDenied};
         self.learn(Some(id)).await;
-        let (place, prepared) = self.prepare(caller, id, input)?;
+        let call = approved(self.prepare(caller, id, input)?).await?;
         // Work on the workspace meets the rules on paths only as it goes. Their refusal is no receipt.
         let refusals: &[_] =
-            if prepared.is_in_order { &[PermissionDenied, OutsideWorkspace, Blocked] } else { &[] };
-        self.launch(caller, place, prepared, refusals).await
+            if call.is_in_order { &[PermissionDenied, OutsideWorkspace, Blocked] } else { &[] };
+        self.launch(caller, call, refusals).await
     }
 
     pub async fn start_batch(&mut self, requests: &[Request]) -> Result<Vec<Progress>> {
@@ -75,13 +89,20 @@ impl OneCall<'_> {
         // Each item is counted, even after one has been refused.
         let all: Vec<_> =
             requests.iter().map(|(id, input)| self.prepare(caller, id, input)).collect();
-        let all = all.into_iter().collect::<Result<Vec<_>>>().map_err(|mut refusal| {
+        let approve_all = async {
+            let mut calls = Vec::new();
+            for prepared in all.into_iter().collect::<Result<Vec<_>>>()? {
+                calls.push(approved(prepared).await?);
+            }
+            Ok(calls)
+        };
+        let calls = approve_all.await.map_err(|mut refusal: Error| {
             refusal.message += " Nothing in the batch was run.";
             refusal
         })?;
         let mut started = Vec::new();
-        for (place, prepared) in all {
-            started.push(self.launch(caller, place, prepared, &[]).await?);
+        for call in calls {
+            started.push(self.launch(caller, call, &[]).await?);
         }
         Ok(started)
     }
@@ -89,8 +110,7 @@ impl OneCall<'_> {
     async fn launch(
         &mut self,
         caller: Caller,
-        place: usize,
-        Prepared { id, is_in_order, start }: Prepared,
+        Approved { place, id, is_in_order, start }: Approved,
         refusals: &[ErrorCode],
     ) -> Result<Progress> {
         let receipts = matches!(caller, Caller::Actions(_)).then(|| self.receipts().clone());

@@ -62,8 +62,9 @@ impl Scripts {
     fn begin(&self, mut grant: Grant) -> Result<(Permit<need::RunCode>, Option<Arc<Workspace>>)> {
         grant.time_zone = grant.time_zone.as_deref().map(time_zone::spelled).transpose()?;
         grant.locale = grant.locale.as_deref().map(locale::spelled).transpose()?;
-        let open = |folder| self.workspaces.open(folder, Checkpoints::default()).map(Arc::new);
+        let open = |folder| self.workspaces.open(folder, Checkpoints::default());
         let workspace = grant.workspace.as_deref().map(open).transpose()?;
+        let workspace = workspace.map(|workspace| Arc::new(workspace.bind(&mut grant)));
         let gate = TurnGate::new(grant, os::unique_id(), Arc::default());
         Ok((gate.direct(None).permit(need::RunCode, Attempt::new("run_code", ""))?, workspace))
     }

@@ -72,8 +72,9 @@ impl Run {
         // These cost no call, so the time that they take is the run's own.
         let is_own_time = match &call {
             Call::Wait { pending, .. } => pending.0.is_empty(),
-            Call::Poll { .. } | Call::NextChunk { .. } => true,
-            call => matches!(call, Call::FindModule { .. } | Call::ReadModule { .. }),
+            call => {
+                matches!(call, Call::Poll { .. } | Call::NextChunk { .. } | Call::FindModule { .. })
+            }
         };
         let Reply { answer, staged, is_fatal } = {
             let mut reply = self.dispatch.call(call, self.draft.as_ref());

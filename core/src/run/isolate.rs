@@ -79,6 +79,7 @@ impl Loaded {
         run: Run,
         code: &str,
         input: Option<&String>,
+        reports_lines: bool,
         limits: &Limits,
     ) -> (Run, Result<Result<String, Failure>>) {
         let mut store = Run::store(run, self.script.engine(), limits);
@@ -86,7 +87,7 @@ impl Loaded {
         let result_bytes = limits.result_bytes.try_into().unwrap_or(u32::MAX);
         let ended = match self.script.instantiate_async(&mut store).await {
             Ok(instance) => instance
-                .call_run(&mut store, code, input.map(|it| &**it), result_bytes)
+                .call_run(&mut store, code, input.map(|it| &**it), result_bytes, reports_lines)
                 .await
                 .map_err(trapped),
             Err(cause) => Err(error!(

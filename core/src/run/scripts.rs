@@ -64,6 +64,7 @@ impl Isolates {
             return error.into();
         }
         let path = script.saved_at.clone();
+        script.reports_lines = permit.grant().may_ask_for_guests();
         let dispatch = move || {
             let gate = permit.script_gate(limits.max_calls, is_staged);
             if is_unseen {
@@ -78,7 +79,7 @@ impl Isolates {
     pub async fn run_with(
         &self,
         dispatch: impl FnOnce() -> Box<dyn Dispatch>,
-        Script { code, saved_at, input, mode, .. }: Script,
+        Script { code, saved_at, input, mode, reports_lines, .. }: Script,
     ) -> Result<Outcome> {
         let (limits, code) = (&*self.runtime.limits, code.unwrap_or_default());
         let input = input.map(|json| Box::<str>::from(json).into_string());
@@ -91,7 +92,8 @@ impl Isolates {
 
         let mut run = Run::new(&self.runtime, Kind::Script, dispatch());
         run.draft = (mode != Mode::Apply).then(Arc::default);
-        let (mut run, ended) = isolate.evaluate(run, &code, input.as_ref(), limits).await;
+        let (mut run, ended) =
+            isolate.evaluate(run, &code, input.as_ref(), reports_lines, limits).await;
         drop((slot, input));
         let value = ended.map_err(ScriptError::from).and_then(|ended| match ended {
             Ok(json) => Ok(parse_result(&json, limits)?),

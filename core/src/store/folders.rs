@@ -59,6 +59,10 @@ impl Folders {
         self.home.join("approvals")
     }
 
+    pub fn logins(&self) -> PathBuf {
+        self.home.join("logins")
+    }
+
     pub fn tokens(&self) -> PathBuf {
         self.home.join("tokens")
     }
@@ -104,6 +108,7 @@ impl Folders {
             self.compiled(),
             self.plugins(),
             self.approvals(),
+            self.logins(),
             self.tokens(),
             self.spools(),
             self.scratch(),

@@ -166,6 +166,10 @@ impl Writer<'_> {
         let view = self.view();
         let (mut paths, mut done, mut bytes) = (vec![root.to_owned()], 0, 0u64);
         while let Some(next) = paths.get(done).cloned() {
+            self.review.screen().check_visible(&next).map_err(|mut refusal| {
+                refusal.message.insert_str(0, &format!("{root} holds something that is denied. "));
+                refusal
+            })?;
             let stat = view.existing(&next)?;
             if stat.kind == Kind::Folder {
                 paths.extend(view.all_children(&next)?.keys().map(|name| path::join(&next, name)));

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use similar::{ChangeTag, TextDiff};
-use turnbox_gate::{Result, fail, size};
+use turnbox_gate::{Result, clipped, fail, size};
 
 use super::Workspace;
 use super::draft::Draft;
@@ -24,6 +24,19 @@ struct Side {
 }
 
 impl Workspace {
+    pub(super) fn diff_for_a_person(&self, draft: &Draft) -> String {
+        const MAX_BYTES: usize = 64 << 10;
+        match self.diff(draft) {
+            Ok(diff) if diff.len() <= MAX_BYTES => diff,
+            Ok(diff) => format!(
+                "{}\n({} more are not shown)",
+                clipped(&diff, MAX_BYTES),
+                size(diff.len() - MAX_BYTES)
+            ),
+            Err(_) => "(The change is too large to show)".to_owned(),
+        }
+    }
+
     pub(super) fn diff(&self, draft: &Draft) -> Result<String> {
         let limit = self.limits().call_bytes;
         let disk = View::of(&self.tree);

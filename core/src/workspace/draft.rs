@@ -1,6 +1,6 @@
 //! A change that has not reached the disk.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Bound;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -171,6 +171,10 @@ impl Draft {
 
 impl PlannedChange for Draft {
     fn paths(&self) -> impl Iterator<Item = &str> {
-        self.iter().map(|staged| &*staged.entry.path)
+        let parents: HashSet<_> = self.iter().map(|it| path::split(&it.entry.path).0).collect();
+        let is_made_to_hold = move |Entry { path, before, after }: &Entry| {
+            before.is_absent() && after.is_folder() && parents.contains(&**path)
+        };
+        self.iter().map(|it| &it.entry).filter(move |it| !is_made_to_hold(it)).map(|it| &*it.path)
     }
 }

@@ -84,6 +84,11 @@ impl Files {
         }
     }
 
+    /// The same files, on which a write is only ever planned.
+    pub fn scratch(&self) -> Self {
+        self.over(&Arc::default())
+    }
+
     /// For work that overlaps other calls. What it plans is kept apart until [`Self::join`].
     pub fn fork(&self) -> Self {
         self.draft().map_or_else(|| self.clone(), |draft| self.over(&draft))
@@ -126,18 +131,28 @@ impl Files {
             .await
     }
 
+    /// `body` runs again if it meets files that a person must be asked about, once they have been.
     pub async fn read<T: Send + 'static>(
         &self,
         permit: Permit<ReadFiles>,
-        body: impl FnOnce(&Reader<'_>) -> Result<T> + Send + 'static,
+        body: impl FnMut(&Reader<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.unblock(move |files| {
-            if !files.shared.has_looked_for_interruption.swap(true, Ordering::Relaxed) {
-                files.workspace().settle_if_interrupted();
+        let mut work = (permit, body);
+        loop {
+            let attempt = self.unblock(move |files| {
+                if !files.shared.has_looked_for_interruption.swap(true, Ordering::Relaxed) {
+                    files.workspace().settle_if_interrupted();
+                }
+                Ok((files.read_here(&work.0, &mut work.1), work))
+            });
+            let result;
+            (result, work) = attempt.await?;
+            if !work.0.has_questions() {
+                return result;
             }
-            files.read_here(&permit, body)
-        })
-        .await
+            drop(result);
+            Box::pin(work.0.ask_about_paths()).await;
+        }
     }
 
     /// For use within [`Self::read`], by what cannot borrow its reader.
@@ -155,7 +170,7 @@ impl Files {
         &self,
         permit: Permit<ReadFiles>,
         path: String,
-        body: impl FnOnce(&Reader<'_>, &str) -> Result<T> + Send + 'static,
+        body: impl Fn(&Reader<'_>, &str) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (workspace, started) = (self.workspace(), Instant::now());
         if self.can_read_at_once() {
@@ -165,7 +180,9 @@ impl Files {
             if reader.is_small(&path) {
                 let result = body(&reader, &path);
                 workspace.is_slow.fetch_or(started.elapsed() > SLOW, Ordering::Relaxed);
-                return result;
+                if !permit.has_questions() {
+                    return result;
+                }
             }
         }
         self.read(permit, move |reader| body(reader, &path)).await
@@ -182,7 +199,8 @@ impl Files {
 
     fn reader<'a>(&'a self, draft: Option<&'a Draft>, permit: &'a Permit<ReadFiles>) -> Reader<'a> {
         let Shared { workspace, reads, warnings, .. } = &*self.shared;
-        let view = View::for_reading(&workspace.tree, draft.unwrap_or(Draft::EMPTY));
+        let view =
+            View::for_reading(&workspace.tree, draft.unwrap_or(Draft::EMPTY), permit.screen());
         let reads = (permit.level() > Access::ReadOnly).then_some(reads);
         Reader { workspace, view, permit, reads, warnings }
     }
@@ -269,8 +287,9 @@ impl Files {
     /// Makes all that a script has staged one change, if nothing it rests on has changed meanwhile.
     pub async fn commit(&self, permit: &Permit<RunCode>, draft: Arc<Draft>) -> Result<()> {
         let draft = Arc::unwrap_or_clone(draft);
-        let planned = permit.to_commit()?.review().authorise(Ok((((), origin(permit)), draft)));
-        let planned = planned.wait().await?;
+        let (review, planned) = (permit.to_commit()?.review(), Ok((((), origin(permit)), draft)));
+        let planned =
+            review.authorise(planned, |it| self.workspace().diff_for_a_person(it)).wait().await?;
         self.unblock(|files| files.carry_out(planned, None).map(drop)).await
     }
 

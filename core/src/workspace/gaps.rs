@@ -8,6 +8,8 @@ use super::read::Place;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Omission {
     Secret,
+    /// A rule asks before it is read.
+    Asked,
     Link,
     Document,
     /// Its start matches, or it began as text, or it was asked for by name.
@@ -18,9 +20,10 @@ pub(super) enum Omission {
     Garbled,
 }
 
-const EXPLAINED: [(Omission, &str); 6] = [
+const EXPLAINED: [(Omission, &str); 7] = [
     (Omission::Binary, "These have binary data, which is not searched"),
-    (Omission::Secret, "Secret files need full access, and were skipped"),
+    (Omission::Secret, "Secret files need full access or a rule, and were skipped"),
+    (Omission::Asked, "A person is asked before these are read, so they were skipped"),
     (Omission::Link, "Links are not followed, unless the path starts there"),
     (Omission::Document, "Documents were skipped; workspace_document_search reads a PDF"),
     (Omission::OtherEncoding, "These are not UTF-8, and need a search with their `encoding`"),

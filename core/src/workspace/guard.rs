@@ -4,6 +4,7 @@ use turnbox_gate::{Protection, Result, error, fail, protected};
 
 use super::path;
 use super::resolve::{Anchor, LastLink, outside};
+use super::view::View;
 use super::write::Writer;
 use crate::store::State;
 
@@ -53,7 +54,7 @@ fn is_unexpanded(top: &str) -> bool {
 
 impl Writer<'_> {
     fn guarded_in(&self, folder: &str) -> Guarded {
-        let view = self.view();
+        let view = View { screen: None, ..self.view() };
         let exists =
             |name: &str| view.stat(&path::join(folder, name)).is_ok_and(|stat| stat.is_some());
         if !exists("") {
@@ -75,7 +76,11 @@ impl Writer<'_> {
     /// Checks a path that the caller named, before anything is told of the file.
     pub(super) fn check_path(&mut self, path: &str) -> Result<()> {
         let (Anchor::System(own_part) | Anchor::Tree(own_part)) = self.workspace.tree.anchor(path);
-        self.review.check_path(&own_part)?;
+        // One that goes back on itself is judged by where it ends.
+        let parts: Vec<_> = path::parts(&own_part).collect();
+        if !parts.contains(&"..") && !parts.is_empty() {
+            self.review.check_path(&parts.join("/"))?;
+        }
         self.check_link_targets(&own_part)
     }
 
@@ -103,6 +108,9 @@ impl Writer<'_> {
         current: &State,
         after: &State,
     ) -> Result<()> {
+        if [current, after].iter().any(|state| matches!(state, State::Link { .. })) {
+            self.review.check_link(real)?;
+        }
         if matches!(after, State::Link { .. }) && protected::holds_obeyed(real) {
             self.review.check_protected(real, Protection::Obeyed)?;
         }

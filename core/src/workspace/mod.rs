@@ -8,6 +8,7 @@ mod arrange;
 mod checkpoint;
 mod commit;
 mod copies;
+mod denied;
 mod diff;
 mod draft;
 mod edit;
@@ -24,6 +25,7 @@ mod nearest;
 mod parts;
 mod patch;
 mod path;
+mod probe;
 mod read;
 mod reads;
 mod recover;
@@ -47,9 +49,10 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
-use turnbox_gate::{ErrorCode, Limits, Result, error};
+use turnbox_gate::{ErrorCode, Limits, Result, Rules, error};
 
 pub use self::checkpoint::{Checkpoints, Goal, Preview, Running};
+pub use self::denied::{Mask, MaskKind};
 pub use self::draft::{Draft, Edits};
 pub use self::file_kind::FileKind;
 pub use self::files::Files;
@@ -57,9 +60,10 @@ pub use self::git_layout::{checkout_around, common_folder, git_folder};
 pub use self::parts::Stream;
 pub use self::read::{Content, Form, Info, InfoKind, ReadFile, Reader};
 pub use self::recover::{Condition, Resolution, Status};
-pub use self::reserved::OwnFiles;
 use self::reserved::Reserved;
+pub use self::reserved::{OwnFiles, real_path};
 pub use self::search::{Hit, Page, Query};
+pub use self::skip::is_skipped_folder;
 pub use self::slice::{Slice, Window};
 pub use self::text::{Label, decode_text};
 use self::tree::Tree;
@@ -87,6 +91,8 @@ pub struct Workspace {
     checkpoints: Checkpoints,
     turn_lock: TurnLock,
     is_slow: AtomicBool,
+    /// Its turn's, if there are any.
+    rules: Option<Arc<Rules>>,
 }
 
 impl Workspaces {
@@ -117,6 +123,7 @@ impl Workspaces {
             turn_lock: self.store.turn_lock(&real_path)?,
             real_path,
             is_slow: AtomicBool::new(false),
+            rules: None,
         })
     }
 }

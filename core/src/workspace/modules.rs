@@ -96,14 +96,15 @@ impl Files {
         importer: String,
         is_require: bool,
     ) -> Result<String> {
-        let disk = Disk(Some((self.clone(), permit.clone())));
+        let disk = Some((self.clone(), permit.clone()));
         let find = move |reader: &Reader<'_>| {
             let folder = path::split(&importer).0;
             // Above the root, the resolver would stay at it and find another file.
             if specifier.starts_with('.') {
                 reader.locate(&path::join(folder, &specifier))?;
             }
-            let resolver = ResolverGeneric::new_with_file_system(disk, options(is_require));
+            let resolver =
+                ResolverGeneric::new_with_file_system(Disk(disk.clone()), options(is_require));
             let found = match resolver.resolve(Path::new("/").join(folder), &specifier) {
                 Ok(found) => in_workspace(found.path()),
                 Err(ResolveError::Ignored(_)) => return Ok(String::new()),

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use turnbox_gate::need::ReadFiles;
-use turnbox_gate::{CheckedPath, ErrorCode, Permit, Protection, Result, Route, fail, size};
+use turnbox_gate::{CheckedPath, ErrorCode, Permit, Result, Route, Screen, fail, size};
 
 use super::draft::Draft;
 use super::reads::Reads;
@@ -34,6 +34,7 @@ pub struct Reader<'a> {
 #[derive(Clone)]
 pub(super) struct Place<'a> {
     pub view: View<'a>,
+    pub screen: Screen<'a>,
     pub real: CheckedPath<'a>,
     pub spelled: String,
 }
@@ -137,16 +138,18 @@ pub(super) fn timestamp(time: SystemTime) -> String {
 impl<'a> Reader<'a> {
     /// In a tool an absolute path is the system's. In the SDK it starts at the workspace's root.
     pub(super) fn locate(&self, given: &str) -> Result<Place<'a>> {
-        let (view, rest) = match self.view.tree.anchor(given) {
+        let (view, screen, rest) = match self.view.tree.anchor(given) {
             Anchor::System(rest) if self.permit.route() != Route::Sdk => {
-                self.permit.check_protected(given, Protection::Outside)?;
-                (View::for_reading(self.workspace.system()?, Draft::EMPTY), rest)
+                let screen = self.permit.screen_outside(given)?;
+                (View::for_reading(self.workspace.system()?, Draft::EMPTY, screen), screen, rest)
             }
-            Anchor::System(rest) | Anchor::Tree(rest) => (self.view, rest),
+            Anchor::System(rest) | Anchor::Tree(rest) => (self.view, self.permit.screen(), rest),
         };
-        let resolved = view.resolve(&rest, LastLink::Follow);
-        let Resolved { real, spelled } = self.permit.record_path(given, resolved)?;
-        Ok(Place { view, real: self.permit.check_path(real, spelled.clone())?, spelled })
+        let checked =
+            view.resolve(&rest, LastLink::Follow).and_then(|Resolved { real, spelled }| {
+                Ok(Place { view, screen, real: screen.check_path(real, spelled.clone())?, spelled })
+            });
+        self.permit.record_path(given, checked)
     }
 
     /// Whether there is little to read at a path of the SDK's, or nothing.

@@ -102,7 +102,11 @@ impl Workspace {
             return Ok(format!("{change} with nothing left to do, and has been kept."));
         }
         let foreign = entries.iter().zip(found).filter(|(_, step)| *step == Progress::Foreign);
-        let foreign: Vec<_> = foreign.map(|(entry, _)| entry.path.as_str()).take(10).collect();
+        let named = |(entry, _): (&Entry, _)| match self.hides(&entry.path) {
+            true => "a denied file".to_owned(),
+            false => entry.path.clone(),
+        };
+        let foreign: Vec<_> = foreign.map(named).take(10).collect();
         let obstacle = if foreign.is_empty() {
             match self.roll_back(*id, &entries, token) {
                 Ok(()) => return Ok(format!("{change}, and has been rolled back.")),

@@ -23,7 +23,7 @@ impl OwnFiles {
     }
 
     pub fn real_paths(&self) -> impl Iterator<Item = PathBuf> {
-        self.roots.iter().chain(&self.contents).map(|path| trace(path, &mut Vec::new()))
+        self.roots.iter().chain(&self.contents).map(|path| real_path(path))
     }
 }
 
@@ -78,7 +78,12 @@ impl Reserved {
     }
 }
 
-/// The real path of `given`, whether or not it exists, noting each link on the way.
+/// Where an absolute path leads, whether or not it exists.
+pub fn real_path(given: &Path) -> PathBuf {
+    trace(given, &mut Vec::new())
+}
+
+/// The same, noting each link on the way.
 fn trace(given: &Path, links: &mut Vec<PathBuf>) -> PathBuf {
     let mut real = PathBuf::new();
     for component in given.components() {

@@ -73,6 +73,7 @@ impl View<'_> {
             let next = self.in_stored_form(&real, &part);
             let next = self.respelled(&next)?.unwrap_or(next);
             self.check_unreserved(&next, given)?;
+            self.screen.map_or(Ok(()), |screen| screen.check_visible(&next))?;
             let is_kept = ahead.is_empty() && last_link == LastLink::Keep;
             if is_kept || self.kind(&next)? != Some(Kind::Link) {
                 real = next;

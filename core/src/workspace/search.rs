@@ -11,9 +11,8 @@ use grep_searcher::{Encoding, Searcher, SearcherBuilder, sinks};
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use turnbox_gate::need::ReadFiles;
 use turnbox_gate::protected::SAMPLE_BYTES;
-use turnbox_gate::{CheckedPath, Permit, Protection, Result, clipped, error, fail, size};
+use turnbox_gate::{CheckedPath, Result, clipped, error, fail, size};
 
 use super::gaps::{Gaps, Omission};
 use super::glob::Filter;
@@ -116,7 +115,6 @@ struct Search<'a> {
     max_bytes: usize,
     bytes: AtomicUsize,
     deadline: Deadline,
-    permit: &'a Permit<ReadFiles>,
     may_read_secrets: bool,
 }
 
@@ -175,8 +173,7 @@ impl<'a> Search<'a> {
             max_bytes,
             bytes: AtomicUsize::new(0),
             deadline,
-            may_read_secrets: reader.permit.covers(Protection::Secret),
-            permit: reader.permit,
+            may_read_secrets: reader.permit.covers_secrets(),
         })
     }
 
@@ -186,7 +183,7 @@ impl<'a> Search<'a> {
 
     fn run(&self, query: &Query) -> Result<(Vec<Hit>, Gaps)> {
         let (mut hits, mut gaps) = (Vec::new(), Gaps::default());
-        let Place { view, real, spelled } = self.start;
+        let Place { view, real, spelled, .. } = self.start;
         if view.existing(real)?.kind != Kind::Folder {
             view.file(real)?;
             self.gather(self.search_batch(vec![String::new()]), &mut hits, &mut gaps);
@@ -280,17 +277,19 @@ impl<'a> Search<'a> {
         if !wants_more(worker.found) {
             return Ok(None);
         }
-        let Place { view, real, spelled } = self.start;
+        let Place { view, screen, real, spelled } = self.start;
         let spelled = if relative.is_empty() { spelled.clone() } else { String::new() };
-        let real = self
-            .permit
-            .check_path(path::join(real, relative), spelled)
-            .map_err(io::Error::other)?;
+        let real =
+            screen.check_path(path::join(real, relative), spelled).map_err(io::Error::other)?;
+        let is_own = view.draft.get(&real).is_some();
+        if real.is_asked_about() && !is_own {
+            return Ok(Some(Omission::Asked));
+        }
         let mut rest = self.open(worker, &real)?.take(SAMPLE_BYTES);
         let Worker { searcher, matcher, found, sample, .. } = worker;
         sample.clear();
         rest.read_to_end(sample)?;
-        if !self.may_read_secrets && view.draft.get(&real).is_none() && real.is_secret(sample) {
+        if !self.may_read_secrets && !is_own && real.is_closed_secret(sample) {
             return Ok(Some(Omission::Secret));
         }
         match FileKind::of(sample) {

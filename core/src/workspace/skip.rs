@@ -48,3 +48,8 @@ pub(super) fn by_content(name: &str, has: impl Fn(&str) -> bool) -> bool {
         AMBIGUOUS.iter().filter(|(ambiguous, _)| *ambiguous == name).flat_map(|(_, signs)| *signs);
     MARKERS.iter().chain(signs).any(|marker| has(marker))
 }
+
+/// `has` says whether the folder holds something of a name.
+pub fn is_skipped_folder(name: &str, has: impl Fn(&str) -> bool) -> bool {
+    by_name(name) || by_content(name, has)
+}

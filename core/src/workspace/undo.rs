@@ -66,7 +66,8 @@ impl Reader<'_> {
     pub fn history(&self, before: Option<ChangeId>, limit: u32) -> Result<Vec<Recorded>> {
         let journal = &self.workspace.journal;
         let recorded = |Header { id, time, origin, .. }| {
-            let changes = summarise(&journal.entries(id)?, None);
+            let mut changes = summarise(&journal.entries(id)?, None);
+            changes.retain(|change| !self.view.hides(&change.path));
             Ok(Recorded {
                 change_id: id.to_string(),
                 time: timestamp(time),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Cursor, Read, Seek};
 use std::time::{Duration, Instant};
 
-use turnbox_gate::{CheckedPath, Result, clipped, fail, protected, size};
+use turnbox_gate::{CheckedPath, Result, Screen, clipped, fail, protected, size};
 
 use super::apply::is_temporary;
 use super::draft::{Draft, Source};
@@ -61,16 +61,32 @@ pub(super) struct View<'a> {
     pub deadline: Deadline,
     /// Whether a path exists only as the disk [spells](super::spelling) it. A reader need not care.
     pub is_exact: bool,
+    /// What keeps denied paths out of sight. None where there are no rules.
+    pub screen: Option<Screen<'a>>,
 }
 
 impl<'a> View<'a> {
     /// The disk alone.
     pub fn of(tree: &'a Tree) -> Self {
-        Self { tree, draft: Draft::EMPTY, deadline: Deadline::of_a_call(), is_exact: true }
+        Self {
+            tree,
+            draft: Draft::EMPTY,
+            deadline: Deadline::of_a_call(),
+            is_exact: true,
+            screen: None,
+        }
     }
 
-    pub fn for_reading(tree: &'a Tree, draft: &'a Draft) -> Self {
-        Self { draft, is_exact: false, ..Self::of(tree) }
+    pub fn for_reading(tree: &'a Tree, draft: &'a Draft, screen: Screen<'a>) -> Self {
+        Self { draft, is_exact: false, ..Self::of(tree).behind(screen) }
+    }
+
+    pub fn behind(self, screen: Screen<'a>) -> Self {
+        Self { screen: screen.has_rules().then_some(screen), ..self }
+    }
+
+    pub fn hides(&self, real: &str) -> bool {
+        self.screen.is_some_and(|screen| screen.hides(real))
     }
 
     /// How the disk spells `path`, if that differs and matters.
@@ -176,7 +192,7 @@ impl<'a> View<'a> {
     /// What a caller has staged is the caller's own.
     fn check_content(&self, path: &CheckedPath<'_>, start: &[u8]) -> Result<()> {
         let is_staged = self.draft.get(path).is_some();
-        if is_staged { Ok(()) } else { path.check_content(start, |it| self.tree.show(it)) }
+        if is_staged { Ok(()) } else { path.check_content(start) }
     }
 
     fn open_unchecked(&self, path: &str) -> Result<Timed<Box<dyn Opened>>> {
@@ -207,13 +223,15 @@ impl<'a> View<'a> {
         )
     }
 
-    /// A folder's entries, without turnbox's own.
+    /// A folder's entries, without turnbox's own and those that a rule hides.
     pub fn children(&self, folder: &str) -> Result<BTreeMap<String, Kind>> {
         let mut children = self.all_children(folder)?;
         let reserved = &self.tree.reserved;
         children.retain(|name, _| {
-            !is_temporary(name)
-                && (reserved.is_empty() || !reserved.covers(&path::join(folder, name)))
+            let is_plain = reserved.is_empty() && self.screen.is_none();
+            let is_withheld =
+                |path: &str| (!reserved.is_empty() && reserved.covers(path)) || self.hides(path);
+            !is_temporary(name) && (is_plain || !is_withheld(&path::join(folder, name)))
         });
         Ok(children)
     }

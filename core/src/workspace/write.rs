@@ -89,7 +89,8 @@ impl<'a> Writer<'a> {
 
     /// Ends the planning. `value` is what came of it.
     pub(super) fn authorise<T>(self, value: Result<T>) -> Ruling<Result<(T, Authorised<Draft>)>> {
-        self.review.authorise(value.map(|value| (value, self.draft)))
+        let diff = |draft: &Draft| self.workspace.diff_for_a_person(draft);
+        self.review.authorise(value.map(|value| (value, self.draft)), diff)
     }
 
     /// For the operator's rollback, which nobody is asked about.
@@ -101,8 +102,10 @@ impl<'a> Writer<'a> {
     }
 
     pub(super) fn view(&self) -> View<'_> {
-        let Self { workspace, draft, deadline, .. } = self;
-        View { tree: &workspace.tree, draft, deadline: *deadline, is_exact: true }
+        let Self { workspace, draft, deadline, review, .. } = self;
+        let tree = &workspace.tree;
+        View { tree, draft, deadline: *deadline, is_exact: true, screen: None }
+            .behind(review.screen())
     }
 
     pub(super) fn resolve(&self, given: &str, last_link: LastLink) -> Result<Resolved> {
@@ -114,9 +117,10 @@ impl<'a> Writer<'a> {
         };
         let resolved = self.review.permit().record_path(given, resolved)?;
         let Resolved { real, spelled } = &resolved;
+        self.review.screen().check_visible(spelled)?;
         let is_linked_secret = real != spelled && protected::has_secret_name(spelled);
         if is_linked_secret && self.view().kind(real)? == Some(Kind::File) {
-            self.review.check_protected(spelled, Protection::Secret)?;
+            self.review.check_source(spelled, true)?;
         }
         Ok(resolved)
     }
@@ -125,6 +129,9 @@ impl<'a> Writer<'a> {
     pub(super) fn target(&mut self, given: &str, last_link: LastLink) -> Result<Resolved> {
         self.check_path(given)?;
         let target = self.resolve(given, last_link)?;
+        if target.real != target.spelled && protected::has_secret_name(&target.spelled) {
+            self.review.check_protected(&target.spelled, Protection::Secret)?;
+        }
         self.check_path(&target.real).map(|()| target)
     }
 
@@ -142,17 +149,19 @@ impl<'a> Writer<'a> {
         if view.draft.get(real).is_some() {
             return view.state(real);
         }
-        if view.is_secret(real)? {
-            self.review.check_protected(real, Protection::Secret)?;
+        self.review.screen().check_visible(real)?;
+        let stat = view.stat(real)?;
+        if stat.is_some_and(|stat| stat.kind != Kind::Folder) {
+            self.review.check_source(real, view.is_secret(real)?)?;
         }
-        self.check_room(view.stat(real)?.map_or(0, |stat| stat.size))?;
+        self.check_room(stat.map_or(0, |stat| stat.size))?;
         let state = view.state(real)?;
         self.reads.inspect(|reads| reads.note_if_staged(real, &state));
         Ok(state)
     }
 
     pub(super) fn read(&self, real: &str) -> Result<Vec<u8>> {
-        self.view().read(&self.review.for_reading(real), self.workspace.limits().call_bytes)
+        self.view().read(&self.review.for_reading(real)?, self.workspace.limits().call_bytes)
     }
 
     pub(super) fn note_edit(&self, real: &str) {

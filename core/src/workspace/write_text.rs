@@ -113,7 +113,8 @@ impl Writer<'_> {
             return Ok(plain);
         }
         let failed = |cause| self.workspace.tree.error(real, &cause);
-        let (mut file, mut start) = (self.view().open(&self.review.for_reading(real))?, Vec::new());
+        let (mut file, mut start) =
+            (self.view().open(&self.review.for_reading(real)?)?, Vec::new());
         file.by_ref().take(SAMPLE_BYTES).read_to_end(&mut start).map_err(failed)?;
         let own = Encoding::of(&start, stated);
         if stated.is_none() && !own.stream(start.chain(file), |_| {}).map_err(failed)? {

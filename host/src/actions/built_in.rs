@@ -75,14 +75,14 @@ impl Action {
     }
 
     /// A tool that reads the workspace.
-    pub(crate) fn reading<I: Input, O: Output>(
+    pub(crate) fn reading<I: Input + Clone, O: Output>(
         id: &'static str,
         description: &'static str,
         run: fn(&Reader<'_>, I) -> Result<O>,
     ) -> Self {
-        let read = move |call: ToolCall<ReadFiles>, input| async move {
+        let read = move |call: ToolCall<ReadFiles>, input: I| async move {
             let files = Files::required(call.files.as_ref())?;
-            files.read(call.permit, move |reader| run(reader, input)).await
+            files.read(call.permit, move |reader| run(reader, input.clone())).await
         };
         Self::tool((id, ReadFiles), description, read).in_order()
     }

@@ -9,7 +9,8 @@ use parking_lot::Mutex;
 use turnbox_core::store::hash;
 use turnbox_core::text::did_you_mean;
 use turnbox_gate::{
-    Error, ErrorCode, MAX_NAME_BYTES, Result, clipped, error, fail, is_plain, is_plain_name,
+    Effect, Error, ErrorCode, MAX_NAME_BYTES, Result, Rules, Stance, clipped, error, fail,
+    is_plain, is_plain_name,
 };
 
 use super::{Action, Listing, ranking};
@@ -39,6 +40,8 @@ pub(crate) trait Mount: Send + Sync {
     fn actions(&self) -> Result<Arc<[Arc<Action>]>>;
     /// The Action that reads `uri`, if a result of this server's has linked to it for `agent`.
     fn reader_of(&self, agent: &str, uri: &str) -> Option<String>;
+    /// What the operator has said that a tool does, which needs no start of the server.
+    fn effect_of(&self, id: &str) -> Effect;
     async fn stop(&self);
 }
 
@@ -192,6 +195,35 @@ impl Catalogue {
             Some((_, id)) => Ok(id),
             None => Ok(self.get(name)?.id.to_string()),
         }
+    }
+
+    /// The id and the effect of a mount's tool, without asking the mount.
+    pub fn mounted(&self, name: &str) -> Option<(String, Effect)> {
+        self.mount_of(name).map(|(mount, id)| (id.clone(), mount.effect_of(&id)))
+    }
+
+    /// Refuses an `action` rule for a tool that such rules do not cover, since it would do nothing.
+    pub fn check_rules(&self, rules: &Rules) -> Result<()> {
+        for rule in
+            [Stance::Deny, Stance::Ask, Stance::Allow].into_iter().flat_map(|it| rules.listed(it))
+        {
+            let advice = match rule
+                .action()
+                .and_then(|id| self.own.get(id))
+                .map(|it| it.handler.kind_of_rule)
+            {
+                None | Some(Some("action")) => continue,
+                Some(Some(kind)) => {
+                    format!("Use the kind `{kind}`, which holds for every such tool")
+                }
+                Some(None) => "Leave it out of `--tools`".to_owned(),
+            };
+            fail!(
+                BadRequest,
+                "The rule `{rule}` would do nothing, since no `action` rule covers that tool. {advice}."
+            );
+        }
+        Ok(())
     }
 
     /// Finds an Action by its id or an alias.

@@ -5,7 +5,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use futures_util::{FutureExt, TryFutureExt};
-use turnbox_core::dispatch::Work;
+use turnbox_core::dispatch::{Start, Work};
 use turnbox_core::workspace::Files;
 use turnbox_gate::need::{Need, RunAction};
 use turnbox_gate::{
@@ -15,19 +15,23 @@ use turnbox_gate::{
 
 use super::Scope;
 
-type Start = Box<dyn FnOnce(Option<Files>) -> Work + Send>;
-
 /// One call of an Action.
 pub(super) struct Request<'a> {
     pub scope: Arc<Scope>,
     pub gate: &'a mut Gate,
     /// Its target is the Action's id, if the name is an SDK method's.
     pub attempt: Attempt<'a>,
+    /// The Action's id, and its aliases.
+    pub names: (&'a str, &'a [&'a str]),
     /// An error if it is too large to look at.
     pub input: Result<&'a str>,
 }
 
-type Prepare = dyn Fn(Request<'_>) -> Result<Start> + Send + Sync;
+type Prepare = dyn Fn(Request<'_>) -> Result<Ruling<Start>> + Send + Sync;
+
+/// Meets the gate with any input, by the Action's names, and starts nothing.
+type Probe =
+    dyn Fn(&mut Gate, Attempt<'_>, (&str, &[&str]), &str) -> Result<Ruling<Start>> + Send + Sync;
 
 /// Checks an embedder's input, and gives the work.
 pub(super) type Custom = Arc<dyn Fn(&str) -> Result<Work> + Send + Sync>;
@@ -35,9 +39,12 @@ pub(super) type Custom = Arc<dyn Fn(&str) -> Result<Work> + Send + Sync>;
 #[derive(Clone)]
 pub(crate) struct Handler {
     pub operation: Operation,
+    /// The kind of rule that covers it, if any does.
+    pub kind_of_rule: Option<&'static str>,
     /// Whether it works on the workspace, and so must end before its caller's next call begins.
     pub(super) is_in_order: bool,
     pub(super) prepare: Arc<Prepare>,
+    pub probe: Arc<Probe>,
 }
 
 impl Handler {
@@ -52,8 +59,9 @@ impl Handler {
         + Sync
         + 'static,
     ) -> Self {
-        let operation = need.operation();
-        let prepare = move |Request { scope, gate, attempt, input }: Request<'_>| {
+        let (operation, kind_of_rule, probe) =
+            (need.operation(), need.kind_of_rule(), Self::probe(need.clone()));
+        let prepare = move |Request { scope, gate, attempt, names, input }: Request<'_>| {
             let parsed = input.and_then(|input| Ok((parse(&scope, input)?, input)));
             let target = parsed.as_ref().ok().map(|((target, _), _)| target);
             let label = match target.map(T::label).filter(|label| !label.is_empty()) {
@@ -70,16 +78,21 @@ impl Handler {
                 return Err(gate.block(&need, attempt, blocked.clone()));
             }
             let admitted = gate.admit(need.clone(), attempt)?;
-            let (((target, rest), input), run) = (parsed?, run.clone());
-            let ruling = admitted.check(target, input)?;
-            Ok(Box::new(move |files| match ruling {
-                Ruling::Allowed(checked) => run(scope, checked, files, rest),
-                Ruling::Ask(question) => {
-                    question.ask().and_then(move |it| run(scope, it, files, rest)).boxed()
-                }
-            }) as Start)
+            let ((target, rest), input) = match parsed {
+                Ok(parsed) => parsed,
+                Err(fault) => return Err(admitted.refuse(fault)),
+            };
+            let (ruling, run) = (admitted.check_tool(Some(names), target, input)?, run.clone());
+            Ok(ruling.defer(move |checked, files| run(scope, checked, files, rest)))
         };
-        Self { operation, is_in_order: false, prepare: Arc::new(prepare) }
+        Self { operation, kind_of_rule, is_in_order: false, prepare: Arc::new(prepare), probe }
+    }
+
+    pub fn probe(need: impl Need) -> Arc<Probe> {
+        Arc::new(move |gate, attempt, names, input| {
+            let ruling = gate.admit(need.clone(), attempt)?.check_tool(Some(names), (), input)?;
+            Ok(ruling.defer(|_, _| std::future::pending().boxed()))
+        })
     }
 
     /// For an embedder's Action. One that changes something may change the workspace.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use turnbox_core::workspace::{Checkpoints, Files, Workspaces};
 use turnbox_gate::protected::{has_git_part, is_obeyed};
 use turnbox_gate::{Access, ErrorCode, Permit, Result, Review, need};
@@ -28,9 +28,33 @@ pub(super) fn plan(
     let workspaces = &scope.workspace.as_ref()?.all;
     let refusal = rule_against(&path, permit.level(), workspaces)
         .map(|rule| ErrorCode::PermissionDenied.because(rule));
-    Some(permit.review_outside(input.clone(), refusal).and_then(|review| {
-        Ok((Files::new(workspaces.open(folder, Checkpoints::default())?.into(), false), review))
-    }))
+    Some(permit.review_outside(os::name_to_text(folder), input.clone(), refusal).and_then(
+        |review| {
+            Ok((Files::new(workspaces.open(folder, Checkpoints::default())?.into(), false), review))
+        },
+    ))
+}
+
+impl Scope {
+    /// Meets the gate as a write of `path` would, inside the workspace or outside. `files` are only staged.
+    pub async fn probe_write(
+        &self,
+        permit: Permit<need::WriteFiles>,
+        files: &Files,
+        path: String,
+    ) -> Result<()> {
+        let mut input = json!({ "path": path });
+        let inside =
+            files.write(permit.clone().review(), move |it| it.probe(&path)).await.map(drop);
+        let is_outside = inside.as_ref().is_err_and(|it| it.code == ErrorCode::OutsideWorkspace);
+        let may_go_on = is_outside && self.authority.grant.may_write_outside;
+        let Some(planned) = may_go_on.then(|| plan(self, permit, &mut input)).flatten() else {
+            return inside;
+        };
+        let ((files, review), path) =
+            (planned?, input["path"].as_str().unwrap_or_default().to_owned());
+        files.scratch().write(review, move |it| it.probe(&path)).await.map(drop)
+    }
 }
 
 /// What no approval can allow.

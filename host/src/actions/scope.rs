@@ -111,7 +111,8 @@ impl Actions for Scope {
         let coerced =
             fitting.as_ref().ok().and_then(|input| coerce(input, action.input_schema.value()));
         let input = coerced.as_deref().map_or(fitting, Ok);
-        let start = prepare(Request { scope: self, gate, attempt: attempt(&action.id), input })?;
+        let (attempt, names) = (attempt(&action.id), (&*action.id, action.aliases));
+        let start = prepare(Request { scope: self, gate, attempt, names, input })?;
         Ok(Prepared { id: action.id.clone(), is_in_order: *is_in_order, start })
     }
 

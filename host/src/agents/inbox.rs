@@ -74,7 +74,10 @@ impl Agents {
         let mut _held_folder = None;
         if !files.is_empty() {
             _held_folder = self.ledger.hold_folder(&message.agent).await;
-            let grant = self.current_grant(&message.agent).await?;
+            let mut grant = self.current_grant(&message.agent).await?;
+            // The operator's files go in whatever the rules, and an agent's under those of both.
+            grant.rules =
+                from.as_ref().map(|it| it.ceiling.limit(grant.clone()).rules).unwrap_or_default();
             message.inbox_folder = Some(stored(grant.workspace.as_deref()));
             message.attachments = self.put_in_inbox(grant, files).await?;
         }
@@ -98,9 +101,10 @@ impl Agents {
                 "`{agent}` is chat-only, and has nowhere to keep a file. Put it in the message, or give the agent a folder."
             );
         };
-        let inbox =
-            Files::new(self.workspaces.open(&folder, Checkpoints::default())?.into(), false);
-        let grant = Grant::new().agent(agent).workspace(folder).access(Access::Approval);
+        let mut grant = Grant::new().agent(agent).workspace(&folder).access(Access::Approval);
+        grant.rules = own.rules;
+        let workspace = self.workspaces.open(&folder, Checkpoints::default())?.bind(&mut grant);
+        let inbox = Files::new(workspace.into(), false);
         let mut gate = TurnGate::new(grant, os::unique_id(), Arc::default()).for_operator();
         let review = gate.permit(need::WriteFiles, Attempt::new("inbox", ""))?.review();
         let put_all =

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use turnbox_gate::{Permit, Result, clipped, error, fail, need};
+use turnbox_gate::{PathUse, Permit, Result, clipped, error, fail, need};
 
 use super::AgentTurn;
 use super::repository::{Repository, text};
@@ -127,8 +127,11 @@ impl AgentTurn {
         Ok(Locked { locks: locks.iter().map(Into::into).collect(), rewritten })
     }
 
-    pub async fn locks(&self, _: &Permit<need::ReadFiles>) -> Result<Vec<Held>> {
-        Ok(self.ledger().locks(text(self.repository().top)).await?.iter().map(Into::into).collect())
+    pub async fn locks(&self, _: &Permit<need::ReadRepository>) -> Result<Vec<Held>> {
+        let (top, rules) = (text(self.repository().top), &self.actor.authority.grant.rules);
+        let mut locks = self.ledger().locks(top.clone()).await?;
+        locks.retain(|lock| !rules.denies(PathUse::Read, &format!("{top}/{}", lock.key)));
+        Ok(locks.iter().map(Into::into).collect())
     }
 }
 

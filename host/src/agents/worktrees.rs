@@ -114,7 +114,7 @@ impl AgentTurn {
         self.agents.repository_around(self.actor.folder.as_deref().unwrap_or(Path::new("")))
     }
 
-    pub async fn checkout(&self, permit: &Permit<need::ReadFiles>) -> Result<Checkout> {
+    pub async fn checkout(&self, permit: &Permit<need::ReadRepository>) -> Result<Checkout> {
         if self.actor.authority.grant.has_worktree && self.worktree.is_none() {
             permit.extend(need::Coordinate, "")?;
         }
@@ -143,7 +143,7 @@ impl AgentTurn {
     }
 
     /// This agent's first, and then the worktrees of the others in its repository.
-    pub async fn checkouts(&self, _: &Permit<need::ReadFiles>) -> Result<Vec<Checkout>> {
+    pub async fn checkouts(&self, _: &Permit<need::ReadRepository>) -> Result<Vec<Checkout>> {
         let (own, repository) = (self.own_checkout().await?, self.repository());
         let mut peers = self.ledger().worktrees(text(&repository.top)).await?;
         peers.retain(|peer| peer.agent != own.agent);

@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
+use parking_lot::Mutex;
 use turnbox_gate::{ApprovalRequest, Approver, Clarification, Decision};
 
 use super::terminal;
@@ -17,11 +18,14 @@ impl Prompt {
 
 impl Approver for Prompt {
     async fn approve(&self, request: ApprovalRequest) -> Decision {
+        let by_rule =
+            request.offer().map(|rules| format!("[r] always for {rules}, ")).unwrap_or_default();
         let question =
-            request.to_string() + "Allow it? [y] once, [a] always for exactly this, [N] no: ";
+            format!("{request}Allow it? [y] once, [a] always for exactly this, {by_rule}[N] no: ");
         match ask(question).await.map(|answer| answer.to_lowercase()).as_deref() {
             Some("y" | "yes" | "o" | "once") => Decision::Once,
             Some("a" | "always") => Decision::Always,
+            Some("r" | "rule") if !by_rule.is_empty() => Decision::Rule,
             _ => Decision::No,
         }
     }
@@ -36,7 +40,10 @@ impl Approver for Prompt {
 }
 
 async fn ask(prompt: String) -> Option<String> {
+    // Calls that overlap ask one at a time, so that an answer is to the question above it.
+    static TERMINAL: Mutex<()> = Mutex::new(());
     let ask = move || {
+        let _alone = TERMINAL.lock();
         let mut answer = String::new();
         write!(io::stderr(), "{prompt}").and_then(|()| io::stdin().read_line(&mut answer)).ok()?;
         Some(answer.trim().to_owned())

@@ -7,12 +7,14 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValue, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
-use turnbox_gate::{Access, Imports};
+use turnbox_gate::{Access, Imports, Rule};
 
 use super::agents::{AgentCommand, TaskCommand, WakeCommand};
 use super::chat::SendArgs;
 use super::config::{SandboxKind, parse_duration, parse_size};
+use super::init::InitArgs;
 use super::plugin::PluginArgs;
+use super::policy::{self, PolicyCommand};
 use super::setup::Setup;
 use super::token::TokenArgs;
 use super::{Exit, terminal};
@@ -85,6 +87,28 @@ pub enum Command {
         /// The program and its arguments
         #[arg(required = true, trailing_var_arg = true, help_heading = "Arguments")]
         command: Vec<OsString>,
+    },
+    /// Look at a project, and propose an agent for it: its secrets hidden, its tests allowed
+    Init(InitArgs),
+    /// Check a call against the rules, or list and withdraw what has been approved for always
+    #[command(after_help = policy::EXAMPLES)]
+    Policy {
+        #[command(subcommand)]
+        command: PolicyCommand,
+    },
+    /// Log in to a mounted MCP server, with OAuth
+    Login {
+        /// Its name in `mcp_servers`
+        name: String,
+        #[command(flatten)]
+        state: StateArgs,
+    },
+    /// Forget a mounted server's login
+    Logout {
+        /// Its name in `mcp_servers`
+        name: String,
+        #[command(flatten)]
+        state: StateArgs,
     },
     /// Serve the tools to one agent, as MCP on standard input and output
     Mcp(McpArgs),
@@ -298,6 +322,18 @@ pub struct TurnArgs {
     /// Act as this agent, with its settings from the configuration
     #[arg(long, value_name = "NAME")]
     pub agent: Option<String>,
+    /// Allow this unasked, such as 'command(cargo test *)'; it may repeat
+    #[arg(long, value_name = "RULE", value_parser = rule)]
+    pub allow: Vec<Rule>,
+    /// Ask a person before this, such as 'write(migrations/**)'; it may repeat
+    #[arg(long, value_name = "RULE", value_parser = rule)]
+    pub ask: Vec<Rule>,
+    /// Refuse this, such as 'read(*.pem)'; it may repeat
+    #[arg(long, value_name = "RULE", value_parser = rule)]
+    pub deny: Vec<Rule>,
+    /// Ask a person for what a script would be refused under approval
+    #[arg(long)]
+    pub scripts_ask: bool,
     /// What scripts may import [default: the agent's, or sdk]
     #[arg(long, value_name = "WHAT", value_parser = imports())]
     pub imports: Option<Imports>,
@@ -364,6 +400,10 @@ pub fn access() -> impl TypedValueParser<Value = Access> {
         "approval" => Access::Approval,
         _ => Access::ReadOnly,
     })
+}
+
+fn rule(text: &str) -> Result<Rule, String> {
+    text.to_owned().try_into()
 }
 
 fn imports() -> impl TypedValueParser<Value = Imports> {

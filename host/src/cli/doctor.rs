@@ -13,7 +13,7 @@ use super::{Exit, exec, terminal};
 use crate::agents::check_git_version;
 use crate::host::Host;
 use crate::os::{self, Launch, Stop};
-use crate::shell::{CommandRequest, Status, user_shell};
+use crate::shell::{CommandRequest, Status, exposure, user_shell};
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
@@ -40,11 +40,12 @@ pub async fn doctor(flags: &TurnArgs) -> Exit {
     let host = setup.host()?;
     let script = host.begin_turn(Grant::new())?.run_code("1").await.error;
     let script = script.map_or(Ok("the isolate runs".to_owned()), |error| Err(error.message));
-    let plain = try_command(&host, Sandbox::None)
+    let plain = try_command(&host, Grant::new())
         .await
         .map(|()| format!("commands run in {}", user_shell()));
-    let native =
-        try_command(&host, setup.sandbox(SandboxKind::Native)).await.and_then(|()| native_level());
+    let native = try_command(&host, Grant::new().sandbox(setup.sandbox(SandboxKind::Native)))
+        .await
+        .and_then(|()| native_level());
     host.stop_processes().await;
 
     let checks = [
@@ -69,6 +70,11 @@ pub async fn doctor(flags: &TurnArgs) -> Exit {
             program("ssh", &["-V"]).map(|_| "the client is installed".to_owned()),
             "Install OpenSSH's client.",
         ),
+        Check::new(
+            "denied paths",
+            hiding(&setup.grant()?),
+            "Use the sandbox docker, or native where user namespaces are allowed; or allow only commands that you trust with those files.",
+        ),
         Check::new("git", git(), "Install git 2.31 or later; checkpoints and worktrees need it."),
         Check::new(
             "node",
@@ -86,14 +92,22 @@ pub async fn doctor(flags: &TurnArgs) -> Exit {
     terminal::result(&checks.iter().map(line).collect::<String>())
 }
 
-async fn try_command(host: &Host, sandbox: Sandbox) -> Result<(), String> {
-    let turn = host.begin_turn(Grant::new().sandbox(sandbox)).map_err(|error| error.message)?;
+pub(super) async fn try_command(host: &Host, grant: Grant) -> Result<(), String> {
+    let turn = host.begin_turn(grant.checkpoints(false)).map_err(|error| error.message)?;
     let request = CommandRequest {
         timeout: Some(TIME_LIMIT),
         ..CommandRequest::new("true".to_owned(), Some("/".to_owned()))
     };
     let report = exec::run(&turn, request).await.map_err(|error| error.message)?;
     if report.status == Status::Completed { Ok(()) } else { Err(report.stderr) }
+}
+
+fn hiding(grant: &Grant) -> Result<String, String> {
+    match exposure(grant) {
+        Some(why) => Err(format!("commands can reach what the rules deny: {why}")),
+        None if grant.rules.denied_places().is_empty() => Ok("no rule denies a path".to_owned()),
+        None => Ok(format!("the sandbox {} hides them from commands", grant.sandbox.name())),
+    }
 }
 
 fn native_level() -> Result<String, String> {

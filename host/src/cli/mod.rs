@@ -21,8 +21,11 @@ mod config;
 mod doctor;
 mod exec;
 mod history;
+mod init;
 mod input;
+mod login;
 mod plugin;
+mod policy;
 mod run;
 mod runner;
 mod serve;
@@ -78,6 +81,7 @@ pub fn main() -> ExitCode {
         crate::os::login_path::adopt_login_path();
     }
     let wants_json = matches.subcommand().is_some_and(|(name, own)| {
+        let own = own.subcommand().filter(|_| name == "policy").map_or(own, |(_, inner)| inner);
         !matches!(name, "mcp" | "serve") && matches!(own.try_get_one("json"), Ok(Some(true)))
     });
     let mut runtime = match command {
@@ -114,6 +118,10 @@ async fn dispatch(command: Command) -> Exit {
         Command::Run(args) => run::run(args).await,
         Command::Call(args) => call::call(args).await,
         Command::Exec { command, turn } => exec::exec(&command, &turn).await,
+        Command::Init(args) => init::init(args).await,
+        Command::Policy { command } => policy::dispatch(command).await,
+        Command::Login { name, state } => login::login(&name, &state).await,
+        Command::Logout { name, state } => login::logout(&name, &state),
         Command::Mcp(args) => serve::stdio(&args).await,
         Command::Serve { listen, args } => serve::http(listen, args).await,
         Command::Token(args) => token::dispatch(&args).await,

@@ -18,6 +18,7 @@ use crate::agents::AgentRegistry;
 use crate::host::{Host, HostBuilder, Turn};
 use crate::mcp::{Endpoint, SessionConfig, Surface, Turns};
 use crate::mounts::Program;
+use crate::web::Network;
 
 /// `--home`, which holds for every command.
 static HOME: OnceLock<Option<PathBuf>> = OnceLock::new();
@@ -27,8 +28,12 @@ pub fn set_home(given: Option<PathBuf>) {
     HOME.get_or_init(|| given.map(|path| shellexpand::path::tilde(&path).into_owned()));
 }
 
+pub fn given_home() -> Option<PathBuf> {
+    HOME.get().cloned().flatten()
+}
+
 pub fn folders() -> Exit<Folders> {
-    Folders::new(HOME.get().cloned().flatten(), None).map_err(Stop::usage)
+    Folders::new(given_home(), None).map_err(Stop::usage)
 }
 
 #[derive(Clone)]
@@ -96,24 +101,33 @@ impl Setup {
         Ok(Self { flags, agent, config, ..self.clone() })
     }
 
-    fn builder(&self) -> HostBuilder {
+    pub fn network(&self) -> Exit<Arc<Network>> {
+        self.config.network(&self.config_file).map(Arc::new).map_err(Stop::Usage)
+    }
+
+    fn builder(&self) -> Exit<HostBuilder> {
         let mut builder = Host::builder().limits(self.limits.clone());
         if let Some(Some(home)) = HOME.get() {
             builder = builder.home(home);
         }
-        builder.config_file = self.flags.config.is_some().then(|| self.config_file.clone());
+        builder.own_files = self.config.secret_files(&self.config_file);
+        builder.own_files.extend(self.flags.config.is_some().then(|| self.config_file.clone()));
         builder.secrets = self.config.secrets();
         let unflagged = TurnArgs { config: self.flags.config.clone(), ..TurnArgs::default() };
         let flags = if self.flags_hold_for_all { self.flags.clone() } else { unflagged };
         builder.registry = Some(Arc::new(Self { flags, ..self.clone() }));
         builder.web = self.config.web();
-        builder.mounts = self.config.mounts(&self.config_file, &self.limits, &self.folders);
-        builder
+        let network = self.network()?;
+        builder.mounts =
+            self.config.mounts(&self.config_file, &self.limits, &self.folders, &network);
+        builder.web.network = Arc::unwrap_or_clone(network);
+        builder.web.secrets = self.config.sent_secrets(&self.config_file);
+        Ok(builder)
     }
 
     /// A host for one command.
     pub fn host(&self) -> Exit<Host> {
-        let mut builder = self.builder();
+        let mut builder = self.builder()?;
         if Prompt::is_attended() {
             builder = builder.approver(Prompt);
         }
@@ -131,7 +145,7 @@ impl Setup {
     /// A host that stays up, and asks its clients rather than the terminal.
     pub fn endpoint(&self) -> Exit<Arc<Endpoint>> {
         audit::record_to(self.folders.audit());
-        let host = self.builder().build().map_err(Stop::usage)?;
+        let host = self.builder()?.build().map_err(Stop::usage)?;
         watch(&host);
         Ok(Endpoint::new(host, self.config.mcp_result_bytes())?)
     }
@@ -182,6 +196,12 @@ impl Setup {
                 grant = grant.without(switch);
             }
         }
+        let Agent { allow, ask, deny, .. } = &self.agent;
+        grant = allow.iter().flatten().chain(&flags.allow).cloned().fold(grant, Grant::allow);
+        grant = ask.iter().flatten().chain(&flags.ask).cloned().fold(grant, Grant::ask);
+        grant = deny.iter().flatten().chain(&flags.deny).cloned().fold(grant, Grant::deny);
+        grant.scripts_ask = flags.scripts_ask || self.agent.scripts_ask == Some(true);
+        grant.secrets = self.agent.secrets.clone().unwrap_or_default();
         if let Some(tools) = &flags.tools {
             grant =
                 grant.tools(tools.iter().map(|name| name.trim()).filter(|name| !name.is_empty()));

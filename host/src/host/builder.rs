@@ -36,8 +36,8 @@ pub struct HostBuilder {
     pub(crate) registry: Option<Arc<dyn AgentRegistry>>,
     home: Option<PathBuf>,
     cache: Option<PathBuf>,
-    /// A configuration file outside the state folder, to keep file tools off it.
-    pub(crate) config_file: Option<PathBuf>,
+    /// The configuration's and its secrets' files, to keep file tools off them.
+    pub(crate) own_files: Vec<PathBuf>,
     /// The variables that the configuration names as holding secrets.
     pub(crate) secrets: Vec<String>,
     pub(crate) mounts: Vec<Arc<dyn Mount>>,
@@ -89,10 +89,43 @@ impl HostBuilder {
         self
     }
 
-    /// Lets `web_fetch` reach loopback, private, link-local and cloud metadata addresses.
+    /// Lets every request reach loopback, private, link-local and cloud metadata addresses. A rule can open just one.
     #[cfg(feature = "web")]
     pub fn allow_private_urls(mut self, are_allowed: bool) -> Self {
         self.web.allows_private_urls = are_allowed;
+        self
+    }
+
+    /// Adds a secret that `fetch` fills in for `{{secret:NAME}}` in a header: only for a turn whose
+    /// [grant lists it](Grant::secrets), and only for `hosts`, each written as in an `http` rule.
+    #[cfg(feature = "web")]
+    pub fn secret(
+        mut self,
+        name: impl Into<String>,
+        value: impl Into<String>,
+        hosts: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        let (source, hosts) =
+            (crate::web::Source::Value(value.into()), hosts.into_iter().map(Into::into).collect());
+        self.web
+            .secrets
+            .by_name
+            .insert(name.into(), Arc::new(crate::web::Secret { source, hosts }));
+        self
+    }
+
+    /// Sends every request through an HTTP proxy, but those for this machine and for `direct_hosts`.
+    #[cfg(feature = "web")]
+    pub fn proxy(mut self, url: impl Into<String>, direct_hosts: &[&str]) -> Self {
+        self.web.network.proxy =
+            Some((url.into(), direct_hosts.iter().map(|&host| host.into()).collect()));
+        self
+    }
+
+    /// Trusts these certificates, in PEM, besides the system's.
+    #[cfg(feature = "web")]
+    pub fn root_certificates(mut self, pem: impl Into<Vec<u8>>) -> Self {
+        self.web.network.roots.push(pem.into());
         self
     }
 
@@ -119,15 +152,21 @@ impl HostBuilder {
     ///
     /// # Errors
     ///
-    /// If a limit is out of range, an Action's id or an agent's name is malformed or taken,
-    /// or there is no home folder.
+    /// If a limit is out of range, an Action's id or an agent's name is malformed or taken, a
+    /// secret's hosts, the proxy or a certificate cannot be read, or there is no home folder.
     pub fn build(self) -> Result<Host> {
         self.limits.check()?;
+        #[cfg(feature = "web")]
+        self.web.check()?;
+        #[cfg(feature = "web")]
+        let secret_hosts = self.web.secrets.hosts();
+        #[cfg(not(feature = "web"))]
+        let secret_hosts = Default::default();
         let runners = Arc::new(Runners::new(self.agents)?);
         let folders = Folders::new(self.home, self.cache)?;
         let limits = Arc::new(self.limits);
         let mut own_files = OwnFiles::of(&folders);
-        own_files.contents.extend(self.config_file);
+        own_files.contents.extend(self.own_files);
         let (own_files, journals) = (Arc::new(own_files), Journals::new(&folders, limits.clone()));
         let store = Store::new(&folders, &limits, move |workspace| journals.of(workspace));
         let spools = Spools::new(&folders.spools(), limits.spool_bytes, limits.total_spool_bytes);
@@ -140,7 +179,7 @@ impl HostBuilder {
         let runtime =
             Arc::new(Runtime { lifetime, log_sink, ..Runtime::new(&folders, limits.clone()) });
         let plugins = Arc::new(Plugins::new(folders.plugins(), runtime.clone()));
-        let (has_actions, built_in) = (!self.actions.is_empty(), tools::all(&limits));
+        let (has_actions, built_in) = (!self.actions.is_empty(), tools::all(&limits, secret_hosts));
         #[cfg(feature = "web")]
         let built_in = built_in.chain(tools::web::all(self.web, &limits));
         let catalogue = Catalogue::new(built_in.chain(self.actions), plugins.clone(), self.mounts)?;

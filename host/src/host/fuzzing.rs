@@ -1,24 +1,24 @@
 //! Ways in for the fuzz targets. Not part of the library's API.
 
-use std::sync::Arc;
-
 use turnbox_core::workspace::Files;
 use turnbox_gate::{Attempt, Result, need};
 
 use super::Turn;
 use crate::shell::Requests;
-use crate::shell::guard::{Place, screen};
+use crate::shell::guard::{Place, list, screen, understand};
 
 /// Whether the guards let a command through. Nothing is run.
 pub fn passes_the_guards(command: &str) -> bool {
-    screen(command, Place { home: "/home/user", folder: "/home/user/project" }).is_ok()
+    let place = Place { home: "/home/user", folder: "/home/user/project" };
+    drop((understand(command), list([command].into_iter(), place)));
+    screen(command, place).is_ok()
 }
 
 /// Stages a patch, and gives what it would do as a diff.
 pub async fn preview(turn: &Turn, patch: String) -> Result<String> {
     let review =
         turn.gate.direct(None).permit(need::WriteFiles, Attempt::new("apply_patch", ""))?.review();
-    let files = Files::required(turn.scope.files().as_ref())?.over(&Arc::default());
+    let files = Files::required(turn.scope.files().as_ref())?.scratch();
     files.write(review, move |writer| writer.apply_patch(&patch)).await?;
     files.preview(files.take_plan().unwrap_or_default().into()).await
 }

@@ -1,6 +1,7 @@
 //! The Rust API: a [`Host`], which lasts as long as the process, and the [`Turn`]s that it begins.
 
 mod builder;
+mod check;
 mod checkpoints;
 mod delivery;
 #[cfg(feature = "_fuzzing")]
@@ -23,6 +24,7 @@ use turnbox_gate::{
 };
 
 pub use self::builder::HostBuilder;
+pub(crate) use self::check::Kind;
 pub use self::checkpoints::Checkpoint;
 pub(crate) use self::delivery::Scheduler;
 pub use self::operator::Message;
@@ -117,6 +119,7 @@ impl Host {
         );
         let open = |folder| agents.workspaces.open(folder, checkpoints);
         let workspace = grant.workspace.as_deref().map(open).transpose()?;
+        let workspace = workspace.map(|workspace| workspace.bind(&mut grant));
         let workspace = workspace.map(|workspace| match grant.sandbox {
             Sandbox::Docker(_) => Arc::new(workspace.also_at(DockerSandbox::WORKSPACE)),
             _ => Arc::new(workspace),
@@ -130,7 +133,12 @@ impl Host {
             let for_commands =
                 move |gate| scope.upgrade().map(|scope| scope.dispatcher(gate, scope.files()));
             Scope {
-                shell: Shell::new(agents.shells.clone(), authority.clone(), Arc::new(for_commands)),
+                shell: Shell::new(
+                    agents.shells.clone(),
+                    authority.clone(),
+                    workspace.clone(),
+                    Arc::new(for_commands),
+                ),
                 agent_turn: AgentTurn::new(agents.clone(), authority.clone(), start),
                 authority,
                 workspace,
@@ -147,6 +155,7 @@ impl Host {
     /// The grant as a turn begun now would have it, under what the operator has set for its agent.
     pub async fn resolve_grant(&self, mut grant: Grant) -> Result<Grant> {
         check_agent_name(grant.agent_name())?;
+        self.0.catalogue.check_rules(&grant.rules)?;
         for name in grant.tools.iter_mut().flatten() {
             *name = self.0.catalogue.id_of(name)?;
         }

@@ -43,8 +43,12 @@ impl Approver for Person {
     async fn approve(&self, request: ApprovalRequest) -> Decision {
         let always =
             json!({ "type": "boolean", "title": "Always allow exactly this", "default": false });
-        let schema = json!({ "type": "object", "properties": { "always": always } });
+        let mut schema = json!({ "type": "object", "properties": { "always": always } });
+        if let Some(rules) = request.offer() {
+            schema["properties"]["rule"] = json!({ "type": "boolean", "title": format!("Always allow {rules}"), "default": false });
+        }
         match self.ask(request.to_string() + "Allow it?", schema).await {
+            Ok(fields) if fields["rule"] == true => Decision::Rule,
             Ok(fields) if fields["always"] == true => Decision::Always,
             Ok(_) => Decision::Once,
             Err(refusal) => refusal,

@@ -18,7 +18,7 @@ use super::session::Session;
 
 const INSTRUCTIONS: &str = "Work on the workspace's files with these tools. For anything that takes \
     several steps or reads much data, write one script for run_code. If no listed tool fits, use \
-    search_tools, and call what it finds with call_tool.";
+    search_tools, and call what it finds with call_tool. get_workspace lists what the operator's rules allow and deny.";
 
 pub(super) struct Handler {
     /// For a client that makes no handshake, and so has no session of its own.

@@ -103,10 +103,17 @@ impl Connection {
                 let transport = lines::transport::<RoleClient>(output, input, longest);
                 (serve_client_with_lifecycle(listener, transport, mode).await, Some(program))
             }
-            Address::Url { url, headers } => {
+            Address::Url { url, headers, login, network } => {
                 let config = StreamableHttpClientTransportConfig::with_uri(&**url)
                     .custom_headers(headers.iter().map(header).collect::<Result<_, _>>()?);
-                let client = http::Client::new(longest).map_err(|error| error.message)?;
+                let has_own =
+                    headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"));
+                let login = Some(login.clone()).filter(|_| !has_own);
+                if let Some(login) = &login {
+                    login.token(None).await.map_err(|error| error.message)?;
+                }
+                let client =
+                    http::Client::new(network, login, longest).map_err(|error| error.message)?;
                 let transport = StreamableHttpClientTransport::with_client(client, config);
                 (serve_client_with_lifecycle(listener, transport, mode).await, None)
             }
@@ -125,7 +132,7 @@ impl Connection {
                     || matches!(cause, ClientInitializeError::JsonRpcError(_)),
                 why: match cause {
                     _ if cause.is_authorization_required() => {
-                        "it did not accept the credentials".to_owned()
+                        format!("it {}", fault::REFUSED)
                     }
                     ClientInitializeError::TransportError { error, .. } if program.is_none() => {
                         let fault = fault::of_one_request(&error);

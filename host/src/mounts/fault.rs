@@ -5,6 +5,8 @@ use turnbox_gate::{Error, clipped, error, size};
 
 use super::http::HttpError;
 
+pub const REFUSED: &str = "did not accept the credentials. The operator should run `turnbox login` for it, or check its `headers`";
+
 pub fn too_large(most: usize) -> Error {
     error!(TooLarge, "answered with over {}. Ask for less", size(most))
 }
@@ -19,10 +21,7 @@ pub fn of_one_request(error: &DynamicTransportError) -> Option<Error> {
                 None => "later".to_owned(),
             };
             match failure.status {
-                401 | 403 => error!(
-                    Unavailable,
-                    "did not accept the credentials. The operator should check its `headers`"
-                ),
+                401 | 403 => error!(Unavailable, "{REFUSED}"),
                 ..300 => error!(PluginError, "answered with something that is not JSON-RPC"),
                 // Many servers answer so for a session that they have forgotten.
                 400 | 404 | 410 => return None,

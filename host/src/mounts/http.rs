@@ -7,6 +7,7 @@ use std::sync::Arc;
 use futures_util::{StreamExt, TryStreamExt};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue, RETRY_AFTER};
 use reqwest::redirect::Policy;
+use reqwest::{RequestBuilder, Response, StatusCode};
 use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage};
 use rmcp::transport::common::client_side_sse::BoxedSseResponse;
 use rmcp::transport::streamable_http_client::{
@@ -14,8 +15,9 @@ use rmcp::transport::streamable_http_client::{
 };
 use sse_stream::SseStream;
 
+use super::Login;
 use crate::json_rpc::message::readable;
-use crate::web;
+use crate::web::Network;
 
 const MAX_REDIRECTS: usize = 5;
 const SESSION: &str = "mcp-session-id";
@@ -27,11 +29,16 @@ type Headers = HashMap<HeaderName, HeaderValue>;
 #[derive(Clone)]
 pub(super) struct Client {
     inner: reqwest::Client,
+    login: Option<Arc<Login>>,
     longest: usize,
 }
 
 impl Client {
-    pub fn new(longest: usize) -> turnbox_gate::Result<Self> {
+    pub fn new(
+        network: &Network,
+        login: Option<Arc<Login>>,
+        longest: usize,
+    ) -> turnbox_gate::Result<Self> {
         // Python's servers redirect between `/mcp` and `/mcp/`. Elsewhere, the credentials would leak.
         let within_the_origin = || {
             Policy::custom(|hop| {
@@ -43,7 +50,29 @@ impl Client {
                 }
             })
         };
-        Ok(Self { inner: web::client(|builder| builder.redirect(within_the_origin()))?, longest })
+        Ok(Self {
+            inner: network.client(|builder| builder.redirect(within_the_origin()))?,
+            login,
+            longest,
+        })
+    }
+
+    /// With a login that has ended there is none, and the server then says so.
+    async fn token(&self, refused: Option<&str>) -> Option<String> {
+        self.login.as_ref()?.token(refused).await.ok()?
+    }
+
+    /// A server that refuses a token has done nothing, so the request is sent once more with a fresh one.
+    async fn send(&self, request: RequestBuilder) -> reqwest::Result<Response> {
+        let Some(token) = self.token(None).await else { return request.send().await };
+        let again = request.try_clone();
+        let response = request.bearer_auth(&token).send().await?;
+        if let (Some(again), StatusCode::UNAUTHORIZED) = (again, response.status())
+            && let Some(fresh) = self.token(Some(&token)).await
+        {
+            return again.bearer_auth(fresh).send().await;
+        }
+        Ok(response)
     }
 }
 
@@ -75,7 +104,8 @@ impl StreamableHttpClient for Client {
         if let Some(session) = &session {
             request = request.header(SESSION, &**session);
         }
-        let response = request.headers(headers.into_iter().collect()).json(&message).send().await?;
+        let response =
+            self.send(request.headers(headers.into_iter().collect()).json(&message)).await?;
         let header = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
         let (status, new_session) = (response.status().as_u16(), header(SESSION));
         let failure = HttpStatusError::new(status, header(RETRY_AFTER.as_str()));
@@ -121,10 +151,10 @@ impl StreamableHttpClient for Client {
         &self,
         uri: Arc<str>,
         session: Arc<str>,
-        token: Option<String>,
+        _: Option<String>,
         headers: Headers,
     ) -> Result<(), HttpError> {
-        self.inner.delete_session(uri, session, token, headers).await
+        self.inner.delete_session(uri, session, self.token(None).await, headers).await
     }
 
     async fn get_stream(
@@ -132,10 +162,10 @@ impl StreamableHttpClient for Client {
         uri: Arc<str>,
         session: Option<Arc<str>>,
         last_event: Option<String>,
-        token: Option<String>,
+        _: Option<String>,
         headers: Headers,
     ) -> Result<BoxedSseResponse, HttpError> {
-        let Self { inner, longest } = self;
+        let (Self { inner, longest, .. }, token) = (self, self.token(None).await);
         let events = inner
             .get_stream_with_max_sse_event_size(uri, session, last_event, token, headers, *longest);
         events.await.map(mended)

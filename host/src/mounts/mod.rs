@@ -4,6 +4,8 @@ mod connection;
 mod fault;
 mod http;
 mod links;
+mod login;
+mod login_file;
 mod output;
 mod program;
 mod settings;
@@ -26,6 +28,7 @@ use turnbox_gate::{Checked, Effect, Error, ErrorCode, Result, clipped, error, fa
 
 use self::connection::Connection;
 use self::links::Links;
+pub use self::login::{Login, OAuthSettings};
 pub use self::program::Program;
 pub use self::settings::{Address, ReadOnly, Settings};
 use self::shapes::Shapes;
@@ -151,9 +154,9 @@ impl Server {
     }
 
     fn action(self: &Arc<Self>, tool: Tool) -> Action {
-        let Settings { name, read_only, .. } = &self.settings;
+        let id = mounted_id(&self.settings.name, &tool.name);
         // What a server says of its own tools is only a hint, and grants nothing.
-        let effect = if read_only.covers(&tool.name) { Effect::Read } else { Effect::Write };
+        let effect = self.effect_of(&id);
         let (server, called) = (Arc::downgrade(self), tool.name.clone());
         let check = move |_: &Scope, input: &str| {
             let request = CallToolRequestParams::new(called.clone()).with_arguments(parse(input)?);
@@ -177,7 +180,7 @@ impl Server {
         let output =
             learned.map_or_else(|| schema(tool.output_schema), |it| Schema::Given(it.into()));
         Action::declare(
-            mounted_id(name, &tool.name).into(),
+            id.into(),
             clipped(&description, MAX_DESCRIPTION_BYTES).into_owned().into(),
             [schema(Some(tool.input_schema)), output],
             Handler::new(need::RunAction(effect), check, run),
@@ -298,6 +301,16 @@ impl Mount for Server {
 
     fn reader_of(&self, agent: &str, uri: &str) -> Option<String> {
         self.links.has(agent, uri).then(|| mounted_id(&self.settings.name, READ_RESOURCE))
+    }
+
+    fn effect_of(&self, id: &str) -> Effect {
+        let is_vouched_for = match &self.settings.read_only {
+            ReadOnly::All(is_so) => *is_so,
+            ReadOnly::These(tools) => {
+                tools.iter().any(|tool| mounted_id(&self.settings.name, tool) == id)
+            }
+        };
+        if is_vouched_for { Effect::Read } else { Effect::Write }
     }
 
     async fn stop(&self) {

@@ -1,11 +1,13 @@
 //! How to reach a server, and which of that is secret.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Program;
+use super::{Login, Program};
+use crate::web::Network;
 
 /// A shorter secret would be found in text that has nothing to do with it.
 const MIN_SECRET_BYTES: usize = 6;
@@ -25,7 +27,7 @@ pub struct Settings {
 
 pub enum Address {
     Program(Program),
-    Url { url: String, headers: Vec<(String, String)> },
+    Url { url: String, headers: Vec<(String, String)>, login: Arc<Login>, network: Arc<Network> },
 }
 
 /// The tools that the operator vouches change nothing.
@@ -36,24 +38,21 @@ pub enum ReadOnly {
     These(Vec<String>),
 }
 
-impl ReadOnly {
-    pub(super) fn covers(&self, tool: &str) -> bool {
-        match self {
-            Self::All(is_so) => *is_so,
-            Self::These(names) => names.iter().any(|name| name == tool),
-        }
-    }
-}
-
 impl Settings {
+    fn login(&self) -> Option<&Login> {
+        if let Ok(Address::Url { login, .. }) = &self.address { Some(login) } else { None }
+    }
+
     pub(super) fn redact(&self, text: &str) -> String {
-        let secrets = self.secrets.iter().filter(|secret| secret.len() >= MIN_SECRET_BYTES);
+        let tokens = self.login().map(|login| login.sent.lock().clone()).unwrap_or_default();
+        let secrets =
+            self.secrets.iter().chain(&tokens).filter(|secret| secret.len() >= MIN_SECRET_BYTES);
         secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
     }
 
     pub(super) fn redacted(&self, value: Value) -> Value {
         match value {
-            _ if self.secrets.is_empty() => value,
+            _ if self.secrets.is_empty() && self.login().is_none() => value,
             Value::String(text) => self.redact(&text).into(),
             Value::Array(items) => items.into_iter().map(|item| self.redacted(item)).collect(),
             Value::Object(fields) => fields

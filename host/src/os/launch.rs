@@ -15,7 +15,7 @@ pub struct Launch {
     /// All of it: nothing is inherited.
     pub environment: Vec<(String, String)>,
     pub folder: String,
-    pub confinement: Option<Confinement>,
+    pub confinement: Option<Box<Confinement>>,
     /// How to end it if the host goes.
     pub when_orphaned: Stop,
 }
@@ -46,6 +46,15 @@ pub struct Confinement {
     pub level: Level,
     /// A folder whose `in` it may only write files in, and whose `out` it may only read files in.
     pub pipes: Option<String>,
+    pub covers: Vec<Cover>,
+}
+
+/// A mount of `source` on `target`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Cover {
+    pub source: String,
+    pub target: String,
+    pub is_read_only: bool,
 }
 
 /// What the native sandbox can do on this kernel, beyond files and the network.

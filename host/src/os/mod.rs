@@ -12,9 +12,11 @@ mod piped;
 mod programs;
 #[cfg(feature = "cli")]
 pub(crate) mod service;
+mod unreadable;
 
 pub(crate) use disks::{is_disk_full, is_on_network_disk};
-pub(crate) use launch::{Confinement, Event, Launch, Level, Stop, Stream, Streams};
+pub(crate) use launch::{Confinement, Cover, Event, Launch, Level, Stop, Stream, Streams};
 pub(crate) use piped::Piped;
 pub(crate) use programs::{run_bare, run_detached};
 pub(crate) use turnbox_core::os::*;
+pub(crate) use unreadable::{create_unreadable_file, create_unreadable_folder};

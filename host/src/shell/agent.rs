@@ -11,7 +11,7 @@ use turnbox_gate::{Access, Result, clipped, fail};
 use super::prepared::PreparedSandbox;
 use super::sandbox::Settings;
 use super::server::Servers;
-use super::{Engine, Process, Status};
+use super::{Engine, Process, Screened, Status};
 
 /// How many jobs, and how many background processes, are remembered once they have ended.
 const MAX_REMEMBERED: usize = 100;
@@ -38,6 +38,8 @@ pub(super) struct Agent {
 pub(super) struct Background {
     /// Its sandbox, which must last as long as it does.
     pub prepared: Arc<PreparedSandbox>,
+    /// What it was started as.
+    pub command: Screened,
     /// If it runs its input as commands: its folder, and the end of what it has been sent.
     pub script: Option<Mutex<(String, String)>>,
 }
@@ -87,6 +89,10 @@ impl Agent {
         if let Some(prepared) = sandboxes.iter().find(|prepared| prepared.settings == settings) {
             return Ok(prepared.clone());
         }
+        // One with other masks would take the container for its own.
+        let is_outdated =
+            |old: &Settings| Settings { masks: settings.masks.clone(), ..old.clone() } == settings;
+        sandboxes.retain(|prepared| !is_outdated(&prepared.settings));
         if sandboxes.len() >= MAX_IDLE_SANDBOXES {
             sandboxes.retain(|prepared| Arc::strong_count(prepared) > 1);
         }

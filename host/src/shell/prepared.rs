@@ -20,8 +20,8 @@ macro_rules! sources {
 }
 const SDK: &[(&str, &str)] = sources!(
     "js" => "sdk": [
-        "actions.js", "arguments.js", "chat.js", "content.js", "database-log.js", "documents.js", "error.js", "fs.js", "index.js",
-        "json.js", "path.js", "shell.js", "store.js", "stream.js", "tools.js", "turn.js", "watch.js"
+        "actions.js", "arguments.js", "chat.js", "content.js", "database-log.js", "documents.js", "error.js", "fetch.js", "fs.js", "headers.js", "index.js",
+        "json.js", "path.js", "response.js", "shell.js", "store.js", "stream.js", "tools.js", "turn.js", "watch.js"
     ],
     "node" => "node": ["connection.js", "pipes.js", "register.cjs", "sdk.js"]
 );

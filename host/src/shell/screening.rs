@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use turnbox_gate::need::RunCommand;
-use turnbox_gate::{Checked, Error, Result, Sandbox, SshSandbox, Target, clipped, fail, size};
+use turnbox_gate::{Aim, Checked, Error, Result, Sandbox, SshSandbox, Target, clipped, fail, size};
 
 use super::guard::{self, Place};
+use super::reading::Whereabouts;
 use super::{CommandRequest, Input, Shell, environment, without_credentials};
 use crate::os;
 
@@ -13,8 +14,10 @@ use crate::os;
 const MAX_COMMAND_BYTES: usize = 120 << 10;
 
 /// A command that the guards have looked at.
+#[derive(Clone)]
 pub(crate) struct Screened {
     pub(super) request: CommandRequest,
+    whereabouts: Whereabouts,
     /// Whether it runs its input as commands, or why the guards refuse it.
     pub(super) verdict: Result<bool>,
 }
@@ -33,6 +36,14 @@ impl Target for Screened {
         if lines.next().is_some() { first + " …" } else { first }
     }
 
+    fn aim(&self) -> Option<Aim> {
+        let input = match (&self.request.input, &self.verdict) {
+            (Input::Text(text), Ok(true)) => Some(&**text),
+            _ => None,
+        };
+        Some(Aim::Command(self.whereabouts.read(&self.request.command, input)))
+    }
+
     fn objection(&self) -> Option<&Error> {
         self.verdict.as_ref().err()
     }
@@ -42,11 +53,19 @@ impl Target for Screened {
 pub(crate) struct ScreenedInput {
     pub(super) id: String,
     pub text: String,
+    /// The process, and if it is a shell all that it will then have been sent.
+    receiver: Option<(Screened, Option<String>)>,
     objection: Option<Error>,
 }
 
 impl Target for ScreenedInput {
     const IS_COMMAND: bool = true;
+
+    /// Writing to a process is as much as starting it with that input.
+    fn aim(&self) -> Option<Aim> {
+        let (Screened { request, whereabouts, .. }, script) = self.receiver.as_ref()?;
+        Some(Aim::Command(whereabouts.read(&request.command, script.as_deref())))
+    }
 
     fn objection(&self) -> Option<&Error> {
         self.objection.as_ref()
@@ -55,14 +74,21 @@ impl Target for ScreenedInput {
 
 impl Shell {
     pub fn screen(&self, request: CommandRequest) -> Screened {
-        Screened { verdict: self.judge(&request), request }
+        let cwd = request.cwd.as_deref();
+        let whereabouts = Whereabouts::new(self.folders(cwd), cwd, &self.authority.grant);
+        Screened { verdict: self.judge(&request, whereabouts.place()), request, whereabouts }
     }
 
     pub fn screen_input(&self, id: String, text: String) -> ScreenedInput {
         let about = self.background(&id).ok().map(|(_, about)| about);
         let script = about.as_ref().and_then(|about| about.script.as_ref());
-        let objection = script.and_then(|script| self.with_input(&script.lock(), &text).err());
-        ScreenedInput { id, text, objection }
+        let (script, objection) =
+            match script.map(|script| self.with_input(&script.lock(), &text)).transpose() {
+                Ok(script) => (script, None),
+                Err(objection) => (None, Some(objection)),
+            };
+        let receiver = about.map(|about| (about.command.clone(), script));
+        ScreenedInput { id, text, receiver, objection }
     }
 
     /// The home folder and the command's own, as far as the guards can know them.
@@ -88,7 +114,11 @@ impl Shell {
         [&home, &enter(&start, cwd)].map(os::name_to_text)
     }
 
-    fn judge(&self, CommandRequest { command, cwd, input, .. }: &CommandRequest) -> Result<bool> {
+    fn judge(
+        &self,
+        CommandRequest { command, cwd, input, .. }: &CommandRequest,
+        place: Place<'_>,
+    ) -> Result<bool> {
         if command.trim().is_empty()
             || command.contains('\0')
             || cwd.as_ref().is_some_and(|cwd| cwd.contains('\0'))
@@ -105,10 +135,9 @@ impl Shell {
                 size(MAX_COMMAND_BYTES)
             );
         }
-        let [home, folder] = &self.folders(cwd.as_deref());
-        let runs_input = self.screen_text(command, Place { home, folder })?;
+        let runs_input = self.screen_text(command, place)?;
         if let (Input::Text(text), true) = (input, runs_input) {
-            self.screen_text(text, Place { home, folder })?;
+            self.screen_text(text, place)?;
         }
         Ok(runs_input)
     }

@@ -162,6 +162,12 @@ impl Servers {
         too_high.for_each(|server| drop(server.halt()));
     }
 
+    pub fn ports(&self) -> Vec<u16> {
+        let servers = self.0.lock();
+        let is_up = |it: &&Arc<Server>| it.is_local() && it.state.lock().phase == Phase::Running;
+        servers.iter().filter(is_up).map(|server| server.request.port).collect()
+    }
+
     pub fn any_is_live(&self) -> bool {
         self.0.lock().iter().any(|server| server.is_live())
     }

@@ -8,16 +8,20 @@ use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio::time::timeout;
 use turnbox_core::text::tail;
-use turnbox_gate::{Access, Authority, Checked, Permit, Result, Route, Sandbox, fail, need};
+use turnbox_core::workspace::{Mask, Workspace};
+use turnbox_gate::{
+    Access, Authority, Checked, Permit, Result, Route, Sandbox, Stance, fail, need,
+};
 
 use super::agent::{Agent, Background};
 use super::capability::{CapabilityScope, NewDispatcher};
 use super::prepared::PreparedSandbox;
-use super::sandbox::Settings;
+use super::sandbox::{Settings, exposure};
 use super::{
     CheckedCommand, CommandRequest, Input, Process, Report, ScreenedInput, ServerReport,
     ServerRequest, Shells, Status,
 };
+use crate::os;
 
 const MAX_JOBS: usize = 4;
 /// How many of a turn's commands may have left something running.
@@ -28,6 +32,7 @@ const REMEMBERED_INPUT_BYTES: usize = 16 << 10;
 pub(crate) struct Shell {
     pub(super) shells: Arc<Shells>,
     pub(super) authority: Arc<Authority>,
+    workspace: Option<Arc<Workspace>>,
     new_dispatcher: NewDispatcher,
     /// Made for the first command, since most turns run none.
     used: OnceLock<Used>,
@@ -60,9 +65,10 @@ impl Shell {
     pub fn new(
         shells: Arc<Shells>,
         authority: Arc<Authority>,
+        workspace: Option<Arc<Workspace>>,
         new_dispatcher: NewDispatcher,
     ) -> Self {
-        Self { shells, authority, new_dispatcher, used: OnceLock::new() }
+        Self { shells, authority, workspace, new_dispatcher, used: OnceLock::new() }
     }
 
     fn used(&self) -> &Used {
@@ -76,7 +82,10 @@ impl Shell {
 
     fn settings(&self) -> Settings {
         let grant = &self.authority.grant;
+        let denied = grant.rules.listed(Stance::Deny).into_iter().cloned();
         Settings {
+            denied: if self.hides_paths() { denied.collect() } else { Vec::new() },
+            masks: Default::default(),
             sandbox: grant.sandbox.clone(),
             agent: grant.agent_name().to_owned(),
             workspace: grant.workspace.clone(),
@@ -86,12 +95,29 @@ impl Shell {
         }
     }
 
+    fn hides_paths(&self) -> bool {
+        let grant = &self.authority.grant;
+        grant.sandbox != Sandbox::None
+            && !grant.rules.denied_places().is_empty()
+            && exposure(grant).is_none()
+    }
+
     /// For a command that was allowed at `level`, and may have waited since.
-    fn prepared(&self, level: Access) -> Result<Arc<PreparedSandbox>> {
+    async fn prepared(&self, level: Access) -> Result<Arc<PreparedSandbox>> {
+        let mut settings = self.settings();
+        if let Some(workspace) = self.workspace.clone().filter(|_| !settings.denied.is_empty()) {
+            let find = move || {
+                let identity = |mask: &Mask| {
+                    format!("{:?}", os::identity(os::name_from_text(&mask.path).as_ref()))
+                };
+                workspace.masks().map(|masks| (masks.clone(), masks.iter().map(identity).collect()))
+            };
+            settings.masks = os::unblock(find).await?;
+        }
         if self.authority.level() < level {
             fail!(PermissionDenied, "Your access was lowered before the command could start.");
         }
-        self.used().agent.prepared(&self.shells.engine, self.settings())
+        self.used().agent.prepared(&self.shells.engine, settings)
     }
 
     fn scope(&self, permit: &Permit<need::RunCommand>) -> CapabilityScope {
@@ -126,7 +152,7 @@ impl Shell {
             );
         }
         let (level, scope) = (command.permit().level(), self.scope(command.permit()));
-        let prepared = self.prepared(level)?;
+        let prepared = self.prepared(level).await?;
         let process = prepared.start(command.request.clone(), Some(scope), slot).await?;
         self.note_start(&process, level);
         trees.lock().push((process.clone(), prepared));
@@ -220,11 +246,13 @@ impl Shell {
             (&self.used().agent, command.permit(), command.request.clone());
         let slot = agent.make_room()?;
         let [_, folder] = self.folders(request.cwd.as_deref());
-        let prepared = self.prepared(permit.level())?;
+        let prepared = self.prepared(permit.level()).await?;
         let process = prepared.start(request, Some(self.scope(permit)), slot).await?;
         self.note_start(&process, permit.level());
         let script = (command.verdict == Ok(true)).then(|| Mutex::new((folder, String::new())));
-        agent.background.add(process.clone(), Background { prepared, script });
+        agent
+            .background
+            .add(process.clone(), Background { prepared, command: (**command).clone(), script });
         Ok(process)
     }
 
@@ -277,12 +305,17 @@ impl Shell {
             );
         }
         let (servers, permit) = (&self.used().agent.servers, command.permit());
-        let (prepared, scope) = (self.prepared(permit.level())?, self.scope(permit));
+        let (prepared, scope) = (self.prepared(permit.level()).await?, self.scope(permit));
         let started = servers.start(request, command.request.clone(), prepared, scope).await;
         if self.authority.level() < permit.level() {
             servers.lower(self.authority.level());
         }
         started
+    }
+
+    /// The ports of this machine that the agent's own servers are listening on.
+    pub fn server_ports(&self) -> Vec<u16> {
+        self.used().agent.servers.ports()
     }
 
     pub fn servers(&self, _: &Permit<need::SuperviseServers>) -> &super::server::Servers {

@@ -42,6 +42,18 @@ impl Scratch {
         lock::open(root, &format!("{group}.shared"))
     }
 
+    /// A file and a folder that cannot be read, which all hosts share.
+    pub fn unreadable(root: &Path) -> Result<[PathBuf; 2]> {
+        create_folder(root)?;
+        let [file, folder] = ["unreadable-file", "unreadable-folder"].map(|name| root.join(name));
+        let made = [os::create_unreadable_file(&file), os::create_unreadable_folder(&folder)];
+        let failure = made
+            .into_iter()
+            .filter_map(Result::err)
+            .find(|it| it.kind() != io::ErrorKind::AlreadyExists);
+        failure.map_or(Ok([file, folder]), |cause| Err(unusable(root, &cause)))
+    }
+
     /// Writes a file that any user in a container can read.
     pub fn put(&self, name: &str, content: &str) -> Result<()> {
         let path = self.path.join(name);

@@ -147,14 +147,18 @@ async fn send(call: ToolCall<need::SendMessage>, input: Send) -> Result<Delivery
     for path in input.attachments.into_iter().flatten().take(MAX_ATTACHMENTS + 1) {
         let reading = call.permit.extend(need::ReadFiles, &path)?;
         call.permit.extend(need::WriteFiles, &path)?;
-        let read = |reader: &Reader<'_>| {
-            Ok(Attachment { content: reader.bytes(&path)?, mode: reader.mode(&path)?, name: path })
+        let read = move |reader: &Reader<'_>| {
+            Ok(Attachment {
+                content: reader.bytes(&path)?,
+                mode: reader.mode(&path)?,
+                name: path.clone(),
+            })
         };
         let file = Files::required(call.files.as_ref())?.read(reading, read).await?;
         let Some(left) = room.checked_sub(file.content.len()) else {
             fail!(
                 TooLarge,
-                "A message's call.files can be {} together. Send fewer.",
+                "A message's files can be {} together. Send fewer.",
                 size(call.limits.call_bytes)
             );
         };

@@ -7,7 +7,7 @@ use turnbox_gate::{Result, fail};
 
 use super::{Nothing, chosen};
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct History {
     /// Give only changes older than this one: a result's `next_before`.

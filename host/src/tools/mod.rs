@@ -3,6 +3,8 @@
 mod chats;
 mod discovery;
 mod documents;
+#[cfg(feature = "web")]
+mod fetch;
 mod history;
 mod pictures;
 mod processes;
@@ -31,7 +33,10 @@ use crate::actions::{Action, Listing, ToolCall};
 pub(crate) const RUN_CODE: &str = "run_code";
 pub(crate) const SEARCH_TOOLS: &str = "search_tools";
 
-pub(crate) fn all(limits: &Limits) -> impl Iterator<Item = Action> + use<> {
+pub(crate) fn all(
+    limits: &Limits,
+    secrets: repository::SecretHosts,
+) -> impl Iterator<Item = Action> + use<> {
     [run_code(limits)]
         .into_iter()
         .chain(files())
@@ -43,7 +48,7 @@ pub(crate) fn all(limits: &Limits) -> impl Iterator<Item = Action> + use<> {
         .chain(turn::all())
         .chain(store::all())
         .chain(chats::all())
-        .chain(repository::all())
+        .chain(repository::all(secrets))
         .chain(discovery::all())
 }
 
@@ -130,7 +135,7 @@ fn files() -> Vec<Action> {
     ]
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Nothing {}
 

@@ -11,7 +11,7 @@ const MAX_PAGE: u32 = 1000;
 const MAX_SEARCH_OFFSET: u32 = 100_000;
 const MAX_READ_BYTES: usize = 64 << 10;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct List {
     /// The folder; the workspace's root by default.
@@ -36,7 +36,7 @@ pub(super) fn list(reader: &Reader<'_>, input: List) -> Result<Listing> {
     Ok(Listing { entries, next_offset: Some(offset + limit).filter(|&next| next < total) })
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Read {
     /// Relative to the workspace.
@@ -66,7 +66,7 @@ pub(super) fn read(reader: &Reader<'_>, input: Read) -> Result<Slice> {
 /// Declares the input of a search tool: its own field for what to find, and those that both have.
 macro_rules! search_input {
     ($name:ident, $(#[$about:meta])* $text:ident, is_regex: $is_regex:literal, $function:ident) => {
-        #[derive(Deserialize, JsonSchema)]
+        #[derive(Clone, Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields)]
         pub(super) struct $name {
             $(#[$about])*

@@ -1,11 +1,12 @@
 //! The tools for several agents in one repository.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use turnbox_gate::{Result, need};
+use turnbox_gate::{Access, Result, Stance, need};
 
 use super::{Nothing, Time};
 use crate::actions::{Action, Impact, Listing, ToolCall};
@@ -14,17 +15,21 @@ use crate::agents::{Checkout, Held, Locked};
 const USUAL_LOCK: Duration = Duration::from_secs(30 * 60);
 const LONGEST_LOCK: Duration = Duration::from_secs(24 * 60 * 60);
 
-pub(super) fn all() -> [Action; 5] {
+/// Where each of the host's secrets may be sent.
+pub(crate) type SecretHosts = BTreeMap<String, Vec<String>>;
+
+pub(super) fn all(secrets: SecretHosts) -> [Action; 5] {
     [
         Action::tool(
-            ("get_workspace", need::ReadFiles),
-            "Says where you work: your private git worktree and its branch, or the shared checkout. Commit \
+            ("get_workspace", need::ReadRepository),
+            "Says what your access and the operator's rules allow, ask about and deny, and which secrets you can \
+             send. Also where you work: your private git worktree and its branch, or the shared checkout. Commit \
              there, and integrate the branch before you finish. All worktrees share one stash.",
-            own,
+            move |call, AnyRoom { .. }| own(call, secrets.clone()),
         ).behind(&["turn.getWorkspace"])
         .also_called(&["arc_get_workspace"]),
         Action::tool(
-            ("list_workspaces", need::ReadFiles),
+            ("list_workspaces", need::ReadRepository),
             "Lists the agents' worktrees in this repository, with their branches and how far ahead each is.",
             all_checkouts,
         ).behind(&["turn.listWorkspaces", "workspace.list"])
@@ -36,7 +41,7 @@ pub(super) fn all() -> [Action; 5] {
             lock,
         ).behind(&["turn.lockFiles"]),
         Action::tool(("unlock_files", need::Coordinate), "Gives up your locks on files.", unlock).behind(&["turn.unlockFiles"]),
-        Action::tool(("list_locks", need::ReadFiles), "Lists the locks in this repository, and who holds each.", locks).behind(&["turn.listLocks"]),
+        Action::tool(("list_locks", need::ReadRepository), "Lists the locks in this repository, and who holds each.", locks).behind(&["turn.listLocks"]),
     ]
     .map(|tool| tool.listing(Listing::Found).at_most(Impact::Adds))
 }
@@ -50,8 +55,38 @@ struct AnyRoom {
     _room: Option<IgnoredAny>,
 }
 
-async fn own(call: ToolCall<need::ReadFiles>, _: AnyRoom) -> Result<Checkout> {
-    call.agent_turn.checkout(&call.permit).await
+#[derive(Serialize, JsonSchema)]
+struct Own {
+    #[serde(flatten)]
+    checkout: Checkout,
+    rules: Rules,
+}
+
+/// `deny` beats `ask`, which beats `allow`, which beats what the access gives.
+#[derive(Serialize, JsonSchema)]
+struct Rules {
+    /// `read-only`; `approval`, which writes files and asks a person before a command; or `full`.
+    access: String,
+    /// Always refused. What may not be read is also left out of listings and searches.
+    deny: Vec<String>,
+    /// A person is asked first.
+    ask: Vec<String>,
+    /// Nobody is asked, and a script may do it too. A command must be plain, with each part of it allowed.
+    allow: Vec<String>,
+    /// Whether a script has a person asked for what it would otherwise be refused.
+    scripts_ask: bool,
+    /// What a header of `fetch` may hold as `{{secret:NAME}}`, and for which hosts.
+    secrets: SecretHosts,
+}
+
+async fn own(call: ToolCall<need::ReadRepository>, mut secrets: SecretHosts) -> Result<Own> {
+    let grant = call.authority.now().into_owned();
+    let [deny, ask, allow] = [Stance::Deny, Stance::Ask, Stance::Allow]
+        .map(|stance| grant.rules.listed(stance).iter().map(ToString::to_string).collect());
+    secrets.retain(|name, _| grant.secrets.contains(name));
+    let access = if grant.is_read_only() { Access::ReadOnly } else { grant.level() }.to_string();
+    let rules = Rules { access, deny, ask, allow, scripts_ask: grant.scripts_ask, secrets };
+    Ok(Own { checkout: call.agent_turn.checkout(&call.permit).await?, rules })
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -60,7 +95,7 @@ struct Checkouts {
     workspaces: Vec<Checkout>,
 }
 
-async fn all_checkouts(call: ToolCall<need::ReadFiles>, _: AnyRoom) -> Result<Checkouts> {
+async fn all_checkouts(call: ToolCall<need::ReadRepository>, _: AnyRoom) -> Result<Checkouts> {
     Ok(Checkouts { workspaces: call.agent_turn.checkouts(&call.permit).await? })
 }
 
@@ -94,6 +129,6 @@ struct Locks {
     locks: Vec<Held>,
 }
 
-async fn locks(call: ToolCall<need::ReadFiles>, _: Nothing) -> Result<Locks> {
+async fn locks(call: ToolCall<need::ReadRepository>, _: Nothing) -> Result<Locks> {
     Ok(Locks { locks: call.agent_turn.locks(&call.permit).await? })
 }

@@ -2,48 +2,66 @@
 
 use std::sync::Arc;
 
+use reqwest::Method;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use turnbox_core::workspace::{Content, Files, Label, Precondition};
-use turnbox_gate::{Limits, Result, fail, need};
+use turnbox_gate::{Checked, Limits, Result, fail, need};
 
 use super::chosen;
 use super::write::Written;
-use crate::actions::{Action, Changed, Impact, Listing, ToolCall};
-use crate::web::{Excerpt, Fetcher, Findings, Purpose, Response, Searcher, Settings, excerpt};
+use crate::actions::{Action, Changed, Impact, Listing, Scope, ToolCall};
+use crate::web::{
+    Destination, Excerpt, Fetcher, Findings, Openings, Outgoing, Purpose, Response, Searcher,
+    Settings, excerpt,
+};
 
 const MAX_QUERY_CHARACTERS: usize = 400;
 
+/// What lets this turn reach a private address.
+pub(super) fn openings(scope: &Scope) -> Openings {
+    Openings { rules: scope.authority.grant.rules.clone(), ports: scope.shell.server_ports() }
+}
+
 pub(crate) fn all(
-    Settings { allows_private_urls, provider, service }: Settings,
+    Settings { allows_private_urls, network, secrets, provider, service }: Settings,
     limits: &Arc<Limits>,
-) -> [Action; 3] {
-    let fetcher = Arc::new(Fetcher::new(allows_private_urls, limits.clone()));
+) -> [Action; 4] {
+    let network = Arc::new(network);
+    let fetcher = Arc::new(Fetcher::new(
+        allows_private_urls,
+        network.clone(),
+        secrets.into(),
+        limits.clone(),
+    ));
     let [for_fetch, downloader, for_download] = [(); 3].map(|()| fetcher.clone());
-    let searcher = Arc::new(Searcher::new(provider, service, limits.web_timeout));
+    let searcher = Arc::new(Searcher::new(provider, service, network, limits.web_timeout));
+    let address = searcher.address.clone();
     let search_listing = if searcher.has_provider() { Listing::Common } else { Listing::Unlisted };
     [
+        super::fetch::action(fetcher.clone()),
         Action::aimed(
             ("web_fetch", need::UseWeb),
             "Fetches a public URL from the web: a page as Markdown, a PDF as its text, and other text or \
              JSON as it is. It gives 20,000 characters at a time; go on from `next_offset`. It runs no \
              JavaScript.",
-            move |_, input: Fetch| Ok((for_fetch.destination(&input.url)?, input)),
-            move |call, _, input| fetch(fetcher.clone(), call, input),
+            move |scope, input: Fetch| Ok((for_fetch.destination(Method::GET, &input.url, &openings(scope))?, input)),
+            move |call, to, input| fetch(fetcher.clone(), call, to, input),
         )
         .also_called(&["fetch_url"]),
         Action::aimed(
             ("web_download", need::Download),
             "Downloads a public URL to a new file in the workspace, byte for byte: an image, an archive or data.",
-            move |_, input: Download| Ok((for_download.destination(&input.url)?, input)),
-            move |call, _, input| download(downloader.clone(), call, input),
+            move |scope, input: Download| Ok((for_download.destination(Method::GET, &input.url, &openings(scope))?, input)),
+            move |call, to, input| download(downloader.clone(), call, to, input),
         )
         .at_most(Impact::Adds)
         .listing(Listing::Found),
-        Action::tool(
+        Action::aimed(
             ("web_search", need::UseWeb),
             "Searches the web, and gives pages' titles, URLs and snippets. Read one with web_fetch.",
-            move |call, input| search(searcher.clone(), call, input),
+            move |_, input| Ok((address.clone(), input)),
+            move |call, _, input| search(searcher.clone(), call, input),
         )
         .listing(search_listing),
     ]
@@ -80,13 +98,22 @@ struct Fetched {
 async fn fetch(
     fetcher: Arc<Fetcher>,
     ToolCall { scope, permit, .. }: ToolCall<need::UseWeb>,
+    to: Checked<need::UseWeb, Destination>,
     Fetch { url, offset, encoding }: Fetch,
 ) -> Result<Fetched> {
     let stated = Label(encoding.clone()).codec()?;
     let (key, offset) = ((permit.agent().to_owned(), url, encoding), offset.unwrap_or(0));
     let response = match fetcher.kept(&key).filter(|_| offset > 0) {
+        // It may have been fetched under other rules.
+        Some(response) if response.is_redirected && !permit.grant().rules.is_empty() => fetcher
+            .onward(&permit, Method::GET, response.url.clone(), &openings(&scope))
+            .await
+            .map(|_| response)?,
         Some(response) => response,
-        None => Arc::new(fetcher.get(&permit, &key.1, Purpose::Reading).await?),
+        None => {
+            let outgoing = Outgoing { purpose: Purpose::Reading, ..Outgoing::default() };
+            Arc::new(fetcher.request(to, outgoing, &openings(&scope)).await?)
+        }
     };
     let Excerpt { content_type, text, next_offset, warning } =
         excerpt(&scope.documents, &response, offset, stated).await?;
@@ -120,7 +147,8 @@ struct Downloaded {
 
 async fn download(
     fetcher: Arc<Fetcher>,
-    ToolCall { permit, files, .. }: ToolCall<need::Download>,
+    ToolCall { scope, permit, files }: ToolCall<need::Download>,
+    to: Checked<need::Download, Destination>,
     Download { url, path }: Download,
 ) -> Result<Changed<Downloaded>> {
     let files = Files::required(files.as_ref())?;
@@ -131,7 +159,8 @@ async fn download(
     };
     let names = [&*path, url.split(['?', '#']).next().unwrap_or_default()];
     let purpose = if names.iter().any(is_gzip) { Purpose::SavingGzip } else { Purpose::Saving };
-    let Response { status, content_type, bytes, .. } = fetcher.get(&permit, &url, purpose).await?;
+    let Response { status, content_type, bytes, .. } =
+        fetcher.request(to, Outgoing { purpose, ..Outgoing::default() }, &openings(&scope)).await?;
     if status == 202 {
         fail!(
             Busy,

@@ -8,7 +8,7 @@ use reqwest::Url;
 const PRIVATE: &str = "a private address";
 const RESERVED: &str = "a reserved address";
 const LOOPBACK: &str = "an address of this machine";
-const LINK_LOCAL: &str = "a link-local or cloud metadata address";
+pub(super) const LINK_LOCAL: &str = "a link-local or cloud metadata address";
 
 /// From IANA's registry of special-purpose addresses, and Azure's own endpoint.
 const VERSION_4: [(&str, &str); 4] = [

@@ -1,24 +1,26 @@
-//! Getting a URL's bytes, from an address that has been judged.
+//! Making a request, to an address that has been judged, and following where it redirects.
 
 use std::collections::VecDeque;
-use std::net::{IpAddr, Ipv4Addr};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use parking_lot::Mutex;
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE, LOCATION};
-use reqwest::{Client, Url};
-use turnbox_gate::need::Fetches;
-use turnbox_gate::{
-    Checked, Error, ErrorCode, Limits, Permit, Result, Target, clipped, error, fail,
+use reqwest::header::{
+    ACCEPT, ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE, HeaderName, HeaderValue, LOCATION,
 };
+use reqwest::{Client, Method, StatusCode, Url};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+use turnbox_gate::need::Fetches;
+use turnbox_gate::{Checked, Error, ErrorCode, Limits, Permit, Result, clipped, error, fail};
 
-use super::address;
-use super::client::{body, client, root_cause};
+use super::destination::{self, Destination, Openings, Reach, Resolver, is_http};
+use super::network::{Network, body, root_cause};
+use super::secrets::{PLACEHOLDER, Secrets};
 
 const MAX_REDIRECTS: usize = 10;
-const MAX_URL_BYTES: usize = 8192;
 const READABLE: &str =
     "text/markdown, text/html;q=0.9, text/*;q=0.8, application/json;q=0.8, */*;q=0.5";
 /// How many long responses are kept for their further pages, and for how long.
@@ -26,62 +28,42 @@ const MAX_KEPT: usize = 4;
 const KEPT_FOR: Duration = Duration::from_secs(300);
 
 /// What a response is wanted for.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Purpose {
+    /// A guest's own, which sets its own headers.
+    #[default]
+    Calling,
     Reading,
     Saving,
     /// Saving a gzip file. Servers give its own compression as a `Content-Encoding`.
     SavingGzip,
 }
 
-/// Says what is wrong with an address.
-#[derive(Clone, Copy)]
-struct Rule(fn(IpAddr) -> Option<&'static str>);
-
-impl Rule {
-    fn judge(self, host: &str, address: IpAddr) -> Result<()> {
-        let Some(what) = self.0(address) else { return Ok(()) };
-        fail!(
-            Blocked,
-            "{host} is {what}, and only public ones are fetched. The operator can allow it with \
-             `tools.allow_private_urls`."
-        )
-    }
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Redirects {
+    #[default]
+    Follow,
+    Manual,
+    Error,
 }
 
-/// The client connects to what this gives, so no second look-up can answer differently.
-impl Resolve for Rule {
-    fn resolve(&self, name: Name) -> Resolving {
-        let rule = *self;
-        Box::pin(async move {
-            let found: Vec<_> = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
-            found.iter().try_for_each(|address| rule.judge(name.as_str(), address.ip()))?;
-            Ok(Box::new(found.into_iter()) as Addrs)
-        })
-    }
-}
-
-/// A URL, and what can be said against it with no look-up.
-pub(crate) struct Destination {
-    url: Url,
-    objection: Option<Error>,
-}
-
-impl Target for Destination {
-    /// Without its credentials and query.
-    fn label(&self) -> String {
-        format!("{}{}", self.url.origin().ascii_serialization(), self.url.path())
-    }
-
-    fn objection(&self) -> Option<&Error> {
-        self.objection.as_ref()
-    }
+/// All of a request but where it goes.
+#[derive(Default)]
+pub(crate) struct Outgoing {
+    pub purpose: Purpose,
+    /// Secrets are still placeholders here.
+    pub headers: Vec<(HeaderName, String)>,
+    pub body: Option<Bytes>,
+    pub redirects: Redirects,
 }
 
 pub(crate) struct Response {
     /// After any redirects.
     pub url: Url,
+    pub is_redirected: bool,
     pub status: u16,
+    pub headers: Vec<(String, String)>,
     pub content_type: String,
     pub bytes: Vec<u8>,
     /// As much of its text as has been made.
@@ -92,17 +74,32 @@ pub(crate) struct Response {
 type Key = (String, String, Option<String>);
 
 pub(crate) struct Fetcher {
-    rule: Rule,
+    /// What any request may reach.
+    least: Reach,
+    network: Arc<Network>,
+    pub secrets: Arc<Secrets>,
     limits: Arc<Limits>,
-    /// One that decompresses, and one that does not.
-    clients: [OnceLock<Result<Client>>; 2],
+    /// For each reach, one that decompresses and one that does not.
+    clients: [[OnceLock<Result<Client>>; 2]; 3],
     kept: Mutex<VecDeque<(Key, Instant, Arc<Response>)>>,
 }
 
 impl Fetcher {
-    pub fn new(allows_private_urls: bool, limits: Arc<Limits>) -> Self {
-        let rule = Rule(if allows_private_urls { |_| None } else { address::block_reason });
-        Self { rule, limits, clients: Default::default(), kept: Mutex::default() }
+    pub fn new(
+        allows_private_urls: bool,
+        network: Arc<Network>,
+        secrets: Arc<Secrets>,
+        limits: Arc<Limits>,
+    ) -> Self {
+        let least = if allows_private_urls { Reach::Any } else { Reach::Public };
+        Self {
+            least,
+            network,
+            secrets,
+            limits,
+            clients: Default::default(),
+            kept: Mutex::default(),
+        }
     }
 
     /// Keeps a response, so that its further pages are pages of the same text.
@@ -120,122 +117,214 @@ impl Fetcher {
         found.map(|(.., response)| response.clone())
     }
 
-    pub fn destination(&self, given: &str) -> Result<Destination> {
-        match Url::parse(given).ok().filter(|url| is_http(url) && given.len() <= MAX_URL_BYTES) {
-            Some(url) => Ok(self.judged(url)),
-            None => fail!(
+    pub fn destination(
+        &self,
+        method: Method,
+        url: &str,
+        openings: &Openings,
+    ) -> Result<Destination> {
+        if url.contains(PLACEHOLDER) {
+            fail!(
                 BadRequest,
-                "`{}` is not a URL that can be fetched. Give a whole one that starts with https:// or http://.",
-                clipped(given, 200)
-            ),
+                "A secret is filled in only in a header of the SDK's fetch, since servers log URLs. Put it there."
+            );
         }
+        Ok(Destination::new(method, destination::parse(url)?, self.least, openings))
     }
 
-    fn judged(&self, url: Url) -> Destination {
-        let host = url.host_str().unwrap_or_default();
-        let own = (host == "localhost").then_some(Ipv4Addr::LOCALHOST.into());
-        let objection =
-            address::spelled(&url).or(own).and_then(|address| self.rule.judge(host, address).err());
-        Destination { url, objection }
-    }
-
-    pub async fn get(
+    /// Has the gate check a URL that a redirect leads to, which may wait for a person.
+    pub async fn onward<N: Fetches>(
         &self,
-        permit: &Permit<impl Fetches>,
-        given: &str,
-        purpose: Purpose,
+        permit: &Permit<N>,
+        method: Method,
+        url: Url,
+        openings: &Openings,
+    ) -> Result<Checked<N, Destination>> {
+        let input = json!({ "method": method.as_str(), "redirected_to": url.as_str() }).to_string();
+        permit
+            .check_redirect(Destination::new(method, url, self.least, openings), &input)?
+            .wait()
+            .await
+    }
+
+    /// Whatever comes back has no secret in it.
+    pub async fn request<N: Fetches>(
+        &self,
+        to: Checked<N, Destination>,
+        outgoing: Outgoing,
+        openings: &Openings,
     ) -> Result<Response> {
-        let Destination { url, .. } = self.destination(given)?;
-        let host = url.host_str().unwrap_or_default().to_owned();
-        let time_limit = self.limits.web_timeout;
-        tokio::time::timeout(time_limit, self.follow(permit, url, purpose)).await.unwrap_or_else(
-            |_| {
-                fail!(
-                    Timeout,
-                    "{host} did not answer in full within {}. Try again later.",
-                    humantime::format_duration(time_limit)
-                )
-            },
-        )
+        let followed = self.follow(to, outgoing, openings).await;
+        followed.map_err(|error| error.code.because(self.secrets.redact_text(error.message)))
     }
 
-    async fn send<N>(
+    async fn follow<N: Fetches>(
         &self,
-        to: &Checked<N, Destination>,
-        purpose: Purpose,
-    ) -> Result<reqwest::Response> {
-        let is_raw = purpose == Purpose::SavingGzip;
-        // A proxy would look the name up for itself, past the rule.
-        let make = || client(|builder| builder.no_proxy().dns_resolver(self.rule).gzip(!is_raw));
-        let request =
-            self.clients[usize::from(is_raw)].get_or_init(make).clone()?.get(to.url.clone());
-        let request = match purpose {
-            Purpose::Reading => request.header(ACCEPT, READABLE),
-            _ => request.header(ACCEPT_ENCODING, "identity"),
-        };
-        let host = to.url.host_str().unwrap_or_default();
-        request.send().await.map_err(|cause| unreached(host, &cause))
-    }
-
-    async fn follow(
-        &self,
-        permit: &Permit<impl Fetches>,
-        mut url: Url,
-        purpose: Purpose,
+        mut to: Checked<N, Destination>,
+        mut outgoing: Outgoing,
+        openings: &Openings,
     ) -> Result<Response> {
-        let is_raw = purpose == Purpose::SavingGzip;
-        for _ in 0..=MAX_REDIRECTS {
-            let host = url.host_str().unwrap_or_default().to_owned();
-            let to = permit.check_url(self.judged(url.clone()))?;
+        // The time that a person takes over a redirect is not the server's.
+        let mut time_left = self.limits.web_timeout;
+        for hops in 0..=MAX_REDIRECTS {
+            let (started, host) = (Instant::now(), to.host());
+            let Ok(hop) = tokio::time::timeout(time_left, self.hop(&to, &outgoing)).await else {
+                let time = humantime::format_duration(self.limits.web_timeout);
+                fail!(Timeout, "{host} did not answer in full within {time}. Try again later.");
+            };
+            time_left = time_left.saturating_sub(started.elapsed());
             let note_blocked = |error: &Error| {
                 if error.code == ErrorCode::Blocked {
-                    permit.note_refused_url(&*to, error);
+                    to.permit().note_refused_url(&*to, error);
                 }
             };
-            let response = self.send(&to, purpose).await.inspect_err(note_blocked)?;
-            let header = |name| {
-                Some(String::from_utf8_lossy(response.headers().get(name)?.as_bytes()).into_owned())
-            };
-            let Some(location) = header(LOCATION).filter(|_| response.status().is_redirection())
-            else {
-                let status = response.status().as_u16();
-                let content_type = header(CONTENT_TYPE).unwrap_or_default();
-                // The client takes away the header of a compression that it has undone.
-                if let Some(method) = header(CONTENT_ENCODING).filter(|method| {
-                    ["zip", "zstd", "compress"].iter().any(|name| method.contains(name))
-                        && !(is_raw && method.ends_with("gzip"))
-                }) {
-                    fail!(
-                        BinaryFile,
-                        "{host} sent that as `{}`, which was not asked for. Download it with a command.",
-                        clipped(&method, 40)
-                    );
+            let (status, url) = match hop.inspect_err(note_blocked)? {
+                Hop::Arrived(response) => {
+                    return Ok(Response { is_redirected: hops > 0, ..*response });
                 }
-                let bytes = body(response, self.limits.web_bytes).await?;
-                return Ok(Response { url, status, content_type, bytes, text: Default::default() });
+                Hop::Redirected(status, url) => (status, url),
             };
-            url = url
-                .join(&location)
-                .ok()
-                .filter(is_http)
-                .ok_or_else(|| {
-                    error!(
-                        Blocked,
-                        "{host} redirects to `{}`, which is no HTTP address.",
-                        clipped(&location, 200)
-                    )
-                })
-                .inspect_err(note_blocked)?;
+            let method = outgoing.redirect(status, &to, &url);
+            to = self.onward(to.permit(), method, url, openings).await?;
         }
         fail!(
             Unavailable,
             "That URL redirects more than {MAX_REDIRECTS} times. It may need a login or cookies; try another."
         )
     }
+
+    async fn hop<N>(&self, to: &Checked<N, Destination>, outgoing: &Outgoing) -> Result<Hop> {
+        let (response, host) = (self.send(to, outgoing).await?, to.host());
+        let text = |value: &HeaderValue| self.secrets.redact_text(value.as_bytes());
+        let (status, header) = (response.status(), |name| response.headers().get(name).map(text));
+        let is_redirect = matches!(status.as_u16(), 301..=303 | 307 | 308)
+            && outgoing.redirects != Redirects::Manual;
+        if let Some(location) = header(LOCATION).filter(|_| is_redirect) {
+            let onward = to.url.join(&location).ok().filter(is_http);
+            return match onward.filter(|_| outgoing.redirects == Redirects::Follow) {
+                Some(url) => Ok(Hop::Redirected(status, url)),
+                None if outgoing.redirects == Redirects::Error => {
+                    fail!(Unavailable, "{host} redirects, and `redirect` is \"error\".")
+                }
+                None => fail!(
+                    Blocked,
+                    "{host} redirects to `{}`, which is no HTTP address.",
+                    clipped(&location, 200)
+                ),
+            };
+        }
+        // The client takes away the header of a compression that it has undone.
+        if let Some(method) = header(CONTENT_ENCODING).filter(|method| {
+            ["zip", "zstd", "compress"].iter().any(|name| method.contains(name))
+                && !(outgoing.purpose == Purpose::SavingGzip && method.ends_with("gzip"))
+        }) {
+            fail!(
+                BinaryFile,
+                "{host} sent that as `{}`, which was not asked for. Download it with a command.",
+                clipped(&method, 40)
+            );
+        }
+        let each = response.headers().iter();
+        Ok(Hop::Arrived(Box::new(Response {
+            url: to.url.clone(),
+            is_redirected: false,
+            status: status.as_u16(),
+            headers: each
+                .map(|(name, value)| (self.secrets.redact_text(name.as_str()), text(value)))
+                .collect(),
+            content_type: header(CONTENT_TYPE).unwrap_or_default(),
+            bytes: self.secrets.redact(body(response, self.limits.web_bytes).await?),
+            text: Default::default(),
+        })))
+    }
+
+    async fn send<N>(
+        &self,
+        to: &Checked<N, Destination>,
+        outgoing: &Outgoing,
+    ) -> Result<reqwest::Response> {
+        let (is_raw, reach, proxy) =
+            (outgoing.purpose == Purpose::SavingGzip, to.reach, self.network.proxy_host());
+        if proxy.is_some() {
+            check_for_proxy(to).await?;
+        }
+        if reach != self.least {
+            to.permit().note_reading();
+        }
+        // A proxy looks a name up for itself, so one that is only in the environment is not used.
+        let make = || {
+            self.network.client(|builder| {
+                let builder = if proxy.is_some() { builder } else { builder.no_proxy() };
+                builder.dns_resolver(Resolver { reach, proxy }).gzip(!is_raw)
+            })
+        };
+        let client = self.clients[reach as usize][usize::from(is_raw)].get_or_init(make).clone()?;
+        let mut request = client.request(to.method.clone(), to.url.clone());
+        request = match outgoing.purpose {
+            Purpose::Calling => request,
+            Purpose::Reading => request.header(ACCEPT, READABLE),
+            Purpose::Saving | Purpose::SavingGzip => request.header(ACCEPT_ENCODING, "identity"),
+        };
+        for (name, given) in &outgoing.headers {
+            let has_secret = self.secrets.check(given, to.permit().grant(), to)?;
+            let mut value = HeaderValue::from_bytes(self.secrets.fill(given).await?.as_bytes())
+                .map_err(|_| {
+                    error!(
+                        BadRequest,
+                        "The header `{name}` has a control character. Take that out."
+                    )
+                })?;
+            value.set_sensitive(has_secret);
+            request = request.header(name, value);
+        }
+        if let Some(body) = &outgoing.body {
+            request = request.body(body.clone());
+        }
+        request.send().await.map_err(|cause| unreached(to.host(), &cause))
+    }
 }
 
-fn is_http(url: &Url) -> bool {
-    matches!(url.scheme(), "http" | "https")
+enum Hop {
+    Arrived(Box<Response>),
+    Redirected(StatusCode, Url),
+}
+
+impl Outgoing {
+    /// Changes it as the Fetch standard does for a redirect, and gives its next method. Secrets stay behind with cookies.
+    fn redirect(&mut self, status: StatusCode, from: &Destination, to: &Url) -> Method {
+        if from.url.origin() != to.origin() {
+            let is_private =
+                |name: &HeaderName| matches!(name.as_str(), "authorization" | "cookie");
+            self.headers.retain(|(name, value)| !is_private(name) && !value.contains(PLACEHOLDER));
+        }
+        match (status.as_u16(), &from.method) {
+            (303, &Method::HEAD) => Method::HEAD,
+            (303, _) | (301 | 302, &Method::POST) => {
+                self.headers.retain(|(name, _)| !name.as_str().starts_with("content-"));
+                self.body = None;
+                Method::GET
+            }
+            (_, method) => method.clone(),
+        }
+    }
+}
+
+/// Behind a proxy this machine often knows no public name, so one that it cannot look up is passed on.
+async fn check_for_proxy(to: &Destination) -> Result<()> {
+    let name = to.url.domain().unwrap_or_default().trim_end_matches('.');
+    if name.is_empty() || to.reach == Reach::Any {
+        return Ok(());
+    }
+    let is_local = name
+        .rsplit_once('.')
+        .is_none_or(|(_, last)| ["internal", "local", "localhost", "lan", "corp"].contains(&last));
+    match to.reach.look_up(name).await {
+        Ok(judged) => judged.map(drop),
+        Err(_) if is_local && to.reach == Reach::Public => {
+            to.reach.judge(name, [10, 0, 0, 0].into())
+        }
+        Err(_) => Ok(()),
+    }
 }
 
 fn unreached(host: &str, cause: &reqwest::Error) -> Error {
@@ -244,51 +333,8 @@ fn unreached(host: &str, cause: &reqwest::Error) -> Error {
     causes.find_map(|cause| cause.downcast_ref::<Error>()).cloned().unwrap_or_else(|| {
         error!(
             Unavailable,
-            "{host} cannot be reached: {}. Check the URL, or try again later.",
+            "{host} cannot be reached: {}. Check the URL, or try again later. Behind a company's proxy, the operator must set `network`.",
             root_cause(cause)
         )
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use std::io::{BufRead, BufReader, Write};
-    use std::net::TcpListener;
-
-    use turnbox_gate::{Attempt, Grant, TurnGate, need};
-
-    use super::*;
-
-    #[tokio::test]
-    async fn a_redirect_is_judged_before_it_is_followed() {
-        let [first, second] =
-            ["127.0.0.1:0", "127.0.0.2:0"].map(|address| TcpListener::bind(address).unwrap());
-        let (start, onward) = (first.local_addr().unwrap(), second.local_addr().unwrap());
-        std::thread::spawn(move || {
-            let (mut stream, _) = first.accept().unwrap();
-            BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
-            write!(
-                stream,
-                "HTTP/1.1 302 Found\r\nLocation: http://{onward}/\r\nContent-Length: 0\r\n\r\n"
-            )
-            .unwrap();
-        });
-        let rule = Rule(|address| {
-            (address != IpAddr::from([127, 0, 0, 1])).then_some("the second server")
-        });
-        let fetcher = Fetcher { rule, ..Fetcher::new(false, Arc::default()) };
-        let mut gate = TurnGate::new(Grant::new(), String::new(), Arc::default()).direct(None);
-        let permit = gate.permit(need::UseWeb, Attempt::new("web_fetch", "")).unwrap();
-        let error = fetcher
-            .get(&permit, &format!("http://{start}/"), Purpose::Reading)
-            .await
-            .err()
-            .unwrap();
-        assert!(
-            error.code == ErrorCode::Blocked && error.message.contains("the second server"),
-            "{error}"
-        );
-        second.set_nonblocking(true).unwrap();
-        assert!(second.accept().is_err());
-    }
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use turnbox_gate::{Error, Result, clipped, error, fail};
 
-use super::client::{body, client, root_cause};
+use super::network::{Network, body, root_cause};
 use super::search::{Findings, SearchQuery, SearchResult};
 
 pub(super) const BRAVE_KEY: &str = "BRAVE_API_KEY";
@@ -44,10 +44,20 @@ impl Service {
             .find(|(name, _)| variable(name).is_some())?;
         Some(Self { provider, url: None, key_env: None })
     }
+
+    pub(super) fn address(&self) -> Option<Url> {
+        let usual = if self.provider == Kind::Brave {
+            Some(BRAVE_URL.into())
+        } else {
+            variable(SEARXNG_URL)
+        };
+        self.url.clone().or(usual)?.parse().ok()
+    }
 }
 
 pub(super) struct Remote {
     service: Service,
+    network: Arc<Network>,
     client: OnceLock<Result<Client>>,
 }
 
@@ -59,8 +69,8 @@ struct Reply {
 }
 
 impl Remote {
-    pub fn new(service: Service) -> Self {
-        Self { service, client: OnceLock::new() }
+    pub fn new(service: Service, network: Arc<Network>) -> Self {
+        Self { service, network, client: OnceLock::new() }
     }
 
     pub async fn search(self: Arc<Self>, query: SearchQuery) -> Result<Findings> {
@@ -71,7 +81,8 @@ impl Remote {
     }
 
     async fn get(&self, name: &str, url: Url, key: Option<&str>) -> Result<Reply> {
-        let request = self.client.get_or_init(|| client(|builder| builder)).clone()?.get(url);
+        let request =
+            self.client.get_or_init(|| self.network.client(|builder| builder)).clone()?.get(url);
         let request = match key {
             Some(key) => {
                 request.header(ACCEPT, "application/json").header("X-Subscription-Token", key)

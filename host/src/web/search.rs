@@ -6,10 +6,13 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use reqwest::Method;
 use schemars::JsonSchema;
 use serde::Serialize;
-use turnbox_gate::{Error, Permit, Result, clipped, fail, need};
+use turnbox_gate::{Aim, Error, HttpRequest, Permit, Result, Target, clipped, fail, need};
 
+use super::destination::for_rules;
+use super::network::Network;
 use super::providers::{BRAVE_KEY, Remote, SEARXNG_URL, Service};
 
 /// Answers the tool `web_search`.
@@ -98,25 +101,41 @@ impl AnyProvider {
         }))
     }
 
-    fn built_in(service: Service) -> Self {
-        let remote = Arc::new(Remote::new(service));
+    fn built_in(service: Service, network: Arc<Network>) -> Self {
+        let remote = Arc::new(Remote::new(service, network));
         Self(Box::new(move |query| remote.clone().search(query).boxed()))
     }
 }
 
 pub(crate) struct Searcher {
     provider: Option<AnyProvider>,
+    pub address: ProviderAddress,
     time_limit: Duration,
+}
+
+/// Where queries go, for rules. An embedder's provider has no host, so only `http(*)` covers it.
+#[derive(Clone)]
+pub(crate) struct ProviderAddress(HttpRequest);
+
+impl Target for ProviderAddress {
+    fn aim(&self) -> Option<Aim> {
+        Some(Aim::Http(self.0.clone()))
+    }
 }
 
 impl Searcher {
     pub fn new(
         provider: Option<AnyProvider>,
         service: Option<Service>,
+        network: Arc<Network>,
         time_limit: Duration,
     ) -> Self {
-        let built_in = || service.or_else(Service::from_environment).map(AnyProvider::built_in);
-        Self { provider: provider.or_else(built_in), time_limit }
+        let service = service.or_else(Service::from_environment).filter(|_| provider.is_none());
+        let url = service.as_ref().and_then(Service::address);
+        let address =
+            url.map_or(HttpRequest::new("GET", "", 0, "/"), |url| for_rules(&Method::GET, &url));
+        let provider = provider.or(service.map(|service| AnyProvider::built_in(service, network)));
+        Self { provider, address: ProviderAddress(address), time_limit }
     }
 
     pub fn has_provider(&self) -> bool {

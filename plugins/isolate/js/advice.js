@@ -1,6 +1,6 @@
 // What to use in place of the things that the isolate lacks.
 
-const WEB = 'an Action; await actions.list() from "@arg/sdk" shows them';
+const WEB = '`import { fetch } from "@arg/sdk"`, or an Action such as tools.web_fetch';
 
 /** @type {Record<string, string>} */
 export const ABSENT = {
@@ -15,7 +15,7 @@ const fromSdk = (name) => `\`import { ${name} } from "@arg/sdk"\``;
 
 export const SDK_NAMES =
   `actions auth chat code csv diff documents fs gzip html image path servers sqlite store tar toml
-  tools turn workspace xlsx xml yaml zip`.split(/\s+/);
+  tools turn workspace xlsx xml yaml zip Headers Response`.split(/\s+/);
 
 /** For each of ours, the packages that it stands for. */
 const EQUIVALENTS = {

@@ -14,7 +14,11 @@ import { system } from "turnbox:native";
 const queue = [];
 /** @type {Map<number, Timer>} The timers that have been neither cleared nor spent. */
 const live = new Map();
+/** @type {Set<number>} Those of them that a run may end without, and say nothing. */
+const idle = new Set();
 let lastId = 0;
+
+const noteTimers = () => system.noteTimers(live.size - idle.size);
 
 /** @type {Map<number, () => void>} */
 const calls = new Map();
@@ -37,14 +41,22 @@ function enqueue(timer) {
  */
 export function setTimer(callback, delay, repeats) {
   const timer = { id: ++lastId, due: system.call("elapsed") + delay, interval: repeats ? delay : undefined, callback };
-  system.noteTimers(live.set(timer.id, timer).size);
+  live.set(timer.id, timer);
+  noteTimers();
   enqueue(timer);
   return timer.id;
 }
 
 /** @param {unknown} id */
 export function clearTimer(id) {
-  if (live.delete(Number(id))) system.noteTimers(live.size);
+  idle.delete(Number(id));
+  if (live.delete(Number(id))) noteTimers();
+}
+
+/** @param {number} id A timer that is only a deadline for other work. */
+export function markIdle(id) {
+  idle.add(id);
+  noteTimers();
 }
 
 /**

@@ -23,8 +23,9 @@ const sdk = {
 /** @type {Map<string, Record<string, unknown>>} */
 const MODULES = new Map([["@arg/sdk", { ...sdk, default: sdk }]]);
 for (const [name, namespace] of Object.entries(sdk)) {
-  if (namespace === sdk.SdkError) continue;
+  if (/^[A-Z]/.test(name)) continue;
   const exports = { ...namespace, [name]: namespace, SdkError: sdk.SdkError, default: namespace };
+  if (name === "fetch") Object.assign(exports, { Headers: sdk.Headers, Response: sdk.Response });
   // A namespace that is a proxy has whatever member is asked of it.
   MODULES.set(
     `@arg/sdk/${name}`,

@@ -93,6 +93,11 @@ pub fn thrown(source: &str, script: &Script<'_>, fault: Fault) -> Failure {
     failure(&code, message, offset.map(|offset| Position::of(source, offset)), stack)
 }
 
+/// Where in the source the innermost of the script's own frames is.
+pub fn innermost_offset(stack: &str, script: &Script<'_>) -> Option<usize> {
+    own_frames(stack, script).iter().find(|it| it.in_module.is_none()).map(|it| it.offset)
+}
+
 fn only<T>(items: &[T]) -> Option<&T> {
     items.first().filter(|_| items.len() == 1)
 }

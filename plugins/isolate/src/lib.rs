@@ -7,6 +7,7 @@
 mod engine;
 mod failure;
 mod heap;
+mod lines;
 mod modules;
 mod native;
 mod run;
@@ -31,17 +32,28 @@ impl Guest for Isolate {
         engine::start(modules)?;
         // QuickJS builds many built-ins on first use; do that once, for every run to come.
         let warm_up = include_str!("../js/warm-up.js");
-        Self::run(warm_up.to_owned(), None, u32::MAX).map_err(|failure| failure.message)?;
+        Self::run(warm_up.to_owned(), None, u32::MAX, false).map_err(|failure| failure.message)?;
         engine::settle();
         Ok(())
     }
 
-    fn run(source: String, input: Option<String>, result_bytes: u32) -> Result<String, Failure> {
-        let script = Script::new(&source).map_err(|error| failure::unparsed(&source, error))?;
+    fn run(
+        source: String,
+        input: Option<String>,
+        result_bytes: u32,
+        reports_lines: bool,
+    ) -> Result<String, Failure> {
+        // The instance is dropped after its one run.
+        let source = &*source.leak();
+        let script = Script::new(source).map_err(|error| failure::unparsed(source, error))?;
+        let script = &*Box::leak(script.into());
+        if reports_lines {
+            lines::report_for(source, script);
+        }
         engine::with(|ctx| {
-            let ending = Run { ctx: &ctx, result_bytes }.to_end(&script, input);
+            let ending = Run { ctx: &ctx, result_bytes }.to_end(script, input);
             let ending = ending.map_err(|error| failure::internal(&ctx, error))?;
-            ending.map_err(|fault| failure::thrown(&source, &script, fault))
+            ending.map_err(|fault| failure::thrown(source, script, fault))
         })
     }
 }

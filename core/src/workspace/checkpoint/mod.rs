@@ -82,9 +82,10 @@ impl Workspace {
                 ));
             }
         };
-        let (named, rest) = left_out.split_at(left_out.len().min(MAX_NAMED));
-        let more =
-            if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+        let shown = left_out.iter().filter(|path| !self.hides(path));
+        let named: Vec<_> = shown.take(MAX_NAMED).map(String::as_str).collect();
+        let rest = Some(left_out.len() - named.len()).filter(|&rest| rest > 0);
+        let more = rest.map(|rest| format!(" and {rest} more")).unwrap_or_default();
         (!named.is_empty()).then(|| {
             format!(
                 "To keep within {}, this turn's checkpoint leaves out {}{more}. Raise `checkpoint_max_mb` to cover them, or name them in .gitignore.",

@@ -2,6 +2,7 @@
 
 mod limits;
 mod mounts;
+mod network;
 mod serve;
 mod units;
 
@@ -11,7 +12,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use turnbox_core::text::did_you_mean;
 use turnbox_gate::{
-    Access, DockerSandbox, DoneWhen, Imports, Limits, NativeSandbox, SshSandbox, clipped,
+    Access, DockerSandbox, DoneWhen, Imports, Limits, NativeSandbox, Rule, SshSandbox, clipped,
 };
 
 use self::limits::LimitsSection;
@@ -30,6 +31,8 @@ pub struct Config {
     agents: Option<BTreeMap<String, Option<Agent>>>,
     limits: Option<LimitsSection>,
     mcp_servers: Option<BTreeMap<mounts::Name, mounts::Entry>>,
+    network: Option<network::Section>,
+    secrets: Option<BTreeMap<String, network::SecretEntry>>,
     serve: Option<serve::Section>,
     tools: Option<ToolsSection>,
 }
@@ -47,6 +50,11 @@ pub struct Agent {
     /// A folder, or `none`.
     pub workspace: Option<String>,
     pub access: Option<Access>,
+    pub allow: Option<Vec<Rule>>,
+    pub ask: Option<Vec<Rule>>,
+    pub deny: Option<Vec<Rule>>,
+    pub scripts_ask: Option<bool>,
+    pub secrets: Option<Vec<String>>,
     pub checkpoints: Option<bool>,
     pub checkpoint_max_mb: Option<f64>,
     pub sandbox: Option<SandboxKind>,
@@ -97,9 +105,23 @@ impl Config {
     pub fn load(path: &Path) -> Exit<Self> {
         let text = input::text(Some(path), MAX_BYTES)?
             .ok_or_else(|| usage!("{} is over 1 MiB. Is it the right file?", path.display()))?;
-        let config: Option<Self> = serde_saphyr::from_str(&text)
-            .map_err(|problem| Stop::Usage(explain(path, &text, &problem)))?;
-        Ok(config.unwrap_or_default())
+        Self::parse(path, &text)
+    }
+
+    pub fn parse(path: &Path, text: &str) -> Exit<Self> {
+        let config: Option<Self> = serde_saphyr::from_str(text)
+            .map_err(|problem| Stop::Usage(explain(path, text, &problem)))?;
+        let config = config.unwrap_or_default();
+        let wanted = config.agents().filter_map(|(_, agent)| agent?.secrets.as_ref());
+        let is_missing =
+            |name: &&String| config.secrets.as_ref().is_none_or(|all| !all.contains_key(*name));
+        if let Some(name) = wanted.flatten().find(is_missing) {
+            return Err(usage!(
+                "{}: an agent lists the secret `{name}`, which the section `secrets` lacks. Add it there.",
+                path.display()
+            ));
+        }
+        Ok(config)
     }
 
     /// Those whose names can be used.
@@ -119,7 +141,11 @@ impl Config {
         let keys = agents.filter_map(|agent| agent.ssh.as_ref()?.key_env.clone());
         let servers = self.mcp_servers.iter().flat_map(BTreeMap::values);
         let search = self.web().service.and_then(|service| service.key_env);
-        keys.chain(servers.flat_map(mounts::Entry::secret_variables)).chain(search).collect()
+        let sent = self.secrets.iter().flatten().filter_map(|(_, secret)| secret.variable());
+        keys.chain(sent)
+            .chain(servers.flat_map(mounts::Entry::secret_variables))
+            .chain(search)
+            .collect()
     }
 
     pub fn web(&self) -> web::Settings {
@@ -127,8 +153,8 @@ impl Config {
             self.tools.clone().unwrap_or_default();
         web::Settings {
             allows_private_urls: allow_private_urls,
-            provider: None,
             service: web_search,
+            ..web::Settings::default()
         }
     }
 

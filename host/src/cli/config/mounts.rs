@@ -11,8 +11,9 @@ use turnbox_gate::Limits;
 use super::units::Time;
 use super::{Config, expand, program};
 use crate::actions::Mount;
-use crate::mounts::{Address, Program, ReadOnly, Server, Settings};
+use crate::mounts::{Address, Login, OAuthSettings, Program, ReadOnly, Server, Settings};
 use crate::shell::{looks_secret, without_secrets};
+use crate::web::Network;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
@@ -47,6 +48,7 @@ struct Fields {
     url: Option<String>,
     headers: BTreeMap<String, String>,
     read_only: Option<ReadOnly>,
+    oauth: Option<OAuthSettings>,
     timeout: Option<Time>,
 }
 
@@ -56,12 +58,12 @@ impl TryFrom<Fields> for Entry {
     fn try_from(fields: Fields) -> Result<Self, Self::Error> {
         let Fields { command, args, env, cwd, url, headers, .. } = &fields;
         match (command, url) {
-            (Some(_), None) if headers.is_empty() => Ok(Self(fields)),
+            (Some(_), None) if headers.is_empty() && fields.oauth.is_none() => Ok(Self(fields)),
             (None, Some(_)) if args.is_empty() && env.is_empty() && cwd.is_none() => {
                 Ok(Self(fields))
             }
             _ => Err(
-                "a server has either `command` (with `args`, `env` and `cwd`) or `url` (with `headers`)",
+                "a server has either `command` (with `args`, `env` and `cwd`) or `url` (with `headers` and `oauth`)",
             ),
         }
     }
@@ -73,7 +75,7 @@ fn variables(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Replaces each `${NAME}` by that variable. What it holds is never read as another.
-fn filled(text: &str) -> Result<String, String> {
+pub(super) fn filled(text: &str) -> Result<String, String> {
     let Some((before, (name, after))) =
         text.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
     else {
@@ -97,7 +99,8 @@ impl Entry {
                 || ["authorization", "cookie"].iter().any(|word| name.to_lowercase().contains(word))
         };
         let given = self.0.env.iter().chain(&self.0.headers);
-        given.filter(move |(name, _)| is_secret(name)).map(|(_, value)| value.as_str())
+        let own = self.0.oauth.iter().filter_map(|oauth| oauth.client_secret.as_deref());
+        given.filter(move |(name, _)| is_secret(name)).map(|(_, value)| value.as_str()).chain(own)
     }
 
     /// The host's variables that it takes its credentials from.
@@ -130,13 +133,41 @@ impl Entry {
         secrets
     }
 
-    fn address(&self, file: &Path, hidden: &[String]) -> Result<Address, String> {
+    fn login(
+        &self,
+        name: &str,
+        url: &str,
+        folders: &Folders,
+        network: &Arc<Network>,
+    ) -> Result<Arc<Login>, String> {
+        let mut settings = self.0.oauth.clone().unwrap_or_default();
+        for text in settings.client_id.iter_mut().chain(&mut settings.client_secret) {
+            *text = filled(text)?;
+        }
+        let path = folders.logins().join(format!("{name}.json"));
+        Ok(Arc::new(Login::new(name.to_owned(), filled(url)?, settings, path, network.clone())))
+    }
+
+    fn address(
+        &self,
+        name: &str,
+        file: &Path,
+        hidden: &[String],
+        folders: &Folders,
+        network: &Arc<Network>,
+    ) -> Result<Address, String> {
         let Fields { command, args, env, cwd, url, headers, .. } = &self.0;
         let pairs = |given: &BTreeMap<String, String>| -> Result<Vec<_>, String> {
             given.iter().map(|(name, value)| Ok((name.clone(), filled(value)?))).collect()
         };
         if let Some(url) = url {
-            return Ok(Address::Url { url: filled(url)?, headers: pairs(headers)? });
+            let (login, network) = (self.login(name, url, folders, network)?, network.clone());
+            return Ok(Address::Url {
+                url: filled(url)?,
+                headers: pairs(headers)?,
+                login,
+                network,
+            });
         }
         let command = PathBuf::from(filled(command.as_deref().unwrap_or_default())?);
         let mut environment = without_secrets(hidden);
@@ -156,12 +187,39 @@ impl Entry {
 }
 
 impl Config {
+    /// The error says why that server can have none.
+    pub fn login(
+        &self,
+        name: &str,
+        folders: &Folders,
+        network: &Arc<Network>,
+    ) -> Result<Arc<Login>, String> {
+        let Some((_, entry)) = self.mcp_servers.iter().flatten().find(|(Name(own), _)| own == name)
+        else {
+            return Err(format!(
+                "`mcp_servers` has no `{name}`. Add it to the configuration, with its `url`."
+            ));
+        };
+        let url = entry
+            .0
+            .url
+            .as_ref()
+            .ok_or(format!("`{name}` is a program, which takes its keys from `env`."))?;
+        entry.login(name, url, folders, network).map_err(|why| format!("For `{name}`, {why}."))
+    }
+
     /// `file` is where this configuration was read from.
-    pub fn mounts(&self, file: &Path, limits: &Limits, folders: &Folders) -> Vec<Arc<dyn Mount>> {
+    pub fn mounts(
+        &self,
+        file: &Path,
+        limits: &Limits,
+        folders: &Folders,
+        network: &Arc<Network>,
+    ) -> Vec<Arc<dyn Mount>> {
         let mount = |(Name(name), entry): (&Name, &Entry)| -> Arc<dyn Mount> {
             let server = Server::new(Settings {
                 name: name.clone(),
-                address: entry.address(file, &self.secrets()),
+                address: entry.address(name, file, &self.secrets(), folders, network),
                 read_only: entry.0.read_only.clone().unwrap_or(ReadOnly::All(false)),
                 timeout: entry.0.timeout.map_or(limits.action_timeout, |Time(time)| time),
                 message_bytes: limits.call_bytes,

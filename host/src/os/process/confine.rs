@@ -50,6 +50,9 @@ pub fn confinement_level() -> Result<Level, String> {
 
 /// Makes `command` confine itself before it starts, or fail to start.
 pub fn confine(command: &mut Command, confinement: &Confinement) -> io::Result<()> {
+    if !confinement.covers.is_empty() {
+        super::cover::cover(command, &confinement.covers)?;
+    }
     let level = confinement.level;
     let mut files = Some(file_rules(confinement, &level).map_err(io::Error::other)?);
     let calls = call_rules(confinement, &level).map_err(io::Error::other)?;

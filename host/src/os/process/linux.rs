@@ -8,6 +8,7 @@ use std::{fs, io};
 use rustix::process::{Pid, getpid, set_child_subreaper};
 
 pub use super::confine::{confine, confinement_level};
+pub use super::cover::can_cover;
 
 const EXECUTABLE: &str = "/proc/self/exe";
 

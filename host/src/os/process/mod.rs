@@ -4,6 +4,8 @@
 
 #[cfg(target_os = "linux")]
 mod confine;
+#[cfg(target_os = "linux")]
+mod cover;
 mod keeper;
 mod listener;
 mod pipes;
@@ -27,7 +29,7 @@ use rustix::fs::fstat;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 pub use self::listener::Listener;
-pub use self::system::confinement_level;
+pub use self::system::{can_cover, confinement_level};
 use self::wire::{Order, Report};
 use super::{Event, Launch, Stop, Stream, Streams};
 

@@ -22,6 +22,10 @@ pub fn descendants() -> Option<Vec<Pid>> {
     None
 }
 
+pub fn can_cover() -> bool {
+    false
+}
+
 pub fn confinement_level() -> Result<Level, String> {
     Err("it needs Linux".to_owned())
 }

@@ -49,6 +49,10 @@ impl Listener {
     }
 }
 
+pub fn can_cover() -> bool {
+    false
+}
+
 pub fn confinement_level() -> Result<Level, String> {
     Err("it needs Linux".to_owned())
 }

@@ -1,11 +1,16 @@
 //! Safety guards: commands that are never run, in any mode. They are a seat belt, not a sandbox.
+//! The same parser reads a command for the operator's rules.
 //!
 //! Everything here is a pure function of the command's text.
 
+mod certain;
+mod possible;
 mod rules;
 mod syntax;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod tests_of_rules;
 mod walk;
 mod words;
 mod wrappers;
@@ -14,6 +19,8 @@ use std::collections::BTreeSet;
 
 use turnbox_gate::{Result, error};
 
+pub(crate) use self::certain::{Certain, understand};
+use self::possible::Possible;
 use self::walk::Walk;
 
 /// Where a command would run.
@@ -64,4 +71,11 @@ pub(crate) fn screen(command: &str, place: Place<'_>) -> Result<Findings> {
     Walk::check(command, place).map_err(|danger| {
         error!(Blocked, "This is never run, in any mode: {}.", danger.explanation())
     })
+}
+
+/// What these scripts may run between them.
+pub(crate) fn list<'s>(scripts: impl Iterator<Item = &'s str>, place: Place<'_>) -> Possible {
+    let mut possible = Possible::default();
+    scripts.for_each(|script| Walk::list(script, place, &mut possible));
+    possible
 }

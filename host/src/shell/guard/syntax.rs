@@ -28,6 +28,26 @@ impl<'t> Part<'t> {
         target.is_some_and(|target| !target.starts_with('&') && !target.contains("/dev/stdout"))
     }
 
+    /// Whether a shell may find a command in it that the parser has not.
+    pub fn may_hide_a_command(self) -> bool {
+        let (text, kind) = (self.text(), self.node.kind());
+        let is_quoted = |start: Self| {
+            start.node.kind() == "heredoc_start" && start.text().contains(['\'', '"', '\\'])
+        };
+        match kind {
+            "heredoc_redirect" => text.contains('`') && !self.children().any(is_quoted),
+            "command_substitution" => text.starts_with('`') && text.contains("\\`"),
+            // A backslash at the end of a line joins what the parser takes for two words.
+            "command" => {
+                text.split("\\\n").zip(text.split("\\\n").skip(1)).any(|(before, after)| {
+                    !before.ends_with(char::is_whitespace)
+                        && !after.starts_with(char::is_whitespace)
+                })
+            }
+            _ => false,
+        }
+    }
+
     /// The members of a chain of `&&` and `||`, which the parser nests as deep as it is long.
     pub fn flattened(self) -> Vec<Self> {
         let (mut members, mut ahead) = (Vec::new(), vec![self]);

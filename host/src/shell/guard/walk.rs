@@ -3,7 +3,9 @@
 use std::ops::ControlFlow;
 
 use tree_sitter::{ParseOptions, ParseState, Parser};
+use turnbox_gate::PathUse;
 
+use super::possible::Possible;
 use super::syntax::{Part, is_fork_bomb};
 use super::words::{self, DOWNLOADED, INPUT, UNKNOWN, Variables};
 use super::wrappers::{self, Source};
@@ -26,18 +28,40 @@ pub struct Walk<'p> {
     depth: usize,
     fuel: usize,
     findings: Findings,
+    /// If it is listing for rules. No value that the command gives a variable is then relied on.
+    possible: Option<&'p mut Possible>,
 }
 
 impl<'p> Walk<'p> {
-    pub fn check(command: &str, Place { home, folder }: Place<'p>) -> Walked<Findings> {
+    fn new(Place { home, folder }: Place<'p>, possible: Option<&'p mut Possible>) -> Self {
         let mut variables = Variables::default();
         for (name, value) in [("HOME", home), ("PWD", folder), ("SHELL", "sh"), ("IFS", " ")] {
             variables.set(name, value.to_owned());
         }
         let (assigned, findings) = Default::default();
-        let mut walk = Self { home, variables, assigned, depth: 0, fuel: FUEL, findings };
-        walk.script(command, &INPUT.to_string())?;
-        Ok(walk.findings)
+        Self { home, variables, assigned, depth: 0, fuel: FUEL, findings, possible }
+    }
+
+    pub fn check(command: &str, place: Place<'p>) -> Walked<Findings> {
+        let mut walk = Self::new(place, None);
+        walk.script(command, &INPUT.to_string()).map(|_| walk.findings)
+    }
+
+    pub fn list(command: &str, place: Place<'p>, possible: &'p mut Possible) {
+        let mut walk = Self::new(place, Some(possible));
+        if walk.script(command, &INPUT.to_string()).is_err() {
+            walk.note_unknown();
+        }
+    }
+
+    fn note_unknown(&mut self) {
+        self.possible.iter_mut().for_each(|possible| possible.note_unknown());
+    }
+
+    fn note_command(&mut self, words: &[String]) {
+        if let Some(possible) = &mut self.possible {
+            possible.note_command(words, &self.variables.get("PWD"));
+        }
     }
 
     fn note_use(&mut self, name: &str) {
@@ -47,6 +71,9 @@ impl<'p> Walk<'p> {
     }
 
     fn note_setting(&mut self, name: &str) {
+        if self.possible.is_some() {
+            self.variables.set(name, UNKNOWN.into());
+        }
         if self.assigned.len() < MAX_ASSIGNED && !self.assigned.iter().any(|own| own == name) {
             self.assigned.push(name.to_owned());
         }
@@ -74,6 +101,9 @@ impl<'p> Walk<'p> {
         let mut read = |at: usize, _| source.as_bytes().get(at..).unwrap_or_default();
         let tree =
             parser.parse_with_options(&mut read, None, Some(options)).ok_or(Danger::Unreadable)?;
+        if tree.root_node().has_error() {
+            self.note_unknown();
+        }
         self.visit(Part { node: tree.root_node(), source }, input)
     }
 
@@ -86,6 +116,9 @@ impl<'p> Walk<'p> {
         }
         let text = part.text();
         let inside = |open: usize| text.get(open..text.len().saturating_sub(1)).unwrap_or_default();
+        if self.possible.is_some() && part.may_hide_a_command() {
+            self.note_unknown();
+        }
         let value = match part.node.kind() {
             "command" => self.call(part.children(), input.to_owned())?,
             "redirected_statement" => self.redirected(part, input.to_owned())?,
@@ -95,8 +128,10 @@ impl<'p> Walk<'p> {
             "variable_assignment" => {
                 let value = self.each(part.field("value"), input)?;
                 // An assignment may hold for one command only, or not be reached. Home stays home.
-                if let Some(name) =
-                    part.field("name").map(Part::text).filter(|name| *name != "HOME")
+                if let Some(name) = part
+                    .field("name")
+                    .map(Part::text)
+                    .filter(|name| *name != "HOME" || self.possible.is_some())
                 {
                     self.variables.set(name, value);
                     self.note_setting(name);
@@ -210,6 +245,12 @@ impl<'p> Walk<'p> {
         let Some(own) = own.map(|index| parts.remove(index)) else { return Ok(parts) };
         let value = self.visit(own, input)?;
         let operator = &redirect.source[redirect.node.start_byte()..own.node.start_byte()];
+        if let (Some(possible), "file_redirect") = (&mut self.possible, redirect.node.kind())
+            && !(operator.trim_end().ends_with('&') && value.len() == 1)
+        {
+            let used = if operator.contains('>') { PathUse::Write } else { PathUse::Read };
+            possible.note_file(used, &value, &self.variables.get("PWD"));
+        }
         if redirect.node.kind() != "file_redirect"
             || own.node.kind() == "process_substitution" && !operator.contains('>')
         {
@@ -249,7 +290,9 @@ impl<'p> Walk<'p> {
     }
 
     fn run(&mut self, mut words: Vec<String>, piped: String) -> Walked {
+        self.note_command(&words);
         while let Some(inner) = wrappers::unwrapped(&words, &piped) {
+            self.note_command(&inner);
             let own = &words[..words.len().saturating_sub(inner.len())];
             let assigned = own.iter().filter_map(|word| word.split_once('='));
             assigned.for_each(|(name, _)| self.note_setting(name));
@@ -301,18 +344,28 @@ impl<'p> Walk<'p> {
             }
             (_, "trap") => self.script(operands().next().unwrap_or_default(), "")?,
             (_, "find") => {
-                let inner = words.iter().skip_while(|word| !word.starts_with("-exec")).skip(1);
-                match wrappers::shell_source(&inner.cloned().collect::<Vec<_>>()) {
-                    Some(Source::Text(script)) => self.script(&script, "")?,
-                    _ => UNKNOWN.into(),
+                let is_action =
+                    |word: &String| word.starts_with("-exec") || word.starts_with("-ok");
+                for action in words.split(is_action).skip(1) {
+                    let inner: Vec<_> =
+                        action.iter().take_while(|it| *it != ";" && *it != "+").cloned().collect();
+                    match wrappers::shell_source(&inner) {
+                        _ if self.possible.is_some() => drop(self.run(inner, String::new())?),
+                        Some(Source::Text(script)) => drop(self.script(&script, "")?),
+                        _ => {}
+                    }
                 }
+                UNKNOWN.into()
             }
+            // What a program prints is not relied on either.
+            _ if self.possible.is_some() && wrappers::program(&words) != "cat" => UNKNOWN.into(),
             (_, "pwd") => folder,
             (_, "echo") => words::decoded(&operands().collect::<Vec<_>>().join(" ")) + "\n",
             (_, "printf") => {
                 words::decoded(&operands().collect::<Vec<_>>().join("\n")).replace("%s", "")
             }
             _ if rules::downloads(&words) || piped.contains(DOWNLOADED) => DOWNLOADED.into(),
+            (_, "cat") if self.possible.is_some() && words.len() > 1 => UNKNOWN.into(),
             (_, "cat" | "tee") => piped,
             _ => UNKNOWN.into(),
         })

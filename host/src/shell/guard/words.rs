@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-/// Stands for a part that only running the command would tell.
-pub const UNKNOWN: char = '\u{1}';
+pub use turnbox_gate::UNKNOWN;
+
 /// Stands for the output of a download.
 pub const DOWNLOADED: char = '\u{2}';
 /// Stands for the whole command's own input.

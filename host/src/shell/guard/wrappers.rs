@@ -1,20 +1,23 @@
 //! Programs whose arguments are another command.
 
 /// Each has its options that take a value, and how many arguments stand before the command.
-const WRAPPERS: [(&str, &[&str], usize); 18] = [
+const WRAPPERS: [(&str, &[&str], usize); 23] = [
     ("builtin", &[], 0),
     ("busybox", &[], 0),
     ("chrt", &[], 1),
     ("command", &[], 0),
+    ("coproc", &[], 0),
     ("doas", &["-u", "-C"], 0),
     ("env", &["-u", "-C", "--unset", "--chdir"], 0),
     ("exec", &["-a"], 0),
     ("flock", &["-w", "-E", "--timeout"], 1),
     ("ionice", &["-c", "-n", "--class"], 0),
     ("nice", &["-n", "--adjustment"], 0),
+    ("noglob", &[], 0),
     ("nohup", &[], 0),
     ("setsid", &[], 0),
     ("stdbuf", &["-i", "-o", "-e"], 0),
+    ("strace", &["-e", "-o", "-p", "-s", "-u", "-E", "-P"], 0),
     (
         "sudo",
         &[
@@ -26,6 +29,8 @@ const WRAPPERS: [(&str, &[&str], usize); 18] = [
     ("taskset", &[], 1),
     ("time", &["-f", "-o"], 0),
     ("timeout", &["-k", "-s", "--signal", "--kill-after"], 1),
+    ("unshare", &[], 0),
+    ("watch", &["-n", "--interval"], 0),
     (
         "xargs",
         &[
@@ -51,6 +56,11 @@ const SHELLS: [&str; 10] =
 /// The name of a command's program, without its folder.
 pub fn program(words: &[String]) -> &str {
     words.first().and_then(|first| first.rsplit('/').next()).unwrap_or_default()
+}
+
+/// Whether it is a wrapper or a shell.
+pub fn is_one(name: &str) -> bool {
+    WRAPPERS.iter().any(|(own, ..)| *own == name) || SHELLS.contains(&name)
 }
 
 /// The command that a wrapper runs, which may be no words at all. `piped` is what it would read.

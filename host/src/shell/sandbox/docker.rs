@@ -10,8 +10,8 @@ use std::time::Duration;
 use turnbox_core::store::{hash, unusable};
 use turnbox_gate::{DockerSandbox, Result, clipped, error, fail};
 
-use super::{Backend, Job, Plan, Remote, Settings, client, refuse_own_files, text};
-use crate::os::{self, Launch};
+use super::{Backend, Job, Plan, Remote, Settings, client, masks, refuse_own_files, text};
+use crate::os::{self, Cover, Launch};
 use crate::shell::{Engine, remote};
 use crate::store::Scratch;
 
@@ -40,8 +40,11 @@ pub struct Docker {
 
 impl Docker {
     pub fn new(engine: &Engine, settings: &Settings, docker: &DockerSandbox) -> Result<Self> {
-        let Settings { agent, workspace, is_read_only, .. } = settings;
-        let identity = hash(format!("{:?}", (&engine.scratch, workspace, is_read_only)).as_bytes());
+        let Settings { agent, workspace, is_read_only, denied, masks: (masks, masked), .. } =
+            settings;
+        let rules: String = denied.iter().map(ToString::to_string).collect();
+        let identity =
+            hash(format!("{:?}{rules}", (&engine.scratch, workspace, is_read_only)).as_bytes());
         let name = format!("turnbox-{agent}-{identity:.8}");
         let scratch = Scratch::new(&engine.scratch, &name)?;
         let shared = engine.scratch.join(&name);
@@ -56,7 +59,24 @@ impl Docker {
             refuse_own_files(engine, workspace)?;
             let mut places = vec![text(workspace), DockerSandbox::WORKSPACE.to_owned()];
             places.dedup();
-            options.extend(places.iter().map(|place| mount(workspace, place, *is_read_only)));
+            let (top, covers) = (text(workspace), masks::covers(engine, masks)?);
+            for place in &places {
+                let moved = |cover: &Cover| {
+                    let inside = cover
+                        .target
+                        .strip_prefix(&top)
+                        .filter(|it| it.is_empty() || it.starts_with('/'))?;
+                    let source = os::name_from_text(&cover.source);
+                    Some(mount(
+                        source.as_ref(),
+                        &format!("{place}{inside}"),
+                        *is_read_only || cover.is_read_only,
+                    ))
+                };
+                let is_covered = covers.iter().any(|cover| cover.target == top);
+                options.extend((!is_covered).then(|| mount(workspace, place, *is_read_only)));
+                options.extend(covers.iter().filter_map(moved));
+            }
         }
         options.extend((!docker.network).then(|| "--network=none".to_owned()));
         for (flag, value) in
@@ -66,7 +86,7 @@ impl Docker {
         }
         options.extend(["--", &docker.image, "-c", IDLE].map(Into::into));
         let folders = workspace.iter().chain([&shared]).map(|folder| os::identity(folder));
-        let mounts = format!("{:?}", folders.collect::<Vec<_>>());
+        let mounts = format!("{:?}{masked}", folders.collect::<Vec<_>>());
 
         Ok(Self {
             scratch_root: engine.scratch.clone(),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use turnbox_core::store::create_folder;
 use turnbox_gate::{NativeSandbox, Result, clipped, error, fail};
 
-use super::{Backend, Job, Plan, Settings, credentials, refuse_own_files, text};
+use super::{Backend, Job, Plan, Settings, credentials, masks, refuse_own_files, text};
 use crate::os::{self, Confinement, Launch, Stop};
 use crate::shell::{Engine, environment};
 use crate::store::Scratch;
@@ -71,7 +71,7 @@ impl Local {
         }
         let launch =
             Launch::new(self.shell.as_ref(), &["-c", "--", command], folder, WHEN_ORPHANED);
-        Ok(Launch { environment, confinement: self.confinement.clone(), ..launch })
+        Ok(Launch { environment, confinement: self.confinement.clone().map(Box::new), ..launch })
     }
 }
 
@@ -118,7 +118,8 @@ fn confinement(
     writable.push(temporary(scratch));
     let [hidden, readable, writable] =
         [hidden, readable, writable].map(|paths| paths.iter().map(text).collect());
-    Ok(Confinement { hidden, readable, writable, has_network: native.network, level, pipes: None })
+    let (has_network, covers) = (native.network, masks::covers(engine, &settings.masks.0)?);
+    Ok(Confinement { hidden, readable, writable, has_network, level, pipes: None, covers })
 }
 
 fn real_paths(paths: &[PathBuf], key: &str) -> Result<Vec<PathBuf>> {

@@ -3,12 +3,15 @@
 mod credentials;
 mod docker;
 mod local;
+mod masks;
 mod ssh;
 
 use std::path::{Path, PathBuf};
 
-use turnbox_gate::{Error, Result, Sandbox, error, fail};
+use turnbox_core::workspace::Mask;
+use turnbox_gate::{Error, Result, Rule, Sandbox, error, fail};
 
+pub(crate) use self::masks::exposure;
 use super::{Engine, environment, remote};
 use crate::os::{self, Launch, name_to_text as text};
 use crate::store::Scratch;
@@ -23,13 +26,18 @@ pub(super) struct Settings {
     pub is_read_only: bool,
     pub passed_variables: Vec<String>,
     pub time_zone: Option<String>,
+    /// The rules that deny, if any is on paths.
+    pub denied: Vec<Rule>,
+    /// What they come to on the disk, and which files those are: a mount does not outlast its file's replacement.
+    pub masks: (Vec<Mask>, String),
 }
 
 impl Settings {
     /// Whether a command under these can reach no more than one under `other`.
     pub fn is_within(&self, other: &Self) -> bool {
         let is_same_place = (&self.sandbox, &self.workspace) == (&other.sandbox, &other.workspace);
-        (is_same_place || other.sandbox == Sandbox::None)
+        let hides_as_much = other.denied.iter().all(|rule| self.denied.contains(rule));
+        ((is_same_place && hides_as_much) || other.sandbox == Sandbox::None)
             && self.passed_variables.iter().all(|name| other.passed_variables.contains(name))
     }
 }

@@ -33,6 +33,7 @@ use turnbox_core::store::Folders;
 use turnbox_gate::{Limits, Result, error};
 
 pub(crate) use self::accounts::Actor;
+pub(crate) use self::approvals::Approval;
 pub(crate) use self::chats::{Outgoing, Sender};
 use self::host_lock::HostLock;
 pub(crate) use self::id::Id;

@@ -1,6 +1,6 @@
 // AbortController, and as much of events as it needs.
 
-import { setTimer } from "../loop.js";
+import { markIdle, setTimer } from "../loop.js";
 
 /** @typedef {((event: Event) => void) | { handleEvent(event: Event): void }} Listener */
 
@@ -81,7 +81,7 @@ export class AbortSignal extends EventTarget {
   static timeout(milliseconds) {
     const signal = new AbortSignal();
     const expire = () => abort(signal, new DOMException("The operation was aborted due to timeout", "TimeoutError"));
-    setTimer(expire, Number(milliseconds) || 0, false);
+    markIdle(setTimer(expire, Number(milliseconds) || 0, false));
     return signal;
   }
 

@@ -3,12 +3,16 @@
 use std::cell::Cell;
 
 use rquickjs::function::Rest;
-use rquickjs::{Ctx, Object, Result, Value, qjs};
+use rquickjs::{Ctx, IntoJs, Object, Result, Value, qjs};
 
 use super::decode::Answer;
 use super::encode::request;
 use crate::bindings::turnbox::host::isolate;
 use crate::engine::Runtime;
+use crate::lines;
+
+/// The starts of the names of the calls that a person could be asked about.
+const ASKING: [&[u8]; 4] = [b"fs.", b"actions.run", b"method", b"readModule"];
 
 /// Gives the call's value, or throws its error as a genuine `SdkError`.
 pub fn call<'js>(
@@ -20,6 +24,10 @@ pub fn call<'js>(
     // The name follows the marks of the map and of its own length.
     if request.get(2..5) == Some(b"fs.") {
         report_branches(&ctx);
+    }
+    let may_ask = |name: &[u8]| request.get(2..).is_some_and(|rest| rest.starts_with(name));
+    if lines::are_reported() && ASKING.into_iter().any(may_ask) {
+        call(ctx.clone(), "line".into_js(&ctx)?, Rest(vec![lines::current(&ctx)?]))?;
     }
     let answer = isolate::call(&request);
     drop(request);

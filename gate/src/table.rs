@@ -1,4 +1,4 @@
-//! Who may do what. Everything here is a pure function of the grant.
+//! The access table: who may do what, before any rule. Everything here is a pure function of the grant.
 
 use crate::gate::Bounds;
 use crate::{Access, Capability, Grant, Sandbox, Switch};
@@ -44,6 +44,8 @@ pub enum Operation {
     WriteOutside,
     /// Reads the web, and writes a file.
     Download,
+    /// Makes a request of any method, with any headers.
+    Fetch,
     /// Restores a checkpoint. Only the operator or the embedder asks for this: no tool does.
     Rollback,
     /// Runs a command, uses the web, sends a message, or runs an Action that has this effect.
@@ -119,10 +121,12 @@ pub(crate) struct Request<'a> {
     pub bounds: &'a Bounds,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
     Allow,
     Ask,
+    /// Refused for this reason, unless a rule allows it or asks about it.
+    Unless(String),
 }
 
 /// Whether `grant` allows a direct call of this tool, at once or with a person's approval.
@@ -140,20 +144,33 @@ pub(crate) fn verdict(grant: &Grant, request: Request<'_>) -> Result<Verdict, St
     }
     let refusal = outside_tool_list(grant, request)
         .or_else(|| not_requested(request))
-        .or_else(|| missing_prerequisite(grant, request))
-        .or_else(|| insufficient_access(grant, request));
-    let asks = match request.operation {
-        O::WriteOutside => true,
-        O::Act(E::Write | E::Command | E::Server) | O::Plugin { is_read_scoped: false } => {
-            grant.access < Access::Full
+        .or_else(|| missing_prerequisite(grant, request));
+    if let Some(refusal) = refusal {
+        return Err(refusal);
+    }
+    // Whether more than approval access can be made up for, by a person or a rule.
+    let is_negotiable = match request.operation {
+        O::Act(E::Read | E::Web | E::Write | E::Command | E::Server) | O::Plugin { .. } => true,
+        O::UseSecret | O::WriteObeyed | O::Download | O::Fetch | O::Supervise { .. } | O::Defer => {
+            true
         }
-        O::Act(E::Read | E::Web) | O::Plugin { is_read_scoped: true } => false,
-        O::ReadFiles | O::ReadOutside | O::UseSecret | O::Download | O::Rollback => false,
-        O::WriteFiles | O::WriteGit | O::WriteObeyed | O::Coordinate => false,
-        O::Inquire | O::RunCode | O::Supervise { .. } | O::OperatorCommand => false,
-        O::Report | O::Clarify | O::Defer | O::Plan | O::ReadChats => false,
+        O::ReadOutside | O::WriteGit | O::WriteOutside | O::Rollback | O::OperatorCommand => false,
+        O::Inquire | O::RunCode | O::ReadFiles | O::WriteFiles | O::Coordinate => false,
+        O::Report | O::Clarify | O::Plan | O::ReadChats => false,
     };
-    refusal.map_or(Ok(if asks { Verdict::Ask } else { Verdict::Allow }), Err)
+    let is_under_approval = grant.access == Access::Approval && !grant.is_planning;
+    match insufficient_access(grant, request) {
+        None if request.operation == O::WriteOutside => Ok(Verdict::Ask),
+        None => Ok(Verdict::Allow),
+        Some(refusal) if is_negotiable && is_under_approval => {
+            let may_ask = request.route == Route::Direct || grant.scripts_ask;
+            let refusal = refusal + ", or allow just this with a rule";
+            Ok(if may_ask { Verdict::Ask } else { Verdict::Unless(refusal) })
+        }
+        // Opening a file to reading does not lift read-only.
+        Some(refusal) if request.operation == O::UseSecret => Ok(Verdict::Unless(refusal)),
+        Some(refusal) => Err(refusal),
+    }
 }
 
 /// The rule that forbids an operation in every mode.
@@ -205,6 +222,7 @@ fn not_requested(Request { operation, bounds, .. }: Request<'_>) -> Option<Strin
         O::Act(E::Web) => &[C::Web],
         O::Download => &[C::Web, C::Write],
         O::RunCode
+        | O::Fetch
         | O::Rollback
         | O::Plan
         | O::WriteOutside
@@ -253,7 +271,7 @@ fn missing_prerequisite(
         O::ReadFiles | O::ReadOutside | O::UseSecret => (true, &[], true),
         O::WriteFiles | O::WriteGit | O::WriteObeyed => (true, &[], true),
         O::Rollback | O::WriteOutside | O::Coordinate => (true, &[], false),
-        O::Act(E::Web) => (false, &[Switch::Web], true),
+        O::Act(E::Web) | O::Fetch => (false, &[Switch::Web], true),
         O::Download => (true, &[Switch::Web], true),
         O::Act(E::Write) | O::Report | O::Defer | O::Plan => (false, &[], false),
         O::Act(E::Command) | O::Supervise { is_server: false } => (true, &[Switch::Code], false),
@@ -279,7 +297,7 @@ fn missing_prerequisite(
     })
 }
 
-/// The access that the operation needs, if the turn has less.
+/// The access that the operation needs with nobody asked, if the turn has less.
 fn insufficient_access(
     grant: &Grant,
     Request { operation, route, bounds, .. }: Request<'_>,
@@ -316,12 +334,16 @@ fn insufficient_access(
         (O::Rollback, _) => (Access::Full, "from a script, rolling back"),
         (O::ReadOutside, _) => (Access::Full, "reading outside the workspace"),
         (O::WriteGit, _) => (Access::Full, "changing a `.git`"),
-        (O::Act(E::Write) | O::Plugin { .. }, Route::Direct) => {
-            (Access::Approval, "an Action that writes")
-        }
-        (O::Act(E::Command | E::Server) | O::Supervise { .. }, Route::Direct) => {
+        (O::Fetch, _) => (Access::Full, "with no `http` rule, a request"),
+        (O::Supervise { .. }, Route::Direct) => (Access::Approval, "a command"),
+        // A guest that can start a command can follow it.
+        (O::Supervise { .. }, _) if grant.scripts_ask || grant.rules.can_start_commands() => {
             (Access::Approval, "a command")
         }
+        (O::Act(E::Write) | O::Plugin { .. }, Route::Direct) => {
+            (Access::Full, "an Action that writes")
+        }
+        (O::Act(E::Command | E::Server), Route::Direct) => (Access::Full, "a command"),
         (O::Act(E::Write) | O::Plugin { .. }, _) => {
             (Access::Full, "from a script, an Action that writes")
         }
@@ -334,9 +356,19 @@ fn insufficient_access(
             "a planning turn is read-only, and {what} is not. Do it once the plan has been approved"
         ));
     }
-    let access = grant.access;
-    (access < needed).then(|| match grant.was_lowered {
-        true => format!("{what} needs {needed} access, and the operator has set this agent's to {access} with `turnbox agents set`"),
-        false => format!("{what} needs {needed} access, and this turn has {access}. Only the operator can raise that, with `--access {needed}`"),
+    let (access, is_asked) =
+        (grant.access, route == Route::Direct && matches!(operation, O::Act(_) | O::Plugin { .. }));
+    if access >= needed {
+        return None;
+    }
+    // The least that would do is what the operator should be asked for.
+    let needed = if is_asked { Access::Approval } else { needed };
+    Some(match grant.was_lowered {
+        true => format!(
+            "{what} needs {needed} access, and the operator has set this agent's to {access} with `turnbox agents set`"
+        ),
+        false => format!(
+            "{what} needs {needed} access, and this turn has {access}. Only the operator can raise that, with `--access {needed}`"
+        ),
     })
 }
