@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use aho_corasick::{AhoCorasick, MatchKind};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use parking_lot::Mutex;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use regex_automata::meta::Regex;
 use reqwest::header::HeaderValue;
-use turnbox_gate::{Grant, Result, Rule, clipped, error, fail};
+use turnbox_gate::{Grant, Result, Rule, Target, clipped, error, fail};
 
 use super::destination::{Destination, for_rules};
 use crate::os::{self, Launch};
@@ -21,7 +20,7 @@ const REDACTED: &str = "[redacted]";
 const KEPT_FOR: Duration = Duration::from_secs(60);
 const COMMAND_TIME: Duration = Duration::from_secs(30);
 /// How many values are still redacted once they have been replaced.
-const MAX_REDACTED: usize = 256;
+const MAX_REDACTED: usize = 64;
 
 /// Where a secret's value is.
 pub(crate) enum Source {
@@ -45,7 +44,10 @@ fn rule_for(host: &str) -> Result<Rule> {
 impl Secret {
     pub fn check(&self, name: &str) -> Result<()> {
         let is_any = |host: &String| {
-            host.split(['/', ':', ' ']).any(|part| part == "*") && !host.contains('.')
+            host.split(['/', ':', ' ']).any(|part| {
+                part == "*" && !host.contains('.')
+                    || part.starts_with("*.") && part.matches('.').count() < 2
+            })
         };
         if self.hosts.is_empty() || self.hosts.iter().any(is_any) {
             fail!(
@@ -92,36 +94,37 @@ pub(crate) struct Secrets {
     pub by_name: BTreeMap<String, std::sync::Arc<Secret>>,
     loaded: tokio::sync::Mutex<BTreeMap<String, (Instant, String)>>,
     /// Every value that has been sent, and what finds their spellings.
-    sent: Mutex<(Vec<String>, Option<AhoCorasick>)>,
+    sent: Mutex<(Vec<String>, Option<Regex>)>,
 }
 
-/// The ways in which a server commonly repeats a value.
-fn spellings(value: &str) -> Vec<String> {
-    const IN_A_URL: &percent_encoding::AsciiSet =
-        &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-    let json = serde_json::Value::from(value).to_string();
-    let json = &json[1..json.len() - 1];
-    let encoded = utf8_percent_encode(value, IN_A_URL).to_string();
-    let mut all = vec![
-        value.into(),
-        json.into(),
-        json.replace('/', "\\/"),
-        encoded.replace("%20", "+"),
-        encoded,
-    ];
-    all.push(html_escape::encode_quoted_attribute(value).into_owned());
+/// A pattern for one character, as it is or as JSON, a URL or HTML may escape it.
+fn escapings(character: char) -> String {
+    let (code, own) = (u32::from(character), character.to_string());
+    if character.is_ascii_alphanumeric() {
+        return own;
+    }
+    let in_a_url: String = own.bytes().map(|byte| format!("%(?:25)?{byte:02x}")).collect();
+    let in_json: String = own.encode_utf16().map(|unit| format!(r"\\u{unit:04x}")).collect();
+    let for_a_space = if character == ' ' { r"|\+" } else { "" };
+    format!(
+        r"(?:&[a-z]+;|&#0*{code};|(?i:&#x0*{code:x};|{in_a_url}|{in_json}){for_a_space}|\\?\x{{{code:x}}})"
+    )
+}
+
+/// A pattern for the ways in which a server commonly repeats a value.
+fn spellings(value: &str) -> String {
+    // A header's name comes in lower case. A short value would then be found in ordinary words.
+    let flags = if value.len() < 12 { "" } else { "i" };
+    let mut all = vec![format!("(?{flags}:{})", value.chars().map(escapings).collect::<String>())];
     // Inside longer base64 it starts at any of three places, and its ends mix with what is beside it.
     for before in 0..3 {
         let text = STANDARD_NO_PAD.encode(" ".repeat(before) + value);
         let own = text
             .get((before * 4).div_ceil(3)..(before + value.len()) * 4 / 3)
             .filter(|own| own.len() >= 8);
-        all.extend(
-            own.into_iter()
-                .flat_map(|own| [own.to_owned(), own.replace('+', "-").replace('/', "_")]),
-        );
+        all.extend(own.map(|own| own.replace('+', "[+-]").replace('/', "[/_]")));
     }
-    all
+    all.join("|")
 }
 
 impl Secrets {
@@ -132,6 +135,11 @@ impl Secrets {
 
     /// Refuses a header with a secret that may not go there. Gives whether it has any.
     pub fn check(&self, header: &str, grant: &Grant, to: &Destination) -> Result<bool> {
+        if header.replace(' ', "").matches(PLACEHOLDER).count()
+            > header.matches(PLACEHOLDER).count()
+        {
+            fail!(BadRequest, "A secret is written with no spaces, as {PLACEHOLDER}NAME}}}}.");
+        }
         for rest in header.split(PLACEHOLDER).skip(1) {
             let Some((name, _)) = rest.split_once("}}") else {
                 fail!(
@@ -151,9 +159,9 @@ impl Secrets {
             if !secret.may_go_to(to) {
                 fail!(
                     PermissionDenied,
-                    "The secret `{name}` is sent only to {}, over HTTPS. Nothing was sent to {}.",
+                    "The secret `{name}` goes only to {}, and only over HTTPS or to this machine. Nothing was sent to {}.",
                     secret.hosts.join(", "),
-                    to.host()
+                    to.label()
                 );
             }
         }
@@ -182,14 +190,16 @@ impl Secrets {
         })?;
         let (values, finder) = &mut *self.sent.lock();
         if !values.contains(&value) {
-            values.truncate(MAX_REDACTED);
-            values.insert(0, value.clone());
-            let built = AhoCorasick::builder()
-                .match_kind(MatchKind::LeftmostLongest)
-                .ascii_case_insensitive(true)
-                .build(values.iter().flat_map(|it| spellings(it)));
+            let mut values_now = vec![value.clone()];
+            values_now.extend(values.iter().take(MAX_REDACTED).cloned());
+            // The longest first, since one may be the start of another.
+            let mut by_length: Vec<_> = values_now.iter().collect();
+            by_length.sort_by_key(|it| std::cmp::Reverse(it.len()));
+            let built =
+                Regex::new_many(&Vec::from_iter(by_length.into_iter().map(|it| spellings(it))));
             *finder =
                 Some(built.map_err(|_| error!(TooLarge, "The secret `{name}` is too long."))?);
+            *values = values_now;
         }
         loaded.insert(name.to_owned(), (Instant::now(), value.clone()));
         Ok(value)
@@ -198,12 +208,15 @@ impl Secrets {
     /// Takes out every secret that this host has sent, whoever sent it.
     pub(super) fn redact(&self, bytes: Vec<u8>) -> Vec<u8> {
         let finder = self.sent.lock().1.clone();
-        match finder.filter(|finder| finder.is_match(&bytes)) {
-            Some(finder) => {
-                finder.replace_all_bytes(&bytes, &vec![REDACTED; finder.patterns_len()])
-            }
-            None => bytes,
+        let Some(finder) = finder.filter(|finder| finder.is_match(&bytes[..])) else {
+            return bytes;
+        };
+        let (mut redacted, mut done) = (Vec::new(), 0);
+        for found in finder.find_iter(&bytes[..]) {
+            redacted.extend([&bytes[done..found.start()], REDACTED.as_bytes()].concat());
+            done = found.end();
         }
+        [&redacted, &bytes[done..]].concat()
     }
 
     pub(super) fn redact_text(&self, text: impl Into<Vec<u8>>) -> String {
@@ -217,13 +230,23 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn a_value_is_found_however_each_character_is_escaped() {
+        let finder = Regex::new(&spellings("s3&t!(é) /")).unwrap();
+        for text in ["s3%26t!(%C3%A9)+%2f", r"s3\u0026t!(\u00E9) \/", "s3&amp;t&#33;&#x28;é) /"] {
+            assert_eq!(finder.find(text).unwrap().len(), text.len(), "{text}");
+        }
+        assert!(!finder.is_match("s3&t"));
+        assert!(Regex::new(&spellings(&"eyJ-a_b.".repeat(1000))).is_ok());
+    }
+
     proptest! {
         #![proptest_config(crate::seeded())]
 
         #[test]
         fn a_value_is_found_anywhere_in_base64(before in "[ -~]{0,7}", value in "[!-~]{9,30}", after in "[ -~]{0,4}") {
             let encoded = STANDARD_NO_PAD.encode(format!("{before}{value}{after}"));
-            prop_assert!(spellings(&value).iter().any(|it| encoded.contains(it)));
+            prop_assert!(Regex::new(&spellings(&value)).unwrap().is_match(&encoded));
         }
     }
 }
