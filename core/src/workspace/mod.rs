@@ -51,7 +51,7 @@ use std::sync::{Arc, OnceLock};
 
 use turnbox_gate::{ErrorCode, Limits, Result, Rules, error};
 
-pub use self::checkpoint::{Checkpoints, Goal, Preview, Running};
+pub use self::checkpoint::{Checkpoints, Goal, Preview, Running, Tracked};
 pub use self::denied::{Mask, MaskKind};
 pub use self::draft::{Draft, Edits};
 pub use self::file_kind::FileKind;

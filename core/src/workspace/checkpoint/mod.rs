@@ -20,6 +20,7 @@ use turnbox_gate::{Result, size};
 pub use self::rollback::{Goal, Preview};
 use self::snapshot::Snapshot;
 pub use self::span::Running;
+pub use self::tracked::Tracked;
 use super::Workspace;
 use super::read::{Reader, timestamp};
 use crate::os;

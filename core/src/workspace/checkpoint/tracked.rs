@@ -16,7 +16,7 @@ const STAT_BYTES: usize = 40;
 
 /// Paths from some folder, in order.
 #[derive(Default)]
-pub(super) struct Tracked(Vec<String>);
+pub struct Tracked(Vec<String>);
 
 impl Tracked {
     /// What is tracked under `folder`, by the repository that it is in.

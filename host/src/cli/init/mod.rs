@@ -109,7 +109,7 @@ fn indented(text: &str, indent: &str) -> String {
 fn entry(name: &str, root: &Path, native: Result<(), String>) -> Exit<String> {
     let path =
         root.to_str().ok_or_else(|| usage!("The project's path is not UTF-8. Rename it."))?;
-    let ((secrets, is_whole), commands) = (project::secrets(root), project::commands(root));
+    let project::Secrets { untracked, tracked, is_whole } = project::secrets(root);
     let list = |key: &str, comment: &str, rules: &BTreeSet<String>| {
         let items: String = rules.iter().map(|rule| format!("    - {}\n", json!(rule))).collect();
         if rules.is_empty() { String::new() } else { format!("  # {comment}\n  {key}:\n{items}") }
@@ -127,7 +127,7 @@ fn entry(name: &str, root: &Path, native: Result<(), String>) -> Exit<String> {
             " They run what the agent has written, with your whole authority.",
         ),
     };
-    let rules = secrets.iter().filter_map(|rule| rule.parse().ok());
+    let rules = untracked.iter().filter_map(|rule| rule.parse().ok());
     let exposed = exposure(&rules.fold(Grant::new().sandbox(sandbox), Grant::deny));
     let hidden = exposed.map_or("Hidden from the agent and its commands.".to_owned(), |why| {
         format!("Hidden from the agent's tools and scripts, but {why}.")
@@ -139,8 +139,13 @@ fn entry(name: &str, root: &Path, native: Result<(), String>) -> Exit<String> {
     };
     Ok([
         format!("{}:\n  workspace: {}\n{setting}{further}", json!(name), json!(path)),
-        list("deny", &hidden, &secrets),
-        list("allow", &format!("These run unasked.{risk}"), &commands),
+        list("deny", &hidden, &untracked),
+        list(
+            "ask",
+            "git tracks these, and would fail if they were hidden. Commands can read them.",
+            &tracked,
+        ),
+        list("allow", &format!("These run unasked.{risk}"), &project::commands(root)),
         "  # A script asks you for what it would be refused.\n  scripts_ask: true\n".to_owned(),
     ]
     .concat())

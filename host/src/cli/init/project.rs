@@ -5,7 +5,7 @@ use std::fs;
 use std::io::Read;
 use std::path::Path;
 
-use turnbox_core::workspace::is_skipped_folder;
+use turnbox_core::workspace::{Tracked, is_skipped_folder};
 use turnbox_gate::protected::{SAMPLE_BYTES, has_secret_content, has_secret_name};
 use turnbox_gate::{PathUse, Rule};
 
@@ -16,14 +16,13 @@ const MAX_MANIFEST_BYTES: u64 = 1 << 20;
 const CHORES: [&str; 6] = ["build", "check", "lint", "test", "typecheck", "type-check"];
 
 /// A file that shows a toolchain, and that toolchain's commands.
-const TOOLCHAINS: [(&str, &[&str]); 7] = [
+const TOOLCHAINS: [(&str, &[&str]); 6] = [
     ("Cargo.toml", &["cargo build", "cargo check", "cargo clippy", "cargo fmt", "cargo test"]),
     ("go.mod", &["go build", "go test", "go vet"]),
     ("pom.xml", &["mvn compile", "mvn test"]),
     ("gradlew", &["./gradlew build", "./gradlew test"]),
     ("CMakeLists.txt", &["cmake --build", "ctest"]),
     ("Package.swift", &["swift build", "swift test"]),
-    (".git", &["git status"]),
 ];
 
 /// Secrets besides those that are protected with no rule.
@@ -42,9 +41,18 @@ fn start_of(path: &Path, most: u64) -> Vec<u8> {
     start
 }
 
-/// Rules for its secret files, and whether every file was looked at.
-pub fn secrets(root: &Path) -> (BTreeSet<String>, bool) {
-    let (mut rules, mut folders, mut count) = (BTreeSet::new(), vec![String::new()], 0);
+/// Rules for a project's secret files.
+#[derive(Default)]
+pub struct Secrets {
+    pub untracked: BTreeSet<String>,
+    pub tracked: BTreeSet<String>,
+    /// Whether every file was looked at.
+    pub is_whole: bool,
+}
+
+pub fn secrets(root: &Path) -> Secrets {
+    let (mut found, tracked) = (Secrets::default(), Tracked::under(root));
+    let (mut folders, mut count) = (vec![String::new()], 0);
     while let Some(folder) = folders.pop().filter(|_| count < MAX_FILES) {
         for entry in fs::read_dir(root.join(&folder)).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
@@ -58,11 +66,13 @@ pub fn secrets(root: &Path) -> (BTreeSet<String>, bool) {
                 || holds_credentials(&name)
                 || has_secret_content(&path, &start_of(&entry.path(), SAMPLE_BYTES))
             {
+                let rules =
+                    if tracked.has(&path) { &mut found.tracked } else { &mut found.untracked };
                 rules.extend(Rule::for_path(PathUse::Read, &path).map(|rule| rule.to_string()));
             }
         }
     }
-    (rules, count < MAX_FILES)
+    Secrets { is_whole: count < MAX_FILES, ..found }
 }
 
 /// Rules for its tests, its checks and its build.
@@ -106,5 +116,10 @@ pub fn commands(root: &Path) -> BTreeSet<String> {
         .iter()
         .filter(|chore| makefile.lines().any(|line| line.starts_with(&format!("{chore}:"))));
     rules.extend(targets.map(|chore| format!("command(make {chore})")));
-    rules
+    // With further words these would show any file.
+    let filters = ["head -*", "tail -*"].into_iter().filter(|_| !rules.is_empty());
+    let status = ["git status", "git status --short"].into_iter().filter(|_| has(".git"));
+    let exact: Vec<_> =
+        filters.chain(status).map(|command| format!("command({command})")).collect();
+    rules.into_iter().chain(exact).collect()
 }
