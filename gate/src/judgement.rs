@@ -3,7 +3,7 @@
 use crate::gate::CallContext;
 use crate::rules::Restriction;
 use crate::table::Verdict;
-use crate::{Aim, Error, Result, Rule, Rules, Stance};
+use crate::{Aim, Error, Result, Rule, Rules, Stance, UNKNOWN};
 
 pub(crate) enum Judgement {
     Allowed,
@@ -53,11 +53,12 @@ impl CallContext {
         let judged =
             self.judge(verdict, restriction, || both.and_then(|(rules, aim)| rules.allowance(aim)));
         judged.map_err(|mut refusal| {
-            if restriction.is_some()
-                && matches!(aim, Some(Aim::Command(line)) if line.certain.is_none())
-            {
-                refusal.message +=
-                    " What a command does not spell out counts as anything that it could be.";
+            if let (Some((_, rule)), Some(Aim::Command(line))) = (restriction, aim) {
+                if rule.is_on_paths() {
+                    refusal.message += " A word of the command is the name of such a file, or a glob that finds one.";
+                } else if line.possible.iter().flatten().any(|word| word.contains(UNKNOWN)) {
+                    refusal.message += " What a command does not spell out counts as anything that it could be.";
+                }
             }
             refusal
         })

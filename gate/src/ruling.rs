@@ -145,13 +145,14 @@ impl CallContext {
         }
         request.rules = proposal(&rules, &aims);
         let is_by_rule = aims.iter().any(|aim| rules.restricts(aim));
-        let next = match request.rules.first() {
+        let flag = |rule: &Rule| format!("--allow '{}'", rule.to_string().replace('\'', r"'\''"));
+        let next = match request.rules.iter().map(flag).collect::<Vec<_>>().join(" ") {
             _ if is_by_rule => format!("{reason} Do without it"),
             _ if is_outside => "Write inside the workspace".to_owned(),
-            Some(rule) => format!(
-                "Do without it, or ask the operator for `--allow '{rule}'` or `--access full`"
-            ),
-            None => "Do without it, or ask the operator for `--access full`".to_owned(),
+            none if none.is_empty() => {
+                "Do without it, or ask the operator for `--access full`".to_owned()
+            }
+            flags => format!("Do without it, or ask the operator for `{flags}` or `--access full`"),
         };
         match approvals.ask(self.bounds.approver.as_ref(), request, is_command).await {
             Ok(Consent::Given) => Ok(()),

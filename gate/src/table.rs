@@ -334,7 +334,7 @@ fn insufficient_access(
         (O::Rollback, _) => (Access::Full, "from a script, rolling back"),
         (O::ReadOutside, _) => (Access::Full, "reading outside the workspace"),
         (O::WriteGit, _) => (Access::Full, "changing a `.git`"),
-        (O::Fetch, _) => (Access::Full, "with no `http` rule, a request"),
+        (O::Fetch, _) => (Access::Full, "a request that no `http` rule matches"),
         (O::Supervise { .. }, Route::Direct) => (Access::Approval, "a command"),
         // A guest that can start a command can follow it.
         (O::Supervise { .. }, _) if grant.scripts_ask || grant.rules.can_start_commands() => {

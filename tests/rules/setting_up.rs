@@ -7,7 +7,8 @@ use crate::sandbox::Sandbox;
 #[test]
 fn policy_check_asks_the_gate_and_runs_nothing() {
     let config = "agents: {default: {deny: [read(keys/)], ask: [write(m/**)], allow: [command(touch *), http(GET a.example)]}}";
-    let sandbox = Sandbox::new().with([("../home/config.yaml", config), ("keys/a", "")]);
+    let sandbox =
+        Sandbox::new().with([("../home/config.yaml", config), ("keys/a", ""), (".env", "")]);
     let before = sandbox.tree();
     for (words, decision, reason) in [
         (&["read", "keys/a"][..], "deny", "read(keys/)"),
@@ -19,6 +20,10 @@ fn policy_check_asks_the_gate_and_runs_nothing() {
         (&["command", "touch a", "--guest"], "allow", "command(touch *)"),
         (&["command", "touch a > b"], "ask", "No rule"),
         (&["command", "touch a > b", "--allow", "write(b)"], "allow", "command(touch *)"),
+        (&["command", "cd src && touch a"], "allow", "command(touch *)"),
+        (&["command", "cd /tmp && touch a"], "ask", "No rule"),
+        (&["command", "touch k*"], "deny", "a glob"),
+        (&["command", "touch .e*"], "ask", "No rule"),
         (&["command", "touch keys/a"], "deny", "read(keys/)"),
         (&["command", "ls", "--guest", "--scripts-ask"], "ask", "No rule"),
         (&["http", "a.example/x", "--guest"], "allow", "http(GET a.example)"),

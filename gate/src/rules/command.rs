@@ -37,13 +37,16 @@ pub struct NamedFile {
 }
 
 impl SimpleCommand {
-    /// Its words up to the first that is no option, such as `cargo test *`.
+    /// Its words up to the first that can be no option or option's value, such as `cargo test *`.
     pub(super) fn pattern_for_its_like(&self) -> String {
         let Self { words, decisive } = self;
         let known = words.iter().take_while(|word| !word.contains([UNKNOWN, '*'])).count();
-        let is_chosen =
-            |&at: &usize| !words[at].starts_with('-') && !["run", "exec"].contains(&&*words[at]);
-        let end = (decisive.end..known).find(is_chosen).map_or(known, |at| at + 1);
+        let is_chosen = |&at: &usize| {
+            !words[at - 1..=at].iter().any(|it| it.starts_with(['-', '+']))
+                && !["run", "exec"].contains(&&*words[at])
+        };
+        let chosen = (decisive.end..known).find(is_chosen);
+        let end = chosen.map_or(known, |at| at + 1);
         let is_plain = |word: &str| {
             !word.is_empty() && !word.contains(|c: char| c.is_whitespace() || "'\"\\".contains(c))
         };
@@ -51,7 +54,7 @@ impl SimpleCommand {
             Ok(quoted) if !is_plain(word) => quoted,
             _ => word.into(),
         });
-        quoted.chain(["*".into()]).collect::<Vec<_>>().join(" ")
+        quoted.chain(chosen.map(|_| "*".into())).collect::<Vec<_>>().join(" ")
     }
 }
 
@@ -73,6 +76,10 @@ fn known_ends(word: &str) -> Option<(&str, &str)> {
 }
 
 fn could_be(word: &str, wanted: &str) -> bool {
+    // Claude Code's rules end so, and mean any further words.
+    if let Some(start) = wanted.strip_suffix(":*") {
+        return could_be(word, start) || could_be(word, &format!("{start}:**"));
+    }
     match known_ends(word) {
         Some((start, end)) => {
             wanted.contains('*') || fits_in_any_case(&format!("{start}*{end}"), wanted)
@@ -111,6 +118,9 @@ impl CommandPattern {
             );
         }
         let takes_more = words.pop_if(|last| last == "*").is_some();
+        if !words.is_empty() && words.iter().all(|word| word.contains('=')) {
+            return Err("it must name a program after its variables".to_owned());
+        }
         Ok(Self { words, takes_more })
     }
 
@@ -125,7 +135,8 @@ impl CommandPattern {
     }
 
     pub fn hint(&self) -> String {
-        self.without_variables().first().map(|it| longest_literal(program(it))).unwrap_or_default()
+        let first = self.without_variables().first();
+        first.map(|it| longest_literal(program(it).trim_end_matches(":*"))).unwrap_or_default()
     }
 
     pub fn matches(&self, SimpleCommand { words, decisive }: &SimpleCommand) -> bool {
@@ -145,7 +156,7 @@ impl CommandPattern {
             && self.words.iter().zip(words).enumerate().all(is_matched)
     }
 
-    /// The program may have any folder, and options may stand anywhere.
+    /// The program may have any folder, options may stand anywhere, and any words may follow.
     pub fn may_match(&self, words: &[String]) -> bool {
         let Some((wanted, rest)) = self.without_variables().split_first() else { return true };
         let Some((first, arguments)) = words.split_first() else { return false };
@@ -156,31 +167,33 @@ impl CommandPattern {
         let (options, operands): (Vec<_>, Vec<_>) =
             rest.iter().partition(|word| word.starts_with('-'));
         options.iter().all(|option| has_option(arguments, option))
-            && self.has_operands(arguments, &operands)
+            && has_operands(arguments, &operands)
     }
+}
 
-    /// In order, with only options and what may be their values between them.
-    fn has_operands(&self, arguments: &[String], wanted: &[&String]) -> bool {
-        // For each count, whether the arguments so far can be read as that many of the wanted.
-        let mut reached = vec![false; wanted.len() + 1];
-        let mut follows_option = false;
-        reached[0] = true;
-        for word in arguments {
-            let is_option = word.starts_with(['-', '+']) || word.starts_with(UNKNOWN);
-            let before = reached.clone();
-            for count in 0..=wanted.len() {
-                let is_passed_over =
-                    is_option || follows_option || (count == wanted.len() && self.takes_more);
-                let is_next = count > 0 && before[count - 1] && could_be(word, wanted[count - 1]);
-                if is_next && known_ends(word).is_some() {
-                    return true;
-                }
-                reached[count] = is_next || (before[count] && is_passed_over);
+/// In order, with only options and what may be their values between them, or anything where `*` is wanted.
+fn has_operands(arguments: &[String], wanted: &[&String]) -> bool {
+    // The places in `wanted` that the arguments so far can lead to.
+    let (mut reached, mut follows_option) = (vec![false; wanted.len() + 1], false);
+    let pass_stars = |reached: &mut [bool]| {
+        (0..wanted.len()).for_each(|at| reached[at + 1] |= reached[at] && wanted[at] == "*");
+    };
+    reached[0] = true;
+    pass_stars(&mut reached);
+    for word in arguments {
+        let is_passed_over = follows_option || word.starts_with(['-', '+', UNKNOWN]);
+        for at in (0..wanted.len()).rev() {
+            let is_next = reached[at] && could_be(word, wanted[at]);
+            if is_next && known_ends(word).is_some() {
+                return true;
             }
-            follows_option = word.starts_with('-') && !word.contains('=');
+            reached[at + 1] |= is_next;
+            reached[at] &= is_passed_over || wanted[at] == "*";
         }
-        reached[wanted.len()]
+        pass_stars(&mut reached);
+        follows_option = word.starts_with('-') && !word.contains('=');
     }
+    reached[wanted.len()]
 }
 
 /// The text in which to look for the hints of rules. None if it could be any program.

@@ -76,6 +76,9 @@ impl HttpPattern {
         if !method.is_none_or(|it| it == "*" || it.bytes().all(|byte| byte.is_ascii_alphabetic())) {
             return Err("it has one method, or none".to_owned());
         }
+        if ["DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT"].contains(&address) {
+            return Err("a host must follow the method, and `*` is any".to_owned());
+        }
         let (authority, path) = address.split_at(address.find('/').unwrap_or(address.len()));
         let (host, port) = match authority.rsplit_once(':').filter(|(_, port)| !port.ends_with(']'))
         {

@@ -103,6 +103,10 @@ impl Rule {
         if let Pattern::Action(pattern) = &*self.pattern { Some(&pattern.id) } else { None }
     }
 
+    pub(crate) fn is_on_paths(&self) -> bool {
+        matches!(*self.pattern, Pattern::Path(..))
+    }
+
     /// Whether it would allow this request.
     #[doc(hidden)]
     pub fn covers(&self, request: &HttpRequest) -> bool {

@@ -72,6 +72,18 @@ impl PathPattern {
         {
             return Err("a pattern has forward slashes and no `..`; outside the workspace it starts with `//` or `~/`".to_owned());
         }
+        let unescaped = given.replace("\\ ", "_");
+        if [", ", " *", " .", " /", "),", ") read(", ") write("]
+            .iter()
+            .any(|it| unescaped.contains(it))
+        {
+            return Err("it has one pattern, so give each a rule of its own. For a space in a name, write `\\ `".to_owned());
+        }
+        if ["\"", "'", "$HOME", "${"].iter().any(|it| given.starts_with(it)) {
+            return Err(
+                "a pattern has no quotation marks or variables; the home folder is `~/`".to_owned()
+            );
+        }
         let (is_on_system, line) = match given {
             "." | "./" | "/" => (false, "**".to_owned()),
             _ if given == "~" || given.starts_with("~/") => {

@@ -11,6 +11,9 @@ use super::{
 };
 use crate::protected::has_git_part;
 
+/// The system's folders without which no command starts. A project's rule on such a name means its own.
+const NEEDED_TO_RUN: [&str; 6] = ["", "bin", "lib", "lib64", "sbin", "usr"];
+
 /// What a rule says of what it matches. The later beats the earlier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, derive_more::Display)]
 #[display(rename_all = "snake_case")]
@@ -189,8 +192,10 @@ impl Rules {
                 format!("{}{start}", if pattern.is_on_system { "/" } else { &own.workspace });
             let through_links = real(&meant).filter(|real| real != meant.trim_end_matches('/'));
             // As in `.gitignore` it starts at the workspace, and whoever wrote it may have meant the system.
-            let is_in_doubt =
-                pattern.starts_with_a_slash() && !pattern.is_on_system && !start.is_empty();
+            let is_in_doubt = pattern.starts_with_a_slash()
+                && !pattern.is_on_system
+                && !NEEDED_TO_RUN.contains(&start.trim_end_matches('/'))
+                && real(&meant).is_none();
             let on_system = is_in_doubt.then(|| real(&format!("/{start}"))).flatten();
             let moved =
                 through_links.into_iter().chain(on_system).map(|folder| pattern.moved_to(&folder));
@@ -281,7 +286,12 @@ impl Rules {
         let is_absolute = path.starts_with('/');
         let absolute =
             || if is_absolute { path.to_owned() } else { format!("{}{path}", self.workspace) };
-        let inside = if is_absolute { under(path, &self.workspace) } else { Some(path) };
+        let is_the_root = || path == self.workspace.trim_end_matches('/');
+        let inside = if is_absolute {
+            under(path, &self.workspace).or_else(|| is_the_root().then_some(""))
+        } else {
+            Some(path)
+        };
         (inside, (!self.index(Group::SystemPaths).is_empty()).then(absolute))
     }
 

@@ -37,6 +37,13 @@ fn a_rule_that_does_not_parse_says_why_and_gives_an_example() {
         ("read(!a)", "undoes", "read("),
         ("write(../a)", "no `..`", "write("),
         (r"read(keys\a)", "forward slashes", "read("),
+        ("read(.env, *.pem)", "one pattern", "read("),
+        ("read(.env *.pem)", "one pattern", "read("),
+        ("read(.env),read(*.pem)", "one pattern", "read("),
+        ("read('private/')", "quotation marks", "read("),
+        ("read($HOME/a)", "`~/`", "read("),
+        ("http(POST)", "a host must follow", "http(GET"),
+        ("command(A=1 *)", "name a program", "command("),
         ("read([a)", "unclosed", "read("),
         ("read(a\nb)", "one line", "read("),
         ("command(a && b)", "one program", "command("),
@@ -69,6 +76,8 @@ fn paths_match_as_in_gitignore() {
         ("#notes", "#notes", Surely),
         (".", "any/thing", Surely),
         ("*.pem", "/etc/a.pem", Widely),
+        ("ws/", "/ws", Never),
+        ("My Notes (old)/", "My Notes (old)/a", Surely),
         ("/etc/**", "/etc/a", Never),
         ("//etc/**", "/etc/a", Surely),
         ("//ws/a", "a", Surely),
@@ -141,4 +150,32 @@ fn two_grants_deny_what_either_does_and_allow_what_both_do() {
     assert!(!allows([(&none, false), (&wide, false)], "a/c"));
     assert!(allows([(&none, true), (&wide, false)], "a/c"));
     assert!(Rules::of_both([(&wide, true), (&denying, true)]).denies(PathUse::Write, "a/b"));
+}
+
+#[test]
+fn a_leading_slash_is_the_systems_too_unless_the_project_has_that_path() {
+    let denies = |pattern: &str, path| {
+        let real = |it: &str| (!it.starts_with("/ws/") || it == "/ws/var").then(|| it.to_owned());
+        let rules = only(Stance::Deny, &format!("read({pattern})"));
+        rules.in_workspace("/ws", real).denies(PathUse::Read, path)
+    };
+    assert!(
+        denies("/srv/keys", "/srv/keys/a")
+            && !denies("/var", "/var/a")
+            && !denies("/lib", "/lib/a")
+    );
+}
+
+#[test]
+fn a_proposed_rule_is_open_only_after_a_word_that_chooses() {
+    for (command, pattern) in [
+        ("cargo test --lib", "cargo test *"),
+        ("npm run lint a", "npm run lint *"),
+        ("git -C src status -s", "git -C src status *"),
+        ("git --no-pager log", "git --no-pager log"),
+        ("git", "git"),
+    ] {
+        let words = command.split(' ').map(Into::into).collect();
+        assert_eq!(SimpleCommand { words, decisive: 0..1 }.pattern_for_its_like(), pattern);
+    }
 }

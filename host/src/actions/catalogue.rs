@@ -207,6 +207,11 @@ impl Catalogue {
         for rule in
             [Stance::Deny, Stance::Ask, Stance::Allow].into_iter().flat_map(|it| rules.listed(it))
         {
+            if let Some(id) =
+                rule.action().filter(|id| !id.contains('*') && self.id_of(id).is_err())
+            {
+                tracing::warn!("the rule `{rule}` does nothing yet, since there is no tool `{id}`");
+            }
             let advice = match rule
                 .action()
                 .and_then(|id| self.own.get(id))

@@ -64,6 +64,14 @@ pub async fn dispatch(command: PolicyCommand) -> Exit {
 
 async fn check(kind: Kind, target: &str, is_guests: bool, flags: &TurnArgs) -> Exit {
     let setup = Setup::new(flags)?;
+    let agents: Vec<_> = setup.config.agents().map(|(name, _)| name.to_string()).collect();
+    let own = flags.agent.as_deref().unwrap_or(turnbox_gate::DEFAULT_AGENT);
+    if !agents.is_empty() && !agents.iter().any(|name| name == own) {
+        terminal::note(&format!(
+            "The configuration has nothing for the agent `{own}`. For another, pass --agent: {}.",
+            agents.join(", ")
+        ));
+    }
     let host = setup.host()?;
     let turn = setup.grant().and_then(|grant| host.begin_turn(grant)).map_err(Stop::at_start)?;
     let (found, grant) = (turn.check(kind, target, is_guests).await, turn.grant().into_owned());

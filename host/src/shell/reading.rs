@@ -2,11 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
+use globset::Glob;
 use turnbox_core::workspace::real_path;
-use turnbox_gate::{CommandLine, DockerSandbox, Grant, NamedFile, PathUse, Sandbox, protected};
+use turnbox_gate::{
+    CommandLine, DockerSandbox, Grant, NamedFile, PathUse, Sandbox, SimpleCommand, UNKNOWN,
+    protected,
+};
 
 use super::guard::{self, Certain, Place};
 use crate::os;
+
+/// How many files one command's words are followed to.
+const MAX_FILES: usize = 10_000;
 
 /// Where a command would run.
 #[derive(Clone)]
@@ -56,18 +63,57 @@ impl Whereabouts {
             .filter(|it| !it.path.starts_with("/dev/") && !it.path.starts_with("/proc/"))
     }
 
+    /// The path, and what the shell would make of a glob in its last part.
+    #[allow(
+        clippy::disallowed_methods,
+        reason = "a command can name any folder, and only the gate sees the names"
+    )]
+    fn expanded(&self, path: &str) -> Vec<String> {
+        let found = || {
+            let (folder, glob) =
+                path.rsplit_once('/').filter(|(_, it)| it.contains(['*', '?', '[']))?;
+            let matcher = Glob::new(glob).ok()?.compile_matcher();
+            let entries =
+                self.real(&format!("{folder}/"))?.read_dir().ok()?.flatten().take(MAX_FILES);
+            let names = entries.map(|entry| os::name_to_text(entry.file_name()));
+            let is_found = |name: &String| {
+                name.starts_with('.') == glob.starts_with('.') && matcher.is_match(name)
+            };
+            Some(names.filter(is_found).map(|name| format!("{folder}/{name}")).collect())
+        };
+        [vec![path.to_owned()], found().unwrap_or_default()].concat()
+    }
+
+    fn is_inside(&self, folder: &str) -> Option<bool> {
+        Some(self.real(folder)?.starts_with(self.workspace.as_ref()?))
+    }
+
+    /// One `cd` into a folder of the workspace is no more than a `cwd`, and needs no rule.
+    fn drop_harmless_move(&self, commands: &mut Vec<SimpleCommand>) {
+        let [SimpleCommand { words, .. }, _, ..] = &commands[..] else { return };
+        if let [program, folder] = &words[..]
+            && program == "cd"
+            && !(folder.contains(UNKNOWN) || folder.contains("..") || folder.starts_with('-'))
+            && self.is_inside(folder) == Some(true)
+        {
+            commands.remove(0);
+        }
+    }
+
     /// `input` is what is written to it, if it runs that as commands.
     pub fn read(&self, command: &str, input: Option<&str>) -> CommandLine {
         let possible = guard::list([command].into_iter().chain(input), self.place());
+        let named = possible
+            .files
+            .iter()
+            .flat_map(|(used, path)| self.expanded(path).into_iter().map(|it| (*used, it)));
         let mut files: Vec<_> =
-            possible.files.iter().filter_map(|(used, path)| self.file(*used, path)).collect();
+            named.take(MAX_FILES).filter_map(|(used, path)| self.file(used, &path)).collect();
         // Elsewhere, the same words would be another project's tests, or another script.
-        let is_inside = self
-            .real("")
-            .zip(self.workspace.as_ref())
-            .map_or(self.stays, |(folder, top)| folder.starts_with(top));
+        let is_inside = self.is_inside("").unwrap_or(self.stays);
         let certain = guard::understand(command).filter(|_| is_inside).and_then(
-            |Certain { commands, written }| {
+            |Certain { mut commands, written }| {
+                self.drop_harmless_move(&mut commands);
                 let written = written.iter().map(|path| self.file(PathUse::Write, path));
                 files.extend(written.collect::<Option<Vec<_>>>()?);
                 Some(commands)

@@ -116,7 +116,20 @@ fn a_command_is_denied_if_any_part_of_it_could_be() {
     for command in ["rm -fr a", "rm a -r -f", "rm -vrf a"] {
         assert!(is_denied("rm -rf *", command), "{command}");
     }
-    assert!(is_denied("git push --force *", "git push origin main --forc"));
+    for (pattern, command) in [
+        ("git push", "git push origin main"),
+        ("git push:*", "git push origin main"),
+        ("rm:*", "rm a"),
+        ("git push --force", "git push origin main --forc"),
+        ("git push * main", "git push origin feature main"),
+        ("kubectl * delete *", "kubectl delete pod"),
+        ("vercel *", "npx -y vercel@latest deploy"),
+        ("vercel *", "pnpm dlx vercel"),
+        ("pip install *", "uv run --with a python3.13 -m pip install b"),
+    ] {
+        assert!(is_denied(pattern, command), "{pattern}: {command}");
+    }
+    assert!(!is_denied("vercel *", "pnpm add vercel"));
     assert!(!is_denied("git push --force *", "git push origin main"));
 }
 
