@@ -50,8 +50,9 @@ impl CallContext {
     pub fn judge_aim(&self, verdict: Verdict, aim: Option<&Aim>) -> Result<Judgement> {
         let both = self.rules().zip(aim);
         let restriction = both.and_then(|(rules, aim)| rules.restriction(aim));
-        let judged =
-            self.judge(verdict, restriction, || both.and_then(|(rules, aim)| rules.allowance(aim)));
+        let judged = self.judge(verdict, restriction, || {
+            both.and_then(|(rules, aim)| rules.allowing(&[]).of(aim))
+        });
         judged.map_err(|mut refusal| {
             if let (Some((_, rule)), Some(Aim::Command(line))) = (restriction, aim) {
                 if rule.is_on_paths() {

@@ -166,7 +166,7 @@ impl<'a> Screen<'a> {
             return Ok(());
         }
         let allowance = || {
-            let allows = |used| call.rules()?.path_allowance(used, &aimed);
+            let allows = |used| call.rules()?.allowing(&[]).of_path(used, &aimed);
             // A change reads what it replaces.
             allows(used).or_else(|| {
                 allows(PathUse::Write)
@@ -236,7 +236,7 @@ impl CheckedPath<'_> {
         let Screen { call, .. } = self.screen;
         let is_open = |name| {
             call.rules().is_some_and(|it| {
-                it.path_allowance(PathUse::Read, &self.screen.aimed(name)).is_some()
+                it.allowing(&[]).of_path(PathUse::Read, &self.screen.aimed(name)).is_some()
             })
         };
         self.secret_name(start).is_some_and(|name| !is_open(name))

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::approval::Consent;
 use crate::gate::CallContext;
-use crate::{Aim, ApprovalRequest, Operation, Result, Rule, Rules, Stance};
+use crate::{Aim, ApprovalRequest, Operation, Result, Rule, Rules};
 
 /// More than this many would not be read before they were agreed to.
 const MAX_PROPOSED_RULES: usize = 5;
@@ -67,27 +67,21 @@ pub(crate) struct Subject {
     pub is_command: bool,
 }
 
-/// `rules` with more that allow.
-fn widened(rules: &Rules, more: &[Rule]) -> Rules {
-    let mut rules = rules.clone();
-    more.iter().for_each(|rule| rules.add(Stance::Allow, rule.clone()));
-    rules
-}
-
-fn allow_all(rules: &Rules, aims: &[Aim]) -> bool {
-    !aims.is_empty() && aims.iter().all(|aim| rules.allows(aim))
+fn allow_all(rules: &Rules, more: &[Rule], aims: &[Aim]) -> bool {
+    let allows = |aim| !rules.restricts(aim) && rules.allowing(more).of(aim).is_some();
+    !aims.is_empty() && aims.iter().all(allows)
 }
 
 /// The further rules under which nobody would be asked. Empty if there are none such.
-fn proposal(rules: &Rules, aims: &[Aim]) -> Vec<Rule> {
-    let mut proposed = Vec::new();
-    for aim in aims.iter().filter(|aim| rules.allowance(aim).is_none()).take(MAX_PROPOSED_RULES) {
-        for rule in aim.proposed_rules(|simple| rules.command_allowance(simple).is_some()) {
+fn proposal(rules: &Rules, remembered: &[Rule], aims: &[Aim]) -> Vec<Rule> {
+    let (allowing, mut proposed) = (rules.allowing(remembered), Vec::new());
+    for aim in aims.iter().filter(|aim| allowing.of(aim).is_none()).take(MAX_PROPOSED_RULES) {
+        for rule in aim.proposed_rules(|simple| allowing.of_command(simple).is_some()) {
             proposed.extend((!proposed.contains(&rule)).then_some(rule));
         }
     }
-    let suffices =
-        proposed.len() <= MAX_PROPOSED_RULES && allow_all(&widened(rules, &proposed), aims);
+    let suffices = proposed.len() <= MAX_PROPOSED_RULES
+        && allow_all(rules, &[remembered, &proposed].concat(), aims);
     if suffices { proposed } else { Vec::new() }
 }
 
@@ -135,15 +129,15 @@ impl CallContext {
             diff,
             rules: Vec::new(),
         };
-        let rules = widened(&grant.rules, &approvals.remembered_rules(&request).await);
-        if allow_all(&rules, &aims) {
-            let rule = aims.iter().find_map(|aim| rules.allowance(aim));
+        let (rules, remembered) = (&*grant.rules, approvals.remembered_rules(&request).await);
+        if allow_all(rules, &remembered, &aims) {
+            let rule = aims.iter().find_map(|aim| rules.allowing(&remembered).of(aim));
             rule.inspect(|rule| {
                 self.explain(|| format!("The remembered rule `{rule}` allows it."))
             });
             return Ok(());
         }
-        request.rules = proposal(&rules, &aims);
+        request.rules = proposal(rules, &remembered, &aims);
         let is_by_rule = aims.iter().any(|aim| rules.restricts(aim));
         let flag = |rule: &Rule| format!("--allow '{}'", rule.to_string().replace('\'', r"'\''"));
         let next = match request.rules.iter().map(flag).collect::<Vec<_>>().join(" ") {

@@ -1,6 +1,7 @@
 //! The operator's rules. Each matches widely where it denies or asks, and narrowly where it allows.
 
 mod action;
+mod allowing;
 mod command;
 mod http;
 mod index;

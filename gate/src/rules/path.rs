@@ -54,8 +54,9 @@ pub(super) fn any_spelling(path: &str) -> String {
 
 /// As [`any_spelling`], but for the case of ASCII letters, which the index ignores.
 pub(super) fn searchable(path: &str) -> Cow<'_, str> {
-    let ends_oddly = |part: &str| part.ends_with(['.', ' ']);
-    if path.is_ascii() && !path.split('/').any(ends_oddly) {
+    let ends_oddly = |pair: &[u8]| matches!(pair, [b'.' | b' ', b'/']);
+    if path.is_ascii() && !path.ends_with(['.', ' ']) && !path.as_bytes().windows(2).any(ends_oddly)
+    {
         path.into()
     } else {
         any_spelling(path).into()

@@ -4,11 +4,10 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
+use super::allowing::Allowing;
 use super::index::Index;
 use super::path::{self, ANY_NAME, PathPattern};
-use super::{
-    Aim, CommandLine, HttpRequest, NamedFile, PathUse, Pattern, Rule, SimpleCommand, command,
-};
+use super::{Aim, CommandLine, HttpRequest, PathUse, Pattern, Rule, command};
 use crate::protected::has_git_part;
 
 /// The system's folders without which no command starts. A project's rule on such a name means its own.
@@ -36,35 +35,38 @@ pub struct Rules {
     deny: Vec<Rule>,
     ask: Vec<Rule>,
     /// Its own grant's, and that of each turn that led to it. All must agree.
-    allow: Vec<Allowance>,
+    pub(super) allow: Vec<Allowance>,
     /// The workspace's absolute path, with a slash after it.
     #[serde(skip)]
     workspace: String,
     /// Rules on paths again, for where their links lead.
     #[serde(skip)]
     linked: Vec<(Stance, Rule)>,
+    /// Whether it is known that no rule which starts at the system's root denies or asks inside the workspace.
+    #[serde(skip)]
+    are_apart: bool,
     #[serde(skip)]
     #[debug(skip)]
     indexes: OnceLock<[Index<Entry>; 5]>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Allowance {
+pub(super) struct Allowance {
     /// Whether that grant has full access, and so needs no rule.
-    is_full: bool,
+    pub is_full: bool,
     rules: Vec<Rule>,
 }
 
 #[derive(Clone)]
-struct Entry {
-    stance: Stance,
+pub(super) struct Entry {
+    pub stance: Stance,
     /// If it allows, for which of the allowances.
-    grant: usize,
-    rule: Rule,
+    pub grant: usize,
+    pub rule: Rule,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Group {
+pub(super) enum Group {
     Paths,
     SystemPaths,
     Commands,
@@ -97,7 +99,9 @@ fn under<'p>(path: &'p str, folder: &str) -> Option<&'p str> {
 fn is_gits_copy(path: &str) -> bool {
     let is_store =
         |part: &str| ["objects", "index", "lfs"].iter().any(|it| part.eq_ignore_ascii_case(it));
-    path.rsplit('/').any(is_store) && {
+    let may_be =
+        !path.is_ascii() || path.as_bytes().windows(3).any(|it| it.eq_ignore_ascii_case(b"git"));
+    may_be && {
         let starts = path.match_indices('/').map(|(at, _)| path.split_at(at));
         starts
             .filter(|(_, rest)| rest.split('/').any(is_store))
@@ -107,6 +111,7 @@ fn is_gits_copy(path: &str) -> bool {
 
 impl Rules {
     pub(crate) fn add(&mut self, stance: Stance, rule: Rule) {
+        self.are_apart = false;
         self.indexes = OnceLock::new();
         match stance {
             Stance::Deny => self.deny.push(rule),
@@ -183,8 +188,13 @@ impl Rules {
     /// For a turn in `workspace`. `real` follows the links in an absolute path, if that exists.
     /// A rule that denies or asks then holds for where its own path leads, too.
     pub fn in_workspace(&self, workspace: &str, real: impl Fn(&str) -> Option<String>) -> Self {
-        let workspace = format!("{}/", workspace.trim_end_matches('/'));
-        let own = Self { linked: Vec::new(), indexes: OnceLock::new(), workspace, ..self.clone() };
+        let with_slash = format!("{}/", workspace.trim_end_matches('/'));
+        let own = Self {
+            linked: Vec::new(),
+            indexes: OnceLock::new(),
+            workspace: with_slash,
+            ..self.clone()
+        };
         let mut linked = Vec::new();
         for (stance, rule, used, pattern) in own.restricted_paths() {
             let (start, _) = pattern.split();
@@ -208,7 +218,14 @@ impl Rules {
                 ));
             }
         }
-        Self { linked, ..own }
+        let (own, top) =
+            (Self { linked, ..own }, path::any_spelling(workspace.trim_end_matches('/')));
+        let is_apart = |pattern: &PathPattern| {
+            let start = path::any_spelling(format!("/{}", pattern.split().0).trim_end_matches('/'));
+            !pattern.is_on_system || !(top.starts_with(&start) || start.starts_with(&top))
+        };
+        let are_apart = own.restricted_paths().all(|(.., pattern)| is_apart(pattern));
+        Self { are_apart, ..own }
     }
 
     /// Where to look for the paths that are denied: each is under one of these. Empty stands for the workspace.
@@ -222,7 +239,7 @@ impl Rules {
         denied.map(|(.., pattern)| place(pattern)).collect()
     }
 
-    fn index(&self, group: Group) -> &Index<Entry> {
+    pub(super) fn index(&self, group: Group) -> &Index<Entry> {
         let indexes = self.indexes.get_or_init(|| {
             let own = [(Stance::Deny, 0, &self.deny), (Stance::Ask, 0, &self.ask)].into_iter();
             let allowed =
@@ -259,30 +276,8 @@ impl Rules {
         found
     }
 
-    /// A rule that allows it, if every grant has one. `spares_full` excuses those with full access.
-    fn agreed(
-        &self,
-        searches: &[(Group, Option<&str>)],
-        spares_full: bool,
-        matches: impl Fn(&Pattern) -> bool,
-    ) -> Option<&Rule> {
-        let mut found = Vec::new();
-        for &(group, text) in searches {
-            self.index(group).for_candidates(text, |entry| {
-                found.extend(
-                    (entry.stance == Stance::Allow && matches(&entry.rule.pattern))
-                        .then_some(entry),
-                );
-            });
-        }
-        let agrees = |(grant, own): (usize, &Allowance)| {
-            (spares_full && own.is_full) || found.iter().any(|it| it.grant == grant)
-        };
-        found.first().filter(|_| self.allow.iter().enumerate().all(agrees)).map(|entry| &entry.rule)
-    }
-
     /// A path from the workspace's root if it is in there, and from the system's if any rule starts there.
-    fn both_ways<'p>(&self, path: &'p str) -> (Option<&'p str>, Option<String>) {
+    pub(super) fn both_ways<'p>(&self, path: &'p str) -> (Option<&'p str>, Option<String>) {
         let is_absolute = path.starts_with('/');
         let absolute =
             || if is_absolute { path.to_owned() } else { format!("{}{path}", self.workspace) };
@@ -297,7 +292,9 @@ impl Rules {
 
     /// What may not be read may not be changed either.
     pub(crate) fn path_restriction(&self, used: PathUse, path: &str) -> Option<Restriction<'_>> {
-        let (inside, absolute) = self.both_ways(path);
+        let is_only_inside = self.are_apart && !path.starts_with('/');
+        let (inside, absolute) =
+            if is_only_inside { (Some(path), None) } else { self.both_ways(path) };
         let search = |group, path: &str, is_from_its_root: bool| {
             self.strictest(group, Some(&path::searchable(path)), |stance, pattern| {
                 matches!(pattern, Pattern::Path(own, pattern)
@@ -336,18 +333,6 @@ impl Rules {
             .map(|(stance, rule, ..)| (stance, rule))
     }
 
-    pub(crate) fn path_allowance(&self, used: PathUse, path: &str) -> Option<&Rule> {
-        let (inside, absolute) = self.both_ways(path);
-        let texts =
-            [inside, absolute.as_deref()].map(|it| path::searchable(it.unwrap_or_default()));
-        let searches = [(Group::Paths, Some(&*texts[0])), (Group::SystemPaths, Some(&*texts[1]))];
-        self.agreed(&searches, true, |pattern| {
-            let Pattern::Path(own, pattern) = pattern else { return false };
-            let path = if pattern.is_on_system { absolute.as_deref() } else { inside };
-            *own == used && path.is_some_and(|path| pattern.matches(path))
-        })
-    }
-
     /// Whether a rule denies it, or asks about it.
     pub fn restricts(&self, aim: &Aim) -> bool {
         self.restriction(aim).is_some()
@@ -355,7 +340,12 @@ impl Rules {
 
     /// Whether rules allow it, and none is against it.
     pub fn allows(&self, aim: &Aim) -> bool {
-        !self.restricts(aim) && self.allowance(aim).is_some()
+        !self.restricts(aim) && self.allowing(&[]).of(aim).is_some()
+    }
+
+    /// Those that allow, with `more` as if every grant had them.
+    pub(crate) fn allowing<'a>(&'a self, more: &'a [Rule]) -> Allowing<'a> {
+        Allowing { rules: self, more }
     }
 
     pub(crate) fn restriction(&self, aim: &Aim) -> Option<Restriction<'_>> {
@@ -391,60 +381,12 @@ impl Rules {
         }
     }
 
-    pub(crate) fn command_allowance(&self, simple: &SimpleCommand) -> Option<&Rule> {
-        let text = command::searchable(&simple.words[simple.decisive.start..]);
-        self.agreed(
-            &[(Group::Commands, text)],
-            true,
-            |it| matches!(it, Pattern::Command(it) if it.is_any() || it.matches(simple)),
-        )
-    }
-
-    /// A rule that allows it. Of a command that needs several, the first.
-    pub(crate) fn allowance(&self, aim: &Aim) -> Option<&Rule> {
-        match aim {
-            Aim::Path(used, path) => self.path_allowance(*used, path),
-            Aim::Command(CommandLine { certain, files, .. }) => {
-                let is_open = |NamedFile { path, used, is_secret }: &NamedFile| match used {
-                    PathUse::Read => !is_secret || self.path_allowance(*used, path).is_some(),
-                    PathUse::Write => {
-                        !has_git_part(path) && self.path_allowance(*used, path).is_some()
-                    }
-                };
-                let by_parts = || {
-                    let each =
-                        certain.as_ref()?.iter().map(|simple| self.command_allowance(simple));
-                    each.collect::<Option<Vec<_>>>()?
-                        .first()
-                        .copied()
-                        .filter(|_| files.iter().all(is_open))
-                };
-                let is_any = |it: &Pattern| matches!(it, Pattern::Command(it) if it.is_any());
-                self.agreed(&[(Group::Commands, Some(""))], true, is_any).or_else(by_parts)
-            }
-            Aim::Http(request) => self.agreed(
-                &[(Group::Requests, Some(&request.host))],
-                true,
-                |it| matches!(it, Pattern::Http(it) if it.matches(request)),
-            ),
-            Aim::Action(call) => {
-                let searches: Vec<_> =
-                    call.names.iter().map(|name| (Group::Actions, Some(&**name))).collect();
-                self.agreed(
-                    &searches,
-                    true,
-                    |it| matches!(it, Pattern::Action(it) if it.matches(call)),
-                )
-            }
-        }
-    }
-
     /// Whether a rule that allows the request, or asks about it, spells out its host. Only then may that be private.
     pub fn names_host_of(&self, request: &HttpRequest) -> bool {
         let names = |it: &Pattern| matches!(it, Pattern::Http(it) if it.is_for_one_host() && it.matches(request));
         let host = Some(&*request.host);
         self.can_lift()
-            && (self.agreed(&[(Group::Requests, host)], false, names).is_some()
+            && (self.allowing(&[]).agreed(&[(Group::Requests, host)], false, names).is_some()
                 || self.strictest(Group::Requests, host, |_, it| names(it)).is_some())
     }
 }

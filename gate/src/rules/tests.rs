@@ -20,7 +20,7 @@ use Match::{Never, Surely, Widely};
 
 fn matching(rule: &str, aim: &Aim) -> Match {
     let is_denied = only(Stance::Deny, rule).restriction(aim).is_some();
-    match (is_denied, only(Stance::Allow, rule).allowance(aim).is_some()) {
+    match (is_denied, only(Stance::Allow, rule).allowing(&[]).of(aim).is_some()) {
         (false, false) => Never,
         (true, false) => Widely,
         (true, true) => Surely,
@@ -143,7 +143,7 @@ fn two_grants_deny_what_either_does_and_allow_what_both_do() {
     let allows = |both, path| {
         let stored = serde_json::to_string(&Rules::of_both(both)).unwrap();
         let rules: Rules = serde_json::from_str(&stored).unwrap();
-        rules.path_allowance(PathUse::Write, path).is_some()
+        rules.allowing(&[]).of_path(PathUse::Write, path).is_some()
     };
     assert!(allows([(&narrow, false), (&wide, false)], "a/b"));
     assert!(!allows([(&narrow, false), (&wide, false)], "a/c"));
