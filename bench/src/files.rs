@@ -48,25 +48,41 @@ pub fn search(table: &mut Table) -> Result<()> {
             Ok(())
         })
     };
-    let ours = |count, root: &TempDir| {
+    let ten_rules = [
+        ".env",
+        "*.pem",
+        "*.key",
+        "private/",
+        "/deploy/keys/**",
+        "**/secrets/*.json",
+        "*.tfstate",
+        "id_*",
+        "/package3/module150/*.md",
+        "~/.ssh",
+    ]
+    .map(|pattern| format!("--deny=read({pattern})"));
+    let ours = |count, root: &TempDir, rules: &[String]| {
         time(
             count,
             Command::new(turnbox()?)
                 .args(["call", "workspace_search", r#"{"query": "needle"}"#])
+                .args(rules)
                 .current_dir(root),
         )
     };
-    let [ours, ripgrep, tenfold] = in_turns([
-        &mut || ours(9, &small),
+    let [ours, ruled, ripgrep, tenfold] = in_turns([
+        &mut || ours(9, &small, &[]),
+        &mut || ours(9, &small, &ten_rules),
         &mut || {
             time(
                 9,
                 Command::new("rg").args(["--no-config", "-inF", "needle", "."]).current_dir(&small),
             )
         },
-        &mut || ours(1, &large),
+        &mut || ours(1, &large, &[]),
     ])?;
     table.compare("Search of 20,000 files", ours, "ripgrep", ripgrep, Within(1.25));
+    table.compare("The same with ten `read` rules", ruled, "with none", ours, Within(1.1));
     table.compare("Search of 200,000 files", tenfold, "ten of 20,000", ours * 10, Within(1.0));
     Ok(())
 }

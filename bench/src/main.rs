@@ -11,6 +11,7 @@ mod mcp;
 mod measure;
 mod plugins;
 mod process;
+mod rules;
 mod scale;
 mod scripts;
 mod shell;
@@ -22,7 +23,7 @@ use crate::measure::Table;
 
 type Group = fn(&mut Table) -> Result<()>;
 
-const GROUPS: [(&str, Group); 19] = [
+const GROUPS: [(&str, Group); 20] = [
     ("fresh", scripts::fresh),
     ("calls", scripts::calls),
     ("compute", compute::all),
@@ -31,6 +32,7 @@ const GROUPS: [(&str, Group); 19] = [
     ("plugin", plugins::call),
     ("shell", shell::overhead),
     ("search", files::search),
+    ("rules", rules::decide),
     ("write", files::write),
     ("checkpoint", files::checkpoint),
     ("patch", growth::patch),
