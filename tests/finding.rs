@@ -81,7 +81,7 @@ fn a_search_is_literal_and_any_case_unless_told_otherwise() {
         ErrorCode::BadRequest,
         "look-around",
     );
-    assert_says(&sandbox.error("fs.search('')"), ErrorCode::BadRequest, "one line");
+    assert_says(&sandbox.error("fs.search('')"), ErrorCode::BadRequest, "for 1 to");
 }
 
 fn paths(page: &Value) -> Vec<&str> {

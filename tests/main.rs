@@ -9,6 +9,7 @@ mod actions;
 mod bulk;
 mod cache;
 mod checkpoints;
+mod coding;
 mod command_line;
 mod configuration;
 mod confinement;

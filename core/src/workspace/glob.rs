@@ -1,13 +1,17 @@
 //! Finding paths by pattern.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
+use std::ops::Range;
 
 use globset::{GlobSet, GlobSetBuilder};
 use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
+use schemars::JsonSchema;
+use serde::Serialize;
 use turnbox_gate::{Result, fail, size};
 
-use super::gaps::Omission;
+use super::gaps::{Gaps, Omission};
 use super::glob_syntax::{compile, invalid, readings};
 use super::read::{Place, Reader};
 use super::resolve::LastLink;
@@ -88,6 +92,17 @@ impl Filter {
     }
 }
 
+/// Some of a glob's results.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Paths {
+    /// In order.
+    pub paths: Vec<String>,
+    /// The folders and links that were not looked in. To look in one, pass it as `path`.
+    pub skipped: Vec<String>,
+    /// The `offset` of the next page, if there is one.
+    pub next_offset: Option<usize>,
+}
+
 impl Reader<'_> {
     pub fn glob(
         &self,
@@ -95,6 +110,33 @@ impl Reader<'_> {
         cwd: Option<&str>,
         exclude: &[String],
     ) -> Result<Vec<String>> {
+        Ok(self.find_all(pattern, cwd, exclude, false)?.0)
+    }
+
+    pub fn glob_page(
+        &self,
+        pattern: &str,
+        cwd: Option<&str>,
+        skips_ignored: bool,
+        range: Range<usize>,
+    ) -> Result<Paths> {
+        let (all, skipped) = self.find_all(pattern, cwd, &[], skips_ignored)?;
+        let next_offset = (all.len() > range.end).then_some(range.end);
+        Ok(Paths {
+            paths: all.into_iter().take(range.end).skip(range.start).collect(),
+            skipped,
+            next_offset,
+        })
+    }
+
+    /// Gives what was skipped too.
+    fn find_all(
+        &self,
+        pattern: &str,
+        cwd: Option<&str>,
+        exclude: &[String],
+        skips_ignored: bool,
+    ) -> Result<(Vec<String>, Vec<String>)> {
         if pattern.is_empty() || pattern.starts_with('!') {
             fail!(
                 BadRequest,
@@ -106,13 +148,13 @@ impl Reader<'_> {
         check_size([pattern])?;
         let exclude = Filter::new(exclude.iter().map(String::as_str))?;
         let deadline = self.search_deadline();
-        let mut found = Found::default();
+        let mut found = Found { skips_ignored, ..Found::default() };
         for reading in readings(pattern)? {
             self.find(&reading, &cwd, &exclude, deadline, &mut found)?;
         }
         let mut paths: Vec<_> = found.paths.into_values().collect();
         paths.sort();
-        Ok(paths)
+        Ok((paths, found.skipped.into_iter().collect()))
     }
 
     fn find(
@@ -144,7 +186,8 @@ impl Reader<'_> {
         let enters = |folder: &str| folder.matches('/').count() < depth && !is_excluded(folder);
 
         let naming = [rest];
-        let mut walk = Walk::new(&start, &naming, enters, deadline)?;
+        let mut walk =
+            Walk::new(&start, &naming, enters, deadline)?.without_ignored(found.skips_ignored);
         let mut links = Vec::new();
         for (relative, kind) in &mut walk {
             if kind == Kind::Link && enters(&relative) && may_hide_files(&start, &relative, rest) {
@@ -173,6 +216,9 @@ impl Reader<'_> {
         }
         walk.gaps.omitted = links;
         self.warn(walk.gaps.warning(&start));
+        let (mut skipped, omitted) = (take(&mut walk.gaps.skipped), take(&mut walk.gaps.omitted));
+        skipped.retain(|folder| enters(folder) || matcher.is_match(folder));
+        found.skipped.extend(Gaps { skipped, omitted, ..Gaps::default() }.into_paths(&start));
         walk.gaps.require_none()
     }
 }
@@ -193,4 +239,6 @@ struct Found {
     /// By where each really is, since two readings can spell one folder in two ways.
     paths: BTreeMap<String, String>,
     bytes: usize,
+    skips_ignored: bool,
+    skipped: BTreeSet<String>,
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use cap_std::fs::Dir;
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{Encoding, Searcher, SearcherBuilder, sinks};
+use grep_searcher::{Encoding, Searcher, SearcherBuilder};
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,8 @@ use super::gaps::{Gaps, Omission};
 use super::glob::Filter;
 use super::glob_syntax::members;
 use super::read::{Place, Reader};
-use super::search_source::Screened;
+use super::search_lines::Lines;
+use super::search_source::{Screened, WithoutReturns};
 use super::tree::{Kind, open_unwaited};
 use super::view::{Deadline, Timed};
 use super::walk::Walk;
@@ -27,8 +28,6 @@ use crate::os;
 use crate::text::other_unicode_forms;
 
 const MAX_PATTERN_BYTES: usize = 64 << 10;
-/// A page of results shows this much of a long line, around the match.
-const EXCERPT_BYTES: usize = 400;
 /// Files are searched this many at a time, while the next lot is being found.
 const BATCH_FILES: usize = 1024;
 
@@ -43,20 +42,41 @@ pub struct Query {
     pub encoding: Label,
 }
 
+/// What a page of results has, beyond single lines from anywhere.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Extent {
+    /// How many lines before and after each match.
+    pub context: usize,
+    pub is_files_only: bool,
+    /// Whether a match may go on past the end of a line.
+    pub is_multiline: bool,
+    /// Whether the folders that `.gitignore` names are passed over.
+    pub skips_ignored: bool,
+}
+
 /// A matching line.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Hit {
     pub path: String,
     /// From 1.
     pub line: u64,
+    /// The lines before it, as many as `context` asks for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub before: Vec<String>,
     /// The line; of a long one, the part around the match.
     pub text: String,
+    /// Those after it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<String>,
 }
 
 /// Some of a search's results.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Page {
     pub matches: Vec<Hit>,
+    /// With `files_only`, these in place of the matches.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub files: Option<Vec<String>>,
     /// What was not searched. To search one of these folders or links, pass it as `path`.
     pub skipped: Vec<String>,
     /// Whether time ran out or something could not be read, so that a missing match proves nothing.
@@ -76,7 +96,7 @@ impl Reader<'_> {
     /// Every matching line, or an error.
     pub fn search_all(&self, query: &Query) -> Result<Vec<Hit>> {
         let start = self.locate(&query.path)?;
-        let search = Search::new(&start, query, None, self)?;
+        let search = Search::new(&start, query, Extent::default(), None, self)?;
         let (hits, gaps) = search.run(query)?;
         if search.is_over_budget() {
             fail!(
@@ -89,14 +109,17 @@ impl Reader<'_> {
         gaps.require_none().map(|()| hits)
     }
 
-    pub fn search_page(&self, query: &Query, range: Range<usize>) -> Result<Page> {
+    pub fn search_page(&self, query: &Query, extent: Extent, range: Range<usize>) -> Result<Page> {
         let start = self.locate(&query.path)?;
         // One more than is shown tells whether there is another page.
-        let search = Search::new(&start, query, Some(range.end + 1), self)?;
+        let search = Search::new(&start, query, extent, Some(range.end + 1), self)?;
         let (hits, gaps) = search.run(query)?;
+        let next_offset = (hits.len() > range.end).then_some(range.end);
+        let mut shown = hits.into_iter().take(range.end).skip(range.start);
         Ok(Page {
-            next_offset: (hits.len() > range.end).then_some(range.end),
-            matches: hits.into_iter().take(range.end).skip(range.start).collect(),
+            next_offset,
+            files: extent.is_files_only.then(|| shown.by_ref().map(|hit| hit.path).collect()),
+            matches: shown.collect(),
             partial: gaps.is_out_of_time || !gaps.unreadable.is_empty(),
             warning: gaps.warning(&start),
             skipped: gaps.into_paths(&start),
@@ -108,6 +131,7 @@ struct Search<'a> {
     start: &'a Place<'a>,
     matcher: RegexMatcher,
     encoding: Option<Encoding>,
+    extent: Extent,
     /// Whether the query is the same bytes in any encoding that extends ASCII.
     is_ascii_literal: bool,
     /// For a page, how many hits are wanted. Their lines are then cut to excerpts.
@@ -134,18 +158,22 @@ impl<'a> Search<'a> {
     fn new(
         start: &'a Place<'a>,
         query: &Query,
+        extent: Extent,
         wanted: Option<usize>,
         reader: &Reader<'a>,
     ) -> Result<Self> {
         let (max_bytes, deadline) = (reader.call_bytes(), reader.search_deadline());
         let Query { pattern, is_regex, is_case_sensitive, .. } = query;
-        if pattern.is_empty() || pattern.len() > MAX_PATTERN_BYTES || pattern.contains(['\n', '\r'])
-        {
+        if pattern.is_empty() || pattern.len() > MAX_PATTERN_BYTES {
+            fail!(BadRequest, "A search is for 1 to {MAX_PATTERN_BYTES} bytes of text. Give that.");
+        }
+        if !extent.is_multiline && pattern.contains(['\n', '\r']) {
             fail!(
                 BadRequest,
-                "A search looks within single lines, for 1 to {MAX_PATTERN_BYTES} bytes of text. Give part of one line."
+                "A search looks within single lines. Give part of one line, or set a search tool's `multiline`."
             );
         }
+        let pattern = &pattern.replace('\r', "");
         let mut spellings = vec![pattern.clone()];
         if !is_regex {
             spellings.extend(other_unicode_forms(pattern));
@@ -155,7 +183,7 @@ impl<'a> Search<'a> {
             .case_insensitive(!is_case_sensitive)
             .multi_line(true)
             .crlf(true)
-            .line_terminator(Some(b'\n'))
+            .line_terminator((!extent.is_multiline).then_some(b'\n'))
             .size_limit(16 << 20)
             .dfa_size_limit(16 << 20)
             .build_many(&spellings)
@@ -168,6 +196,7 @@ impl<'a> Search<'a> {
             start,
             matcher,
             encoding: codec.and_then(|codec| Encoding::new(codec.name()).ok()),
+            extent,
             is_ascii_literal: !is_regex && pattern.is_ascii(),
             wanted,
             max_bytes,
@@ -201,7 +230,8 @@ impl<'a> Search<'a> {
             |file: &str| (include.is_empty() || is_in(&include, file)) && !is_in(&exclude, file);
 
         let mut walk =
-            Walk::new(self.start, &naming, |folder: &str| !is_in(&exclude, folder), self.deadline)?;
+            Walk::new(self.start, &naming, |folder: &str| !is_in(&exclude, folder), self.deadline)?
+                .without_ignored(self.extent.skips_ignored);
         let (mut links, leads_to) = (Vec::new(), |link: &str| self.start.kind_through(link));
         let mut next_batch = || -> Vec<String> {
             let files = walk.by_ref().filter(|(path, kind)| {
@@ -253,6 +283,8 @@ impl<'a> Search<'a> {
         let worker = || {
             let mut builder = SearcherBuilder::new();
             builder.encoding(self.encoding.clone()).heap_limit(Some(self.max_bytes.max(1 << 20)));
+            let Extent { context, is_multiline, .. } = self.extent;
+            builder.before_context(context).after_context(context).multi_line(is_multiline);
             let (matcher, sample) =
                 (self.matcher.clone(), Vec::with_capacity(SAMPLE_BYTES as usize));
             Worker { searcher: builder.build(), matcher, folder: None, sample, found: 0 }
@@ -303,19 +335,20 @@ impl<'a> Search<'a> {
             }
         }
         rest.set_limit(if rest.limit() == 0 { u64::MAX } else { 0 });
-        let sink = sinks::Bytes(|line, bytes| {
-            let text = self.line_text(matcher, bytes);
-            let hit = Hit { path: self.start.show(relative), line, text };
+        let sink = Lines::new(matcher, self.wanted.is_some(), self.extent.context, hits, |hit| {
+            hit.path = self.start.show(relative);
             self.bytes
                 .fetch_add(size_of::<Hit>() + hit.path.len() + hit.text.len(), Ordering::Relaxed);
-            hits.push(hit);
             *found += 1;
-            Ok(wants_more(*found))
+            wants_more(*found) && !self.extent.is_files_only
         });
         let marked = encoding_rs::Encoding::for_bom(sample).map(|(codec, _)| codec);
         let is_plain = marked.map_or(self.encoding.is_none(), |codec| codec == encoding_rs::UTF_8);
         let mut source = Screened::new(Timed(sample.chain(rest), self.deadline), is_plain);
-        searcher.search_reader(&*matcher, &mut source, sink)?;
+        match is_plain && self.extent.is_multiline {
+            true => searcher.search_reader(&*matcher, WithoutReturns(&mut source), sink)?,
+            false => searcher.search_reader(&*matcher, &mut source, sink)?,
+        }
         Ok(match source.is_valid {
             true => None,
             false if source.has_turned_binary => Some(Omission::Binary),
@@ -337,20 +370,6 @@ impl<'a> Search<'a> {
             other => &mut other.insert((parent.to_owned(), view.tree.folder(parent)?)).1,
         };
         Ok(Box::new(open_unwaited(folder, &os::name_from_text(name))?))
-    }
-
-    fn line_text(&self, matcher: &RegexMatcher, line: &[u8]) -> String {
-        let line = line.strip_suffix(b"\n").unwrap_or(line);
-        let line = line.strip_suffix(b"\r").unwrap_or(line);
-        if self.wanted.is_none() || line.len() <= EXCERPT_BYTES {
-            return String::from_utf8_lossy(line).into_owned();
-        }
-        let at = matcher.find(line).ok().flatten().map_or(0, |found| found.start());
-        let start = at.saturating_sub(EXCERPT_BYTES / 4);
-        let end = line.len().min(start + EXCERPT_BYTES);
-        let mark = |is_cut| if is_cut { "…" } else { "" };
-        let excerpt = String::from_utf8_lossy(&line[start..end]);
-        format!("{}{}{}", mark(start > 0), excerpt.trim_matches('\u{fffd}'), mark(end < line.len()))
     }
 }
 

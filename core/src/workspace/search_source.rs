@@ -76,6 +76,24 @@ impl<R: Read> Read for Screened<R> {
     }
 }
 
+/// Drops carriage returns, so that a `\n` in a pattern is any line's end.
+pub(super) struct WithoutReturns<R>(pub R);
+
+impl<R: Read> Read for WithoutReturns<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let (length, mut kept) = (self.0.read(buffer)?, 0);
+            for at in 0..length {
+                buffer[kept] = buffer[at];
+                kept += usize::from(buffer[at] != b'\r');
+            }
+            if kept > 0 || length == 0 {
+                return Ok(kept);
+            }
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use turnbox_gate::Result;
 
 use super::gaps::Gaps;
+use super::ignored::{self, Ignored};
 use super::read::Place;
 use super::tree::Kind;
 use super::view::Deadline;
@@ -19,6 +20,10 @@ pub(super) struct Walk<'a, F> {
     deadline: Deadline,
     /// Paths from the start that are still to be given; the next is last.
     ahead: Vec<(String, Kind)>,
+    /// None if `.gitignore` has no say.
+    ignored: Option<Ignored>,
+    /// The last ignored folder that a glob named, in which nothing more is ignored.
+    wanted_whole: Option<String>,
     pub gaps: Gaps,
 }
 
@@ -29,10 +34,23 @@ impl<'a, F: Fn(&str) -> bool> Walk<'a, F> {
         enters: F,
         deadline: Deadline,
     ) -> Result<Self> {
-        let mut walk =
-            Self { start, naming, enters, deadline, ahead: Vec::new(), gaps: Gaps::default() };
+        let mut walk = Self {
+            start,
+            naming,
+            enters,
+            deadline,
+            ahead: Vec::new(),
+            ignored: None,
+            wanted_whole: None,
+            gaps: Gaps::default(),
+        };
         walk.queue("", start.view.children(&start.real)?);
         Ok(walk)
+    }
+
+    /// Has it skip the folders that `.gitignore` names too.
+    pub fn without_ignored(self, skips: bool) -> Self {
+        Self { ignored: skips.then(|| Ignored::above(self.start)).flatten(), ..self }
     }
 
     fn queue(&mut self, folder: &str, children: BTreeMap<String, Kind>) {
@@ -52,18 +70,32 @@ impl<'a, F: Fn(&str) -> bool> Walk<'a, F> {
         let name = path::split(folder).1;
         let mut parts = self.naming.iter().flat_map(|glob| glob.split(['/', '{', ',', '}']));
         let is_named = parts.any(|part| part == name);
-        if !is_named && skip::by_name(name) {
+        let real = path::join(&self.start.real, folder);
+        let mut ignored = self.ignored.as_mut().filter(|_| {
+            self.wanted_whole.as_ref().is_none_or(|it| path::under(folder, it).is_none())
+        });
+        let is_ignored = ignored.as_mut().is_some_and(|it| it.has(&real));
+        if is_ignored && is_named {
+            self.wanted_whole = Some(folder.to_owned());
+        }
+        if !is_named && (is_ignored || skip::by_name(name)) {
             return false;
         }
         if (self.enters)(folder) {
-            match self.start.view.children(&path::join(&self.start.real, folder)) {
+            match self.start.view.children(&real) {
                 Ok(children)
                     if !is_named
                         && skip::by_content(name, |child| children.contains_key(child)) =>
                 {
                     return false;
                 }
-                Ok(children) => self.queue(folder, children),
+                Ok(children) => {
+                    if let Some(ignored) = ignored.filter(|_| children.contains_key(ignored::FILE))
+                    {
+                        ignored.enter(self.start, &real);
+                    }
+                    self.queue(folder, children);
+                }
                 Err(error) => self.gaps.unreadable.push((folder.to_owned(), error)),
             }
         }

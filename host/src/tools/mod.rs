@@ -80,16 +80,17 @@ fn files() -> Vec<Action> {
         Action::reading(
             "workspace_search",
             "Finds the lines of files that contain some literal text, in any letter case. Skips \
-             version-control, dependency and cache folders, and says which.",
+             ignored, dependency and cache folders, and says which.",
             read::search,
         )
         .listing(Listing::Core),
         Action::reading(
             "search_files",
-            "Finds the lines of files that match a regular expression, as grep does. Skips version-control, \
+            "Finds the lines of files that match a regular expression, as grep does. Skips ignored, \
              dependency and cache folders, and says which.",
             read::search_files,
         ),
+        Action::reading("workspace_glob", "Finds files by their paths. Skips what a search does.", read::glob),
         Action::writing(
             "workspace_write",
             "Creates a text file and its folders, or replaces a file whose SHA-256 you give. A \

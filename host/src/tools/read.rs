@@ -2,13 +2,14 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use turnbox_core::workspace::{Info, Label, Page, Query, Reader, Slice, Window};
+use turnbox_core::workspace::{Extent, Info, Label, Page, Paths, Query, Reader, Slice, Window};
 use turnbox_gate::{Result, fail};
 
 use super::chosen;
 
 const MAX_PAGE: u32 = 1000;
 const MAX_SEARCH_OFFSET: u32 = 100_000;
+const MAX_CONTEXT: usize = 50;
 const MAX_READ_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -47,6 +48,8 @@ pub(super) struct Read {
     start_character: Option<u64>,
     /// The most lines to give: 2,000 by default.
     max_lines: Option<u64>,
+    /// Put each line's number and a tab before it.
+    line_numbers: Option<bool>,
     /// If not UTF-8: a label such as `windows-1252`.
     encoding: Option<String>,
 }
@@ -60,7 +63,33 @@ pub(super) fn read(reader: &Reader<'_>, input: Read) -> Result<Slice> {
         max_lines: chosen("max_lines", input.max_lines, 2000, ANY)?,
         max_bytes: MAX_READ_BYTES,
     };
-    reader.slice(&input.path, window, &Label(input.encoding))
+    let mut slice = reader.slice(&input.path, window, &Label(input.encoding))?;
+    if input.line_numbers == Some(true) {
+        let lines = slice.text.split_inclusive('\n').zip(window.start_line..);
+        slice.text = lines.map(|(line, number)| format!("{number}\t{line}")).collect();
+    }
+    Ok(slice)
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Glob {
+    /// Such as `**/*.rs` or `src/*.{ts,tsx}`. With a `/` last it finds folders.
+    pattern: String,
+    /// The folder to start from; the workspace's root by default.
+    path: Option<String>,
+    /// Look in the folders that .gitignore names too.
+    ignored: Option<bool>,
+    /// How many paths to pass over.
+    offset: Option<u32>,
+    /// The most paths to give: 200 by default, 1,000 at most.
+    limit: Option<u32>,
+}
+
+pub(super) fn glob(reader: &Reader<'_>, input: Glob) -> Result<Paths> {
+    let offset = input.offset.unwrap_or(0) as usize;
+    let range = offset..offset + chosen("limit", input.limit, 200, MAX_PAGE)? as usize;
+    reader.glob_page(&input.pattern, input.path.as_deref(), input.ignored != Some(true), range)
 }
 
 /// Declares the input of a search tool: its own field for what to find, and those that both have.
@@ -75,6 +104,14 @@ macro_rules! search_input {
             path: Option<String>,
             /// Search only the files that match, such as `*.rs`; or, after a `!`, that do not.
             glob: Option<String>,
+            /// How many lines to give before and after each match, up to 50.
+            context: Option<u32>,
+            /// Give only the paths of the files that match.
+            files_only: Option<bool>,
+            /// Let a match span lines.
+            multiline: Option<bool>,
+            /// Search the folders that .gitignore names too.
+            ignored: Option<bool>,
             /// How many matches to pass over.
             offset: Option<u32>,
             /// The most matches to give: 100 by default, 1,000 at most.
@@ -92,7 +129,13 @@ macro_rules! search_input {
                 is_case_sensitive: $is_regex,
                 encoding: Label(input.encoding),
             };
-            page(reader, &query, input.offset.unwrap_or(0), input.limit)
+            let extent = Extent {
+                context: input.context.filter(|_| input.files_only != Some(true)).unwrap_or(0) as usize,
+                is_files_only: input.files_only == Some(true),
+                is_multiline: input.multiline == Some(true),
+                skips_ignored: input.ignored != Some(true),
+            };
+            page(reader, &query, extent, input.offset.unwrap_or(0), input.limit)
         }
     };
 }
@@ -112,13 +155,23 @@ search_input!(
     search_files
 );
 
-fn page(reader: &Reader<'_>, query: &Query, offset: u32, limit: Option<u32>) -> Result<Page> {
-    if offset > MAX_SEARCH_OFFSET {
+fn page(
+    reader: &Reader<'_>,
+    query: &Query,
+    extent: Extent,
+    offset: u32,
+    limit: Option<u32>,
+) -> Result<Page> {
+    if extent.context > MAX_CONTEXT {
+        fail!(BadRequest, "`context` can be {MAX_CONTEXT} at most. For more, read the file.");
+    }
+    // Every match before the page is held too.
+    if offset as usize * (extent.context + 1) > MAX_SEARCH_OFFSET as usize {
         fail!(
             BadRequest,
-            "`offset` can be {MAX_SEARCH_OFFSET} at most. Narrow the search with `path` or `glob`."
+            "`offset` can be {MAX_SEARCH_OFFSET} at most, and less with `context`. Narrow the search with `path` or `glob`."
         );
     }
     let end = offset + chosen("limit", limit, 100, MAX_PAGE)?;
-    reader.search_page(query, offset as usize..end as usize)
+    reader.search_page(query, extent, offset as usize..end as usize)
 }

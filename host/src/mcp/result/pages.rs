@@ -20,6 +20,11 @@ pub(super) fn first_that_fits(
         "workspace_list" => {
             (|i, o, n| items("entries", i, o, n), output["entries"].as_array()?.len())
         }
+        "workspace_glob" => (|i, o, n| items("paths", i, o, n), output["paths"].as_array()?.len()),
+        "git_log" => (|i, o, n| items("commits", i, o, n), output["commits"].as_array()?.len()),
+        "workspace_search" | "search_files" if output["files"].is_array() => {
+            (|i, o, n| items("files", i, o, n), output["files"].as_array()?.len())
+        }
         "workspace_search" | "search_files" => {
             (|i, o, n| items("matches", i, o, n), output["matches"].as_array()?.len())
         }
@@ -94,7 +99,14 @@ fn lines(input: &Value, output: &Value, count: usize) -> Option<Value> {
     let text = start_of(&output["text"], count)?;
     let (text, character) = match text.rfind('\n') {
         Some(end) => (&text[..=end], None),
-        None => (text, Some(number(input, "start_character").unwrap_or(0) + text.chars().count())),
+        None => {
+            let own = if input["line_numbers"] == true {
+                text.split_once('\t').map_or("", |it| it.1)
+            } else {
+                text
+            };
+            (text, Some(number(input, "start_character").unwrap_or(0) + own.chars().count()))
+        }
     };
     let line = number(input, "start_line").unwrap_or(1) + text.matches('\n').count();
     let cursor = json!({ "text": text, "truncated": true, "next_start_line": line, "next_start_character": character });

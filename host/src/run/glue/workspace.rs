@@ -79,7 +79,7 @@ fn file_or_error(file: FileOrError) -> Result<wit::File, wit::Error> {
 }
 
 convert! {
-    Hit => wit::Hit, |Hit { path, line, text }| Self { path, line, text };
+    Hit => wit::Hit, |Hit { path, line, text, .. }| Self { path, line, text };
     Event => wit::Event, |Event { kind, path }| Self { kind, path };
     Touched => wit::Touched, |Touched { path, revision }| Self { path, revision };
     Applied => wit::Change, |it| Self { id: it.change_id, paths: converted(it.files) };

@@ -1,0 +1,3 @@
+//! The tools that a coding agent uses in place of a shell.
+
+mod finding;
