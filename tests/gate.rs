@@ -208,6 +208,7 @@ const SDK: &[(&str, Needs, &[Also])] = &[
     ("fs.write('../beside', '')", Approval, WRITE),
     ("fs.write('.git/x', '')", Full, WRITE),
     ("fs.writeJSON('b.txt', 1)", Approval, WRITE),
+    ("fs.editJSON('b.txt', '', 1)", Approval, WRITE),
     ("fs.writeMany([])", Approval, WRITE),
     ("fs.edit('a.txt', 'one', 'one')", Approval, WRITE),
     ("fs.applyPatch('*** Delete File: none')", Approval, WRITE),

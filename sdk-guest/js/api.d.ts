@@ -166,6 +166,13 @@ declare module "@arg/sdk" {
     append(path: string, content: Data, options?: { encoding?: Encoding }): Promise<Touched & Changed>;
     /** Keeps the layout and the digits of a file that the run has read. Any other is indented by two. */
     writeJSON(path: string, value: unknown, options?: Omit<WriteOptions, "mode">): Promise<Touched & Changed>;
+    /** Sets one place, such as `/scripts/test`, or with `/files/-` adds to an array. Every other byte stays. */
+    editJSON(
+      path: string,
+      pointer: string,
+      value: unknown,
+      options?: { baseRevision?: string; encoding?: string },
+    ): Promise<Touched & Changed>;
     /** Writes and removes any number of files in one call: all of them or none. */
     writeMany(updates: readonly Update[]): Promise<Changed & { files: Touched[] }>;
     /** Replaces literal text, which must stand in one place unless `replaceAll` is set. */

@@ -59,8 +59,12 @@ export interface Calls {
     path: string;
     /** From 1. */
     line: number;
+    /** The lines before it, as many as `context` asks for. */
+    before?: Array<string>;
     /** The line; of a long one, the part around the match. */
     text: string;
+    /** Those after it. */
+    after?: Array<string>;
   }>;
   "fs.write"(path: string, content: string | Uint8Array, expect: "any" | "absent" | {
     revision: string;
@@ -81,6 +85,16 @@ export interface Calls {
     }>;
   };
   "fs.writeJSON"(path: string, json: string, expect: "any" | "absent" | {
+    revision: string;
+  }, encoding: string | null | undefined): {
+    /** Null if the change is only staged, or if nothing had to change. */
+    change_id: string | null;
+    files: Array<{
+      path: string;
+      revision: string | null;
+    }>;
+  };
+  "fs.editJSON"(path: string, pointer: string, json: string, expect: "any" | "absent" | {
     revision: string;
   }, encoding: string | null | undefined): {
     /** Null if the change is only staged, or if nothing had to change. */

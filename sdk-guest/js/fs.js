@@ -101,6 +101,23 @@ function movement(item) {
 export function createFs(bridge) {
   const { call } = bridge;
 
+  /**
+   * Goes on with a value's JSON, at once unless there are promises in it.
+   *
+   * @template T
+   * @param {string} method
+   * @param {unknown} value
+   * @param {(text: string) => T} write
+   * @returns {any}
+   */
+  function withJson(method, value, write) {
+    const text = jsonFile(value);
+    if (typeof text === "string") return write(text);
+    return text.then(write, (error) =>
+      error instanceof Misuse ? bridge.call("misused", method, error.message) : Promise.reject(error),
+    );
+  }
+
   /** @type {Omit<typeof import("@arg/sdk").fs, "watch" | "delete">} */
   const fs = methods(bridge, "fs", {
     read(path, given) {
@@ -151,12 +168,16 @@ export function createFs(bridge) {
     writeJSON(path, value, given) {
       const chosen = options(withEncoding(given), ...WRITE_OPTIONS);
       const [target, expect, label] = [string(path, "path"), precondition(chosen), textEncoding(chosen.encoding)];
-      /** @param {string} text */
-      const write = (text) => after(call("fs.writeJSON", target, text, expect, label), receipt);
-      const text = jsonFile(value);
-      if (typeof text === "string") return write(text);
-      return text.then(write, (error) =>
-        error instanceof Misuse ? bridge.call("misused", "fs.writeJSON", error.message) : Promise.reject(error),
+      return withJson("fs.writeJSON", value, (text) =>
+        after(call("fs.writeJSON", target, text, expect, label), receipt),
+      );
+    },
+    editJSON(path, pointer, value, given) {
+      const chosen = options(withEncoding(given), "baseRevision", "encoding");
+      const [target, place] = [string(path, "path"), string(pointer, "pointer")];
+      const [expect, label] = [precondition(chosen), textEncoding(chosen.encoding)];
+      return withJson("fs.editJSON", value, (text) =>
+        after(call("fs.editJSON", target, place, text, expect, label), receipt),
       );
     },
     writeMany: (updates) => call("fs.writeMany", array(updates, "updates").map(update)),

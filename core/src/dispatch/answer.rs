@@ -104,6 +104,12 @@ impl OneCall<'_> {
                 })
                 .await?,
             ),
+            C::EditJson { path, pointer, json, expect, encoding } => A::EditJson(
+                self.change(path, json.len(), move |files, path| {
+                    files.edit_json(path, &pointer, &json, &encoding, &expect)
+                })
+                .await?,
+            ),
             C::WriteMany { updates: List(updates) } => {
                 A::WriteMany(self.write_many(updates).await?)
             }

@@ -83,6 +83,7 @@ calls! {
         "fs.write" Write(path: String, content: Content, expect: Precondition, encoding: Label, mode: Option<u32>) -> Applied;
         "fs.append" Append(path: String, content: Content, encoding: Label) -> Applied;
         "fs.writeJSON" WriteJson(path: String, json: String, expect: Precondition, encoding: Label) -> Applied;
+        "fs.editJSON" EditJson(path: String, pointer: String, json: String, expect: Precondition, encoding: Label) -> Applied;
         "fs.writeMany" WriteMany(updates: List<Update>) -> Applied;
         "fs.edit" Edit(path: String, old_text: String, new_text: String, replace_all: bool, revision: Option<String>, encoding: Label) -> Edited;
         "fs.editMany" EditMany(edits: List<Replacement>) -> Edited;

@@ -12,6 +12,7 @@ mod denied;
 mod diff;
 mod draft;
 mod edit;
+mod edit_json;
 mod file_kind;
 mod files;
 mod gaps;

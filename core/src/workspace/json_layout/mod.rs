@@ -3,11 +3,13 @@
 
 mod comments;
 mod pairing;
+mod pointer;
 mod syntax;
 
 use turnbox_gate::{Result, fail, size};
 
 use self::comments::Gap;
+pub(super) use self::pointer::set;
 use self::syntax::{Container, is_same_scalar};
 use super::view::Deadline;
 
