@@ -71,7 +71,8 @@ fn the_journal_keeps_within_its_count_and_size() {
 
     let sized = Sandbox::limited(|limits| limits.journal_bytes = 1 << 20);
     let _ = sized.value("for (let i = 0; i < 10; i++) await fs.write('a', `${i}`.repeat(3e5))");
-    assert_eq!(history(&sized), ["c10", "c9", "c8"]);
+    // Those two replaced two contents, and the newest is kept too.
+    assert_eq!(history(&sized), ["c10", "c9"]);
     sized.put("large", vec![0; 2 << 20]);
     assert_eq!(sized.error("fs.remove('large')").code, TooLarge);
 }

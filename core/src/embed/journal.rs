@@ -8,7 +8,7 @@ use std::ops::Range;
 use parking_lot::Mutex;
 use turnbox_gate::Result;
 
-use crate::store::{ChangeId, Entry, Hash, Journal, Origin, Replaced, unusable};
+use crate::store::{ChangeId, Entry, Hash, Journal, Origin, Replaced, Written, unusable};
 
 #[derive(Default)]
 pub(super) struct PendingChange(Mutex<Kept>);
@@ -27,6 +27,7 @@ impl Journal for PendingChange {
         _: &str,
         entries: &[Entry],
         replaced: Replaced<'_>,
+        _: Written<'_>,
     ) -> Result<ChangeId> {
         let failed = |cause| unusable(&std::env::temp_dir(), &cause);
         let (mut file, mut places, mut end) =

@@ -9,6 +9,9 @@ use super::{ChangeId, Entry, Header, Origin};
 /// Opens the content that an entry replaces, if that must be kept.
 pub type Replaced<'a> = &'a dyn Fn(&Entry) -> Result<Option<Box<dyn Read>>>;
 
+/// Gives the content that an entry leaves, if a later undo could merge with it.
+pub type Written<'a> = &'a dyn Fn(&Entry) -> Option<&'a [u8]>;
+
 /// One workspace's changes, with what each replaced. The defaults are for one that keeps no history.
 pub trait Journal: Send + Sync {
     /// Records a change as pending. `token` is in the names of its temporary files.
@@ -18,6 +21,7 @@ pub trait Journal: Send + Sync {
         token: &str,
         entries: &[Entry],
         replaced: Replaced<'_>,
+        written: Written<'_>,
     ) -> Result<ChangeId>;
     /// Content that is no longer kept reads as empty, so check the hash of what comes.
     fn content<'a>(&'a self, sha256: &'a str) -> Box<dyn Read + 'a>;

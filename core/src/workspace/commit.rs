@@ -63,8 +63,10 @@ impl Workspace {
             entry.before.sha256().is_some_and(is_kept).then(open).transpose()
         };
 
+        let written = |entry: &Entry| super::undo_merge::mergeable(draft, entry);
+
         lock.mark_settled(false)?;
-        let id = self.journal.begin(origin, &token, &entries, &replaced)?;
+        let id = self.journal.begin(origin, &token, &entries, &replaced, &written)?;
         if let Err(error) = self.apply(draft, &token) {
             // If this fails too, the change stays pending and the next use tries again.
             if self.roll_back(id, &entries, &token).is_ok() {

@@ -42,6 +42,7 @@ mod spelling;
 mod text;
 mod tree;
 mod undo;
+mod undo_merge;
 mod view;
 mod walk;
 mod watch;

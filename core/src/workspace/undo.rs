@@ -98,9 +98,10 @@ pub(super) fn content_on_disk<'e>(
 }
 
 impl Writer<'_> {
-    /// Stages the exact reverse as one change, unless any of its files has changed since. Staging
+    /// Stages the exact reverse as one change, unless any of its files has changed since, and it
+    /// `merges` none or cannot merge that one. Staging
     /// applies every rule on paths afresh, under the grant of whoever is undoing.
-    pub fn undo(&mut self, what: &Undoable) -> Result<()> {
+    pub fn undo(&mut self, what: &Undoable, merges: bool) -> Result<()> {
         let journal = &self.workspace.journal;
         let (mut headers, kind) = match what {
             Undoable::Change(id) => {
@@ -121,9 +122,19 @@ impl Writer<'_> {
             );
         }
         for &Header { id, .. } in &headers {
-            let entries = journal.entries(id)?.into_iter();
-            let found = entries.map(|entry| self.unchanged(id, &entry).map(|now| (entry, now)));
-            self.reverse(&found.collect::<Result<Vec<_>>>()?, &HashMap::new())?;
+            let mut found = Vec::new();
+            for entry in journal.entries(id)? {
+                match self.state(&entry.path)? {
+                    now if now.has_content_of(&entry.after) => found.push((entry, now)),
+                    now if merges => self.merge_out(id, &entry, now)?,
+                    _ => fail!(
+                        Conflict,
+                        "{} has changed since change {id}, so nothing was undone. Undo the later changes first, or have workspace_undo `merge` them.",
+                        entry.path
+                    ),
+                }
+            }
+            self.reverse(&found, &HashMap::new())?;
         }
         self.undoes = headers.pop().filter(|_| headers.is_empty()).map(|only| only.id);
         Ok(())
@@ -168,18 +179,6 @@ impl Writer<'_> {
             self.stage(&entry.path, current, restored(entry, now), source)?;
         }
         Ok(())
-    }
-
-    /// What is at the entry's path, which must be what the change left.
-    fn unchanged(&self, id: ChangeId, Entry { path, after, .. }: &Entry) -> Result<State> {
-        let now = self.state(path)?;
-        if !now.has_content_of(after) {
-            fail!(
-                Conflict,
-                "{path} has changed since change {id}, so nothing was undone. Undo the later changes first, or edit the file."
-            );
-        }
-        Ok(now)
     }
 }
 

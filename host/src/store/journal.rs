@@ -8,6 +8,7 @@ use rusqlite::types::FromSql;
 use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior, params};
 use turnbox_core::store::{
     ChangeId, Entry, Folders, Hashing, Header, Journal, Origin, Replaced, RunStep, State, Step,
+    Written,
 };
 use turnbox_gate::{Limits, Result, error};
 
@@ -30,6 +31,7 @@ const LAYOUT: Layout = Layout {
         include_str!("journal-1.sql"),
         include_str!("journal-2.sql"),
         include_str!("journal-3.sql"),
+        include_str!("journal-4.sql"),
     ],
     loss: "the workspace's files are not affected",
 };
@@ -70,8 +72,9 @@ impl Journal for OneWorkspace {
         token: &str,
         entries: &[Entry],
         replaced: Replaced<'_>,
+        written: Written<'_>,
     ) -> Result<ChangeId> {
-        self.with(|rows| rows.begin(origin, token, entries, replaced))
+        self.with(|rows| rows.begin(origin, token, entries, replaced, written))
     }
 
     fn content<'a>(&'a self, sha256: &'a str) -> Box<dyn Read + 'a> {
@@ -195,6 +198,7 @@ impl Rows<'_> {
         token: &str,
         entries: &[Entry],
         replaced: Replaced<'_>,
+        written: Written<'_>,
     ) -> SqlResult<ChangeId> {
         let time_ms = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64;
         let undoes = origin.undoes.map(|id| id.0);
@@ -221,12 +225,25 @@ impl Rows<'_> {
             )?;
             let (id, mut bytes) = (self.connection.last_insert_rowid(), 0);
             for entry in entries {
-                let blob = replaced(entry)?.map(|content| self.keep(entry, content)).transpose()?;
+                let blob = replaced(entry)?
+                    .map(|content| self.keep(entry, &entry.before, content))
+                    .transpose()?;
+                let left = written(entry)
+                    .map(|content| self.keep(entry, &entry.after, content))
+                    .transpose()?;
                 self.execute(
-                    "INSERT INTO entries VALUES (?, ?, ?, ?, ?)",
-                    params![id, entry.path, to_json(&entry.before), to_json(&entry.after), blob],
+                    "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)",
+                    params![
+                        id,
+                        entry.path,
+                        to_json(&entry.before),
+                        to_json(&entry.after),
+                        blob,
+                        left
+                    ],
                 )?;
                 bytes += blob.map_or(0, |_| entry.before.size() as i64);
+                bytes += left.map_or(0, |_| entry.after.size() as i64);
             }
             self.execute("UPDATE changes SET bytes = ? WHERE id = ?", [bytes, id])?;
             Ok(ChangeId(id))
@@ -235,8 +252,8 @@ impl Rows<'_> {
         id
     }
 
-    fn keep<'e>(&self, entry: &'e Entry, content: impl Read) -> SqlResult<&'e str> {
-        let sha256 = entry.before.sha256().map_or("", String::as_str);
+    fn keep<'e>(&self, entry: &Entry, state: &'e State, content: impl Read) -> SqlResult<&'e str> {
+        let sha256 = state.sha256().map_or("", String::as_str);
         if self.value::<i64>("SELECT 1 FROM blobs WHERE sha256 = ? LIMIT 1", [sha256])?.is_some() {
             return Ok(sha256);
         }
@@ -245,7 +262,7 @@ impl Rows<'_> {
             error!(Conflict, "{path} changed while it was being read. Try again.")
         };
         let mut content = Hashing::new(content);
-        for part in 0..entry.before.size().div_ceil(PART_BYTES).max(1) {
+        for part in 0..state.size().div_ceil(PART_BYTES).max(1) {
             let mut data = Vec::new();
             content.by_ref().take(PART_BYTES).read_to_end(&mut data).map_err(|_| changed())?;
             self.execute("INSERT INTO blobs VALUES (?, ?, ?)", params![sha256, part as i64, data])?;
@@ -302,8 +319,10 @@ impl Rows<'_> {
     fn delete(&self, id: i64) -> SqlResult<()> {
         self.execute(
             "DELETE FROM blobs WHERE sha256 IN (
-                 SELECT blob FROM entries AS own WHERE change = ?1 AND NOT EXISTS (
-                     SELECT 1 FROM entries WHERE blob = own.blob AND change != ?1))",
+                 SELECT kept FROM (SELECT blob AS kept FROM entries WHERE change = ?1
+                                   UNION SELECT written FROM entries WHERE change = ?1)
+                 WHERE NOT EXISTS (SELECT 1 FROM entries WHERE blob = kept AND change != ?1)
+                   AND NOT EXISTS (SELECT 1 FROM entries WHERE written = kept AND change != ?1))",
             [id],
         )?;
         self.execute("DELETE FROM entries WHERE change = ?", [id])?;

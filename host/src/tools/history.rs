@@ -40,6 +40,8 @@ pub(super) struct Undo {
     change_id: Option<String>,
     /// In place of that: the `run_id` of a script's outcome, to reverse all of its changes.
     run_id: Option<String>,
+    /// Keep later edits to the same files, if they are on other lines.
+    merge: Option<bool>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -48,13 +50,16 @@ pub(super) struct Undone {
     undone: String,
 }
 
-pub(super) fn undo(writer: &mut Writer<'_>, Undo { change_id, run_id }: Undo) -> Result<Undone> {
+pub(super) fn undo(
+    writer: &mut Writer<'_>,
+    Undo { change_id, run_id, merge }: Undo,
+) -> Result<Undone> {
     let ([Some(undone), None] | [None, Some(undone)]) =
         [change_id, run_id].map(|id| id.filter(|id| !id.is_empty()))
     else {
         fail!(BadRequest, "Give either `change_id` or `run_id`. `workspace_history` lists both.");
     };
-    writer.undo(&undone.parse()?).map(|()| Undone { undone })
+    writer.undo(&undone.parse()?, merge == Some(true)).map(|()| Undone { undone })
 }
 
 pub(super) fn recovery_status(reader: &Reader<'_>, _: Nothing) -> Result<Status> {

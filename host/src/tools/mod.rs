@@ -123,7 +123,7 @@ fn files() -> Vec<Action> {
         Action::writing(
             "workspace_undo",
             "Reverts one change, or all those of one run of a script, unless any of the files has \
-             changed since. The undo is a change too, and can be undone.",
+             changed since and cannot be merged. The undo is a change too, and can be undone.",
             history::undo,
         )
         .listing(Listing::Found),

@@ -136,7 +136,7 @@ impl Workspace {
     fn undo_change(&self, permit: &Permit<Rollback>, id: &Undoable) -> Result<Preview> {
         let lock = self.lock()?;
         let mut writer = Writer::restoring(self, permit);
-        writer.undo(id)?;
+        writer.undo(id, false)?;
         // It is the operator's, and no step of a turn.
         let origin = writer.origin();
         Ok(Preview { change_id: writer.commit(&lock, &origin)?, ..Preview::default() })
