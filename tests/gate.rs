@@ -52,6 +52,7 @@ fn tools(outside: &str) -> Vec<(&'static str, Value, Needs, Needs, &'static [Als
         ("workspace_search", json!({ "query": "x", "path": outside }), Full, Full, &[Folder]),
         ("workspace_glob", json!({ "pattern": "*" }), Nothing, Approval, &[Folder]),
         ("workspace_glob", json!({ "pattern": outside }), Full, Full, &[Folder]),
+        ("workspace_diff", json!({ "path": "a.txt" }), Nothing, Approval, &[Folder]),
         ("search_files", json!({ "pattern": "x" }), Nothing, Approval, &[Folder]),
         ("workspace_document_inspect", json!({ "path": "a.txt" }), Nothing, Approval, &[Folder]),
         ("workspace_document_read", json!({ "path": "a.txt" }), Nothing, Approval, &[Folder]),

@@ -1,3 +1,4 @@
 //! The tools that a coding agent uses in place of a shell.
 
+mod changing;
 mod finding;

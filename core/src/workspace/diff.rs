@@ -1,4 +1,4 @@
-//! A draft as a diff that `git apply` accepts. Like git, it says nothing of empty folders.
+//! Changes as a diff that `git apply` accepts. Like git, it says nothing of empty folders.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
@@ -12,7 +12,7 @@ use super::draft::Draft;
 use super::patch::binary;
 use super::view::View;
 use crate::store::git_format::{self as git, quote};
-use crate::store::{Entry, State};
+use crate::store::{Entry, Hash, State};
 
 /// Past this, a file's diff is still right but no longer the shortest.
 const TIME_PER_FILE: Duration = Duration::from_secs(1);
@@ -38,52 +38,68 @@ impl Workspace {
     }
 
     pub(super) fn diff(&self, draft: &Draft) -> Result<String> {
-        let limit = self.limits().call_bytes;
-        let disk = View::of(&self.tree);
-        let side = |view: View<'_>, entry, state: &State| {
-            Ok(match state {
-                State::File { mode, .. } => Some(Side {
-                    mode: git::file_mode(mode.unwrap_or(0)),
-                    content: view.read_entry(entry, limit)?,
-                }),
-                State::Link { target } => {
-                    Some(Side { mode: git::LINK, content: target.clone().into_bytes() })
-                }
-                State::Absent | State::Folder { .. } => None,
-            })
+        let (limit, disk) = (self.limits().call_bytes, View::of(&self.tree));
+        let content = |entry: &Entry, is_after, _: &Hash| {
+            if is_after { View { draft, ..disk } } else { disk }.read_entry(entry, limit)
         };
-        let entries = draft.entries();
-        let renames = renames(&entries);
-        let renamed: HashSet<_> = renames.values().collect();
-
-        let mut diff = String::new();
-        for entry @ Entry { path, before, after } in
-            entries.iter().filter(|entry| !renamed.contains(&entry.path.as_str()))
-        {
-            if let Some(old) = renames.get(path.as_str()) {
-                let (heading, from, to) = (heading(old, path), quote(old), quote(path));
-                let _ = write!(
-                    diff,
-                    "{heading}similarity index 100%\nrename from {from}\nrename to {to}\n"
-                );
-                continue;
-            }
-            let sides: Result<_> =
-                (|| Ok((side(disk, entry, before)?, side(View { draft, ..disk }, entry, after)?)))(
-                );
-            match sides? {
-                (Some(old), Some(new)) if (old.mode == git::LINK) != (new.mode == git::LINK) => {
-                    diff += &(file(path, Some(old), None) + &file(path, None, Some(new)));
-                }
-                (None, None) => {}
-                (old, new) => diff += &file(path, old, new),
-            }
-            if diff.len() > limit {
-                fail!(TooLarge, "The diff is over {}. Try the script on less.", size(limit));
-            }
-        }
-        Ok(diff)
+        render(&draft.entries(), content, Binary::Patched, limit)
     }
+}
+
+/// What a diff has for a file that is not text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Binary {
+    Patched,
+    Named,
+}
+
+/// `content` gives an entry's file, before the change or after it.
+pub(super) fn render(
+    entries: &[Entry],
+    content: impl Fn(&Entry, bool, &Hash) -> Result<Vec<u8>>,
+    binary: Binary,
+    limit: usize,
+) -> Result<String> {
+    let side = |entry, is_after, state: &State| {
+        Result::Ok(match state {
+            State::File { mode, sha256, .. } => Some(Side {
+                mode: git::file_mode(mode.unwrap_or(0)),
+                content: content(entry, is_after, sha256)?,
+            }),
+            State::Link { target } => {
+                Some(Side { mode: git::LINK, content: target.clone().into_bytes() })
+            }
+            State::Absent | State::Folder { .. } => None,
+        })
+    };
+    let renames = renames(entries);
+    let renamed: HashSet<_> = renames.values().collect();
+
+    let mut diff = String::new();
+    for entry @ Entry { path, before, after } in
+        entries.iter().filter(|entry| !renamed.contains(&entry.path.as_str()))
+    {
+        if let Some(old) = renames.get(path.as_str()) {
+            let (heading, from, to) = (heading(old, path), quote(old), quote(path));
+            let _ = write!(
+                diff,
+                "{heading}similarity index 100%\nrename from {from}\nrename to {to}\n"
+            );
+            continue;
+        }
+        match (side(entry, false, before)?, side(entry, true, after)?) {
+            (Some(old), Some(new)) if (old.mode == git::LINK) != (new.mode == git::LINK) => {
+                diff +=
+                    &(file(path, Some(old), None, binary) + &file(path, None, Some(new), binary));
+            }
+            (None, None) => {}
+            (old, new) => diff += &file(path, old, new, binary),
+        }
+        if diff.len() > limit {
+            fail!(TooLarge, "The diff is over {}. Try it on fewer files.", size(limit));
+        }
+    }
+    Ok(diff)
 }
 
 /// For each file that only moved, its old path by its new one.
@@ -104,7 +120,7 @@ fn heading(old: &str, new: &str) -> String {
     format!("diff --git {} {}\n", quote(&format!("a/{old}")), quote(&format!("b/{new}")))
 }
 
-fn file(path: &str, old: Option<Side>, new: Option<Side>) -> String {
+fn file(path: &str, old: Option<Side>, new: Option<Side>, binary: Binary) -> String {
     let mut diff = heading(path, path);
     let mut same_mode = String::new();
     let _ = match (&old, &new) {
@@ -130,6 +146,9 @@ fn file(path: &str, old: Option<Side>, new: Option<Side>) -> String {
     let [as_text, to_text] =
         [before, after].map(|bytes| str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')));
     let (Some(before), Some(after)) = (as_text, to_text) else {
+        if binary == Binary::Named {
+            return diff + "Binary files differ\n";
+        }
         let ([old, new], literal) = (hashes, binary::literal(after));
         return format!("{diff}index {old}..{new}{same_mode}\nGIT binary patch\n{literal}");
     };

@@ -36,6 +36,7 @@ mod resolve;
 mod search;
 mod search_lines;
 mod search_source;
+mod sight;
 mod skip;
 mod slice;
 mod spelling;
@@ -55,7 +56,7 @@ use std::sync::{Arc, OnceLock};
 
 use turnbox_gate::{ErrorCode, Limits, Result, Rules, error};
 
-pub use self::checkpoint::{Checkpoints, Goal, Preview, Running, Tracked};
+pub use self::checkpoint::{Checkpoints, Difference, Goal, Preview, Running, Tracked};
 pub use self::denied::{Mask, MaskKind};
 pub use self::draft::{Draft, Edits};
 pub use self::file_kind::FileKind;

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use turnbox_core::workspace::{Reader, Recorded, Status, Writer};
+use turnbox_core::workspace::{Difference, Reader, Recorded, Status, Writer};
 use turnbox_gate::{Result, fail};
 
 use super::{Nothing, chosen};
@@ -31,6 +31,19 @@ pub(super) fn history(reader: &Reader<'_>, input: History) -> Result<Changes> {
     changes.truncate(limit as usize);
     let next_before = changes.last().filter(|_| has_more).map(|last| last.change_id.clone());
     Ok(Changes { changes, next_before })
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Diff {
+    /// A `change_id` or a `run_id`, which is included, or a checkpoint's id. By default, this turn's start.
+    since: Option<String>,
+    /// Only this file or folder.
+    path: Option<String>,
+}
+
+pub(super) fn diff(reader: &Reader<'_>, Diff { since, path }: Diff) -> Result<Difference> {
+    reader.diff_since(since.as_deref().filter(|id| !id.is_empty()), &path.unwrap_or_default())
 }
 
 #[derive(Deserialize, JsonSchema)]

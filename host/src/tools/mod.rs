@@ -120,6 +120,12 @@ fn files() -> Vec<Action> {
             history::history,
         )
         .listing(Listing::Found),
+        Action::reading(
+            "workspace_diff",
+            "Gives a diff of what this turn's tools and commands have changed, or of all changes since an earlier one.",
+            history::diff,
+        )
+        .listing(Listing::Found),
         Action::writing(
             "workspace_undo",
             "Reverts one change, or all those of one run of a script, unless any of the files has \

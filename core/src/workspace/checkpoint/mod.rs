@@ -2,8 +2,10 @@
 //!
 //! The journal reverses what turnbox's own tools did. Snapshots also cover what a command did.
 
+mod effects;
 mod rollback;
 mod scan;
+mod since;
 mod snapshot;
 mod span;
 mod stats;
@@ -18,6 +20,7 @@ use parking_lot::Mutex;
 use turnbox_gate::{Result, size};
 
 pub use self::rollback::{Goal, Preview};
+pub use self::since::Difference;
 use self::snapshot::Snapshot;
 pub use self::span::Running;
 pub use self::tracked::Tracked;

@@ -6,16 +6,16 @@ use std::time::SystemTime;
 use turnbox_gate::need::Rollback;
 use turnbox_gate::{Permit, Result, fail};
 
-use super::rollback::{Preview, folders, is_uncaptured};
+use super::effects::{Effects, effects};
+use super::rollback::{Preview, is_uncaptured};
 use super::uncaptured::ChangeTimes;
-use crate::os;
-use crate::store::{ChangeId, Entry, Header, Shadow, Span, State, Tree, Trigger};
+use crate::store::{ChangeId, Entry, Header, Shadow, Span, State, Trigger};
 use crate::workspace::commit::summarise;
 use crate::workspace::draft::Source;
 use crate::workspace::files::origin;
 use crate::workspace::read::timestamp;
 use crate::workspace::write::Writer;
-use crate::workspace::{Workspace, path, skip};
+use crate::workspace::{Workspace, path};
 
 /// One turn's steps.
 #[derive(Default)]
@@ -23,16 +23,6 @@ struct Steps<'a> {
     changes: BTreeMap<u32, ChangeId>,
     spans: Vec<&'a Span>,
     latest: Option<SystemTime>,
-}
-
-/// What a span of commands changed.
-#[derive(Default)]
-struct Effects {
-    entries: Vec<Entry>,
-    /// What the files held before, by SHA-256.
-    contents: HashMap<String, Source>,
-    /// Changed, but not captured at both ends.
-    uncaptured: Vec<String>,
 }
 
 /// What is left as it is.
@@ -263,55 +253,4 @@ impl Writer<'_> {
         left.changed_since.extend(found.extract_if(.., is_stuck).map(|(entry, _)| entry.path));
         self.reverse(&found, contents)
     }
-}
-
-/// Compares the snapshots at a span's two ends.
-fn effects(shadow: &Shadow<'_>, before: &Tree, after: &Tree, limit: u64) -> Result<Effects> {
-    let (trees, mut effects) = ([before, after], Effects::default());
-    let folders = trees.map(folders);
-    let files = trees.iter().flat_map(|tree| tree.objects.keys().chain(&tree.extras.uncaptured));
-    let paths: BTreeSet<&str> =
-        files.map(String::as_str).chain(folders.iter().flatten().copied()).collect();
-    let summary = |end: usize, path: &str| {
-        let Tree { objects, extras } = trees[end];
-        let folder = folders[end].contains(path).then(|| *extras.modes.get(path).unwrap_or(&0o755));
-        (objects.get(path), folder, extras.uncaptured.contains(path), extras.too_large.get(path))
-    };
-    let changed = paths.into_iter().filter(|path| summary(0, path) != summary(1, path));
-    let (uncaptured, changed): (Vec<_>, Vec<_>) =
-        changed.partition(|path| trees.iter().any(|tree| is_uncaptured(tree, path)));
-    // A new cache, as any run of the tests may leave, is not worth a word.
-    let is_worth_naming = |path: &&str| {
-        let is_outermost = trees.iter().any(|tree| tree.extras.uncaptured.contains(*path));
-        is_outermost && (is_uncaptured(before, path) || !skip::by_name(path::split(path).1))
-    };
-    effects.uncaptured = uncaptured.into_iter().filter(is_worth_naming).map(Into::into).collect();
-
-    let mut states = [0, 1].map(|_| Vec::new());
-    for end in [0, 1] {
-        let objects: Vec<_> = changed.iter().filter_map(|path| summary(end, path).0).collect();
-        let mut contents = shadow.contents(&objects, limit)?.into_iter();
-        for path in &changed {
-            states[end].push(match summary(end, path) {
-                (Some(object), ..) => {
-                    let content = contents.next().unwrap_or_default();
-                    let state = match object.mode {
-                        Some(_) => State::of_file(&content, object.mode),
-                        None => State::Link { target: os::bytes_to_text(&content) },
-                    };
-                    let kept = state.sha256().filter(|_| end == 0);
-                    effects
-                        .contents
-                        .extend(kept.map(|it| (it.clone(), Source::Memory(content.into()))));
-                    state
-                }
-                (None, mode @ Some(_), ..) => State::Folder { mode },
-                (None, None, ..) => State::Absent,
-            });
-        }
-    }
-    let [before, after] = states;
-    let entry = |(path, (before, after))| Entry { path: String::from(path), before, after };
-    effects.entries = changed.into_iter().zip(before.into_iter().zip(after)).map(entry).collect();
-    Ok(effects)
 }

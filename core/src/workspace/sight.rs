@@ -1,0 +1,40 @@
+//! What a call may be shown of content that is not on the disk: a file's older versions.
+
+use turnbox_gate::Result;
+
+use super::read::Reader;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sight {
+    /// Not even its name.
+    Hidden,
+    /// Its name, and none of its content.
+    Named,
+    Open,
+}
+
+impl Reader<'_> {
+    /// For a path from the workspace's root, given how a version of it starts. Nobody is asked.
+    pub fn sight(&self, path: &str, start: &[u8]) -> Sight {
+        match self.permit.screen().check_path(path.to_owned(), String::new()) {
+            Ok(_) if self.view.tree.reserved.covers(path) => Sight::Hidden,
+            Ok(it)
+                if it.is_asked_about()
+                    || (it.is_closed_secret(start) && !self.permit.covers_secrets()) =>
+            {
+                Sight::Named
+            }
+            Ok(_) => Sight::Open,
+            Err(_) => Sight::Hidden,
+        }
+    }
+
+    /// Where a path leads, from the workspace's root. It need not exist.
+    pub fn inside(&self, given: &str) -> Result<String> {
+        let place = self.locate(given)?;
+        if place.view.tree.is_system {
+            return Err(super::resolve::outside(given, false));
+        }
+        Ok(str::to_owned(&place.real))
+    }
+}
