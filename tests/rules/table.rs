@@ -13,7 +13,10 @@ const UNRULED: &str = "run_code search_tools describe_tool workspace_history wor
     actions.schema actions.describe actions.getRun actions.listRuns auth.principal fs.open turn.answerUser turn.submitPlan";
 
 /// These give what is not denied, and ask nobody. `paths.rs` has what they leave out.
-const LOOKING: &str = "workspace_list workspace_search search_files fs.list fs.info fs.infoMany fs.exists fs.glob fs.search fs.watch";
+const LOOKING: &str = "workspace_list workspace_search search_files fs.list fs.info fs.infoMany fs.exists fs.glob fs.search fs.watch workspace_glob";
+
+/// These show other versions of files, so `tests/coding` tries them on a history.
+const REMEMBERING: &str = "workspace_diff git_status git_log git_show git_blame";
 
 /// A tool, its input, and the rule that is about it. The files are protected, so that only a rule opens them.
 fn tools(url: &str, cat: &Value) -> Vec<(&'static str, Value, String)> {
@@ -114,6 +117,7 @@ const METHODS: &[(&str, &str)] = &[
     ("fs.write('.mcp.json', '')", "write(.mcp.json)"),
     ("fs.writeJSON('.mcp.json', 1)", "write(.mcp.json)"),
     ("fs.writeMany([{ path: '.mcp.json', content: '' }])", "write(.mcp.json)"),
+    ("fs.editJSON('.mcp.json', '', 1)", "write(.mcp.json)"),
     ("fs.append('.mcp.json', 'x')", "write(.mcp.json)"),
     ("fs.edit('.mcp.json', 'one', 'two')", "write(.mcp.json)"),
     ("fs.editMany([{ path: '.mcp.json', old: 'one', new: 'two' }])", "write(.mcp.json)"),
@@ -239,6 +243,7 @@ fn what_only_looks_leaves_out_what_is_denied_and_asks_nobody() {
         "fs.glob('d/.*')",
         "fs.search('one', { path: 'd' })",
         "new Promise((tell, fail) => { fs.watch('d', tell, { emitInitial: true }).then(() => setTimeout(tell, 200), fail) })",
+        "tools.workspace_glob({ pattern: 'd/.*' })",
     ];
     for (call, name) in calls.iter().zip(LOOKING.split_whitespace()) {
         assert!(call.contains(name));
@@ -264,7 +269,9 @@ fn the_table_of_rules_has_every_tool_and_every_method() {
     for name in crate::gate::every_name(&sandbox(&Person::default())) {
         let is_tried = tools("", &Value::Null).iter().any(|row| row.0 == name)
             || METHODS.iter().any(|row| row.0.starts_with(&format!("{name}(")))
-            || [UNRULED, LOOKING].iter().any(|all| all.split_whitespace().any(|it| it == name));
+            || [UNRULED, LOOKING, REMEMBERING]
+                .iter()
+                .any(|all| all.split_whitespace().any(|it| it == name));
         assert!(is_tried, "{name} is missing from the table");
     }
 }

@@ -25,6 +25,11 @@ pub fn common_folder(top: &Path) -> PathBuf {
     follow(&own, "commondir", "").unwrap_or(own)
 }
 
+/// The `.git` of the worktree whose records are in `folder`.
+pub fn worktree_of(folder: &Path) -> Option<PathBuf> {
+    follow(folder, "gitdir", "")
+}
+
 /// The path that a file in `folder` holds, after `prefix`.
 fn follow(folder: &Path, name: &str, prefix: &str) -> Option<PathBuf> {
     let path = folder.join(name);

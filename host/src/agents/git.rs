@@ -16,7 +16,7 @@ use std::{fs, io};
 use cap_std::fs::Dir;
 use turnbox_core::store::unusable;
 use turnbox_core::workspace::{common_folder, git_folder};
-use turnbox_gate::{Error, Result, clipped, error};
+use turnbox_gate::{Error, Result, clipped, error, fail, size};
 
 use super::repository::text;
 use super::submodules::Submodule;
@@ -24,6 +24,8 @@ use crate::os::{self, Launch};
 use crate::store::Scratch;
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
+const QUERY_TIME: Duration = Duration::from_secs(60);
+const MAX_QUERY_BYTES: usize = 8 << 20;
 /// Before it, a checkout could be made to write through a link (CVE-2021-21300).
 const OLDEST: [u32; 2] = [2, 31];
 const LINKED: [&str; 7] =
@@ -114,12 +116,40 @@ impl Git {
 
     /// Runs git for `checkout`, from outside it.
     pub fn run(&self, checkout: &Path, arguments: &[&str]) -> Result<String> {
-        let places = [
-            ("GIT_DIR", &*text(checkout.join(".git"))),
-            ("GIT_COMMON_DIR", &text(&self.stand_in.path)),
-            ("GIT_WORK_TREE", &text(checkout)),
+        let printed = self.launch(arguments, &self.places(checkout));
+        printed.map_err(|why| failed(checkout, why))
+    }
+
+    /// Likewise, for a command that changes nothing. Its paths are no patterns, and its output is exact.
+    pub fn query(&self, checkout: &Path, arguments: &[&str]) -> Result<String> {
+        let excluded = format!("core.excludesFile={}", text(self.common.join("info/exclude")));
+        let options = [
+            "--no-optional-locks",
+            "--literal-pathspecs",
+            "-c",
+            "core.quotePath=false",
+            "-c",
+            &excluded,
         ];
-        self.launch(arguments, &places).map_err(|why| failed(checkout, why))
+        let launch = self.prepared(&[&options, arguments].concat(), &self.places(checkout));
+        let printed = os::run_bare_up_to(&launch, QUERY_TIME, MAX_QUERY_BYTES + 1)
+            .map_err(|why| failed(checkout, why))?;
+        if printed.len() > MAX_QUERY_BYTES {
+            fail!(
+                TooLarge,
+                "git's answer is over {}. Narrow it with `path`.",
+                size(MAX_QUERY_BYTES)
+            );
+        }
+        Ok(printed)
+    }
+
+    fn places(&self, checkout: &Path) -> [(&'static str, String); 3] {
+        [
+            ("GIT_DIR", text(checkout.join(".git"))),
+            ("GIT_COMMON_DIR", text(&self.stand_in.path)),
+            ("GIT_WORK_TREE", text(checkout)),
+        ]
     }
 
     /// `rest` is what follows `git worktree add` and its options.
@@ -137,14 +167,20 @@ impl Git {
         repoint().map_err(|why| failed(path, why))
     }
 
-    fn launch(&self, arguments: &[&str], places: &[(&str, &str)]) -> Result<String, String> {
+    fn launch(&self, arguments: &[&str], places: &[(&str, String)]) -> Result<String, String> {
+        os::run_bare(&self.prepared(arguments, places), TIME_LIMIT)
+            .map(|output| output.trim_end().to_owned())
+    }
+
+    fn prepared(&self, arguments: &[&str], places: &[(&str, String)]) -> Launch {
         // With no `HOME`, the user's own settings are not read either.
         let fixed = [("GIT_DIR", "/dev/null"), ("GIT_CONFIG_NOSYSTEM", "1"), ("LC_ALL", "C")];
-        let environment = fixed.iter().chain(places);
+        let environment =
+            fixed.into_iter().chain(places.iter().map(|(name, value)| (*name, &**value)));
         let mut launch =
             Launch::new(&self.program, arguments, std::path::MAIN_SEPARATOR_STR, os::Piped::STOP);
-        launch.environment.extend(environment.map(|&(name, value)| (name.into(), value.into())));
-        os::run_bare(&launch, TIME_LIMIT).map(|output| output.trim_end().to_owned())
+        launch.environment.extend(environment.map(|(name, value)| (name.into(), value.into())));
+        launch
     }
 }
 

@@ -6,6 +6,7 @@ mod agent_turn;
 mod chats;
 mod finish;
 mod git;
+mod git_history;
 mod inbox;
 mod locks;
 mod notes;
@@ -31,6 +32,7 @@ pub(crate) use self::chats::{ChatSummary, Transcript};
 pub(crate) use self::finish::{Finished, Reply};
 #[cfg(feature = "cli")]
 pub(crate) use self::git::check_git_version;
+pub(crate) use self::git_history::{Blamed, Commit, GitHistory, Shown};
 pub(crate) use self::inbox::{Attachment, MAX_ATTACHMENTS};
 pub(crate) use self::locks::{Held, Locked};
 pub use self::notes::Reset;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use turnbox_core::workspace::{checkout_around, common_folder};
+use turnbox_core::workspace::{checkout_around, common_folder, git_folder, worktree_of};
 use turnbox_gate::Result;
 
 use super::Agents;
@@ -14,7 +14,7 @@ pub(super) use crate::os::name_to_text as text;
 const MAX_SUBMODULE_DEPTH: usize = 8;
 
 /// A folder, and the checkout that it is in.
-pub(super) struct Repository {
+pub(crate) struct Repository {
     /// The top of the checkout, or the folder itself if it is in none.
     pub top: PathBuf,
     /// From there to the folder.
@@ -44,6 +44,34 @@ impl Repository {
 
     fn git(&self) -> Result<&Git> {
         self.git.get_or_init(|| Git::new(&self.top, &self.scratch)).as_ref().map_err(Clone::clone)
+    }
+
+    /// Whether `.git` leads nowhere else than a worktree's or a submodule's may. A sandboxed command can write it.
+    pub fn has_its_own_records(&self) -> bool {
+        let check = || {
+            let (own, common) = (
+                git_folder(&self.top).canonicalize().ok()?,
+                common_folder(&self.top).canonicalize().ok()?,
+            );
+            let above = self
+                .top
+                .parent()
+                .and_then(checkout_around)
+                .and_then(|top| common_folder(top).canonicalize().ok());
+            let is_ours = common.starts_with(&self.top)
+                || above.is_some_and(|above| common.starts_with(above.join("modules")))
+                || (own.starts_with(&common)
+                    && worktree_of(&own)?.canonicalize().ok()? == self.top.join(".git"));
+            let stays =
+                |name| common.join(name).canonicalize().map_or(true, |it| it.starts_with(&common));
+            Some(is_ours && ["objects", "packed-refs", "refs", "reftable"].into_iter().all(stays))
+        };
+        check() == Some(true)
+    }
+
+    /// All that a command which changes nothing prints.
+    pub fn query(&self, arguments: &[&str]) -> Result<String> {
+        self.git()?.query(&self.top, arguments)
     }
 
     pub fn has_revision(&self, revision: &str) -> Result<bool> {

@@ -110,7 +110,7 @@ fn private(worktree: Worktree, repository: &Repository) -> Checkout {
 
 impl AgentTurn {
     /// The gate lets no turn without a folder come here.
-    pub(super) fn repository(&self) -> Repository {
+    pub fn repository(&self) -> Repository {
         self.agents.repository_around(self.actor.folder.as_deref().unwrap_or(Path::new("")))
     }
 

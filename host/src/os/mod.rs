@@ -17,6 +17,6 @@ mod unreadable;
 pub(crate) use disks::{is_disk_full, is_on_network_disk};
 pub(crate) use launch::{Confinement, Cover, Event, Launch, Level, Stop, Stream, Streams};
 pub(crate) use piped::Piped;
-pub(crate) use programs::{run_bare, run_detached};
+pub(crate) use programs::{run_bare, run_bare_up_to, run_detached};
 pub(crate) use turnbox_core::os::*;
 pub(crate) use unreadable::{create_unreadable_file, create_unreadable_folder};

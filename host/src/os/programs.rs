@@ -10,25 +10,42 @@ use std::time::{Duration, Instant};
 
 use super::{Launch, bytes_to_text, name_from_text};
 
+const KEPT_BYTES: usize = 64 << 10;
+
 /// Runs a program under no keeper, so that what it leaves running outlives the host, as a container
 /// must. Gives its output, or if it fails its errors.
 pub fn run_detached(launch: &Launch, time_limit: Duration) -> Result<String, String> {
-    run(&mut Command::new(name_from_text(&launch.program)), launch, time_limit)
+    run(&mut Command::new(name_from_text(&launch.program)), launch, time_limit, KEPT_BYTES)
 }
 
 /// As [`run_detached`], with only the launch's own environment.
 pub fn run_bare(launch: &Launch, time_limit: Duration) -> Result<String, String> {
-    let environment = launch.environment.iter().map(|(name, value)| (name, name_from_text(value)));
-    let mut command = Command::new(name_from_text(&launch.program));
-    run(command.env_clear().envs(environment), launch, time_limit)
+    run_bare_up_to(launch, time_limit, KEPT_BYTES)
 }
 
-fn run(command: &mut Command, launch: &Launch, time_limit: Duration) -> Result<String, String> {
+/// Likewise, and gives the first `most` bytes that it printed.
+pub fn run_bare_up_to(
+    launch: &Launch,
+    time_limit: Duration,
+    most: usize,
+) -> Result<String, String> {
+    let environment = launch.environment.iter().map(|(name, value)| (name, name_from_text(value)));
+    let mut command = Command::new(name_from_text(&launch.program));
+    run(command.env_clear().envs(environment), launch, time_limit, most)
+}
+
+fn run(
+    command: &mut Command,
+    launch: &Launch,
+    time_limit: Duration,
+    most: usize,
+) -> Result<String, String> {
     let mut run = || {
         command.args(launch.arguments.iter().map(|argument| name_from_text(argument)));
         command.current_dir(name_from_text(&launch.folder)).stdin(Stdio::null());
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        let (output, errors) = (collect(child.stdout.take())?, collect(child.stderr.take())?);
+        let (output, errors) =
+            (collect(child.stdout.take(), most)?, collect(child.stderr.take(), KEPT_BYTES)?);
         let started = Instant::now();
         while child.try_wait()?.is_none() {
             if started.elapsed() > time_limit {
@@ -50,11 +67,14 @@ fn run(command: &mut Command, launch: &Launch, time_limit: Duration) -> Result<S
 }
 
 /// Reads the start of a stream on a thread, and lets the rest go by.
-fn collect(stream: Option<impl Read + Send + 'static>) -> io::Result<mpsc::Receiver<String>> {
+fn collect(
+    stream: Option<impl Read + Send + 'static>,
+    most: usize,
+) -> io::Result<mpsc::Receiver<String>> {
     let (sender, receiver) = mpsc::channel();
     thread::Builder::new().spawn(move || {
         let (mut stream, mut bytes) = (stream?, Vec::new());
-        stream.by_ref().take(64 << 10).read_to_end(&mut bytes).ok()?;
+        stream.by_ref().take(most as u64).read_to_end(&mut bytes).ok()?;
         io::copy(&mut stream, &mut io::sink()).ok()?;
         sender.send(bytes_to_text(&bytes)).ok()
     })?;

@@ -5,6 +5,7 @@ mod discovery;
 mod documents;
 #[cfg(feature = "web")]
 mod fetch;
+mod git;
 mod history;
 mod pictures;
 mod processes;
@@ -40,6 +41,7 @@ pub(crate) fn all(
     [run_code(limits)]
         .into_iter()
         .chain(files())
+        .chain(git::all())
         .chain(documents::all())
         .chain(pictures::all())
         .chain(shell::all())
