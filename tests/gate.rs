@@ -91,6 +91,13 @@ fn tools(outside: &str) -> Vec<(&'static str, Value, Needs, Needs, &'static [Als
         ("write_file", json!({ "path": "b.txt", "content": "" }), Approval, Approval, WRITE),
         ("apply_patch", json!({ "patch": "*** Delete File: none" }), Approval, Approval, WRITE),
         ("apply_patch", json!({ "patch": "*** Delete File: .git/y" }), Full, Full, WRITE),
+        (
+            "notebook_edit",
+            json!({ "path": "a.txt", "cell": 1, "source": "" }),
+            Approval,
+            Approval,
+            WRITE,
+        ),
         ("workspace_edit", edit, Approval, Approval, WRITE),
         ("workspace_undo", json!({ "change_id": "c999" }), Approval, Approval, WRITE),
         ("search_tools", json!({ "query": "x" }), Nothing, Nothing, &[]),

@@ -37,6 +37,11 @@ fn tools(url: &str, cat: &Value) -> Vec<(&'static str, Value, String)> {
             json!({ "path": ".mcp.json", "old_string": "one", "new_string": "two" }),
             "write(.mcp.json)",
         ),
+        (
+            "notebook_edit",
+            json!({ "path": ".mcp.json", "cell": 1, "source": "" }),
+            "write(.mcp.json)",
+        ),
         ("apply_patch", json!({ "patch": "*** Delete File: .mcp.json" }), "write(.mcp.json)"),
         ("workspace_undo", json!({ "change_id": "c1" }), "write(.mcp.json)"),
         ("web_fetch", json!({ "url": url }), http),

@@ -5,6 +5,7 @@ use std::ops::Range;
 use turnbox_gate::{Result, Route, fail, size};
 
 use super::nearest::nearest;
+use super::notebook::{self, Cell, Notebook};
 use super::text::{self, Label};
 use super::write::{Precondition, Touched, Writer};
 
@@ -45,9 +46,56 @@ impl Writer<'_> {
         let is_sdk = self.review.permit().route() == Route::Sdk;
         let names = if is_sdk { SDK_NAMES } else { TOOL_NAMES };
         let edit = Edit { path: &target.spelled, names, old, new, replace_all, limit };
-        let (edited, count) = edit.apply(&text)?;
+        // The SDK reads a notebook as JSON, and the tools as cells.
+        let (mark, json) = text.split_at(text.len() - text.trim_start_matches('\u{feff}').len());
+        let (edited, count) =
+            match (!is_sdk && notebook::is_one(given)).then(|| Notebook::parse(json)).flatten() {
+                Some(notebook) => self
+                    .edit_cells(json, &notebook, &edit)
+                    .map(|(json, count)| (mark.to_owned() + &json, count))?,
+                None => edit.apply(&text)?,
+            };
         self.note_edit(&target.real);
         Ok((self.put(target, current, encoding.encode(given, &edited)?)?, count))
+    }
+
+    /// Text that is in no cell is looked for in the JSON around them.
+    fn edit_cells(
+        &self,
+        json: &str,
+        notebook: &Notebook<'_>,
+        edit: &Edit<'_>,
+    ) -> Result<(String, u32)> {
+        let sources = notebook.cells.iter().map(Cell::source).enumerate();
+        let found: Vec<_> = sources
+            .filter(|(_, it)| Plain::of(it).text.contains(&edit.old.replace("\r\n", "\n")))
+            .collect();
+        if found.is_empty() || edit.old.is_empty() {
+            let shown = if json.contains(edit.old) { json } else { &notebook.text() };
+            let (edited, count) = edit.apply(shown)?;
+            if Notebook::parse(&edited).is_none() {
+                fail!(
+                    BadRequest,
+                    "After that edit {} would be no notebook. Give text from inside one cell, or use notebook_edit.",
+                    edit.path
+                );
+            }
+            return Ok((edited, count));
+        }
+        if found.len() > 1 && !edit.replace_all {
+            let numbers: Vec<_> =
+                found.iter().take(MAX_LISTED).map(|(index, _)| (index + 1).to_string()).collect();
+            fail!(
+                Conflict,
+                "That text is in cells {} of {}. Give more of it, or set `replace_all`.",
+                numbers.join(", "),
+                edit.path
+            );
+        }
+        found.iter().try_fold((json.to_owned(), 0), |(json, total), (index, source)| {
+            let (source, count) = edit.apply(source)?;
+            Ok((self.with_source(&json, *index, &source)?, total + count))
+        })
     }
 }
 

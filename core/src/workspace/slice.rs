@@ -7,9 +7,10 @@ use serde::Serialize;
 use turnbox_gate::Result;
 use turnbox_gate::protected::SAMPLE_BYTES;
 
+use super::notebook::{self, Notebook};
 use super::read::Reader;
-use super::text::{Encoding, Label};
-use crate::store::{Hash, Hashing};
+use super::text::{self, Encoding, Label};
+use crate::store::{Hash, Hashing, hash};
 
 /// Which part of a file to give.
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +42,18 @@ pub struct Slice {
 impl Reader<'_> {
     pub fn slice(&self, given: &str, window: Window, label: &Label) -> Result<Slice> {
         let place = self.locate(given)?;
-        place.view.file(&place.real)?;
+        if place.view.file(&place.real)?.size <= self.call_bytes() as u64
+            && notebook::is_one(&place.spelled)
+        {
+            let bytes = place.view.read(&place.real, self.call_bytes())?;
+            if let Some(notebook) = Notebook::parse(&text::decode(given, &bytes, label.codec()?)?.0)
+            {
+                let (mut cutter, sha256) = (Cutter::new(window), hash(&bytes));
+                cutter.feed(&notebook.text());
+                self.note_read(&place, || Some(sha256.clone()));
+                return Ok(cutter.finish(sha256));
+            }
+        }
         let failed = |cause| place.view.tree.error(&place.real, &cause);
         let mut file = Hashing::new(place.view.open(&place.real)?);
         let mut cutter = Cutter::new(window);

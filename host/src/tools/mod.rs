@@ -110,6 +110,7 @@ fn files() -> Vec<Action> {
         )
         .also_called(&["edit_file"])
         .listing(Listing::Core),
+        Action::writing("notebook_edit", "Replaces, inserts or deletes one cell of a Jupyter notebook.", write::edit_cell).listing(Listing::Found),
         Action::writing(
             "apply_patch",
             "Changes, adds, deletes and moves many files at once, all or none, from a unified diff, \

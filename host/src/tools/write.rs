@@ -2,8 +2,8 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use turnbox_core::workspace::{Label, Precondition, Touched, Writer};
-use turnbox_gate::Result;
+use turnbox_core::workspace::{CellChange, CellType, Label, Precondition, Touched, Writer};
+use turnbox_gate::{Result, fail};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -84,6 +84,34 @@ pub(super) fn edit(writer: &mut Writer<'_>, input: Edit) -> Result<Edited> {
     let (file, replacements) =
         writer.edit(&path, &old_string, &new_string, all, &label, &expect)?;
     Ok(Edited { file: file.into(), replacements })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct EditCell {
+    /// Relative to the workspace.
+    path: String,
+    /// The cell's number, from 1, as workspace_read shows it.
+    cell: u32,
+    /// All of its new text.
+    source: Option<String>,
+    /// Add a cell of this type, which takes that number.
+    insert: Option<CellType>,
+    /// Remove the cell.
+    delete: Option<bool>,
+    /// The `sha256` that reading the file gave, to be sure that it has not changed since.
+    expected_sha256: Option<String>,
+}
+
+pub(super) fn edit_cell(writer: &mut Writer<'_>, input: EditCell) -> Result<Written> {
+    let change = match (input.source, input.insert, input.delete == Some(true)) {
+        (Some(source), None, false) => CellChange::Replace(source),
+        (Some(source), Some(kind), false) => CellChange::Insert(kind, source),
+        (None, None, true) => CellChange::Delete,
+        _ => fail!(BadRequest, "Give `source`, with `insert` for a new cell; or only `delete`."),
+    };
+    let expect = expecting(input.expected_sha256, Precondition::Any);
+    writer.edit_cell(&input.path, input.cell as usize, change, &expect).map(Written::from)
 }
 
 #[derive(Deserialize, JsonSchema)]
