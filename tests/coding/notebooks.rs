@@ -68,16 +68,14 @@ fn a_cell_is_edited_and_all_else_keeps_its_bytes() {
     cells[1]["source"] = json!(["x = \"a\\n\"\n", "\n", "plot(x)"]);
     assert_eq!(sandbox.text("a.ipynb"), saved(&cells));
     assert_says(&edit("plot(x)", "", false).unwrap_err(), Conflict, "cells 2, 3");
+    assert_says(&edit("KeyError", "", false).unwrap_err(), Conflict, "no one cell");
+    assert_eq!(edit("cell_type", "", true).unwrap_err().code, Conflict);
     assert_says(
-        &edit("\"nbformat\": 4,", "", false)
-            .map(|_| edit("\"cells\": [", "", false))
-            .unwrap()
-            .unwrap_err(),
+        &call("write_file", json!({ "content": "[Cell 1: code]\nx\n" })).unwrap_err(),
         BadRequest,
-        "no notebook",
+        "notebook_edit",
     );
-    sandbox.put("a.ipynb", saved(&cells));
-    assert_eq!(edit("plot(x)", "draw(x)", true).unwrap()["replacements"], 2);
+    assert_eq!(edit("plot(x)\n", "draw(x)\n", true).unwrap()["replacements"], 2);
 
     call("notebook_edit", json!({ "cell": 2, "source": "y\nz" })).unwrap();
     call("notebook_edit", json!({ "cell": 1, "delete": true })).unwrap();

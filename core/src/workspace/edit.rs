@@ -5,7 +5,7 @@ use std::ops::Range;
 use turnbox_gate::{Result, Route, fail, size};
 
 use super::nearest::nearest;
-use super::notebook::{self, Cell, Notebook};
+use super::notebook::{self, Notebook};
 use super::text::{self, Label};
 use super::write::{Precondition, Touched, Writer};
 
@@ -59,28 +59,25 @@ impl Writer<'_> {
         Ok((self.put(target, current, encoding.encode(given, &edited)?)?, count))
     }
 
-    /// Text that is in no cell is looked for in the JSON around them.
+    /// A read shows a line break after each cell, so an edit may quote one.
     fn edit_cells(
         &self,
         json: &str,
         notebook: &Notebook<'_>,
         edit: &Edit<'_>,
     ) -> Result<(String, u32)> {
-        let sources = notebook.cells.iter().map(Cell::source).enumerate();
+        let sources = notebook.cells.iter().map(|cell| cell.source() + "\n").enumerate();
         let found: Vec<_> = sources
             .filter(|(_, it)| Plain::of(it).text.contains(&edit.old.replace("\r\n", "\n")))
             .collect();
         if found.is_empty() || edit.old.is_empty() {
-            let shown = if json.contains(edit.old) { json } else { &notebook.text() };
-            let (edited, count) = edit.apply(shown)?;
-            if Notebook::parse(&edited).is_none() {
-                fail!(
-                    BadRequest,
-                    "After that edit {} would be no notebook. Give text from inside one cell, or use notebook_edit.",
-                    edit.path
-                );
-            }
-            return Ok((edited, count));
+            // This says what is nearest, unless the text is in an output or spans cells.
+            edit.check_places(&notebook.text(), edit.old)?;
+            fail!(
+                Conflict,
+                "That text is in no one cell of {}. Give text from inside one, or use notebook_edit.",
+                edit.path
+            );
         }
         if found.len() > 1 && !edit.replace_all {
             let numbers: Vec<_> =
@@ -94,7 +91,10 @@ impl Writer<'_> {
         }
         found.iter().try_fold((json.to_owned(), 0), |(json, total), (index, source)| {
             let (source, count) = edit.apply(source)?;
-            Ok((self.with_source(&json, *index, &source)?, total + count))
+            Ok((
+                self.with_source(&json, *index, source.strip_suffix('\n').unwrap_or(&source))?,
+                total + count,
+            ))
         })
     }
 }

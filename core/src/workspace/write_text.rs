@@ -5,10 +5,10 @@ use std::io::Read;
 use turnbox_gate::protected::SAMPLE_BYTES;
 use turnbox_gate::{Result, fail};
 
-use super::json_layout;
 use super::read::{Content, check_json, without_comments};
 use super::text::{self, Encoding, Label};
 use super::write::{Precondition, Touched, Writer};
+use super::{json_layout, notebook};
 use crate::store::State;
 
 struct Style {
@@ -77,6 +77,15 @@ impl Writer<'_> {
         expect: &Precondition,
     ) -> Result<Touched> {
         let (target, current) = self.writable(given, expect)?;
+        if notebook::is_one(given)
+            && current.size() > 0
+            && check_json(given, text.trim_start_matches('\u{feff}')).is_err()
+        {
+            fail!(
+                BadRequest,
+                "{given} is a notebook, which is read as cells and kept as JSON, and this text is no JSON. Change its cells with workspace_edit or notebook_edit."
+            );
+        }
         let bytes = self.style(&target.real, &current, label)?.encode_lines(given, text)?;
         self.put(target, current, bytes)
     }
