@@ -16,7 +16,7 @@ const MEMBERS = {
   db: "",
   documents: "inspect, read, render, search",
   fetch: "",
-  fs: `read, readJSON, readBytes, readFile, readMany, write, writeJSON, writeMany, edit, applyPatch, list, info, exists,
+  fs: `read, readJSON, readBytes, readFile, readMany, write, writeJSON, editJSON, writeMany, edit, applyPatch, list, info, exists,
        glob, search, mkdir, move, copy, remove, open, watch, append, editMany, infoMany, moveMany, stream`,
   host: "",
   integrations: "",

@@ -18,13 +18,24 @@ const MAX_DEPTH: usize = 128;
 
 /// `old` is `written` with its comments blanked. It and `new` are valid JSON.
 pub(super) fn merge(
+    texts: [&str; 2],
+    new: &str,
+    deadline: Deadline,
+    limit: usize,
+) -> Result<String> {
+    merge_part(texts, [texts[1].trim_ascii(); 2], new, deadline, limit)
+}
+
+/// Likewise for one `part` of `old`, which is in `parent`.
+fn merge_part(
     [written, old]: [&str; 2],
+    [parent, part]: [&str; 2],
     new: &str,
     deadline: Deadline,
     limit: usize,
 ) -> Result<String> {
     let value = old.trim_ascii();
-    let (before, after) = old.split_at(old.len() - old.trim_ascii_start().len());
+    let (before, after) = old.split_at(part.as_ptr().addr() - old.as_ptr().addr());
     // An empty file of settings shows no habits.
     let top = Container::of(value).filter(|top| !top.items.is_empty());
     let layout = Layout {
@@ -39,12 +50,12 @@ pub(super) fn merge(
             ""
         },
     };
-    let is_tall = top.is_none() || value.contains('\n');
+    let is_tall = top.is_none() || parent.contains('\n');
     let (out, margin) = (String::new(), String::new());
     let mut merger = Merger { written, old, layout, out, margin, deadline, limit };
     merger.put(before)?;
-    merger.write(Some(value), new.trim_ascii(), is_tall, 0)?;
-    merger.put(&after[value.len()..]).map(|()| merger.out)
+    merger.write(Some(part), new.trim_ascii(), is_tall, 0)?;
+    merger.put(&after[part.len()..]).map(|()| merger.out)
 }
 
 /// How the file is written, for what is added to it.

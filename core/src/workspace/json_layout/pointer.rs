@@ -3,11 +3,11 @@
 use turnbox_gate::{Result, clipped, fail};
 
 use super::syntax::{Container, unquoted};
-use super::{MAX_DEPTH, merge};
+use super::{MAX_DEPTH, merge_part};
 use crate::text::did_you_mean;
 use crate::workspace::view::Deadline;
 
-/// As for [`merge`], with `value` at `pointer`. Only the pointer's last part may be new.
+/// As for [`super::merge`], with `value` at `pointer`. Only the pointer's last part may be new.
 pub(in crate::workspace) fn set(
     [written, old]: [&str; 2],
     pointer: &str,
@@ -15,12 +15,8 @@ pub(in crate::workspace) fn set(
     deadline: Deadline,
     limit: usize,
 ) -> Result<String> {
-    let (place, new_key) = find(old.trim_ascii(), pointer)?;
-    let start = place.as_ptr().addr() - old.as_ptr().addr();
-    let with =
-        |text: &str, middle: &str| [&text[..start], middle, &text[start + place.len()..]].concat();
+    let ([parent, place], new_key) = find(old.trim_ascii(), pointer)?;
     let new = match new_key {
-        None if !value.starts_with(['[', '{']) => return Ok(with(written, value)),
         None => value.to_owned(),
         Some(key) => {
             let (items, bracket) = place.split_at(place.len() - 1);
@@ -28,11 +24,12 @@ pub(in crate::workspace) fn set(
             format!("{items}{comma}{key}{value}{bracket}")
         }
     };
-    merge([written, old], &with(old, &new), deadline, limit)
+    merge_part([written, old], [parent, place], &new, deadline, limit)
 }
 
-/// The value that is there; or else what would hold it, with what a new item there starts with.
-fn find<'t>(mut text: &'t str, pointer: &str) -> Result<(&'t str, Option<String>)> {
+/// The value that is there, after its parent; or else what would hold it, with what a new item there starts with.
+fn find<'t>(mut text: &'t str, pointer: &str) -> Result<([&'t str; 2], Option<String>)> {
+    let mut parent = text;
     let parts: Vec<_> = pointer.split('/').collect();
     if !parts[0].is_empty() || parts.len() > MAX_DEPTH {
         fail!(
@@ -59,13 +56,14 @@ fn find<'t>(mut text: &'t str, pointer: &str) -> Result<(&'t str, Option<String>
             false if key == "-" => Some(count),
             false => key.parse().ok(),
         };
+        parent = text;
         text = match (index.and_then(|at| container.items.get(at)), container.is_object()) {
             (Some(item), _) => item.value,
             (None, true) if is_last => {
-                return Ok((text, Some(format!("{}:", serde_json::Value::from(key)))));
+                return Ok(([parent, text], Some(format!("{}:", serde_json::Value::from(key)))));
             }
             (None, false) if is_last && index == Some(count) => {
-                return Ok((text, Some(String::new())));
+                return Ok(([parent, text], Some(String::new())));
             }
             (None, true) => {
                 let keys: Vec<_> =
@@ -83,5 +81,5 @@ fn find<'t>(mut text: &'t str, pointer: &str) -> Result<(&'t str, Option<String>
             ),
         };
     }
-    Ok((text, None))
+    Ok(([parent, text], None))
 }
