@@ -23,6 +23,9 @@ fn one_place_in_json_is_set_and_every_other_byte_stays() {
         sandbox.value(&format!("await fs.editJSON('a.json', '{pointer}', {value})"));
         assert_eq!(sandbox.text("a.json"), old.replace(from, to), "{pointer}");
     }
+    sandbox.put("b.json", "[\n {\"n\":1}, // one\n {\"n\":2.0} // two\n]");
+    sandbox.value("await fs.editJSON('b.json', '/0', { n: 2 })");
+    assert_eq!(sandbox.text("b.json"), "[\n {\"n\":2}, // one\n {\"n\":2.0} // two\n]");
     for (arguments, code, words) in [
         ("'a.json', 'list.0', 1", BadRequest, "JSON Pointer"),
         ("'a.json', '/lists/0', 1", NotFound, "`list`"),
@@ -102,7 +105,7 @@ fn an_undo_merges_with_later_edits_on_other_lines() {
     sandbox.put("c", "0\r\nnew(mine)\r\n1\r\n2\r\n3\r\n");
     let before = sandbox.tree();
     assert_says(&undo(false).unwrap_err(), Conflict, "`merge`");
-    assert_says(&undo(true).unwrap_err(), Conflict, "of c has been edited");
+    assert_says(&undo(true).unwrap_err(), Conflict, "of c, so nothing");
     assert_eq!(sandbox.tree(), before);
 
     sandbox.put("c", "new()\r\n1\r\n2\r\n3\r\nend");

@@ -53,6 +53,12 @@ fn a_search_gives_only_files_or_spans_lines() {
             ["matches"],
         expected
     );
+    sandbox.put("d", "ab\n".repeat(60));
+    let long = search(&sandbox, json!({ "pattern": r"ab\n", "multiline": true, "offset": 1 }));
+    assert_eq!(
+        long["matches"],
+        json!([{ "path": "d", "line": 51, "text": (["ab"; 10].join("\n")) }])
+    );
     let literal = json!({ "query": "ONE(\r\n  y\n)", "multiline": true, "context": 1 });
     assert_eq!(sandbox.call("workspace_search", literal).unwrap()["matches"], expected);
     assert_says(

@@ -140,7 +140,7 @@ impl Reader<'_> {
         if pattern.is_empty() || pattern.starts_with('!') {
             fail!(
                 BadRequest,
-                "A glob cannot be empty or start with `!`. Match with `**/*`, and leave out with `exclude`."
+                "A glob cannot be empty or start with `!`. Match with `**/*`, and leave out with the `exclude` of fs.glob."
             );
         }
         let cwd = self.locate(cwd.unwrap_or_default())?;

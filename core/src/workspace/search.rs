@@ -188,7 +188,7 @@ impl<'a> Search<'a> {
             .dfa_size_limit(16 << 20)
             .build_many(&spellings)
             .map_err(|problem| {
-                error!(BadRequest, "{}\nThe syntax is Rust's regex, which has no look-around or back-references. Mend the pattern, or search for literal text.",
+                error!(BadRequest, "{}\nThe syntax is Rust's regex, which has no look-around or back-references, and a `\\n` needs a search tool's `multiline`. Mend the pattern, or search for literal text.",
                     clipped(&problem.to_string(), 600))
             })?;
         let codec = query.encoding.codec()?.filter(|&codec| codec != encoding_rs::UTF_8);

@@ -11,7 +11,7 @@ use super::Hit;
 
 /// A page of results shows this much of a long line, around the match.
 const EXCERPT_BYTES: usize = 400;
-/// And this many lines of one match.
+/// A longer match goes on in the next hit.
 const MAX_MATCHED_LINES: usize = 50;
 
 pub(super) struct Lines<'a, F> {
@@ -80,17 +80,27 @@ impl<F: FnMut(&mut Hit) -> bool> Sink for Lines<'_, F> {
     type Error = io::Error;
 
     fn matched(&mut self, _: &Searcher, found: &SinkMatch<'_>) -> io::Result<bool> {
-        let before = self.recent.iter().cloned().collect();
-        found.lines().for_each(|line| self.pass(line));
-        if !self.is_full {
-            let mut lines = found.lines();
-            let shown = lines.by_ref().take(MAX_MATCHED_LINES).map(|line| self.text(line));
-            let text = shown.reduce(|all, line| all + "\n" + &line).unwrap_or_default();
-            let text = text + lines.next().map_or("", |_| "\n…");
-            let line = found.line_number().unwrap_or_default();
-            let mut hit = Hit { path: String::new(), line, before, text, after: Vec::new() };
-            self.is_full = !(self.count)(&mut hit);
-            self.hits.push(hit);
+        // The searcher gives matches on adjoining lines as one.
+        let (mut lines, mut line) =
+            (found.lines().peekable(), found.line_number().unwrap_or_default());
+        while lines.peek().is_some() && self.goes_on() {
+            let (before, mut texts) = (self.recent.iter().cloned().collect(), Vec::new());
+            for next in lines.by_ref().take(MAX_MATCHED_LINES) {
+                self.pass(next);
+                texts.push(self.text(next));
+            }
+            if !self.is_full {
+                let mut hit = Hit {
+                    path: String::new(),
+                    line,
+                    before,
+                    text: texts.join("\n"),
+                    after: Vec::new(),
+                };
+                self.is_full = !(self.count)(&mut hit);
+                self.hits.push(hit);
+            }
+            line += texts.len() as u64;
         }
         Ok(self.goes_on())
     }

@@ -49,7 +49,7 @@ impl Writer<'_> {
         if let Some(conflict) = merged.conflicts().next() {
             fail!(
                 Conflict,
-                "Line {} of {path} has been edited since change {id}, which edited it too, so nothing was undone. Undo that later edit first, or edit the file.",
+                "Change {id} and a later edit meet at line {} of {path}, so nothing was undone. Undo that later edit first, or edit the file.",
                 conflict.ours_range().start + 1
             );
         }
