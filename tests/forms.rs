@@ -175,17 +175,15 @@ fn enums_namespaces_and_parameter_properties_exist_at_run_time() {
 #[test]
 fn absent_globals_explain_themselves_and_stay_undefined() {
     let sandbox = Sandbox::new();
-    let types =
-        sandbox.value("[typeof process, typeof fetch, typeof require, typeof globalThis.process]");
+    let value = |code: &str| value_of(sandbox.run_exactly(code));
+    let error = |code: &str| error_of(sandbox.run_exactly(code));
+    let types = value("[typeof process, typeof fetch, typeof require, typeof globalThis.process]");
     assert_eq!(types, json!(["undefined", "undefined", "undefined", "undefined"]));
-    assert_says(&sandbox.error("process.env.HOME"), ErrorCode::ScriptError, "`input`");
-    assert_says(&sandbox.error("eval('fetch')"), ErrorCode::ScriptError, "Action");
-    assert_eq!(
-        sandbox.value("try { await fetch('x') } catch (e) { /Action/.test(e.message) }"),
-        true
-    );
-    assert_eq!(sandbox.value("const process = (n) => n + 1; process(1)"), 2);
-    assert_eq!(sandbox.value("globalThis.process = { env: 3 }; process.env"), 3);
+    assert_says(&error("process.env.HOME"), ErrorCode::ScriptError, "`input`");
+    assert_says(&error("eval('fetch')"), ErrorCode::ScriptError, "Action");
+    assert_eq!(value("try { await fetch('x') } catch (e) { /Action/.test(e.message) }"), true);
+    assert_eq!(value("const process = (n) => n + 1; process(1)"), 2);
+    assert_eq!(value("globalThis.process = { env: 3 }; process.env"), 3);
     assert_says(
         &error_of(sandbox.run("fs.writeFile('a', '')")),
         ErrorCode::ScriptError,
