@@ -82,7 +82,13 @@ pub fn search(table: &mut Table) -> Result<()> {
         &mut || ours(1, &large, &[]),
     ])?;
     table.compare("Search of 20,000 files", ours, "ripgrep", ripgrep, Within(1.25));
-    table.compare("Search of 20,000 files, with ten `read` rules", ruled, "with none", ours, Within(1.1));
+    table.compare(
+        "Search of 20,000 files, with ten `read` rules",
+        ruled,
+        "with none",
+        ours,
+        Within(1.1),
+    );
     table.compare("Search of 200,000 files", tenfold, "ten of 20,000", ours * 10, Within(1.0));
     Ok(())
 }

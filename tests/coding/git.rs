@@ -153,3 +153,23 @@ fn they_keep_to_the_workspace_and_run_nothing_that_the_repository_configures() {
         "another repository",
     );
 }
+
+#[test]
+fn history_is_not_mistaken_for_links_moves_or_encodings() {
+    let sandbox = Sandbox::new().with((0..60).map(|n| (format!("old/{n}"), format!("{n}\n"))));
+    sh(
+        &sandbox,
+        r"git init -q .; echo a >a; echo b >b; printf 'caf\351\n' >c; commit One; mv old new; ln -sf b a; commit Two",
+    );
+    let turn = sandbox.turn(Access::ReadOnly);
+    let earlier = |path| json!({ "revision": "HEAD^", "path": path, "content": true });
+    assert_eq!(call(&turn, "git_show", earlier("a"))["text"], "a\n");
+    assert_eq!(refusal(&turn, "git_show", earlier("c")).code, turnbox::ErrorCode::BinaryFile);
+    assert_eq!(
+        call(&turn, "git_show", json!({}))["diff"].as_str().unwrap().matches("rename to").count(),
+        60
+    );
+
+    sandbox.put(".git/objects/info/alternates", "");
+    assert_eq!(refusal(&turn, "git_log", json!({})).code, OutsideWorkspace);
+}

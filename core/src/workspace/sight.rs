@@ -29,12 +29,12 @@ impl Reader<'_> {
         }
     }
 
-    /// Where a path leads, from the workspace's root. It need not exist.
+    /// A path from the workspace's root, through no link, since those may have changed. It need not exist.
     pub fn inside(&self, given: &str) -> Result<String> {
         let place = self.locate(given)?;
         if place.view.tree.is_system {
             return Err(super::resolve::outside(given, false));
         }
-        Ok(str::to_owned(&place.real))
+        Ok(place.spelled)
     }
 }

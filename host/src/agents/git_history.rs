@@ -1,16 +1,19 @@
 //! Reading the user's repository for an agent, which sees no more of an old commit than of the workspace.
 
+use std::time::{Duration, UNIX_EPOCH};
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use turnbox_core::workspace::{Reader, Sight};
 use turnbox_gate::{Result, clipped, error, fail};
 
 use super::repository::{Repository, text};
+use crate::os;
 
 const MAX_LISTED: usize = 1000;
-/// Each costs two processes, to see whether it is a secret.
+/// Besides those that only moved. Each costs two processes, to see whether it is a secret.
 const MAX_SHOWN_FILES: usize = 50;
-const COMMIT_FORMAT: &str = "--format=%h%x00%an%x00%aI%x00%B";
+const COMMIT_FORMAT: &str = "--format=%H%x00%an%x00%at%x00%B";
 
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Status {
@@ -25,7 +28,7 @@ pub(crate) struct Status {
 #[derive(Serialize, JsonSchema)]
 struct FileStatus {
     path: String,
-    /// As `git status --short`: a letter for the index and one for the folder, or `??` if it is untracked.
+    /// A letter for the index and one for the folder, or `??` if it is untracked. A rename is a `D` and an `A`.
     status: String,
 }
 
@@ -73,13 +76,26 @@ pub(crate) struct GitHistory<'a> {
 }
 
 fn commits(printed: &str) -> Vec<Commit> {
-    let fields: Vec<_> = printed.split('\0').map(|it| it.trim_end().to_owned()).collect();
-    let commit =
-        |[commit, author, time, message]: [String; 4]| Commit { commit, author, time, message };
-    fields.as_chunks().0.iter().cloned().map(commit).collect()
+    printed.split('\0').collect::<Vec<_>>().as_chunks().0.iter().map(Commit::new).collect()
+}
+
+/// What is not UTF-8 shows as U+FFFD.
+fn readable(printed: &str) -> String {
+    os::name_from_text(printed).to_string_lossy().into_owned()
 }
 
 impl Commit {
+    fn new([hash, author, seconds, message]: &[&str; 4]) -> Self {
+        let time =
+            UNIX_EPOCH + Duration::from_secs(seconds.parse::<u32>().unwrap_or_default().into());
+        Self {
+            commit: format!("{hash:.12}"),
+            author: readable(author),
+            time: humantime::format_rfc3339_seconds(time).to_string(),
+            message: readable(message.trim_end()),
+        }
+    }
+
     fn brief(self) -> Self {
         Self { message: self.message.lines().next().unwrap_or_default().to_owned(), ..self }
     }
@@ -146,7 +162,7 @@ impl<'a> GitHistory<'a> {
                 "{own} is protected, and its history needs full access or a rule that allows reading it. Do without it."
             );
         }
-        if content.contains('\0') {
+        if content.contains('\0') || readable(&content) != content {
             fail!(BinaryFile, "{own} is not UTF-8 text in that commit. Get it with a command.");
         }
         Ok(content)
@@ -219,7 +235,7 @@ impl<'a> GitHistory<'a> {
             &show,
             &["--raw", "-z", "--no-abbrev", "--no-renames", "--", &self.pathspec(path)?],
         ])?;
-        let (mut shown, mut skipped) = (Vec::new(), Vec::new());
+        let (mut shown, mut skipped, mut edited) = (Vec::new(), Vec::new(), 0);
         for [about, path] in listed.split('\0').collect::<Vec<_>>().as_chunks().0 {
             let Some(own) = self.visible(path) else { continue };
             // Each side's mode, and then each side's hash.
@@ -232,7 +248,19 @@ impl<'a> GitHistory<'a> {
                 content
                     .is_ok_and(|content| self.reader.sight(own, content.as_bytes()) == Sight::Open)
             };
-            match shown.len() < MAX_SHOWN_FILES && sides.len() > 3 && is_open(0) && is_open(1) {
+            let has_twin = |side: usize| listed.matches(sides[side + 2]).nth(1).is_some();
+            let is_moved = shown.len() < MAX_LISTED
+                && match sides[..] {
+                    ["000000", _, _, _, _] => has_twin(1),
+                    [_, "000000", _, _, _] => has_twin(0),
+                    _ => false,
+                };
+            edited += usize::from(!is_moved);
+            match (is_moved || edited <= MAX_SHOWN_FILES)
+                && sides.len() > 3
+                && is_open(0)
+                && is_open(1)
+            {
                 true => shown.push(*path),
                 false => skipped.push(own.to_owned()),
             }
@@ -251,7 +279,7 @@ impl<'a> GitHistory<'a> {
         } else {
             self.git(&[&show, &["--find-renames", &relative, "--"], &shown])?
         };
-        Ok(Shown { commit, diff: Some(diff), text: None, skipped })
+        Ok(Shown { commit, diff: Some(readable(&diff)), text: None, skipped })
     }
 
     /// Gives the file's number of lines too.
@@ -285,24 +313,10 @@ impl<'a> GitHistory<'a> {
             };
             let field =
                 |name: &str| head.iter().find_map(|it| it.strip_prefix(name)).unwrap_or_default();
-            let commit = format!("{:.12}", field(""));
-            match groups.last_mut().filter(|last| last.commit.commit == commit) {
+            let commit = Commit::new(&["", "author ", "author-time ", "summary "].map(field));
+            match groups.last_mut().filter(|last| last.commit.commit == commit.commit) {
                 Some(last) => last.text += text,
-                None => {
-                    let seconds: u32 = field("author-time ").parse().unwrap_or_default();
-                    let time =
-                        std::time::UNIX_EPOCH + std::time::Duration::from_secs(seconds.into());
-                    let (time, author, message) = (
-                        humantime::format_rfc3339_seconds(time).to_string(),
-                        field("author ").into(),
-                        field("summary ").into(),
-                    );
-                    groups.push(Blamed {
-                        commit: Commit { commit, author, time, message },
-                        start_line: number,
-                        text: text.into(),
-                    });
-                }
+                None => groups.push(Blamed { commit, start_line: number, text: text.into() }),
             }
             head.clear();
             number += 1;

@@ -64,7 +64,12 @@ impl Repository {
                     && worktree_of(&own)?.canonicalize().ok()? == self.top.join(".git"));
             let stays =
                 |name| common.join(name).canonicalize().map_or(true, |it| it.starts_with(&common));
-            Some(is_ours && ["objects", "packed-refs", "refs", "reftable"].into_iter().all(stays))
+            let borrows = common.join("objects/info/alternates").exists();
+            Some(
+                is_ours
+                    && !borrows
+                    && ["objects", "packed-refs", "refs", "reftable"].into_iter().all(stays),
+            )
         };
         check() == Some(true)
     }

@@ -91,7 +91,7 @@ impl Start<'_> {
 impl Reader<'_> {
     /// `since` is the id of a change or a run, which is included, or of a checkpoint. With none it is this turn's work.
     pub fn diff_since(&self, since: Option<&str>, within: &str) -> Result<Difference> {
-        let (within, limit) = (self.inside(within)?, self.call_bytes());
+        let (within, limit) = (self.locate(&self.inside(within)?)?.real, self.call_bytes());
         let Baseline { states, mut contents, mut skipped, has_gap } = self.baseline(since)?;
         let is_wanted = |path: &str| {
             path::under(path, &within).is_some() && self.sight(path, b"") != Sight::Hidden
