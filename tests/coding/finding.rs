@@ -118,3 +118,10 @@ fn a_read_numbers_its_lines() {
         .call("workspace_read", json!({ "path": "a", "start_line": 2, "line_numbers": true }));
     assert_eq!(slice.unwrap()["text"], "2\ttwo\r\n3\t\n4\tfour");
 }
+
+#[test]
+fn a_line_of_gitignore_with_endless_braces_is_passed_over() {
+    let rules = format!("{}a{}\nout\n", "{".repeat(50_000), "}".repeat(50_000));
+    let sandbox = Sandbox::new().with([(".gitignore", &*rules), ("out/a", "needle")]);
+    assert_eq!(search(&sandbox, json!({ "pattern": "needle" }))["skipped"], json!(["out"]));
+}

@@ -8,6 +8,16 @@ use super::read::Place;
 pub(super) const FILE: &str = ".gitignore";
 const MAX_BYTES: usize = 1 << 20;
 
+pub(super) fn parse(bytes: &[u8]) -> Option<Gitignore> {
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    let mut rules = GitignoreBuilder::new("");
+    // As git does, pass over a line that is no pattern. Deep braces would exhaust the stack.
+    for line in text.lines().filter(|line| line.matches('{').count() <= 64) {
+        let _ = rules.add_line(None, line);
+    }
+    rules.build().ok()
+}
+
 /// The file of each folder that the walk is in, outermost first. Paths are resolved ones.
 #[derive(Default)]
 pub(super) struct Ignored(Vec<(String, Gitignore)>);
@@ -36,11 +46,7 @@ impl Ignored {
         let is_there = |it: &str| view.stat(it).is_ok_and(|stat| stat.is_some());
         let readable = checked.filter(|it| !it.is_asked_about() && is_there(it));
         let Some(bytes) = readable.and_then(|it| view.read(&it, MAX_BYTES).ok()) else { return };
-        let mut builder = GitignoreBuilder::new("");
-        for line in encoding_rs::UTF_8.decode(&bytes).0.lines() {
-            let _ = builder.add_line(None, line);
-        }
-        self.0.extend(builder.build().ok().map(|rules| (folder.to_owned(), rules)));
+        self.0.extend(parse(&bytes).map(|rules| (folder.to_owned(), rules)));
     }
 
     pub fn has(&mut self, folder: &str) -> bool {

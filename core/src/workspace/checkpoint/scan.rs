@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, DirEntry};
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use ignore::gitignore::Gitignore;
 use rayon::prelude::*;
 use turnbox_gate::{Result, fail, protected};
 
@@ -17,7 +17,7 @@ use crate::os;
 use crate::workspace::apply::is_temporary;
 use crate::workspace::tree::{Kind, Tree, open_unwaited};
 use crate::workspace::view::Deadline;
-use crate::workspace::{path, skip};
+use crate::workspace::{ignored, path, skip};
 
 const MAX_FILES: usize = 500_000;
 const MAX_DEPTH: usize = 64;
@@ -260,13 +260,7 @@ fn room_after(folder: &DirEntry, room: usize, depth: usize) -> Option<usize> {
 
 fn read_rules(folder: &Dir) -> Option<Gitignore> {
     let mut bytes = Vec::new();
-    let file = open_unwaited(folder, ".gitignore".as_ref()).ok()?;
+    let file = open_unwaited(folder, ignored::FILE.as_ref()).ok()?;
     file.take(256 << 10).read_to_end(&mut bytes).ok()?;
-    let text = encoding_rs::UTF_8.decode(&bytes).0;
-    let mut rules = GitignoreBuilder::new("");
-    // As git does, pass over a line that is no pattern. Deep braces would exhaust the stack.
-    for line in text.lines().filter(|line| line.matches('{').count() <= 64) {
-        let _ = rules.add_line(None, line);
-    }
-    rules.build().ok()
+    ignored::parse(&bytes)
 }
