@@ -184,3 +184,13 @@ pub fn hides_denied_paths(sandbox: &Sandbox, kind: turnbox::Sandbox) {
 fn native_hides_denied_paths() {
     hides_denied_paths(&Sandbox::new(), turnbox::Sandbox::Native(Default::default()));
 }
+
+#[test]
+fn a_glob_of_any_size_in_a_command_is_judged() {
+    let sandbox = vault();
+    let turn = sandbox.ruled(Approval, RULES);
+    for glob in ["{".repeat(20_000) + &"}".repeat(20_000), "?*".repeat(50_000)] {
+        let command = json!({ "command": format!("ls '{glob}*'") });
+        assert_says(&refusal(&turn, "shell_exec", command), PermissionDenied, "nobody to ask");
+    }
+}

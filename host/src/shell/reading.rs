@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use globset::Glob;
+use globset::{Glob, GlobSet};
 use turnbox_core::workspace::real_path;
 use turnbox_gate::{
     CommandLine, DockerSandbox, Grant, NamedFile, PathUse, Sandbox, SimpleCommand, UNKNOWN,
@@ -72,7 +72,9 @@ impl Whereabouts {
         let found = || {
             let (folder, glob) =
                 path.rsplit_once('/').filter(|(_, it)| it.contains(['*', '?', '[']))?;
-            let matcher = Glob::new(glob).ok()?.compile_matcher();
+            // Deep braces would exhaust the stack, and a single glob's matcher panics if it is too large.
+            let parsed = (glob.matches('{').count() <= 64).then(|| Glob::new(glob).ok())??;
+            let matcher = GlobSet::builder().add(parsed).build().ok()?;
             let entries =
                 self.real(&format!("{folder}/"))?.read_dir().ok()?.flatten().take(MAX_FILES);
             let names = entries.map(|entry| os::name_to_text(entry.file_name()));
