@@ -4,7 +4,7 @@ use turnbox_gate::Result;
 
 use super::read::Reader;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sight {
     /// Not even its name.
     Hidden,

@@ -1,17 +1,19 @@
 //! The history of a workspace, and reversing one change of it, or those of one run.
 
 use std::collections::HashMap;
+use std::io::Read;
 use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use turnbox_gate::{Error, Result, clipped, fail};
 
+use super::Workspace;
 use super::commit::summarise;
 use super::draft::Source;
 use super::read::{Reader, timestamp};
 use super::write::Writer;
-use crate::store::{ChangeId, ChangeKind, Entry, Hash, Header, State};
+use crate::store::{ChangeId, ChangeKind, Entry, Hash, Header, State, hash};
 
 /// How many of a change's paths the history shows.
 const MAX_SHOWN: usize = 50;
@@ -84,6 +86,15 @@ impl Reader<'_> {
             })
         };
         journal.history(before, limit)?.into_iter().map(recorded).collect()
+    }
+}
+
+impl Workspace {
+    /// A file's content, if the journal still has it.
+    pub(super) fn kept(&self, sha256: &Hash) -> Option<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.journal.content(sha256).read_to_end(&mut bytes).ok()?;
+        (hash(&bytes) == *sha256).then_some(bytes)
     }
 }
 

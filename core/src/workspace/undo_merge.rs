@@ -1,7 +1,5 @@
 //! Taking one change out of a text file that has been edited since.
 
-use std::io::Read;
-
 use similar::TextMerge;
 use turnbox_gate::{Result, fail, size};
 
@@ -28,10 +26,8 @@ impl Writer<'_> {
         now: State,
     ) -> Result<()> {
         let kept = |state: &State| {
-            let (sha256, mut bytes) =
-                (state.sha256().filter(|_| state.size() <= MAX_BYTES)?, Vec::new());
-            self.workspace.journal.content(sha256).read_to_end(&mut bytes).ok()?;
-            String::from_utf8(bytes).ok().filter(|text| text.len() as u64 == state.size())
+            let sha256 = state.sha256().filter(|_| state.size() <= MAX_BYTES)?;
+            String::from_utf8(self.workspace.kept(sha256)?).ok()
         };
         let current = (now.sha256().is_some() && now.size() <= MAX_BYTES)
             .then(|| self.read(path))

@@ -1,7 +1,6 @@
 //! What has changed since some moment, by tools and by commands, as a diff.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::io::Read;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -13,6 +12,7 @@ use super::effects::{Effects, effects};
 use crate::store::{Entry, Hash, Header, Shadow, Span, State};
 use crate::workspace::diff::{Binary, render};
 use crate::workspace::draft::Source;
+use crate::workspace::tree::Kind;
 use crate::workspace::view::View;
 use crate::workspace::{Reader, Sight, Undoable, path};
 
@@ -102,7 +102,7 @@ impl Reader<'_> {
         for (path, (_, before)) in states.into_iter().filter(|(path, _)| is_wanted(path)) {
             // Where a folder above it has become a link, the path is no longer there.
             let is_reached =
-                path::ancestors(&path).all(|it| disk.state(it).is_ok_and(|it| it.is_folder()));
+                path::ancestors(&path).all(|it| disk.kind(it) == Ok(Some(Kind::Folder)));
             let after = if is_reached { disk.state(&path)? } else { State::Absent };
             let mut entry = Entry { path, before, after };
             if entry.before.has_content_of(&entry.after)
@@ -132,10 +132,8 @@ impl Reader<'_> {
                 let Some(sha256) = state.sha256() else {
                     return self.sight(path, b"") == Sight::Open;
                 };
-                let mut kept = Vec::new();
                 if !contents.contains_key(sha256)
-                    && self.workspace.journal.content(sha256).read_to_end(&mut kept).is_ok()
-                    && kept.len() as u64 == state.size()
+                    && let Some(kept) = self.workspace.kept(sha256)
                 {
                     contents.insert(sha256.clone(), kept.into());
                 }
