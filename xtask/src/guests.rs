@@ -29,7 +29,7 @@ impl Guest<'_> {
         match self.0 {
             "isolate" => "core/guests".into(),
             // No script calls these, and the crate of the others is nearly as large as one may be.
-            name @ ("pdf" | "rendering") => format!("host/guests/{name}"),
+            name @ ("code" | "pdf" | "rendering") => format!("host/guests/{name}"),
             name => format!("libraries/guests/{name}"),
         }
     }
@@ -188,7 +188,20 @@ pub fn toolchain(shell: &Shell) -> Result<Shell> {
     guest.set_var("CARGO_TARGET_DIR", root.join("target/guests"));
     guest.set_var("CC_wasm32_unknown_unknown", "clang-22");
     guest.set_var("AR_wasm32_unknown_unknown", "llvm-ar");
+    guest.set_var("CC_SHELL_ESCAPED_FLAGS", "1");
     Ok(guest.clone())
+}
+
+/// tree-sitter has its own headers of the C library, which most grammars do not look for. SQLite cannot be built with them.
+pub fn add_headers_for_grammars(guest: &Shell) -> Result<()> {
+    let metadata = cmd!(guest, "cargo metadata --locked --format-version 1").quiet().read()?;
+    let metadata: serde_json::Value = serde_json::from_str(&metadata)?;
+    let mut packages = metadata["packages"].as_array().into_iter().flatten();
+    let package = packages.find(|it| it["name"] == "tree-sitter-language");
+    let manifest = package.and_then(|it| it["manifest_path"].as_str()).context("no tree-sitter")?;
+    let headers = Path::new(manifest).with_file_name("wasm/include");
+    guest.set_var(C_FLAGS, format!("-idirafter{headers:?}"));
+    Ok(())
 }
 
 /// Builds one guest's core module, and gives its path.
@@ -212,13 +225,15 @@ fn build(shell: &Shell, which @ Guest(name): Guest<'_>) -> Result<[(String, Vec<
     build_helper(shell, "snapshot")?;
     shell.create_dir(&folder)?;
     let modules = if which.is_isolate() { runtime_modules(shell)? } else { Vec::new() };
+    if name == "code" {
+        add_headers_for_grammars(&guest)?;
+    }
     if which.is_isolate() {
         let profile = shell.current_dir().join(PROFILE);
         // Named by its content, so that Cargo sees a change.
         let indexed =
             folder.join(format!("{}.profdata", sha256(&shell.read_binary_file(&profile)?)));
         cmd!(guest, "llvm-profdata merge {profile} --output {indexed}").quiet().run()?;
-        guest.set_var("CC_SHELL_ESCAPED_FLAGS", "1");
         guest.set_var(C_FLAGS, format!("-fprofile-use={indexed:?} {PROFILE_FLAGS}"));
     }
 

@@ -54,7 +54,15 @@ fn rust(shell: &Shell) -> Result<()> {
         .env("RUSTDOCFLAGS", "-D warnings")
         .run()?;
     let (guest, target) = (guests::toolchain(shell)?, guests::TARGET);
-    cmd!(guest, "cargo clippy --locked --workspace --target {target} -- -D warnings").run()?;
+    cmd!(
+        guest,
+        "cargo clippy --locked --workspace --exclude code --target {target} -- -D warnings"
+    )
+    .run()?;
+    let with_headers = guest.clone();
+    guests::add_headers_for_grammars(&with_headers)?;
+    cmd!(with_headers, "cargo clippy --locked --package code --target {target} -- -D warnings")
+        .run()?;
     let sdk = "--manifest-path=../sdk-guest/Cargo.toml";
     cmd!(guest, "cargo clippy --locked {sdk} --target {target} -- -D warnings").run()?;
     Ok(cmd!(guest, "cargo clippy --locked {TESTED_GUESTS...} --all-targets -- -D warnings")
