@@ -52,6 +52,8 @@ fn tools(outside: &str) -> Vec<(&'static str, Value, Needs, Needs, &'static [Als
         ("workspace_search", json!({ "query": "x", "path": outside }), Full, Full, &[Folder]),
         ("workspace_glob", json!({ "pattern": "*" }), Nothing, Approval, &[Folder]),
         ("workspace_glob", json!({ "pattern": outside }), Full, Full, &[Folder]),
+        ("workspace_outline", json!({}), Nothing, Approval, &[Folder]),
+        ("workspace_outline", json!({ "path": outside }), Full, Full, &[Folder]),
         ("workspace_diff", json!({ "path": "a.txt" }), Nothing, Approval, &[Folder]),
         ("git_status", json!({}), Nothing, Approval, &[Folder]),
         ("git_log", json!({}), Nothing, Approval, &[Folder]),

@@ -4,3 +4,5 @@ mod changing;
 mod finding;
 mod git;
 mod notebooks;
+mod outlines;
+mod syntax;

@@ -25,6 +25,7 @@ fn tools(url: &str, cat: &Value) -> Vec<(&'static str, Value, String)> {
     let (id, http) = (json!({ "id": "x" }), "http(127.0.0.1)");
     let by_target = [
         ("workspace_read", secret.clone(), "read(.env)"),
+        ("workspace_outline", secret.clone(), "read(.env)"),
         ("workspace_document_inspect", secret.clone(), "read(.env)"),
         ("workspace_document_read", secret.clone(), "read(.env)"),
         ("workspace_document_render", secret.clone(), "read(.env)"),

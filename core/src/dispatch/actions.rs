@@ -50,5 +50,7 @@ pub trait Actions: Send + Sync {
         name: &str,
         input: &str,
     ) -> Result<Prepared>;
+    /// Leaves a warning with `files` for each that their writes have kept from parsing.
+    async fn warn_of_syntax(&self, files: &Files);
     async fn run_script(self: Arc<Self>, permit: Permit<RunCode>, script: Script) -> Outcome;
 }

@@ -133,6 +133,9 @@ impl Dispatcher {
         };
         (ending.diff, ending.error) =
             ended.map_or_else(|error| (None, Some(error)), |diff| (diff, None));
+        if let Some(actions) = self.actions.as_ref().filter(|_| files.changed_so_far().is_some()) {
+            actions.warn_of_syntax(files).await;
+        }
         let (changes, run_id) = (files.take_changes(), files.run_step().map(|step| step.run_id));
         Ending { changes, run_id, warnings: files.take_warnings(), ..ending }
     }

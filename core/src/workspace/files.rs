@@ -11,6 +11,7 @@ use turnbox_gate::{Access, Authorised, Permit, Result, Review, Ruling, error, fa
 
 use super::commit::summarise;
 use super::reads::Reads;
+use super::rewritten::{Rewrites, Rewritten};
 use super::view::View;
 use super::{Draft, Reader, Running, Workspace, Writer};
 use crate::os;
@@ -37,6 +38,7 @@ struct Shared {
     /// What its changes have put in the journal, at most.
     bytes_replaced: AtomicU64,
     warnings: Mutex<Vec<String>>,
+    rewrites: Mutex<Rewrites>,
 }
 
 /// A write that has been planned and authorised, or why it could not be.
@@ -63,6 +65,7 @@ impl Files {
             run,
             bytes_replaced,
             warnings,
+            rewrites: Mutex::default(),
         };
         Self { shared: Arc::new(shared), plan: None }
     }
@@ -270,6 +273,7 @@ impl Files {
         warnings.lock().extend(split_links);
         self.count_replaced(change.bytes_replaced());
         reads.note_written(&change);
+        self.shared.rewrites.lock().note(&change);
         changes.extend(summarise(&change.entries(), id));
         Ok((value, id))
     }
@@ -297,6 +301,7 @@ impl Files {
     pub async fn preview(&self, draft: Arc<Draft>) -> Result<String> {
         self.unblock(move |files| {
             let diff = files.workspace().diff(&draft)?;
+            files.shared.rewrites.lock().note(&draft);
             files.shared.changes.lock().extend(summarise(&draft.entries(), None));
             Ok(diff)
         })
@@ -349,6 +354,10 @@ impl Files {
     /// What has been changed so far.
     pub fn take_changes(&self) -> Vec<Change> {
         std::mem::take(&mut self.shared.changes.lock())
+    }
+
+    pub fn take_rewritten(&self) -> Vec<Rewritten> {
+        self.shared.rewrites.lock().take()
     }
 
     /// What the caller should be told, though nothing failed.

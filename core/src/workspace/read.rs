@@ -314,7 +314,7 @@ pub(super) fn check_json(path: &str, text: &str) -> Result<()> {
 }
 
 /// Valid JSON of the same length: comments and trailing commas, as settings have them, are blanked.
-pub(super) fn without_comments<'t>(path: &str, text: &'t str) -> Result<Cow<'t, str>> {
+pub fn without_comments<'t>(path: &str, text: &'t str) -> Result<Cow<'t, str>> {
     let Err(problem) = check_json(path, text) else { return Ok(text.into()) };
     let mut bare = text.to_owned();
     json_strip_comments::strip(&mut bare).map_err(|_| problem.clone())?;

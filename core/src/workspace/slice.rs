@@ -39,6 +39,14 @@ pub struct Slice {
     pub next_start_character: Option<u64>,
 }
 
+impl Slice {
+    pub fn of(text: &str, window: Window, sha256: Hash) -> Self {
+        let mut cutter = Cutter::new(window);
+        cutter.feed(text);
+        cutter.finish(sha256)
+    }
+}
+
 impl Reader<'_> {
     pub fn slice(&self, given: &str, window: Window, label: &Label) -> Result<Slice> {
         let place = self.locate(given)?;
@@ -48,10 +56,9 @@ impl Reader<'_> {
             let bytes = place.view.read(&place.real, self.call_bytes())?;
             if let Some(notebook) = Notebook::parse(&text::decode(given, &bytes, label.codec()?)?.0)
             {
-                let (mut cutter, sha256) = (Cutter::new(window), hash(&bytes));
-                cutter.feed(&notebook.text());
+                let sha256 = hash(&bytes);
                 self.note_read(&place, || Some(sha256.clone()));
-                return Ok(cutter.finish(sha256));
+                return Ok(Slice::of(&notebook.text(), window, sha256));
             }
         }
         let failed = |cause| place.view.tree.error(&place.real, &cause);

@@ -114,14 +114,15 @@ async fn write<I: Input, O: Output>(
     run: fn(&mut Writer<'_>, I) -> Result<O>,
 ) -> Result<String> {
     let review = call.permit.clone().review();
-    let inside = Changed::by(call.files()?, review, move |writer| run(writer, input)).await;
+    let inside = Changed::by(&call.scope, call.files()?, review, move |it| run(it, input)).await;
     let is_outside = inside.as_ref().is_err_and(|it| it.code == ErrorCode::OutsideWorkspace);
     if let Some(text) = text.filter(|_| is_outside && call.permit.route() == Route::Direct)
         && let mut input = parse::<Value>(&text)?
         && let Some(planned) = outside::plan(&call.scope, call.permit, &mut input)
     {
         let ((files, review), parsed) = (planned?, parse(&input.to_string())?);
-        let mut output = json!(Changed::by(&files, review, move |it| run(it, parsed)).await?);
+        let mut output =
+            json!(Changed::by(&call.scope, &files, review, move |it| run(it, parsed)).await?);
         // It is no change to this workspace, and `workspace_undo` cannot reach it.
         (output["change_id"], output["path"]) = (Value::Null, input["path"].take());
         return to_json(&output);
@@ -135,7 +136,7 @@ pub(crate) struct Changed<O> {
     change_id: Option<String>,
     #[serde(flatten)]
     result: O,
-    /// What went less than well, such as a skipped checkpoint.
+    /// What went less than well, such as a file that no longer parses.
     #[serde(skip_serializing_if = "Option::is_none")]
     warning: Option<String>,
 }
@@ -143,6 +144,7 @@ pub(crate) struct Changed<O> {
 impl<O: Send + 'static> Changed<O> {
     /// Makes what `body` stages into one change.
     pub async fn by(
+        scope: &Scope,
         files: &Files,
         review: Review,
         body: impl FnOnce(&mut Writer<'_>) -> Result<O> + Send + 'static,
@@ -150,6 +152,9 @@ impl<O: Send + 'static> Changed<O> {
         let is_direct = review.permit().route() == Route::Direct;
         let (result, id) = files.write(review, body).await?;
         // In a script, a warning is left for the outcome.
+        if is_direct {
+            scope.sources.warn_of_syntax(files).await;
+        }
         let warning =
             is_direct.then(|| files.take_warnings().join(" ")).filter(|all| !all.is_empty());
         Ok(Self { change_id: id.as_ref().map(ChangeId::to_string), result, warning })

@@ -15,7 +15,7 @@ use turnbox_gate::{Attempt, Authority, Gate, Limits, Permit, Result, clipped, er
 use super::handler::Request;
 use super::{Action, Catalogue, Handler};
 use crate::agents::AgentTurn;
-use crate::document::Documents;
+use crate::document::{Documents, Sources};
 use crate::schema::coerce;
 use crate::shell::Shell;
 
@@ -27,6 +27,7 @@ pub(crate) struct Scope {
     pub shell: Shell,
     pub agent_turn: AgentTurn,
     pub documents: Arc<Documents>,
+    pub sources: Arc<Sources>,
     pub isolates: Arc<Isolates>,
     pub limits: Arc<Limits>,
 }
@@ -114,6 +115,10 @@ impl Actions for Scope {
         let (attempt, names) = (attempt(&action.id), (&*action.id, action.aliases));
         let start = prepare(Request { scope: self, gate, attempt, names, input })?;
         Ok(Prepared { id: action.id.clone(), is_in_order: *is_in_order, start })
+    }
+
+    async fn warn_of_syntax(&self, files: &Files) {
+        self.sources.warn_of_syntax(files).await;
     }
 
     async fn run_script(self: Arc<Self>, permit: Permit<need::RunCode>, script: Script) -> Outcome {

@@ -1,9 +1,11 @@
-//! PDFs and office documents: what they are, their pages a few at a time, and where some text stands in them.
+//! Files that must be parsed to be read: the pages of PDFs and office documents, and the symbols and syntax of source code.
 
 mod fold;
 mod open;
 mod read;
 mod search;
+mod source;
+mod syntax;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,6 +17,7 @@ use turnbox_gate::Result;
 
 pub(crate) use self::open::{Document, Documents};
 pub(crate) use self::search::{Findings, Occurrence};
+pub(crate) use self::source::{Fault, Outline, SourceParser, Sources, Symbol};
 
 /// What parses documents, somewhere that a bad one can do no harm.
 #[async_trait::async_trait]

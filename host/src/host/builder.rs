@@ -14,7 +14,7 @@ use super::runner::{AnyRunner, Runners};
 use super::{Host, Runner, Shared};
 use crate::actions::{Action, Catalogue, Mount};
 use crate::agents::{AgentRegistry, Agents, Completion, DoneCheck};
-use crate::document::Documents;
+use crate::document::{Documents, Sources};
 use crate::plugins::Plugins;
 use crate::run::Readers;
 use crate::shell::Shells;
@@ -199,6 +199,7 @@ impl HostBuilder {
         let documents = Documents::new(Readers(runtime.clone()), limits.document_timeout);
         Ok(Host(Arc::new(Shared {
             documents: Arc::new(documents),
+            sources: Arc::new(Sources::new(Readers(runtime.clone()))),
             isolates: Arc::new(Isolates::new(runtime)),
             agents: Arc::new(agents),
             runners,

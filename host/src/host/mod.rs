@@ -35,7 +35,7 @@ pub use self::turn::Turn;
 pub use self::wake::Wake;
 use crate::actions::{Catalogue, Scope};
 use crate::agents::{AgentTurn, Agents};
-use crate::document::Documents;
+use crate::document::{Documents, Sources};
 use crate::os;
 use crate::plugins::Plugins;
 use crate::shell::Shell;
@@ -58,6 +58,7 @@ pub(crate) struct Shared {
     isolates: Arc<Isolates>,
     runners: Arc<Runners>,
     documents: Arc<Documents>,
+    sources: Arc<Sources>,
     approvals: Arc<Approvals>,
     limits: Arc<Limits>,
     receipts: Mutex<HashMap<String, Arc<Receipts>>>,
@@ -145,6 +146,7 @@ impl Host {
                 catalogue: catalogue.clone(),
                 receipts,
                 documents: self.0.documents.clone(),
+                sources: self.0.sources.clone(),
                 isolates: self.0.isolates.clone(),
                 limits: self.0.limits.clone(),
             }

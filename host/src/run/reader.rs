@@ -1,19 +1,23 @@
-//! Parses each document or picture in an instance of a library of its own.
+//! Parses each document, picture or source file in an instance of a library of its own.
 
 use std::sync::Arc;
 
 use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_bytes::{ByteBuf, Bytes};
 use turnbox_core::Image;
 use turnbox_core::run::library::{self, Stop, named};
 use turnbox_core::run::meter::{Clock, Memory};
 use turnbox_core::run::{Kind, Runtime};
+use turnbox_core::workspace::Syntax;
 use turnbox_gate::{ErrorCode, Limits, Result, error, size};
 use turnbox_libraries::Library;
 
-use crate::document::{Fitted, Heading, Opening, Overview, Page, Parsed, Parser, is_pdf};
+use crate::document::{
+    Fault, Fitted, Heading, Opening, Overview, Page, Parsed, Parser, SourceParser, Symbol, is_pdf,
+};
 
+static CODE: Library = turnbox_libraries::library!("code");
 static PDF: Library = turnbox_libraries::library!("pdf");
 static RENDERING: Library = turnbox_libraries::library!("rendering");
 
@@ -106,6 +110,36 @@ impl Parser for Readers {
 }
 
 #[async_trait::async_trait]
+impl SourceParser for Readers {
+    async fn outline(&self, syntax: Syntax, text: &str) -> Result<(Vec<Symbol>, Option<Fault>)> {
+        self.start(&CODE, text.len()).await?.call("code.outline", (syntax, text)).await
+    }
+
+    async fn fault(&self, syntax: Syntax, text: &str) -> Result<Option<String>> {
+        if syntax.is_code() {
+            let mut reader = self.start(&CODE, text.len()).await?;
+            let fault: Option<Fault> = reader.call("code.fault", (syntax, text)).await?;
+            return Ok(fault.map(|it| it.told(syntax)));
+        }
+        let (mut reader, bytes) =
+            (self.start(named("formats")?, text.len()).await?, Bytes::new(text.as_bytes()));
+        let parsed: Result<IgnoredAny> = match syntax {
+            Syntax::Toml => reader.call("toml.parse", (bytes,)).await,
+            _ => reader.call("yaml.parse", (bytes, true)).await,
+        };
+        match parsed {
+            // A limit's message is no sentence.
+            Err(fault)
+                if fault.code == ErrorCode::InvalidDocument && fault.message.ends_with('.') =>
+            {
+                Ok(Some(fault.message))
+            }
+            parsed => parsed.map(|_| None),
+        }
+    }
+}
+
+#[async_trait::async_trait]
 impl Parsed for Reader {
     async fn describe(&mut self) -> Result<Overview> {
         let (encrypted, metadata, outline): (_, Vec<(String, String)>, Vec<Heading>) =
@@ -124,7 +158,7 @@ impl Parsed for Reader {
 mod tests {
     #[test]
     fn the_cache_key_of_each_library_is_its_hash() {
-        for library in [&super::PDF, &super::RENDERING] {
+        for library in [&super::CODE, &super::PDF, &super::RENDERING] {
             assert_eq!(turnbox_core::store::hash(library.wasm), library.sha256, "{}", library.name);
         }
     }

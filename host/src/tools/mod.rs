@@ -7,6 +7,7 @@ mod documents;
 mod fetch;
 mod git;
 mod history;
+mod outline;
 mod pictures;
 mod processes;
 mod read;
@@ -71,12 +72,13 @@ fn files() -> Vec<Action> {
         )
         .also_called(&["list_dir"])
         .listing(Listing::Core),
-        Action::reading(
-            "workspace_read",
+        Action::tool(
+            ("workspace_read", need::ReadFiles),
             "Reads part of a text file, up to 64 KiB, with the whole file's SHA-256. If it is \
              truncated, go on from `next_start_line`.",
             read::read,
         )
+        .in_order()
         .also_called(&["read_file", "file_read"])
         .listing(Listing::Core),
         Action::reading(
@@ -93,6 +95,12 @@ fn files() -> Vec<Action> {
             read::search_files,
         ),
         Action::reading("workspace_glob", "Finds files by their paths. Skips what a search does.", read::glob),
+        Action::tool(
+            ("workspace_outline", need::ReadFiles),
+            "Lists the functions, classes and other symbols of a source file or a folder, with their lines.",
+            outline::outline,
+        )
+        .in_order(),
         Action::writing(
             "workspace_write",
             "Creates a text file and its folders, or replaces a file whose SHA-256 you give. A \

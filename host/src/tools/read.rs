@@ -3,9 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use turnbox_core::workspace::{Extent, Info, Label, Page, Paths, Query, Reader, Slice, Window};
-use turnbox_gate::{Result, fail};
+use turnbox_gate::{Result, fail, need};
 
 use super::chosen;
+use super::outline::read_symbol;
+use crate::actions::ToolCall;
 
 const MAX_PAGE: u32 = 1000;
 const MAX_SEARCH_OFFSET: u32 = 100_000;
@@ -37,11 +39,13 @@ pub(super) fn list(reader: &Reader<'_>, input: List) -> Result<Listing> {
     Ok(Listing { entries, next_offset: Some(offset + limit).filter(|&next| next < total) })
 }
 
-#[derive(Clone, Deserialize, JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Read {
     /// Relative to the workspace.
     path: String,
+    /// Give only this function, class or the like, such as `Parser.parse`.
+    symbol: Option<String>,
     /// The first line to give, from 1.
     start_line: Option<u64>,
     /// How many characters of that line to pass over: a result's `next_start_character`.
@@ -54,7 +58,16 @@ pub(super) struct Read {
     encoding: Option<String>,
 }
 
-pub(super) fn read(reader: &Reader<'_>, input: Read) -> Result<Slice> {
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Lines {
+    #[serde(flatten)]
+    slice: Slice,
+    /// Where the symbol starts. `truncated` then says whether the symbol goes on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    start_line: Option<u64>,
+}
+
+pub(super) async fn read(call: ToolCall<need::ReadFiles>, input: Read) -> Result<Lines> {
     // The largest integer that JSON carries exactly.
     const ANY: u64 = (1 << 53) - 1;
     let window = Window {
@@ -63,12 +76,26 @@ pub(super) fn read(reader: &Reader<'_>, input: Read) -> Result<Slice> {
         max_lines: chosen("max_lines", input.max_lines, 2000, ANY)?,
         max_bytes: MAX_READ_BYTES,
     };
-    let mut slice = reader.slice(&input.path, window, &Label(input.encoding))?;
+    let (path, label) = (input.path, Label(input.encoding));
+    let (mut slice, start_line) = match input.symbol.filter(|name| !name.is_empty()) {
+        Some(_) if (window.start_line, window.start_character) != (1, 0) => {
+            fail!(BadRequest, "Give `symbol` or a place to start at, and not both.")
+        }
+        Some(name) => read_symbol(&call, (path, label), &name, window)
+            .await
+            .map(|(slice, line)| (slice, Some(line)))?,
+        None => (
+            call.files()?
+                .read(call.permit.clone(), move |it| it.slice(&path, window, &label))
+                .await?,
+            None,
+        ),
+    };
     if input.line_numbers == Some(true) {
-        let lines = slice.text.split_inclusive('\n').zip(window.start_line..);
+        let lines = slice.text.split_inclusive('\n').zip(start_line.unwrap_or(window.start_line)..);
         slice.text = lines.map(|(line, number)| format!("{number}\t{line}")).collect();
     }
-    Ok(slice)
+    Ok(Lines { slice, start_line })
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]

@@ -174,7 +174,7 @@ async fn download(
         );
     }
     let size = bytes.len();
-    Changed::by(files, to_write.review(), move |writer| {
+    Changed::by(&scope, files, to_write.review(), move |writer| {
         let file = writer
             .write(&path, Content::Bytes(bytes), &Label::default(), &Precondition::Absent, None)?
             .into();
