@@ -4,10 +4,10 @@ use std::fs;
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
-use turnbox::{Access, Action, Effect, ErrorCode};
+use turnbox::{Access, Action, Effect};
 
 use crate::generated::{layout, seeded};
-use crate::sandbox::{BINARY, Printed, Sandbox, assert_says, tree, wait, with_sdk};
+use crate::sandbox::{BINARY, Printed, Sandbox, tree, wait, with_sdk};
 
 fn listed(sandbox: &Sandbox) -> Vec<Value> {
     sandbox.turnbox(&["checkpoints", "--json"]).json()["checkpoints"].as_array().unwrap().clone()
@@ -132,16 +132,6 @@ fn a_rollback_restores_folder_modes_and_names_an_exact_way_back() {
 }
 
 #[test]
-fn a_rollback_is_refused_while_a_turn_is_running() {
-    let sandbox = Sandbox::new();
-    turn(&sandbox, "fs.write('a', '')");
-    let running = sandbox.turn(Access::ReadOnly);
-    assert!(sandbox.turnbox(&["undo"]).stderr.contains("busy: A turn is running"));
-    drop(running);
-    sandbox.turnbox(&["undo"]).success();
-}
-
-#[test]
 fn a_skipped_checkpoint_is_reported_and_the_write_goes_on() {
     let sandbox = Sandbox::new();
     sandbox.put("../home/config.yaml", "agents: {default: {checkpoints: false}}");
@@ -218,7 +208,6 @@ fn an_embedder_undoes_what_its_own_action_wrote() {
     let (host, workspace) = (&sandbox.host, sandbox.path(""));
     let turn = host.begin_turn(sandbox.grant(Access::Full).checkpoints(true)).unwrap();
     wait(turn.call("scribble", json!({}))).unwrap();
-    assert_says(&wait(host.undo_turn(&workspace)).unwrap_err(), ErrorCode::Busy, "is running");
     wait(turn.end());
 
     let [checkpoint] = &wait(host.checkpoints(&workspace)).unwrap()[..] else { panic!() };

@@ -124,6 +124,8 @@ fn tools(outside: &str) -> Vec<(&'static str, Value, Needs, Needs, &'static [Als
         ("get_workspace", json!({}), Nothing, Approval, &[Folder]),
         ("list_workspaces", json!({}), Nothing, Approval, &[Folder]),
         ("list_locks", json!({}), Nothing, Approval, &[Folder]),
+        ("workspace_checkpoint", json!({ "name": "x" }), Approval, Approval, &[Folder, Applying]),
+        ("workspace_rollback", json!({ "name": "x" }), Approval, Approval, WRITE),
         ("lock_files", json!({}), Approval, Approval, &[Folder, Applying]),
         ("unlock_files", json!({}), Approval, Approval, &[Folder, Applying]),
         ("read", json!({}), Nothing, Approval, &[]),

@@ -75,7 +75,7 @@ pub enum Operation {
     Plan,
     /// Reads the agent's chats and notes.
     ReadChats,
-    /// Takes or gives up a lock, or makes a worktree.
+    /// Takes or gives up a lock, names a checkpoint, or makes a worktree.
     Coordinate,
 }
 
@@ -328,7 +328,7 @@ fn insufficient_access(
         ) => (Access::Approval, "running an Action from a script or a plugin"),
         (O::Clarify, _) => (Access::Approval, "from a script, asking the person"),
         (O::Defer, _) => (Access::Full, "from a script, starting a later turn"),
-        (O::Coordinate, _) => (Access::Approval, "a lock or a new worktree"),
+        (O::Coordinate, _) => (Access::Approval, "a lock, a named checkpoint or a new worktree"),
         (O::WriteFiles | O::WriteOutside | O::Download, _) => (Access::Approval, "writing"),
         (O::Rollback, Route::Direct) => (Access::Approval, "rolling back"),
         (O::Rollback, _) => (Access::Full, "from a script, rolling back"),

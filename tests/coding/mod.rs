@@ -3,6 +3,7 @@
 mod changing;
 mod finding;
 mod git;
+mod going_back;
 mod notebooks;
 mod outlines;
 mod syntax;

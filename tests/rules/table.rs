@@ -15,8 +15,8 @@ const UNRULED: &str = "run_code search_tools describe_tool workspace_history wor
 /// These give what is not denied, and ask nobody. `paths.rs` has what they leave out.
 const LOOKING: &str = "workspace_list workspace_search search_files fs.list fs.info fs.infoMany fs.exists fs.glob fs.search fs.watch workspace_glob";
 
-/// These show other versions of files, so `tests/coding` tries them on a history.
-const REMEMBERING: &str = "workspace_diff git_status git_log git_show git_blame";
+/// These show or bring back other versions of files, so `tests/coding` tries them on a history.
+const REMEMBERING: &str = "workspace_diff workspace_rollback git_status git_log git_show git_blame";
 
 /// A tool, its input, and the rule that is about it. The files are protected, so that only a rule opens them.
 fn tools(url: &str, cat: &Value) -> Vec<(&'static str, Value, String)> {
@@ -81,6 +81,7 @@ fn tools(url: &str, cat: &Value) -> Vec<(&'static str, Value, String)> {
         ("get_workspace", json!({})),
         ("list_workspaces", json!({})),
         ("list_locks", json!({})),
+        ("workspace_checkpoint", json!({ "name": "x" })),
         ("lock_files", json!({ "paths": ["x"] })),
         ("unlock_files", json!({})),
         ("shell_job", json!({ "job_id": "x" })),

@@ -81,40 +81,31 @@ pub fn exclusive_if_free(store: &Path, name: &str) -> Option<File> {
     open(store, name).ok().filter(|file| file.try_lock().is_ok())
 }
 
-/// Shows, while it lives, that a turn is running in a workspace.
-pub struct TurnLock(Option<File>);
-
-/// Keeps other turns from beginning, while it lives.
-pub struct ExclusiveTurnLock<'a>(&'a File);
+/// Shows, while it is open, that a script or a command is changing a workspace, and is not done.
+pub struct AtWork(#[expect(dead_code, reason = "it is only held")] Option<File>);
 
 impl Store {
-    /// A turn that cannot write to the state folder can still read, so that is no error.
-    pub fn turn_lock(&self, workspace: &Path) -> Result<TurnLock> {
-        let file = open(&self.folder, &format!("{}.turns", name_for(workspace))).ok();
-        if let Some(Err(TryLockError::WouldBlock)) = file.as_ref().map(File::try_lock_shared) {
+    fn work_lock(&self, workspace: &Path) -> Option<File> {
+        open(&self.folder, &format!("{}.turns", name_for(workspace))).ok()
+    }
+
+    /// Waits for any rollback to end. A command can run where the state folder cannot be written.
+    pub fn at_work(&self, workspace: &Path) -> Result<AtWork> {
+        let Some(file) = self.work_lock(workspace) else { return Ok(AtWork(None)) };
+        Ok(AtWork(wait_for_lock(workspace, || file.try_lock_shared())?.ok().map(|()| file)))
+    }
+
+    /// Keeps scripts and commands from beginning such work, while the file is open. It is taken under
+    /// the write lock, so that nothing waits for this while it holds that.
+    pub fn alone(&self, workspace: &Path, _: &WriteLock) -> Result<Option<File>> {
+        let file = self.work_lock(workspace);
+        if let Some(Err(TryLockError::WouldBlock)) = file.as_ref().map(File::try_lock) {
             fail!(
                 Busy,
-                "{} is being rolled back. Try again when that is done.",
-                workspace.display()
+                "A script or a command is at work in this workspace. Go back when it has ended."
             );
         }
-        Ok(TurnLock(file))
-    }
-}
-
-impl TurnLock {
-    pub fn alone(&self) -> Result<Option<ExclusiveTurnLock<'_>>> {
-        let Some(alone) = self.0.as_ref().map(ExclusiveTurnLock) else { return Ok(None) };
-        if alone.0.unlock().is_err() || alone.0.try_lock().is_err() {
-            fail!(Busy, "A turn is running in this workspace. Roll back when it has ended.");
-        }
-        Ok(Some(alone))
-    }
-}
-
-impl Drop for ExclusiveTurnLock<'_> {
-    fn drop(&mut self) {
-        let _ = self.0.unlock().map(|()| self.0.try_lock_shared());
+        Ok(file)
     }
 }
 

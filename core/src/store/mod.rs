@@ -19,7 +19,7 @@ use turnbox_gate::Limits;
 pub use self::change::{Change, ChangeKind};
 pub use self::folders::Folders;
 pub use self::journal::{Journal, Replaced, Written};
-pub use self::lock::{TurnLock, WriteLock};
+pub use self::lock::{AtWork, WriteLock};
 pub use self::own_files::{create_folder, read_versioned, refuse_newer, replace_file, unusable};
 pub use self::record::{
     ChangeId, Entry, Hash, Hashing, Header, Origin, RunStep, State, Step, hash,

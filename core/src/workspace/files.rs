@@ -1,8 +1,8 @@
 //! A workspace as one run, or one direct call, uses it from async code.
 
 use std::ops::ControlFlow::{Break, Continue};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -15,7 +15,7 @@ use super::rewritten::{Rewrites, Rewritten};
 use super::view::View;
 use super::{Draft, Reader, Running, Workspace, Writer};
 use crate::os;
-use crate::store::{Change, ChangeId, Origin, RunStep, WriteLock};
+use crate::store::{AtWork, Change, ChangeId, Origin, RunStep, WriteLock};
 
 /// After a small read that took longer, the turn's further ones keep off the async threads.
 const SLOW: Duration = Duration::from_millis(20);
@@ -35,6 +35,8 @@ struct Shared {
     changes: Mutex<Vec<Change>>,
     /// For a script: the latest of its changes.
     run: Option<Mutex<Option<RunStep>>>,
+    /// Likewise, from its first change.
+    at_work: OnceLock<Option<AtWork>>,
     /// What its changes have put in the journal, at most.
     bytes_replaced: AtomicU64,
     warnings: Mutex<Vec<String>>,
@@ -65,6 +67,7 @@ impl Files {
             run,
             bytes_replaced,
             warnings,
+            at_work: OnceLock::new(),
             rewrites: Mutex::default(),
         };
         Self { shared: Arc::new(shared), plan: None }
@@ -262,6 +265,11 @@ impl Files {
             let warning = workspace.checkpoint(lock, &origin);
             warnings.lock().extend(warning);
         }
+        if run.is_some() {
+            self.shared
+                .at_work
+                .get_or_init(|| workspace.store().at_work(&workspace.real_path).ok());
+        }
         let split_links = workspace.split_links(&change);
         let next = run.as_ref().map(|latest| RunStep::after(latest.lock().clone()));
         let origin = Origin { step: workspace.checkpoints.next_step(), run: next, ..origin };
@@ -315,9 +323,6 @@ impl Files {
     ) -> impl Future<Output = Result<Running>> + use<N> {
         let (files, origin) = (self.clone(), origin(permit));
         async move {
-            if !files.workspace().has_checkpoints() {
-                return Ok(Running::default());
-            }
             let begin = move |files: &Self| {
                 let (running, warning) = files.workspace().begin_command(&origin)?;
                 files.shared.warnings.lock().extend(warning);

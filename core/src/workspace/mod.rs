@@ -59,7 +59,7 @@ use std::sync::{Arc, OnceLock};
 
 use turnbox_gate::{ErrorCode, Limits, Result, Rules, error};
 
-pub use self::checkpoint::{Checkpoints, Difference, Goal, Preview, Running, Tracked};
+pub use self::checkpoint::{Checkpoints, Difference, Goal, Preview, Running, Tracked, WentBack};
 pub use self::denied::{Mask, MaskKind};
 pub use self::draft::{Draft, Edits};
 pub use self::edit_notebook::{CellChange, CellType};
@@ -83,7 +83,7 @@ pub use self::undo::{Recorded, Undoable};
 pub use self::watch::{Event, Watcher};
 pub use self::write::{Precondition, Touched, Writer};
 use crate::os;
-use crate::store::{Journal, Store, TurnLock};
+use crate::store::{Journal, Store};
 
 /// What all of a host's workspaces share.
 pub struct Workspaces {
@@ -101,7 +101,6 @@ pub struct Workspace {
     pub all: Arc<Workspaces>,
     journal: Box<dyn Journal>,
     checkpoints: Checkpoints,
-    turn_lock: TurnLock,
     is_slow: AtomicBool,
     /// Its turn's, if there are any.
     rules: Option<Arc<Rules>>,
@@ -132,7 +131,6 @@ impl Workspaces {
             all: self.clone(),
             journal: (self.store.journal_of)(&os::name_to_text(&real_path)),
             checkpoints,
-            turn_lock: self.store.turn_lock(&real_path)?,
             real_path,
             is_slow: AtomicBool::new(false),
             rules: None,

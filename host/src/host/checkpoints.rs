@@ -29,7 +29,7 @@ pub struct Checkpoint {
     pub undone: bool,
 }
 
-/// Going back needs `git`, and fails as `busy` while a turn is running in the workspace. It takes a
+/// Going back needs `git`, and fails as `busy` while a script or a command is at work in the workspace. It takes a
 /// checkpoint first.
 impl Host {
     /// Lists a workspace's checkpoints, newest first.

@@ -79,8 +79,7 @@ impl Host {
     /// # Errors
     ///
     /// If the grant's workspace cannot be opened, it lists a tool that does not exist, or the
-    /// agent's name is malformed; as `busy`, while the workspace is being rolled back; and as
-    /// `folder_change_pending`, while the agent is moving.
+    /// agent's name is malformed; and as `folder_change_pending`, while the agent is moving.
     pub fn begin_turn(&self, grant: Grant) -> Result<Turn> {
         // Tokio would otherwise have it yield to the very task that is waiting here.
         futures_executor::block_on(tokio::task::unconstrained(self.start_turn(grant)))

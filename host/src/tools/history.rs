@@ -2,10 +2,12 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use turnbox_core::workspace::{Difference, Reader, Recorded, Status, Writer};
-use turnbox_gate::{Result, fail};
+use turnbox_core::workspace::{Difference, Reader, Recorded, Status, WentBack, Writer};
+use turnbox_gate::{Result, fail, need};
 
 use super::{Nothing, chosen};
+use crate::actions::{Changed, ToolCall};
+use crate::os;
 
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -36,7 +38,7 @@ pub(super) fn history(reader: &Reader<'_>, input: History) -> Result<Changes> {
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Diff {
-    /// A `change_id` or a `run_id`, which is included, or a checkpoint's id. By default, this turn's start.
+    /// A `change_id` or a `run_id`, which is included, or a checkpoint's id or name. By default, this turn's start.
     since: Option<String>,
     /// Only this file or folder.
     path: Option<String>,
@@ -73,6 +75,44 @@ pub(super) fn undo(
         fail!(BadRequest, "Give either `change_id` or `run_id`. `workspace_history` lists both.");
     };
     writer.undo(&undone.parse()?, merge == Some(true)).map(|()| Undone { undone })
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Checkpoint {
+    /// Up to 80 characters. It lasts for this turn, and giving it again moves it.
+    name: String,
+}
+
+pub(super) async fn checkpoint(
+    call: ToolCall<need::Coordinate>,
+    input: Checkpoint,
+) -> Result<Checkpoint> {
+    let workspace = call.files()?.workspace().clone();
+    os::unblock(move || workspace.name_checkpoint(&input.name).map(|()| input)).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Rollback {
+    /// One that workspace_checkpoint was given in this turn.
+    name: String,
+    /// Leave the files that someone else has changed since, and put back the rest.
+    keep_changed: Option<bool>,
+}
+
+pub(super) async fn rollback(
+    call: ToolCall<need::WriteFiles>,
+    Rollback { name, keep_changed }: Rollback,
+) -> Result<Changed<WentBack>> {
+    let (files, workspace) = (call.files()?, call.files()?.workspace().clone());
+    if !workspace.has_checkpoints() {
+        files.warn("Checkpoints are off, so what commands changed is not put back.");
+    }
+    os::unblock(move || workspace.split_span()).await?;
+    let go_back =
+        move |writer: &mut Writer<'_>| writer.go_back_to(&name, keep_changed == Some(true));
+    Changed::by(&call.scope, files, call.permit.clone().review(), go_back).await
 }
 
 pub(super) fn recovery_status(reader: &Reader<'_>, _: Nothing) -> Result<Status> {

@@ -30,7 +30,7 @@ use turnbox_core::dispatch::Actions;
 use turnbox_gate::{Limits, Result, clipped, fail, need};
 
 pub(crate) use self::discovery::Described;
-use crate::actions::{Action, Listing, ToolCall};
+use crate::actions::{Action, Impact, Listing, ToolCall};
 
 pub(crate) const RUN_CODE: &str = "run_code";
 pub(crate) const SEARCH_TOOLS: &str = "search_tools";
@@ -143,6 +143,22 @@ fn files() -> Vec<Action> {
              changed since and cannot be merged. The undo is a change too, and can be undone.",
             history::undo,
         )
+        .listing(Listing::Found),
+        Action::tool(
+            ("workspace_checkpoint", need::Coordinate),
+            "Names the state of the files now, so that workspace_rollback can go back to it in this turn.",
+            history::checkpoint,
+        )
+        .at_most(Impact::Adds)
+        .in_order()
+        .listing(Listing::Found),
+        Action::tool(
+            ("workspace_rollback", need::WriteFiles),
+            "Goes back to a named checkpoint: reverts what this turn's tools and commands have changed since, \
+             and nothing that others did. It is a change too, and can be undone.",
+            history::rollback,
+        )
+        .in_order()
         .listing(Listing::Found),
         Action::reading(
             "workspace_recovery_status",

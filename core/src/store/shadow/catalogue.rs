@@ -75,6 +75,9 @@ pub(super) struct Catalogue {
     /// Those in which something changed, and those that have not ended. Oldest first.
     #[serde(default)]
     pub spans: Vec<Span>,
+    /// The latest turns that were undone, each with its last step by then, since it may go on.
+    #[serde(default)]
+    pub undone: Vec<(String, u32)>,
     /// The snapshot that the next is compared with.
     pub latest_snapshot: Option<u64>,
 }
@@ -104,6 +107,20 @@ impl Shadow<'_> {
 
     pub fn spans(&self) -> &[Span] {
         &self.catalogue.spans
+    }
+
+    /// How many of a turn's first steps have been undone.
+    pub fn steps_undone(&self, turn: &str) -> u32 {
+        self.catalogue.undone.iter().rfind(|it| it.0 == turn).map_or(0, |it| it.1)
+    }
+
+    pub fn mark_undone(&mut self, turn: &str, last_step: u32) -> Result<()> {
+        self.catalogue.undone.push((turn.to_owned(), last_step));
+        self.update(None, |checkpoints, spans| {
+            spans.retain(|span| span.turn != turn);
+            let own = checkpoints.iter_mut().filter(|it| it.turn.as_deref() == Some(turn));
+            own.for_each(|checkpoint| checkpoint.is_undone = true);
+        })
     }
 
     pub fn next_snapshot(&self) -> u64 {

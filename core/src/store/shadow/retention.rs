@@ -32,7 +32,8 @@ fn packs(repository: &Path) -> (usize, u64) {
 
 impl Shadow<'_> {
     pub(super) fn forget_beyond_count(&mut self) {
-        let Catalogue { checkpoints, spans, .. } = &mut self.catalogue;
+        let Catalogue { checkpoints, spans, undone, .. } = &mut self.catalogue;
+        undone.drain(..undone.len().saturating_sub(MAX_CHECKPOINTS));
         spans.drain(..spans.len().saturating_sub(MAX_SPANS));
         checkpoints.drain(..checkpoints.len().saturating_sub(MAX_CHECKPOINTS));
     }

@@ -3,6 +3,7 @@
 //! The journal reverses what turnbox's own tools did. Snapshots also cover what a command did.
 
 mod effects;
+mod named;
 mod rollback;
 mod scan;
 mod since;
@@ -13,15 +14,18 @@ mod tracked;
 mod uncaptured;
 mod undo_turn;
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
 use turnbox_gate::{Result, size};
 
+pub use self::named::WentBack;
 pub use self::rollback::{Goal, Preview};
 pub use self::since::Difference;
 use self::snapshot::Snapshot;
+use self::span::Commands;
 pub use self::span::Running;
 pub use self::tracked::Tracked;
 use super::Workspace;
@@ -30,7 +34,7 @@ use crate::os;
 use crate::store::{Checkpoint, Origin, Shadow, Step, Trigger, WriteLock};
 
 /// A turn's settings for checkpoints, and how far it has got.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Checkpoints {
     /// None for work that is no turn's, and that no undo of a turn reverses.
     turn: Option<String>,
@@ -38,8 +42,9 @@ pub struct Checkpoints {
     max_bytes: u64,
     has_own: AtomicBool,
     steps: AtomicU32,
-    /// How many of its commands are running.
-    running: Mutex<usize>,
+    running: Mutex<Commands>,
+    /// Those that its agent has named, each with the number of steps before it.
+    named: Mutex<BTreeMap<String, u32>>,
 }
 
 impl Checkpoints {

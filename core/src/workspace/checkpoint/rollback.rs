@@ -142,7 +142,7 @@ impl Workspace {
         Ok(Preview { change_id: writer.commit(&lock, &origin)?, ..Preview::default() })
     }
 
-    /// Snapshots the workspace, and then restores it. No other turn may be running.
+    /// Snapshots the workspace, and then restores it. No script or command may be at work.
     fn roll_back_to(
         &self,
         permit: &Permit<Rollback>,
@@ -150,8 +150,8 @@ impl Workspace {
         path: Option<&str>,
         is_confirmed: bool,
     ) -> Result<Preview> {
-        let _alone = self.turn_lock.alone()?;
         let lock = self.lock()?;
+        let _alone = self.store().alone(&self.real_path, &lock)?;
         let mut shadow = self.store().shadow(&self.real_path)?;
         shadow.repair()?;
         let Some(to) = shadow.checkpoints().iter().find(|it| it.id() == id).cloned() else {

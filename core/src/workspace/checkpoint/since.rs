@@ -52,7 +52,8 @@ impl Baseline {
 
 /// When a diff starts, and what else is known of that moment.
 enum Start<'a> {
-    Turn(Option<&'a str>),
+    /// With how many of its steps came before.
+    Turn(Option<&'a str>, u32),
     Change(&'a Header),
     Snapshot(SystemTime, Option<u64>),
 }
@@ -60,9 +61,11 @@ enum Start<'a> {
 impl Start<'_> {
     fn has_change(&self, header: &Header) -> bool {
         match self {
-            Self::Turn(turn) => {
-                header.origin.step.as_ref().is_some_and(|it| Some(&*it.turn) == *turn)
-            }
+            Self::Turn(turn, start) => header
+                .origin
+                .step
+                .as_ref()
+                .is_some_and(|it| Some(&*it.turn) == *turn && it.number > *start),
             Self::Change(first) => header.id >= first.id,
             Self::Snapshot(time, _) => header.time >= *time,
         }
@@ -71,7 +74,9 @@ impl Start<'_> {
     /// Each stretch to compare: its time, the snapshot before it, and the one after it unless it goes on.
     fn stretches(&self, spans: &[Span]) -> Vec<(SystemTime, Option<u64>, Option<Option<u64>>)> {
         let is_wanted = |span: &&Span| match self {
-            Self::Turn(turn) => Some(&*span.turn) == *turn,
+            Self::Turn(turn, start) => {
+                Some(&*span.turn) == *turn && span.step.is_none_or(|it| it > *start)
+            }
             Self::Change(first) => span.began >= first.time,
             Self::Snapshot(..) => false,
         };
@@ -89,7 +94,7 @@ impl Start<'_> {
 }
 
 impl Reader<'_> {
-    /// `since` is the id of a change or a run, which is included, or of a checkpoint. With none it is this turn's work.
+    /// `since` is the id of a change or a run, which is included, or a checkpoint's id or name. With none it is this turn's work.
     pub fn diff_since(&self, since: Option<&str>, within: &str) -> Result<Difference> {
         let (within, limit) = (self.locate(&self.inside(within)?)?.real, self.call_bytes());
         let Baseline { states, mut contents, mut skipped, has_gap } = self.baseline(since)?;
@@ -159,8 +164,12 @@ impl Reader<'_> {
             .has_checkpoints()
             .then(|| workspace.store().shadow(&workspace.real_path).ok())
             .flatten();
+        let turn = workspace.checkpoints.turn.as_deref();
         let start = match since {
-            None => Some(Start::Turn(workspace.checkpoints.turn.as_deref())),
+            None => Some(Start::Turn(turn, 0)),
+            Some(name) if let Some(steps) = workspace.steps_at(name) => {
+                Some(Start::Turn(turn, steps))
+            }
             Some(id) if id.starts_with('k') => {
                 let found = shadow.iter().flat_map(Shadow::checkpoints).find(|it| it.id() == id);
                 found.and_then(|it| {

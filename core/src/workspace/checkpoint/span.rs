@@ -7,13 +7,20 @@ use std::time::SystemTime;
 
 use turnbox_gate::Result;
 
-use crate::store::{Origin, Span, Trigger};
+use crate::store::{AtWork, Origin, Shadow, Span, Trigger};
 use crate::workspace::Workspace;
 
 /// Counts a command or an Action as running, until it is ended or dropped.
 #[derive(Default)]
 #[must_use]
 pub struct Running(Weak<Workspace>);
+
+/// A turn's commands that are running.
+#[derive(Default)]
+pub(super) struct Commands {
+    count: usize,
+    at_work: Option<AtWork>,
+}
 
 impl Running {
     /// Waits until what it changed has been noted.
@@ -41,7 +48,7 @@ impl Drop for Running {
 }
 
 impl Workspace {
-    pub(in crate::workspace) fn has_checkpoints(&self) -> bool {
+    pub fn has_checkpoints(&self) -> bool {
         self.checkpoints.are_on
     }
 
@@ -51,50 +58,67 @@ impl Workspace {
         origin: &Origin,
     ) -> Result<(Running, Option<String>)> {
         let (mut running, mut warning) = (self.checkpoints.running.lock(), None);
-        if *running == 0 {
-            let _lock = self.lock()?;
+        if running.count == 0 {
+            running.at_work = Some(self.store().at_work(&self.real_path)?);
+        }
+        if running.count == 0 && self.has_checkpoints() {
+            let _lock = self.lock().inspect_err(|_| running.at_work = None)?;
             let is_due = self.checkpoints.take_due();
             let taken = self.store().shadow(&self.real_path).and_then(|mut shadow| {
                 let taken = match is_due {
                     true => self.record(&mut shadow, Trigger::Command, origin),
                     false => self.snapshot(&shadow),
                 };
-                let before = taken.as_ref().ok().map(|taken| taken.number);
-                let span = Span {
-                    turn: self.checkpoints.turn.clone().unwrap_or_default(),
-                    steps_before: self.checkpoints.steps.load(Ordering::Relaxed),
-                    step: None,
-                    began: SystemTime::now(),
-                    ended: None,
-                    before,
-                    after: None,
-                };
-                shadow.update(before, |_, spans| spans.push(span)).and(taken)
+                self.begin_span(&mut shadow, taken.as_ref().ok().map(|it| it.number)).and(taken)
             });
             warning = self.warning(&taken).filter(|_| is_due);
         }
-        *running += 1;
+        running.count += 1;
         Ok((Running(Arc::downgrade(self)), warning))
+    }
+
+    fn begin_span(&self, shadow: &mut Shadow<'_>, before: Option<u64>) -> Result<()> {
+        let span = Span {
+            turn: self.checkpoints.turn.clone().unwrap_or_default(),
+            steps_before: self.checkpoints.steps.load(Ordering::Relaxed),
+            step: None,
+            began: SystemTime::now(),
+            ended: None,
+            before,
+            after: None,
+        };
+        shadow.update(before, |_, spans| spans.push(span))
+    }
+
+    /// Makes a step of what the commands that are still running have done so far. This blocks.
+    pub fn split_span(&self) -> Result<()> {
+        let running = self.checkpoints.running.lock();
+        if running.count > 0 && self.has_checkpoints() { self.end_span(true) } else { Ok(()) }
     }
 
     /// For the end of the turn, after which nothing more is its doing.
     pub async fn end_all_commands(self: Arc<Self>) {
         // The count is locked while a snapshot is being taken.
-        if self.checkpoints.running.try_lock().is_none_or(|running| *running != 0) {
+        if self.checkpoints.running.try_lock().is_none_or(|running| running.count != 0) {
             let _ = tokio::task::spawn_blocking(move || self.end_commands(usize::MAX)).await;
         }
     }
 
     fn end_commands(&self, count: usize) {
         let mut running = self.checkpoints.running.lock();
-        let are_the_last = (1..=count).contains(&*running);
-        *running = running.saturating_sub(count);
-        if are_the_last && let Err(error) = self.end_span() {
+        let are_the_last = (1..=count).contains(&running.count);
+        running.count = running.count.saturating_sub(count);
+        let _at_work = running.at_work.take_if(|_| are_the_last);
+        if are_the_last
+            && self.has_checkpoints()
+            && let Err(error) = self.end_span(false)
+        {
             tracing::warn!("what a command changed could not be noted: {}", error.message);
         }
     }
 
-    fn end_span(&self) -> Result<()> {
+    /// If they `go_on`, another span begins at once.
+    fn end_span(&self, go_on: bool) -> Result<()> {
         self.follow_replacement()?;
         let _lock = self.lock()?;
         let (ended, mut shadow) = (SystemTime::now(), self.store().shadow(&self.real_path)?);
@@ -118,7 +142,8 @@ impl Workspace {
                     spans.push(Span { step, ended: Some(ended), after, ..span });
                 }
             }
-        })
+        })?;
+        if go_on { self.begin_span(&mut shadow, after) } else { Ok(()) }
     }
 }
 

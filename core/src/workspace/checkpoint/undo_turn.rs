@@ -19,7 +19,9 @@ use crate::workspace::{Workspace, path};
 
 /// One turn's steps.
 #[derive(Default)]
-struct Steps<'a> {
+pub(super) struct Steps<'a> {
+    /// How many came before these.
+    start: u32,
     changes: BTreeMap<u32, ChangeId>,
     spans: Vec<&'a Span>,
     latest: Option<SystemTime>,
@@ -27,9 +29,9 @@ struct Steps<'a> {
 
 /// What is left as it is.
 #[derive(Default)]
-struct Left {
-    changed_since: BTreeSet<String>,
-    uncaptured: BTreeSet<String>,
+pub(super) struct Left {
+    pub changed_since: BTreeSet<String>,
+    pub uncaptured: BTreeSet<String>,
     /// Whether someone had already put a file back.
     was_undone: bool,
 }
@@ -65,21 +67,22 @@ fn turns<'a>(history: &'a [Header], spans: &'a [Span]) -> Vec<(&'a str, Steps<'a
 
 impl Workspace {
     /// Reverses the latest turn that changed something; or without `is_confirmed`, says what that
-    /// would do. No other turn may be running.
+    /// would do. No script or command may be at work.
     pub(super) fn undo_turn(
         &self,
         permit: &Permit<Rollback>,
         keeps_changed: bool,
         is_confirmed: bool,
     ) -> Result<Preview> {
-        let _alone = self.turn_lock.alone()?;
         let lock = self.lock()?;
+        let _alone = self.store().alone(&self.real_path, &lock)?;
         let mut shadow = self.store().shadow(&self.real_path)?;
         shadow.repair()?;
         let history = self.journal.history(None, u32::MAX)?;
         let spans = shadow.spans().to_vec();
         let mut times = ChangeTimes::new(&self.tree, self.limits().search_timeout);
         for (turn, steps) in turns(&history, &spans) {
+            let steps = Steps { start: shadow.steps_undone(turn), ..steps };
             let checkpoint =
                 shadow.checkpoints().iter().find(|it| it.turn.as_deref() == Some(turn));
             let way_back = match checkpoint.filter(|it| it.snapshot.is_some()) {
@@ -89,7 +92,7 @@ impl Workspace {
                 ),
                 None => "`turnbox history` lists single changes that can be undone".to_owned(),
             };
-            if let Some(why) = steps.gap() {
+            if let Some(why) = steps.gap(steps.last()) {
                 fail!(Unavailable, "The latest turn cannot be undone: {why}. {way_back}.");
             }
             let (mut writer, mut left) = (Writer::restoring(self, permit), Left::default());
@@ -122,11 +125,7 @@ impl Workspace {
                 preview.saved_as = saved.ok().and(shadow.checkpoints().last()).map(|it| it.id());
                 preview.change_id = writer.commit(&lock, &origin(permit))?;
                 self.journal.mark_undone(turn)?;
-                shadow.update(None, |checkpoints, spans| {
-                    spans.retain(|span| span.turn != turn);
-                    let own = checkpoints.iter_mut().filter(|it| it.turn.as_deref() == Some(turn));
-                    own.for_each(|checkpoint| checkpoint.is_undone = true);
-                })?;
+                shadow.mark_undone(turn, steps.last())?;
             }
             return Ok(preview);
         }
@@ -152,11 +151,32 @@ impl Workspace {
     }
 }
 
-impl Steps<'_> {
-    /// Why they are not the whole of what the turn did, if so.
-    fn gap(&self) -> Option<&'static str> {
+impl<'a> Steps<'a> {
+    /// Those of a turn that is going on, after its first `start`.
+    pub fn since(turn: &str, start: u32, history: &[Header], spans: &'a [Span]) -> Self {
+        let change = |Header { id, origin, .. }: &Header| {
+            origin
+                .step
+                .as_ref()
+                .filter(|it| it.turn == turn && it.number > start)
+                .map(|it| (it.number, *id))
+        };
+        let spans = spans.iter().filter(|span| span.turn == turn && span.step > Some(start));
+        Self {
+            start,
+            changes: history.iter().filter_map(change).collect(),
+            spans: spans.collect(),
+            latest: None,
+        }
+    }
+
+    fn last(&self) -> u32 {
         let of_spans = self.spans.iter().filter_map(|span| span.step);
-        let last = of_spans.chain(self.changes.keys().copied()).max().unwrap_or(0);
+        of_spans.chain(self.changes.keys().copied()).max().unwrap_or(self.start)
+    }
+
+    /// Why they are not all that the turn did up to its step `last`, if so.
+    pub fn gap(&self, last: u32) -> Option<&'static str> {
         if self.spans.iter().any(|span| span.ended.is_none()) {
             Some(
                 "it was killed during a command, so that command's changes cannot be told from later ones",
@@ -164,7 +184,7 @@ impl Steps<'_> {
         } else if self.spans.iter().any(|span| span.before.and(span.after).is_none()) {
             Some("a snapshot around one of its commands was skipped, or has been damaged")
         } else {
-            (last as usize != self.spans.len() + self.changes.len())
+            (last as usize != self.start as usize + self.spans.len() + self.changes.len())
                 .then_some("some of its changes are too old to be kept")
         }
     }
@@ -172,7 +192,7 @@ impl Steps<'_> {
 
 impl Writer<'_> {
     /// Stages the reverse of each step, latest first.
-    fn reverse_turn(
+    pub(super) fn reverse_turn(
         &mut self,
         shadow: &Shadow<'_>,
         steps: &Steps<'_>,
