@@ -126,6 +126,7 @@ fn tools(outside: &str) -> Vec<(&'static str, Value, Needs, Needs, &'static [Als
         ("list_locks", json!({}), Nothing, Approval, &[Folder]),
         ("workspace_checkpoint", json!({ "name": "x" }), Approval, Approval, &[Folder, Applying]),
         ("workspace_rollback", json!({ "name": "x" }), Approval, Approval, WRITE),
+        ("integrate", json!({}), AYes, Full, &[Applying]),
         ("lock_files", json!({}), Approval, Approval, &[Folder, Applying]),
         ("unlock_files", json!({}), Approval, Approval, &[Folder, Applying]),
         ("read", json!({}), Nothing, Approval, &[]),

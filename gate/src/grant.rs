@@ -107,6 +107,8 @@ pub struct Grant {
     #[doc(hidden)]
     pub has_worktree: bool,
     #[doc(hidden)]
+    pub worktree_setup: Option<String>,
+    #[doc(hidden)]
     pub done_when: Option<DoneWhen>,
     /// Whether its access, and its folder, are the agent's own, and so give way to what the operator sets.
     #[doc(hidden)]
@@ -270,7 +272,13 @@ impl Grant {
         self
     }
 
-    /// Sets what must be so before the turn may `finish`.
+    /// Sets the command that prepares a new worktree. It runs unasked, in the turn's sandbox, before the first call there.
+    pub fn worktree_setup(mut self, command: impl Into<String>) -> Self {
+        self.worktree_setup = Some(command.into());
+        self
+    }
+
+    /// Sets what must be so before the turn may `finish`, or `integrate` its worktree.
     pub fn done_when(mut self, conditions: DoneWhen) -> Self {
         self.done_when = Some(conditions);
         self

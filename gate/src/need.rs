@@ -98,6 +98,19 @@ need!(RunCommand, kind => match kind {
     Self::DoneWhen | Self::Operator => Operation::OperatorCommand,
 }, (!matches!(kind, Self::Operator)).then_some("command"));
 
+/// Advancing the base branch of a worktree, and with it the shared checkout.
+#[derive(Clone, Copy)]
+pub enum Integrate {
+    /// By the agent.
+    Agent,
+    /// By the operator, whom no rule on that tool stops.
+    Operator,
+}
+need!(Integrate, by => match by {
+    Self::Agent => Operation::Act(Effect::Write),
+    Self::Operator => Operation::OperatorCommand,
+}, ACTION.filter(|_| matches!(by, Self::Agent)));
+
 /// Running an embedder's Action, or a mounted server's tool.
 #[derive(Clone, Copy)]
 pub struct RunAction(pub Effect);

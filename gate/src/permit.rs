@@ -250,8 +250,24 @@ impl<N: Fetches> Permit<N> {
     }
 }
 
+impl Permit<need::Integrate> {
+    /// Lets the host test the Done-when, as for `finish`.
+    pub fn to_test(&self) -> Permit<need::Report> {
+        Permit { call: self.call.clone(), need: need::Report }
+    }
+
+    /// Lets the paths that are to land be judged as writes. It fails if the turn may no longer write.
+    pub fn to_write(&self) -> Result<Permit<need::WriteFiles>> {
+        let call = CallContext { level: self.call.authority.level(), ..self.call.clone() };
+        if call.level < self.call.level {
+            return Err(call.refusal("the turn's access has been lowered meanwhile"));
+        }
+        Permit { call, need: () }.extend(need::WriteFiles, "")
+    }
+}
+
 impl Permit<need::Report> {
-    /// Testing a Done-when is the host's own doing, whoever called `finish`.
+    /// Testing a Done-when is the host's own doing, whoever asked for that.
     fn as_host(&self) -> CallContext {
         let CallContext { authority, bounds, .. } = self.call.clone();
         let (approver, line) = (bounds.approver, bounds.line);
@@ -279,7 +295,7 @@ impl Permit<need::Report> {
         let is_unasked = grant.sandbox != Sandbox::None || grant.access == Access::Full;
         let need = if is_unasked { RunCommand::DoneWhen } else { RunCommand::Agent };
         if self.call.bounds.plugin.is_some() {
-            let rule = "no plugin may finish this turn, since that runs its Done-when command. Call `finish` directly";
+            let rule = "no plugin may do that in this turn, since it runs the Done-when command. Call the tool directly";
             self.call.audit(RunCommand::Agent.operation(), label, Err(self.call.refusal(rule)))?;
         }
         let verdict = call.verdict(need.operation());

@@ -82,6 +82,7 @@ fn tools(url: &str, cat: &Value) -> Vec<(&'static str, Value, String)> {
         ("list_workspaces", json!({})),
         ("list_locks", json!({})),
         ("workspace_checkpoint", json!({ "name": "x" })),
+        ("integrate", json!({})),
         ("lock_files", json!({ "paths": ["x"] })),
         ("unlock_files", json!({})),
         ("shell_job", json!({ "job_id": "x" })),

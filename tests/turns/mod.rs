@@ -3,6 +3,7 @@
 mod chats;
 mod delivery;
 mod finishing;
+mod landing;
 mod live;
 mod plans;
 mod repository;

@@ -8,7 +8,8 @@ use super::{Obedient, Office, refusal};
 use crate::sandbox::{BINARY, Printed, assert_says, wait};
 use crate::shell::{call, stdout};
 
-const GIT: &str = "git -c user.name=t -c user.email=t@example.invalid -c core.hooksPath=/dev/null";
+pub const GIT: &str =
+    "git -c user.name=t -c user.email=t@example.invalid -c core.hooksPath=/dev/null";
 
 impl Office {
     fn with_repository() -> Self {
@@ -22,11 +23,11 @@ impl Office {
         office
     }
 
-    fn apart(&self, agent: &str) -> Grant {
+    pub fn apart(&self, agent: &str) -> Grant {
         self.own("a").agent(agent).worktree(true)
     }
 
-    fn begin_apart(&self, agent: &str) -> Turn {
+    pub fn begin_apart(&self, agent: &str) -> Turn {
         self.host.begin_turn(self.apart(agent)).unwrap()
     }
 }

@@ -27,6 +27,9 @@ pub(crate) struct AgentTurn {
     /// A wake has one open question, so a second waits here for the first to be answered.
     pub(super) asking: tokio::sync::Mutex<()>,
     pub(super) worktree: Option<Worktree>,
+    pub(super) has_set_up: tokio::sync::OnceCell<()>,
+    /// What its next result must tell it.
+    pub(super) notices: Mutex<Vec<String>>,
     pub(super) resets: Mutex<Resets>,
     /// Keeps the agent from moving to another folder.
     held_folder: Mutex<Option<File>>,
@@ -61,9 +64,9 @@ impl AgentTurn {
         let TurnStart { wake, folder, worktree, held_folder, revision } = start;
         agents.running(authority.grant.agent_name()).add(&authority);
         let actor = Arc::new(Actor { authority, wake, folder });
-        let (asking, resets) = Default::default();
+        let (asking, has_set_up, notices, resets) = Default::default();
         let (held_folder, revision) = (held_folder.into(), revision.into());
-        Self { agents, actor, asking, worktree, resets, held_folder, revision }
+        Self { agents, actor, asking, worktree, has_set_up, notices, resets, held_folder, revision }
     }
 
     pub(super) fn agent(&self) -> &str {
@@ -94,6 +97,12 @@ impl AgentTurn {
 
     /// What the next result must tell the agent, once.
     pub async fn take_notice(&self) -> Option<String> {
+        let of_access = self.news_of_access().await;
+        let all: Vec<_> = of_access.into_iter().chain(self.notices.lock().drain(..)).collect();
+        (!all.is_empty()).then(|| all.join("\n"))
+    }
+
+    async fn news_of_access(&self) -> Option<String> {
         let settings = self.agents.settings(self.agent()).await.ok()?;
         let is_news =
             std::mem::replace(&mut *self.revision.lock(), settings.revision) != settings.revision;

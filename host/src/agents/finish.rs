@@ -15,7 +15,7 @@ use turnbox_gate::{
 
 use super::chats::MAX_MESSAGE_CHARACTERS;
 use super::{AgentTurn, Completion, check_text};
-use crate::shell::{CommandRequest, Shell, Status};
+use crate::shell::{CommandRequest, Report, Shell, Status};
 use crate::store::{Author, Ending, ItemStatus, Post, WorkState};
 
 const COMMAND_TIME: Duration = Duration::from_secs(900);
@@ -52,12 +52,7 @@ impl AgentTurn {
         files: Option<&Files>,
     ) -> Result<Finished> {
         let (summary, mut missing) = (self.text_of(&reply).await?, self.left_to_do().await?);
-        for DoneWhen { files: paths, command, .. } in self.conditions() {
-            missing.extend(absent(permit, paths.clone(), files).await?);
-            if let Some(command) = command {
-                missing.extend(self.failure_of(permit, command, shell, files).await?);
-            }
-        }
+        missing.extend(self.unmet(permit, &self.conditions(), shell, files).await?);
         missing.extend(self.embedders_objections(summary.clone()).await);
         if !missing.is_empty() {
             let missing = missing.join("\n- ");
@@ -75,7 +70,30 @@ impl AgentTurn {
         if grant.is_planning || wake.is_some_and(|wake| wake.is_midway) {
             return Vec::new();
         }
-        grant.done_when.iter().chain(wake.and_then(|wake| wake.done_when.as_ref())).collect()
+        self.all_conditions().collect()
+    }
+
+    pub(super) fn all_conditions(&self) -> impl Iterator<Item = &DoneWhen> {
+        let of_message = self.actor.wake.as_ref().and_then(|wake| wake.done_when.as_ref());
+        self.actor.authority.grant.done_when.iter().chain(of_message)
+    }
+
+    /// The files that are missing, and the commands that fail.
+    pub(super) async fn unmet(
+        &self,
+        permit: &Permit<need::Report>,
+        wanted: &[&DoneWhen],
+        shell: &Shell,
+        files: Option<&Files>,
+    ) -> Result<Vec<String>> {
+        let mut missing = Vec::new();
+        for DoneWhen { files: paths, command, .. } in wanted {
+            missing.extend(absent(permit, paths.clone(), files).await?);
+            if let Some(command) = command {
+                missing.extend(self.failure_of(permit, command, shell, files).await?);
+            }
+        }
+        Ok(missing)
     }
 
     async fn text_of(&self, reply: &Reply) -> Result<String> {
@@ -125,7 +143,8 @@ impl AgentTurn {
         shell: &Shell,
         files: Option<&Files>,
     ) -> Result<Option<String>> {
-        if !could_allow(&self.actor.authority.now(), Operation::Act(Effect::Command), "finish") {
+        let name = if permit.name() == "integrate" { "integrate" } else { "finish" };
+        if !could_allow(&self.actor.authority.now(), Operation::Act(Effect::Command), name) {
             return Ok(Some(format!(
                 "`{command}` must succeed, and this turn may run no commands"
             )));
@@ -150,13 +169,7 @@ impl AgentTurn {
                     refusal.message
                 )
             }
-            Ok(report) if report.status == Status::Completed => None,
-            Ok(report) => {
-                let how = report.exit_code.map(|code| format!("exited with {code}"));
-                let how = how.unwrap_or("was stopped".to_owned());
-                let printed = report.stdout + &report.stderr;
-                Some(format!("`{command}` {how}: {}", tail(printed.trim(), QUOTED_BYTES)))
-            }
+            Ok(report) => failure_in(command, report),
             Err(error) => Some(format!("`{command}` could not be run: {}", error.message)),
         })
     }
@@ -200,6 +213,15 @@ impl AgentTurn {
             if let Reply::Earlier(id) = reply { id } else { ids[count - 1].to_string() };
         Ok(Finished { status: "finished", chat_id: chat.to_string(), message_id, warning })
     }
+}
+
+/// How a command failed, and the end of what it printed.
+pub(super) fn failure_in(command: &str, report: Report) -> Option<String> {
+    let how =
+        report.exit_code.map_or("was stopped".to_owned(), |code| format!("exited with {code}"));
+    let printed = report.stdout + &report.stderr;
+    (report.status != Status::Completed)
+        .then(|| format!("`{command}` {how}: {}", tail(printed.trim(), QUOTED_BYTES)))
 }
 
 async fn absent(

@@ -20,7 +20,7 @@ use turnbox_gate::{Error, Result, clipped, error, fail, size};
 
 use super::repository::text;
 use super::submodules::Submodule;
-use crate::os::{self, Launch};
+use crate::os::{self, Confinement, Launch};
 use crate::store::Scratch;
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
@@ -38,6 +38,14 @@ pub(super) struct Git {
     /// The repository's own folder, which its worktrees share.
     common: PathBuf,
     stand_in: Scratch,
+}
+
+/// Who a change is made for.
+pub(super) struct Author {
+    pub agent: String,
+    /// Whether its commands are in the `native` sandbox. They can put links in the repository's
+    /// records, so git must not be able to write where they cannot.
+    pub is_confined: bool,
 }
 
 /// Judges what `git --version` printed.
@@ -144,8 +152,46 @@ impl Git {
         Ok(printed)
     }
 
-    fn places(&self, checkout: &Path) -> [(&'static str, String); 3] {
+    /// Likewise, for a command that commits or merges.
+    pub fn change(&self, checkout: &Path, author: &Author, arguments: &[&str]) -> Result<()> {
+        let name = &author.agent;
+        let settings = [
+            format!("user.name={name}"),
+            format!("user.email={name}@turnbox.invalid"),
+            "gc.auto=0".to_owned(),
+            "maintenance.auto=false".to_owned(),
+            "diff.ignoreSubmodules=dirty".to_owned(),
+        ];
+        let options = settings.iter().flat_map(|setting| ["-c", setting]);
+        let arguments: Vec<_> = options.chain(arguments.iter().copied()).collect();
+        let mut launch = self.prepared(&arguments, &self.places(checkout));
+        if author.is_confined {
+            let level = os::process::confinement_level().map_err(|why| failed(checkout, why))?;
+            let writable = [checkout, &self.common, &self.stand_in.path].map(text).into();
+            let (hidden, readable, has_network, pipes, covers) = Default::default();
+            launch.confinement = Some(Box::new(Confinement {
+                hidden,
+                readable,
+                writable,
+                has_network,
+                level,
+                pipes,
+                covers,
+            }));
+        }
+        os::run_bare(&launch, TIME_LIMIT).map(drop).map_err(|why| failed(checkout, why))
+    }
+
+    /// The ref that a checkout is on, given the folder of its records.
+    pub fn branch_in(&self, records: &Path) -> Option<String> {
+        let places = [("GIT_DIR", text(records)), ("GIT_COMMON_DIR", text(&self.stand_in.path))];
+        self.launch(&["symbolic-ref", "--quiet", "HEAD"], &places).ok()
+    }
+
+    fn places(&self, checkout: &Path) -> [(&'static str, String); 4] {
         [
+            // A git that outlives the host may outlive the stand-in too.
+            ("GIT_OBJECT_DIRECTORY", text(self.objects())),
             ("GIT_DIR", text(checkout.join(".git"))),
             ("GIT_COMMON_DIR", text(&self.stand_in.path)),
             ("GIT_WORK_TREE", text(checkout)),

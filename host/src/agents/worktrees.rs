@@ -28,19 +28,31 @@ pub(crate) struct Checkout {
     pub repo_path: String,
     /// How many of the branch's commits the base does not have. Null if either is gone.
     pub ahead: Option<u32>,
+    /// How many of the base's commits the branch does not have. `integrate` brings them in.
+    pub behind: Option<u32>,
 }
 
-fn path_of(worktree: &Worktree) -> PathBuf {
+pub(super) fn path_of(worktree: &Worktree) -> PathBuf {
     os::name_from_text(&worktree.path).into_owned().into()
 }
 
 impl Agents {
-    pub(super) async fn existing_worktree(&self, grant: &Grant) -> Result<Option<Worktree>> {
+    pub async fn existing_worktree(&self, grant: &Grant) -> Result<Option<Worktree>> {
         let Some(folder) = grant.workspace.as_ref().filter(|_| grant.has_worktree) else {
             return Ok(None);
         };
         let all = self.ledger.worktrees(text(self.repository_around(folder).top)).await?;
         Ok(all.into_iter().find(|it| it.agent == grant.agent_name() && path_of(it).is_dir()))
+    }
+
+    /// The agent's worktree as it stands, if it has one. For the operator.
+    pub async fn checkout_of(&self, grant: &Grant) -> Result<Option<Checkout>> {
+        let Some((worktree, folder)) = self.existing_worktree(grant).await?.zip(grant.folder())
+        else {
+            return Ok(None);
+        };
+        let repository = self.repository_around(folder);
+        os::unblock(move || Ok(Some(private(worktree, &repository)))).await
     }
 
     /// Moves `grant` into the agent's worktree, which is made if it is missing and the turn may write.
@@ -87,7 +99,7 @@ impl Agents {
             let branch = format!("turnbox/{}", agent.replace('.', "%"));
             repository.add_worktree(&path, &branch)?;
             let (id, path, base) = (Id::default(), text(path), repository.head()?);
-            Ok((Worktree { id, repository: top, agent, path, branch, base }, alone))
+            Ok((Worktree { id, repository: top, agent, path, branch, base, is_new: true }, alone))
         };
         let (worktree, _alone) = os::unblock(make).await?;
         self.ledger.add_worktree(worktree).await
@@ -103,9 +115,10 @@ fn private(worktree: Worktree, repository: &Repository) -> Checkout {
     let path: PathBuf = path_of(&worktree).join(&repository.prefix).components().collect();
     let branch = branch_of(&worktree, repository);
     let Worktree { agent, base, repository: repo_path, .. } = worktree;
-    let ahead = repository.ahead(&base, &branch).ok();
+    let [ahead, behind] =
+        [repository.ahead(&base, &branch), repository.ahead(&branch, &base)].map(Result::ok);
     let (path, branch, base_branch) = (text(path), Some(branch), Some(base));
-    Checkout { agent, path, private: true, branch, base_branch, repo_path, ahead }
+    Checkout { agent, path, private: true, branch, base_branch, repo_path, ahead, behind }
 }
 
 impl AgentTurn {
@@ -134,6 +147,7 @@ impl AgentTurn {
                 path: actor.authority.grant.workspace.as_ref().map(text).unwrap_or_default(),
                 private: false,
                 ahead: branch.is_some().then_some(0),
+                behind: branch.is_some().then_some(0),
                 base_branch: branch.clone(),
                 branch,
                 repo_path: text(&repository.top),
@@ -162,7 +176,8 @@ impl AgentTurn {
         };
         let (branch, base) = branch.zip(base_branch)?;
         Some(format!(
-            "{branch} has {commits} not yet integrated into {base}, where nobody else sees that work."
+            "{branch} has {commits} not yet integrated into {base}, where nobody else sees that work. `turnbox merge {}` lands it.",
+            self.agent()
         ))
     }
 }

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Subcommand};
 use futures_util::future::try_join_all;
 use serde_json::{Value, json};
-use turnbox_gate::{Access, Result, check_agent_name, clipped};
+use turnbox_core::text::did_you_mean;
+use turnbox_gate::{Access, DEFAULT_AGENT, Result, check_agent_name, clipped, fail};
 
 use super::args::{StateArgs, access};
 use super::setup::Setup;
@@ -86,6 +87,7 @@ async fn describe(host: &Host, name: &str) -> Result<Value> {
     let agents = &host.0.agents;
     let (grant, settings) = (agents.current_grant(name).await?, agents.settings(name).await?);
     let (pending, notes) = agents.ledger.overview(name).await?;
+    let checkout = agents.checkout_of(&grant).await?;
     Ok(json!({
         "name": name,
         "access": grant.level(),
@@ -93,6 +95,9 @@ async fn describe(host: &Host, name: &str) -> Result<Value> {
         "workspace": grant.workspace.as_ref().map(|path| path.to_string_lossy()),
         "moving_to": settings.moving.map(|(_, new)| if new.is_empty() { "none".to_owned() } else { new }),
         "worktree": grant.has_worktree,
+        "branch": checkout.as_ref().map(|it| &it.branch),
+        "ahead": checkout.as_ref().map(|it| it.ahead),
+        "behind": checkout.as_ref().map(|it| it.behind),
         "runner": agents.registry.wakeable()?.iter().any(|other| other == name),
         "wakes": pending,
         "notes": notes,
@@ -100,9 +105,22 @@ async fn describe(host: &Host, name: &str) -> Result<Value> {
 }
 
 /// Those in the configuration, and those that the state folder has anything of.
-pub async fn names(setup: &Setup, host: &Host) -> Result<BTreeSet<String>> {
+async fn names(setup: &Setup, host: &Host) -> Result<BTreeSet<String>> {
     let configured = setup.config.agents().map(|(name, _)| name.clone());
     Ok(configured.chain(host.0.agents.ledger.known_agents().await?).collect())
+}
+
+pub async fn check_known(setup: &Setup, host: &Host, agent: &str) -> Result<()> {
+    let known = names(setup, host).await?;
+    if agent != DEFAULT_AGENT && !known.contains(agent) {
+        let advice = did_you_mean(agent, known.iter().map(String::as_str));
+        fail!(
+            NotFound,
+            "There is no agent `{}`.{advice} Name it under `agents` in the configuration.",
+            clipped(agent, 80)
+        );
+    }
+    Ok(())
 }
 
 pub async fn agents(command: Option<AgentCommand>, state: &StateArgs) -> Exit {
@@ -111,8 +129,17 @@ pub async fn agents(command: Option<AgentCommand>, state: &StateArgs) -> Exit {
     else {
         let names = names(&setup, &host).await?;
         let agents = try_join_all(names.iter().map(|name| describe(&host, name))).await?;
-        let columns =
-            ["name", "access", "access_from", "runner", "wakes", "workspace", "moving_to"];
+        let columns = [
+            "name",
+            "access",
+            "access_from",
+            "runner",
+            "wakes",
+            "ahead",
+            "behind",
+            "workspace",
+            "moving_to",
+        ];
         return list(state, "agents", agents, columns);
     };
     check_agent_name(&name)?;

@@ -13,6 +13,7 @@ use super::agents::{AgentCommand, TaskCommand, WakeCommand};
 use super::chat::SendArgs;
 use super::config::{SandboxKind, parse_duration, parse_size};
 use super::init::InitArgs;
+use super::merge::MergeArgs;
 use super::plugin::PluginArgs;
 use super::policy::{self, PolicyCommand};
 use super::setup::Setup;
@@ -162,6 +163,8 @@ pub enum Command {
         #[command(flatten)]
         state: StateArgs,
     },
+    /// Land an agent's worktree on its base branch, if the merged result passes its Done-when
+    Merge(MergeArgs),
     /// List the tools, or search them; with --json, give their schemas
     Tools {
         /// Words for what you need, such as "edit file"

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde_json::json;
-use turnbox_core::text::did_you_mean;
-use turnbox_gate::{DEFAULT_AGENT, DoneWhen, ErrorCode, clipped, error, size};
+use turnbox_gate::{DoneWhen, ErrorCode, error, size};
 
 use super::args::StateArgs;
 use super::{Exit, Stop, input, terminal};
@@ -71,15 +70,7 @@ fn attachment(path: &Path, limit: usize) -> Exit<Attachment> {
 
 pub async fn send(args: SendArgs) -> Exit {
     let host = args.state.host()?;
-    let known = super::agents::names(&args.state.setup()?, &host).await?;
-    if args.agent != DEFAULT_AGENT && !known.contains(&args.agent) {
-        let advice = did_you_mean(&args.agent, known.iter().map(String::as_str));
-        let why = format!(
-            "There is no agent `{}`.{advice} Name it under `agents` in the configuration.",
-            clipped(&args.agent, 80)
-        );
-        return Err(ErrorCode::NotFound.because(why).into());
-    }
+    super::agents::check_known(&args.state.setup()?, &host, &args.agent).await?;
     let text = if args.message == "-" { input::text(None, 1 << 20)? } else { Some(args.message) };
     let text = text.ok_or_else(|| usage!("That message is too long. Attach it as a file."))?;
     let mut done = DoneWhen::new();

@@ -23,6 +23,7 @@ pub async fn exec(words: &[OsString], flags: &TurnArgs) -> Exit {
         input: Input::Attached,
         ..CommandRequest::new(format!("exec {}", words.join(" ")), None)
     };
+    turn.set_up().await;
     let report = run(&turn, request).await;
     setup::end(turn).await;
     match report?.exit_code.map_or(KILLED, |code| code as u8) {

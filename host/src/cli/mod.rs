@@ -24,6 +24,7 @@ mod history;
 mod init;
 mod input;
 mod login;
+mod merge;
 mod plugin;
 mod policy;
 mod run;
@@ -130,6 +131,7 @@ async fn dispatch(command: Command) -> Exit {
         Command::Agents { command, state } => agents::agents(command, &state).await,
         Command::Tasks { command, limit, state } => agents::tasks(command, limit, &state).await,
         Command::Wakes { command, limit, state } => agents::wakes(command, limit, &state).await,
+        Command::Merge(args) => merge::merge(args).await,
         Command::Doctor { turn } => doctor::doctor(&turn).await,
         Command::Tools { query, turn } => catalogue::tools(&query.join(" "), &turn).await,
         Command::Types { turn } => catalogue::types(&turn).await,

@@ -174,6 +174,7 @@ impl Setup {
         grant.follows_folder = flags.agent.is_some() && !grant.has_own_folder;
         grant.follows_access = flags.access.is_none();
         grant.has_worktree = self.agent.worktree == Some(true);
+        grant.worktree_setup = self.agent.setup.clone();
         grant.done_when = self.agent.done_when.clone();
         grant.skips_checkpoints = self.agent.checkpoints == Some(false);
         grant.checkpoint_max_bytes =

@@ -112,8 +112,14 @@ impl Turn {
         approver: Option<AnyApprover>,
         files: Option<Files>,
     ) -> Result<Answer> {
+        self.set_up().await;
         self.scope.agent_turn.refresh().await?;
         self.scope.dispatcher(self.gate.direct(approver), files).call(call, None).await.answer
+    }
+
+    /// Prepares the agent's worktree, if that is new.
+    pub(crate) async fn set_up(&self) {
+        self.scope.agent_turn.set_up(|| self.gate.for_operator(), &self.scope.shell).await;
     }
 
     /// Its grant, with the access that it has now.

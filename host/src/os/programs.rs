@@ -18,7 +18,7 @@ pub fn run_detached(launch: &Launch, time_limit: Duration) -> Result<String, Str
     run(&mut Command::new(name_from_text(&launch.program)), launch, time_limit, KEPT_BYTES)
 }
 
-/// As [`run_detached`], with only the launch's own environment.
+/// As [`run_detached`], with only the launch's own environment, and its confinement. Ctrl-C does not reach it.
 pub fn run_bare(launch: &Launch, time_limit: Duration) -> Result<String, String> {
     run_bare_up_to(launch, time_limit, KEPT_BYTES)
 }
@@ -31,6 +31,8 @@ pub fn run_bare_up_to(
 ) -> Result<String, String> {
     let environment = launch.environment.iter().map(|(name, value)| (name, name_from_text(value)));
     let mut command = Command::new(name_from_text(&launch.program));
+    super::process::set_apart(&mut command, launch.confinement.as_deref())
+        .map_err(|it| it.to_string())?;
     run(command.env_clear().envs(environment), launch, time_limit, most)
 }
 

@@ -10,7 +10,7 @@ use turnbox_gate::{Access, Result, Stance, need};
 
 use super::{Nothing, Time};
 use crate::actions::{Action, Impact, Listing, ToolCall};
-use crate::agents::{Checkout, Held, Locked};
+use crate::agents::{Checkout, Held, Landed, Landing, Locked};
 
 const USUAL_LOCK: Duration = Duration::from_secs(30 * 60);
 const LONGEST_LOCK: Duration = Duration::from_secs(24 * 60 * 60);
@@ -18,19 +18,19 @@ const LONGEST_LOCK: Duration = Duration::from_secs(24 * 60 * 60);
 /// Where each of the host's secrets may be sent.
 pub(crate) type SecretHosts = BTreeMap<String, Vec<String>>;
 
-pub(super) fn all(secrets: SecretHosts) -> [Action; 5] {
-    [
+pub(super) fn all(secrets: SecretHosts) -> [Action; 6] {
+    let [own, all, lock, unlock, locks] = [
         Action::tool(
             ("get_workspace", need::ReadRepository),
             "Says what your access and the operator's rules allow, ask about and deny, and which secrets you can \
-             send. Also where you work: your private git worktree and its branch, or the shared checkout. Commit \
-             there, and integrate the branch before you finish. All worktrees share one stash.",
+             send. Also where you work: your private git worktree and its branch, or the shared checkout. In a \
+             worktree, call `integrate` before you finish. All worktrees share one stash.",
             move |call, AnyRoom { .. }| own(call, secrets.clone()),
         ).behind(&["turn.getWorkspace"])
         .also_called(&["arc_get_workspace"]),
         Action::tool(
             ("list_workspaces", need::ReadRepository),
-            "Lists the agents' worktrees in this repository, with their branches and how far ahead each is.",
+            "Lists the agents' worktrees in this repository, with their branches and how far ahead and behind each is.",
             all_checkouts,
         ).behind(&["turn.listWorkspaces", "workspace.list"])
         .also_called(&["arc_list_workspaces"]),
@@ -43,7 +43,14 @@ pub(super) fn all(secrets: SecretHosts) -> [Action; 5] {
         Action::tool(("unlock_files", need::Coordinate), "Gives up your locks on files.", unlock).behind(&["turn.unlockFiles"]),
         Action::tool(("list_locks", need::ReadRepository), "Lists the locks in this repository, and who holds each.", locks).behind(&["turn.listLocks"]),
     ]
-    .map(|tool| tool.listing(Listing::Found).at_most(Impact::Adds))
+    .map(|tool| tool.at_most(Impact::Adds));
+    let integrate = Action::tool(
+        ("integrate", need::Integrate::Agent),
+        "Lands your worktree's work on its base branch: commits it, merges the base in, tests the Done-when, and only \
+         then advances the base. A conflict stays in your worktree: resolve it, and integrate again.",
+        integrate,
+    );
+    [own, all, integrate.in_order(), lock, unlock, locks].map(|tool| tool.listing(Listing::Found))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -97,6 +104,10 @@ struct Checkouts {
 
 async fn all_checkouts(call: ToolCall<need::ReadRepository>, _: AnyRoom) -> Result<Checkouts> {
     Ok(Checkouts { workspaces: call.agent_turn.checkouts(&call.permit).await? })
+}
+
+async fn integrate(call: ToolCall<need::Integrate>, landing: Landing) -> Result<Landed> {
+    call.agent_turn.integrate(&call.permit, (landing, None), &call.shell, call.files.as_ref()).await
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -69,6 +69,7 @@ pub struct Agent {
     pub outside_writes: Option<OutsideWrites>,
     pub surface: Option<Surface>,
     pub worktree: Option<bool>,
+    pub setup: Option<String>,
     /// A program and its arguments.
     pub runner: Option<Vec<String>>,
     pub done_when: Option<DoneWhen>,
@@ -118,6 +119,13 @@ impl Config {
         if let Some(name) = wanted.flatten().find(is_missing) {
             return Err(usage!(
                 "{}: an agent lists the secret `{name}`, which the section `secrets` lacks. Add it there.",
+                path.display()
+            ));
+        }
+        let is_idle = |it: &Agent| it.setup.is_some() && it.worktree != Some(true);
+        if let Some((name, _)) = config.agents().find(|(_, agent)| agent.is_some_and(is_idle)) {
+            return Err(usage!(
+                "{}: `{name}` has a `setup`, which prepares a worktree, and no `worktree: true`. Add one, or remove the other.",
                 path.display()
             ));
         }

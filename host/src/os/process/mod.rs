@@ -19,7 +19,8 @@ use std::io::{self, IsTerminal, PipeReader, Read};
 use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::process::{Child, Stdio};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
@@ -31,10 +32,20 @@ use rustix::process::{Pid, Signal, kill_process_group};
 pub use self::listener::Listener;
 pub use self::system::{can_cover, confinement_level};
 use self::wire::{Order, Report};
-use super::{Event, Launch, Stop, Stream, Streams};
+use super::{Confinement, Event, Launch, Stop, Stream, Streams};
 
 /// How many keepers are kept waiting, so that most commands need not start one.
 const MAX_IDLE: usize = 4;
+
+/// For a program that runs under no keeper: gives it a process group of its own, and confines it.
+pub(super) fn set_apart(
+    command: &mut Command,
+    confinement: Option<&Confinement>,
+) -> io::Result<()> {
+    confinement
+        .map_or(Ok(()), |it| system::confine(command, it))
+        .map(|()| _ = command.process_group(0))
+}
 
 struct Keeper {
     socket: Arc<UnixStream>,

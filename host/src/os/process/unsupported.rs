@@ -53,6 +53,13 @@ pub fn can_cover() -> bool {
     false
 }
 
+pub(super) fn set_apart(
+    _: &mut std::process::Command,
+    confinement: Option<&super::Confinement>,
+) -> io::Result<()> {
+    confinement.map_or(Ok(()), |_| Err(io::ErrorKind::Unsupported.into()))
+}
+
 pub fn confinement_level() -> Result<Level, String> {
     Err("it needs Linux".to_owned())
 }

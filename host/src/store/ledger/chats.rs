@@ -124,6 +124,26 @@ impl Ledger {
         .await
     }
 
+    /// Likewise, as the host.
+    pub async fn post_notice(&self, actor: &Arc<Actor>, text: String) -> Result<()> {
+        self.write_as(actor, |sql, actor| {
+            sql.post(sql.chat_of(actor)?, Author::Host, text).map(drop)
+        })
+        .await
+    }
+
+    /// That of the operator's latest message to an agent.
+    pub async fn latest_done_when(&self, agent: &str) -> Result<Option<DoneWhen>> {
+        let (agent, filter) = (
+            agent.to_owned(),
+            "agent = ? AND body ->> '$.call.author' = 'operator' ORDER BY id DESC",
+        );
+        self.read(move |sql| {
+            Ok(sql.first::<WakeRecord>(filter, [agent])?.and_then(|it| it.done_when))
+        })
+        .await
+    }
+
     /// Posts a message, and queues its turn. With no sender it is the operator's.
     pub async fn send(
         &self,

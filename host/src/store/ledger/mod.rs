@@ -54,6 +54,7 @@ const LAYOUT: Layout = Layout {
         include_str!("ledger-1.sql"),
         include_str!("ledger-2.sql"),
         include_str!("ledger-3.sql"),
+        include_str!("ledger-4.sql"),
     ],
     loss: "chats, notes, stored values, tasks and pending wakes are then lost",
 };

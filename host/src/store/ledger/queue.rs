@@ -144,6 +144,22 @@ impl Ledger {
         .await
     }
 
+    /// Whether a host that is up has a woken turn of the agent's under way.
+    pub async fn is_at_work(&self, agent: &str) -> Result<bool> {
+        let agent = agent.to_owned();
+        self.read(move |sql| {
+            let claimed = sql.all::<WakeRecord>(
+                "owner IS NOT NULL AND agent = ? AND state = 'pending'",
+                [agent],
+            )?;
+            Ok(claimed
+                .iter()
+                .filter_map(|it| it.owner.as_ref())
+                .any(|host| sql.ledger.is_host_up(host)))
+        })
+        .await
+    }
+
     /// The soonest first.
     pub async fn pending_wakes(&self, limit: u32) -> Result<Vec<WakeRecord>> {
         self.read(move |sql| {

@@ -279,6 +279,8 @@ pub(crate) struct Worktree {
     pub branch: String,
     /// A branch, or a commit if the repository was on none.
     pub base: String,
+    /// Whether its setup has yet to succeed.
+    pub is_new: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -35,6 +35,11 @@ impl Ledger {
         .await
     }
 
+    pub async fn mark_set_up(&self, id: Id<Worktree>) -> Result<()> {
+        self.write(move |sql| sql.save(&mut Worktree { is_new: false, ..sql.get(id)? }).map(drop))
+            .await
+    }
+
     pub async fn locks(&self, repository: String) -> Result<Vec<Lock>> {
         self.read(move |sql| sql.locks(&repository)).await
     }

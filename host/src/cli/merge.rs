@@ -1,0 +1,91 @@
+//! `turnbox merge`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use turnbox_gate::need::Integrate;
+use turnbox_gate::{Access, Attempt, Result, fail};
+
+use super::args::{TurnArgs, access};
+use super::setup::{self, Setup};
+use super::{Exit, Stop, terminal};
+use crate::agents::{Landed, Landing};
+use crate::host::Turn;
+
+#[derive(Args)]
+pub struct MergeArgs {
+    /// An agent with a worktree
+    agent: String,
+    /// Commit what the agent has left uncommitted first, with this message
+    #[arg(short, long, value_name = "TEXT")]
+    message: Option<String>,
+    /// Go on without the new files that it has not committed
+    #[arg(long)]
+    leave_untracked: bool,
+    /// `full` also lands protected files, such as .mcp.json, unasked [default: the agent's]
+    #[arg(long, value_name = "MODE", value_parser = access())]
+    access: Option<Access>,
+    /// The configuration [default: $TURNBOX_HOME/config.yaml, if it exists]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Print the whole result as one line of JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn merge(
+    MergeArgs { agent, message, leave_untracked, access, config, json }: MergeArgs,
+) -> Exit {
+    let setup = Setup::new(&TurnArgs {
+        agent: Some(agent.clone()),
+        access,
+        config,
+        ..TurnArgs::default()
+    })?;
+    let host = setup.host()?;
+    super::agents::check_known(&setup, &host, &agent).await?;
+    let grant = host.resolve_grant(setup.grant().map_err(Stop::usage)?).await?;
+    if host.0.agents.existing_worktree(&grant).await?.is_none() {
+        return Err(usage!(
+            "`{agent}` has no worktree, so there is nothing to merge. With `worktree: true`, its first turn makes one."
+        ));
+    }
+    let turn = setup.begin_turn()?;
+    let landed = land(&turn, Landing { message, leave_untracked: Some(leave_untracked) }).await;
+    setup::end(turn).await;
+    let landed = landed?;
+    let Landed { base_branch, commit, files, file_count, passed, .. } = &landed;
+    let tested = match &passed[..] {
+        [] => "It has no Done-when command, so nothing was tested".to_owned(),
+        commands => format!("It passed `{}`", commands.join("` and `")),
+    };
+    let more =
+        (*file_count > files.len()).then(|| format!("and {} more", file_count - files.len()));
+    let listing: String = files.iter().chain(&more).map(|path| format!("  {path}\n")).collect();
+    let text = match landed.status {
+        "integrated" => format!("{listing}{base_branch} is now at {commit:.12}. {tested}."),
+        _ => format!("{base_branch} already has all of `{agent}`'s commits."),
+    };
+    terminal::either(json, &landed, &text)
+}
+
+/// The work is held to the Done-when of the agent's latest message too.
+async fn land(turn: &Turn, landing: Landing) -> Result<Landed> {
+    let (scope, ledger) = (&turn.scope, &turn.scope.agent_turn.agents.ledger);
+    let agent = scope.authority.grant.agent_name();
+    if ledger.is_at_work(agent).await? {
+        fail!(
+            Busy,
+            "`{agent}` is in the middle of a turn. Merge when that has ended; `turnbox agents pause {agent}` holds its next."
+        );
+    }
+    turn.set_up().await;
+    let admitted =
+        turn.gate.for_operator().admit(Integrate::Operator, Attempt::new("merge", ""))?;
+    let (checked, asked) =
+        (admitted.check((), "{}")?.wait().await?, ledger.latest_done_when(agent).await?);
+    scope
+        .agent_turn
+        .integrate(checked.permit(), (landing, asked), &scope.shell, scope.files().as_ref())
+        .await
+}

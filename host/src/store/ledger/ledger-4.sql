@@ -1,0 +1,1 @@
+-- Version 4 of the ledger. Its records have new fields, which an older host would drop.
