@@ -25,11 +25,12 @@ test("an agent plans, edits, waits for its test, and is woken to finish", async 
   const { box, ask, entries, said } = staffed(t);
   box.put("sum.js", "const sum = (a, b) => a - b; console.log(sum(2, 3));");
   await box.serve();
-  assert.match(await box.turnbox("send", "coder", "Mend sum.js", "--plan", "--wait"), /^Plan: Mend the sum/);
+  const result = box.turnbox("send", "coder", "Mend sum.js", "--plan", "--wait");
   await until(() => entries().some(({ refused }) => refused === "workspace_list"));
   assert.equal((await ask("wakes")).wakes[0].status, "waiting");
   box.put("go", "");
-  await until(async () => (await ask("tasks")).tasks[0].status === "completed");
+  assert.equal(await result, "The test says: 5");
+  assert.equal((await ask("tasks")).tasks[0].status, "completed");
   assert.equal((await said()).at(-1), "The test says: 5");
 
   const [planning, early, working, late, woken] = entries();
@@ -92,6 +93,7 @@ test("a sender who waits is shown the question, and how to answer it", async (t)
   sender.stdout.on("data", (text) => (reply += text));
   await until(() => shown.includes("TEXT"));
   const [, id] = /Which colour\?\nAnswer with: turnbox send coder --answer (\S+)/.exec(shown);
+  assert.match(await box.turnbox("agents"), /coder +waiting/);
   await box.turnbox("send", "coder", "--answer", id, "Blue");
   await until(() => reply === "Blue it is.\n");
 });
@@ -105,6 +107,32 @@ test("any program will do, and one that fails is reported", async (t) => {
   assert.equal(await box.turnbox("send", "echo", "It's $HOME", "--wait"), "It's $HOME");
   await assert.rejects(box.turnbox("send", "broken", "Hello", "--wait"), /in 3 tries: .*status 9, and said: no credit/);
   assert.match(await box.turnbox("chat", "broken"), /host, .*\n.*could not take its turn/);
+});
+
+test("the operator sees that no host is up, what a runner printed, and how a plan ended", async (t) => {
+  const box = new Box(t);
+  const script = `grep -q planning && exec "$0" "$1" /dev/null; echo "at $TURNBOX_MCP_TOKEN"; printf oops >&2; test -e "$TURNBOX_WORKSPACE/mended"`;
+  const runner = ["sh", "-c", script, process.execPath, path.join(import.meta.dirname, "agent.js")];
+  box.configure({ agents: { coder: { workspace: box.workspace, runner } }, limits: { runner_attempts: 1 } });
+  assert.match(await box.turnbox("send", "coder", "Mend", "--plan", "--review"), /queued.*No host is running/);
+  let logged = "";
+  (await box.serve()).stderr.on("data", (text) => (logged += text));
+  await until(async () => /coder +held/.test(await box.turnbox("agents")));
+
+  await assert.rejects(box.turnbox("approve", "wake-1", "--wait"), { code: 1, stderr: /oops\n`turnbox retry wake-2`/ });
+  await until(() => /has finished wake-1[^]*not finished wake-2, and has given up.*oops/.test(logged));
+  assert.match(
+    await box.turnbox("logs", "coder"),
+    /wake-2 begins \(task\), try 1\nat \[redacted]\noops\n.* with status 1$/,
+  );
+  const follower = box.start(TURNBOX, ["logs", "coder", "--follow"]);
+  let followed = "";
+  follower.stdout.on("data", (text) => (followed += text));
+  await until(() => followed !== "");
+  box.put("mended", "");
+  assert.equal(await box.turnbox("retry", "task-1", "--wait"), "at [redacted]");
+  await until(() => followed.endsWith("with status 0\n"));
+  assert.doesNotMatch(await box.turnbox("send", "coder", "Hello"), /No host/);
 });
 
 test("lowering access from outside stops a server's commands, and changes its list", async (t) => {

@@ -44,7 +44,7 @@ fn two_hosts_deliver_each_wake_once_and_in_order() {
     );
 }
 
-struct Stuck;
+pub struct Stuck;
 
 impl Runner for Stuck {
     async fn take_turn(&self, _: Arc<Turn>, _: Wake) -> Result<String, Error> {
@@ -91,8 +91,8 @@ fn cancelling_a_wake_stops_its_turn_for_good() {
 #[test]
 fn a_later_format_is_refused() {
     let office = Office::new();
-    office.put("../home/store/agents/a.json", r#"{"format": 2, "access": {"new": 1}}"#);
-    assert!(office.host.begin_turn(office.own("a")).unwrap_err().message.contains("format 2"));
+    office.put("../home/store/agents/a.json", r#"{"format": 3, "access": {"new": 1}}"#);
+    assert!(office.host.begin_turn(office.own("a")).unwrap_err().message.contains("format 3"));
     rusqlite::Connection::open(office.path("../home/store/ledger.db"))
         .unwrap()
         .pragma_update(None, "user_version", 99)

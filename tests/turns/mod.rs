@@ -5,6 +5,7 @@ mod delivery;
 mod finishing;
 mod landing;
 mod live;
+mod operating;
 mod plans;
 mod repository;
 mod waiting;

@@ -6,7 +6,7 @@ use super::{Office, refusal, write};
 use crate::sandbox::{Sandbox, assert_says, wait};
 use crate::shell::call;
 
-fn plan(instructions: &[String]) -> Value {
+pub fn plan(instructions: &[String]) -> Value {
     let subtask = |(number, instruction)| json!({ "title": format!("Step {number}"), "instruction": instruction, "target_files": ["x"], "acceptance": "It is so." });
     json!({ "summary": "Do it", "subtasks": (1..).zip(instructions).map(subtask).collect::<Value>() })
 }

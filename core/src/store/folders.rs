@@ -67,6 +67,11 @@ impl Folders {
         self.home.join("tokens")
     }
 
+    /// What runners have printed.
+    pub fn logs(&self) -> PathBuf {
+        self.home.join("logs")
+    }
+
     pub fn spools(&self) -> PathBuf {
         self.home.join("spools")
     }
@@ -110,6 +115,7 @@ impl Folders {
             self.approvals(),
             self.logins(),
             self.tokens(),
+            self.logs(),
             self.spools(),
             self.scratch(),
         ]

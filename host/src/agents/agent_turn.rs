@@ -3,9 +3,10 @@
 use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use parking_lot::Mutex;
-use turnbox_gate::{Authority, Ceiling, Grant, Result};
+use turnbox_gate::{Authority, Ceiling, Grant, Result, fail};
 
 use super::Agents;
 use super::notes::Resets;
@@ -19,6 +20,7 @@ pub(crate) struct TurnStart {
     worktree: Option<Worktree>,
     held_folder: Option<File>,
     revision: u32,
+    corrections: u32,
 }
 
 pub(crate) struct AgentTurn {
@@ -35,6 +37,9 @@ pub(crate) struct AgentTurn {
     held_folder: Mutex<Option<File>>,
     /// The last change of access that the turn knows of.
     revision: Mutex<u32>,
+    /// Likewise, the last correction.
+    corrections: AtomicU32,
+    pub(super) has_locked: AtomicBool,
 }
 
 impl Agents {
@@ -55,18 +60,37 @@ impl Agents {
         }
         let (folder, revision) = (grant.workspace.clone(), settings.revision);
         let worktree = self.enter_worktree(grant).await?;
-        Ok(TurnStart { wake, folder, worktree, held_folder, revision })
+        Ok(TurnStart {
+            wake,
+            folder,
+            worktree,
+            held_folder,
+            revision,
+            corrections: settings.corrections,
+        })
     }
 }
 
 impl AgentTurn {
     pub fn new(agents: Arc<Agents>, authority: Arc<Authority>, start: TurnStart) -> Self {
-        let TurnStart { wake, folder, worktree, held_folder, revision } = start;
+        let TurnStart { wake, folder, worktree, held_folder, revision, corrections } = start;
         agents.running(authority.grant.agent_name()).add(&authority);
         let actor = Arc::new(Actor { authority, wake, folder });
-        let (asking, has_set_up, notices, resets) = Default::default();
+        let (asking, has_set_up, notices, resets, has_locked) = Default::default();
         let (held_folder, revision) = (held_folder.into(), revision.into());
-        Self { agents, actor, asking, worktree, has_set_up, notices, resets, held_folder, revision }
+        Self {
+            agents,
+            actor,
+            asking,
+            worktree,
+            has_set_up,
+            notices,
+            resets,
+            held_folder,
+            revision,
+            corrections: corrections.into(),
+            has_locked,
+        }
     }
 
     pub(super) fn agent(&self) -> &str {
@@ -98,8 +122,30 @@ impl AgentTurn {
     /// What the next result must tell the agent, once.
     pub async fn take_notice(&self) -> Option<String> {
         let of_access = self.news_of_access().await;
+        let _ = self.take_corrections().await;
         let all: Vec<_> = of_access.into_iter().chain(self.notices.lock().drain(..)).collect();
         (!all.is_empty()).then(|| all.join("\n"))
+    }
+
+    /// Leaves any new ones among its notices, and gives whether there were any.
+    async fn take_corrections(&self) -> Result<bool> {
+        let latest = self.agents.settings(self.agent()).await?.corrections;
+        if self.corrections.swap(latest, Ordering::Relaxed) == latest {
+            return Ok(false);
+        }
+        let texts = self.ledger().take_corrections(&self.actor).await?;
+        self.notices
+            .lock()
+            .extend(texts.iter().map(|text| format!("A correction from the operator: {text}")));
+        Ok(!texts.is_empty())
+    }
+
+    /// Keeps the turn from ending before it has heard a correction. The refusal's notice then has that.
+    pub(super) async fn check_corrections(&self) -> Result<()> {
+        if self.take_corrections().await? {
+            fail!(Conflict, "The turn goes on. Act on this first.");
+        }
+        Ok(())
     }
 
     async fn news_of_access(&self) -> Option<String> {
@@ -124,12 +170,20 @@ impl AgentTurn {
         })
     }
 
-    /// Lets a folder change go ahead that was waiting for this turn. None if none could be.
+    /// Ends a direct turn's locks, and lets a folder change go ahead that was waiting for it. None if there is nothing to do.
     pub fn leave(&self) -> Option<impl Future<Output = ()> + use<>> {
-        self.held_folder.lock().take()?;
-        let (agents, agent) = (self.agents.clone(), self.agent().to_owned());
+        let has_locks = self.has_locked.swap(false, Ordering::Relaxed) && self.actor.wake.is_none();
+        let held_folder = self.held_folder.lock().take().is_some();
+        let (agents, actor) =
+            (has_locks || held_folder).then(|| (self.agents.clone(), self.actor.clone()))?;
+        let unlocking =
+            has_locks.then(|| agents.ledger.unlock_turn(actor.authority.turn_id.clone()));
         Some(async move {
-            if let Err(error) = agents.try_to_move(&agent).await {
+            if let Some(unlocking) = unlocking {
+                // Otherwise they expire.
+                let _ = unlocking.await;
+            }
+            if held_folder && let Err(error) = agents.try_to_move(actor.agent()).await {
                 tracing::warn!("{}", error.message);
             }
         })

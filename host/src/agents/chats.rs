@@ -55,11 +55,11 @@ pub enum Role {
 pub enum CallStatus {
     /// Its turn has yet to begin.
     Queued,
-    /// It is kept until the agent has moved to its new folder.
+    /// It is kept until the agent has moved to its new folder or is resumed, or until its plan is approved.
     Held,
     /// Its turn is going on.
     Running,
-    /// The agent is waiting for something, and will go on.
+    /// The agent is waiting for something, such as an answer, and will go on.
     Waiting,
     /// The agent has replied.
     Completed,
@@ -90,6 +90,9 @@ pub struct Delivery {
     /// The message in which the agent has asked something, while it waits for the answer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub question_id: Option<String>,
+    /// The subtasks of the plan that is its reply.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub task_ids: Vec<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -184,8 +187,11 @@ impl View<'_> {
         message.title.iter().try_for_each(|it| check_text("title", it, MAX_TITLE_CHARACTERS))?;
         let wants_turn =
             message.is_planning || message.done_when.iter().any(|it| *it != DoneWhen::new());
-        if message.question.is_some() && wants_turn {
-            fail!(BadRequest, "An answer starts no turn, so it can have no plan and no Done-when.");
+        if (message.question.is_some() || message.is_correction) && wants_turn {
+            fail!(
+                BadRequest,
+                "An answer or a correction starts no turn, so it can have no plan and no Done-when."
+            );
         }
         if let Some(id) = &message.chat {
             let (chat, _) = self.agents.ledger.posts(self.viewer, id.clone(), None, 0).await?;
@@ -215,34 +221,74 @@ impl Agents {
     }
 
     pub async fn receipt(&self, wake: WakeRecord) -> Result<Delivery> {
+        let is_open = |it: &Question| it.answer.is_none() && wake.state == WorkState::Pending;
+        let (question, settings) = (
+            wake.question.clone().filter(is_open),
+            self.settings(&wake.agent).await.unwrap_or_default(),
+        );
+        let (id, agent) = (wake.id, &wake.agent);
+        let held = match () {
+            () if wake.awaits_review() => Some(format!(
+                "The plan waits for `turnbox approve {id}`, or `turnbox wakes cancel {id}`."
+            )),
+            () if settings.is_paused => {
+                Some(format!("`{agent}` is paused until `turnbox agents resume {agent}`."))
+            }
+            () => None,
+        };
         let status = match wake.state {
             WorkState::Completed => CallStatus::Completed,
             WorkState::Failed => CallStatus::Failed,
             WorkState::Cancelled => CallStatus::Cancelled,
             WorkState::Pending if wake.attempts > 0 && self.ledger.is_claimed(&wake).await => {
-                CallStatus::Running
+                if question.is_some() {
+                    CallStatus::Waiting
+                } else {
+                    CallStatus::Running
+                }
             }
             WorkState::Pending if wake.reason == WakeReason::Wait => CallStatus::Waiting,
             WorkState::Pending
-                if wake.folder.is_none() && self.settings(&wake.agent).await?.moving.is_some() =>
+                if held.is_some() || (wake.folder.is_none() && settings.moving.is_some()) =>
             {
                 CallStatus::Held
             }
             WorkState::Pending => CallStatus::Queued,
         };
-        let is_open = |it: &Question| it.answer.is_none() && wake.state == WorkState::Pending;
-        let question = wake.question.filter(is_open);
         let question_id = question.as_ref().map(|question| question.message.to_string());
         let (reply, detail) = match wake.state {
             WorkState::Completed => (wake.outcome, None),
             WorkState::Pending => {
                 let asked = question.map(|question| format!("It asks: {}", question.text));
-                (None, asked.or(wake.outcome).or_else(|| self.without_runner(&wake.agent)))
+                let failed = wake.outcome.map(|why| match wake.retry_ms {
+                    Some(time) => format!("{why}\nIt is tried again at {}.", shown_time(time)),
+                    None => why,
+                });
+                let held = held.filter(|_| status != CallStatus::Running);
+                (None, asked.or(held).or(failed).or_else(|| self.without_runner(&wake.agent)))
             }
             _ => (None, wake.outcome),
         };
         let (chat_id, call_id) = (wake.chat.to_string(), wake.id.to_string());
-        Ok(Delivery { chat_id, call_id, status, message_id: None, reply, detail, question_id })
+        let task_ids = wake.subtasks.iter().map(ToString::to_string).collect();
+        Ok(Delivery {
+            chat_id,
+            call_id,
+            status,
+            message_id: None,
+            reply,
+            detail,
+            question_id,
+            task_ids,
+        })
+    }
+
+    /// How the agent's foremost work stands, if it has any.
+    pub async fn status_of(&self, agent: &str) -> Result<Option<Delivery>> {
+        match self.ledger.foremost_wake(agent).await? {
+            Some(wake) => self.receipt(wake).await.map(Some),
+            None => Ok(None),
+        }
     }
 }
 

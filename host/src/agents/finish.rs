@@ -61,11 +61,15 @@ impl AgentTurn {
                 "The turn is not done, and goes on. Mend these, and finish again:\n- {missing}"
             );
         }
+        // A runner that has exited can hear none, so it gets a turn of its own.
+        if !matches!(reply, Reply::Printed(_)) {
+            self.check_corrections().await?;
+        }
         self.post_and_end(reply, summary).await
     }
 
     /// Those of a plan are left to its last subtask.
-    fn conditions(&self) -> Vec<&DoneWhen> {
+    pub fn conditions(&self) -> Vec<&DoneWhen> {
         let (grant, wake) = (&self.actor.authority.grant, self.actor.wake.as_ref());
         if grant.is_planning || wake.is_some_and(|wake| wake.is_midway) {
             return Vec::new();
@@ -193,6 +197,7 @@ impl AgentTurn {
 
     pub async fn answer(&self, _: &Permit<need::Plan>, answer: String) -> Result<Finished> {
         check_text("answer", &answer, MAX_MESSAGE_CHARACTERS)?;
+        self.check_corrections().await?;
         self.post_and_end(Reply::Text(answer.clone()), answer).await
     }
 

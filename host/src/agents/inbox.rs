@@ -81,10 +81,17 @@ impl Agents {
             message.inbox_folder = Some(stored(grant.workspace.as_deref()));
             message.attachments = self.put_in_inbox(grant, files).await?;
         }
+        let is_correction = message.is_correction;
         let (wake, post) = match message.question {
             Some(_) => self.ledger.answer(message).await?,
             None => self.ledger.send(message, from).await?,
         };
+        if is_correction {
+            self.ledger
+                .update_settings(&wake.agent, |it| it.corrections = it.corrections.wrapping_add(1))
+                .await?;
+            self.reload(&wake.agent).await?;
+        }
         Ok(Delivery { message_id: Some(post.to_string()), ..self.receipt(wake).await? })
     }
 

@@ -175,8 +175,9 @@ impl AgentTurn {
                         missing.join("\n- ")
                     );
                 }
-                // The turn may have been cancelled, or its access lowered, while the tests ran.
+                // The turn may have been cancelled, lowered or corrected while the tests ran.
                 permit.to_write()?;
+                self.check_corrections().await?;
                 if step(&merger, move |it| {
                     it.check_unchanged(&new).and_then(|()| it.advance(&old, &new, &changes))
                 })

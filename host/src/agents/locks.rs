@@ -1,6 +1,7 @@
 //! Advisory locks, by which the agents in one repository keep off each other's files.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -109,8 +110,8 @@ impl AgentTurn {
         }
         let repository = self.repository();
         let (keys, rewritten) = self.keys(&repository, paths).await?;
-        let locks =
-            self.ledger().lock(text(repository.top), self.agent().to_owned(), keys, time).await?;
+        self.has_locked.store(true, Ordering::Relaxed);
+        let locks = self.ledger().lock(text(repository.top), &self.actor, keys, time).await?;
         Ok(Locked { locks: locks.iter().map(Into::into).collect(), rewritten })
     }
 

@@ -62,6 +62,7 @@ impl AgentTurn {
         subtasks: Vec<Subtask>,
     ) -> Result<Accepted> {
         check(summary, &subtasks)?;
+        self.check_corrections().await?;
         let from = self.sender(permit.ceiling().after_planning()).await?;
         let summary = summary.trim().to_owned();
         let task_ids =

@@ -115,6 +115,15 @@ impl Agents {
         self.reload(agent).await.map(drop)
     }
 
+    /// If it `stops_turn`, the one under way is put back in the queue.
+    pub async fn set_paused(&self, agent: &str, is_paused: bool, stops_turn: bool) -> Result<()> {
+        let change = move |it: &mut AgentSettings| {
+            (it.is_paused, it.stops) = (is_paused, it.stops.wrapping_add(stops_turn.into()))
+        };
+        self.ledger.update_settings(agent, change).await?;
+        self.reload(agent).await.map(drop)
+    }
+
     pub async fn set_folder(&self, agent: &str, folder: Option<&Path>) -> Result<FolderChange> {
         let grant = self.current_grant(agent).await?;
         if self.existing_worktree(&grant).await?.is_some() {

@@ -12,7 +12,7 @@ use turnbox_gate::{Access, DEFAULT_AGENT, Result, check_agent_name, clipped, fai
 use super::args::{StateArgs, access};
 use super::setup::Setup;
 use super::{Exit, terminal};
-use crate::agents::FolderChange;
+use crate::agents::{CallStatus, FolderChange};
 use crate::host::Host;
 use crate::store::{Task, WakeRecord, shown_time};
 
@@ -35,6 +35,19 @@ pub enum AgentCommand {
         /// Make it chat-only, likewise
         #[arg(long, conflicts_with = "workspace", group = "change")]
         no_workspace: bool,
+    },
+    /// Hold an agent's messages and other wakes, once its turn has ended
+    Pause {
+        /// The agent
+        name: String,
+        /// Stop its turn too, which is taken again when it is resumed
+        #[arg(long)]
+        now: bool,
+    },
+    /// Let a paused agent go on
+    Resume {
+        /// The agent
+        name: String,
     },
 }
 
@@ -65,7 +78,7 @@ pub enum WakeCommand {
 }
 
 /// Prints objects as JSON under `name`, or some of their fields as a table.
-fn list<const N: usize>(
+pub fn list<const N: usize>(
     state: &StateArgs,
     name: &str,
     items: Vec<Value>,
@@ -87,9 +100,18 @@ async fn describe(host: &Host, name: &str) -> Result<Value> {
     let agents = &host.0.agents;
     let (grant, settings) = (agents.current_grant(name).await?, agents.settings(name).await?);
     let (pending, notes) = agents.ledger.overview(name).await?;
-    let checkout = agents.checkout_of(&grant).await?;
+    let (checkout, work) = (agents.checkout_of(&grant).await?, agents.status_of(name).await?);
     Ok(json!({
         "name": name,
+        "status": match &work {
+            Some(it) if it.status == CallStatus::Running || it.question_id.is_some() => json!(it.status),
+            _ if settings.is_paused => json!("paused"),
+            Some(it) => json!(it.status),
+            None => json!("idle"),
+        },
+        "paused": settings.is_paused,
+        "call_id": work.as_ref().map(|it| &it.call_id),
+        "detail": work.as_ref().map(|it| &it.detail),
         "access": grant.level(),
         "access_from": if settings.access.is_some() { "operator" } else { "configuration" },
         "workspace": grant.workspace.as_ref().map(|path| path.to_string_lossy()),
@@ -123,14 +145,35 @@ pub async fn check_known(setup: &Setup, host: &Host, agent: &str) -> Result<()> 
     Ok(())
 }
 
+async fn pause(name: &str, is_paused: bool, stops_turn: bool, state: &StateArgs) -> Exit {
+    let host = state.host()?;
+    check_known(&state.setup()?, &host, name).await?;
+    host.0.agents.set_paused(name, is_paused, stops_turn).await?;
+    let agent = describe(&host, name).await?;
+    let text = match (is_paused, agent["status"] == "paused" || stops_turn) {
+        (false, _) => format!("`{name}` goes on."),
+        (true, true) => format!("`{name}` is paused until `turnbox agents resume {name}`."),
+        (true, false) => {
+            format!("`{name}` is paused once its turn has ended. `--now` stops that too.")
+        }
+    };
+    state.print(&agent, &text)
+}
+
 pub async fn agents(command: Option<AgentCommand>, state: &StateArgs) -> Exit {
     let (setup, host) = (state.setup()?, state.host()?);
+    match &command {
+        Some(AgentCommand::Pause { name, now }) => return pause(name, true, *now, state).await,
+        Some(AgentCommand::Resume { name }) => return pause(name, false, false, state).await,
+        _ => {}
+    }
     let Some(AgentCommand::Set { name, access, reset_access, workspace, no_workspace }) = command
     else {
         let names = names(&setup, &host).await?;
         let agents = try_join_all(names.iter().map(|name| describe(&host, name))).await?;
         let columns = [
             "name",
+            "status",
             "access",
             "access_from",
             "runner",

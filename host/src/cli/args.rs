@@ -13,11 +13,13 @@ use super::agents::{AgentCommand, TaskCommand, WakeCommand};
 use super::chat::SendArgs;
 use super::config::{SandboxKind, parse_duration, parse_size};
 use super::init::InitArgs;
+use super::logs::LogArgs;
 use super::merge::MergeArgs;
 use super::plugin::PluginArgs;
 use super::policy::{self, PolicyCommand};
 use super::setup::Setup;
 use super::token::TokenArgs;
+use super::work::LockCommand;
 use super::{Exit, terminal};
 use crate::host::Host;
 use crate::mcp::Surface;
@@ -136,7 +138,7 @@ pub enum Command {
         #[command(flatten)]
         state: StateArgs,
     },
-    /// List the agents, or change one's access or folder
+    /// List the agents; or pause one, or change its access or folder
     Agents {
         #[command(subcommand)]
         command: Option<AgentCommand>,
@@ -160,6 +162,35 @@ pub enum Command {
         /// The most to show
         #[arg(long, default_value_t = 50, value_name = "N")]
         limit: u32,
+        #[command(flatten)]
+        state: StateArgs,
+    },
+    /// Let a plan begin that was sent with --review
+    Approve {
+        /// Its message's, or a subtask's
+        id: String,
+        /// Wait for its result, and print that
+        #[arg(long)]
+        wait: bool,
+        #[command(flatten)]
+        state: StateArgs,
+    },
+    /// Try a message that failed or was cancelled again, or a plan from the subtask where it stopped
+    Retry {
+        /// A wake's, or a task's
+        id: String,
+        /// Wait for its result, and print that
+        #[arg(long)]
+        wait: bool,
+        #[command(flatten)]
+        state: StateArgs,
+    },
+    /// Show what an agent's runner has printed
+    Logs(LogArgs),
+    /// List the agents' locks on files, or free some
+    Locks {
+        #[command(subcommand)]
+        command: Option<LockCommand>,
         #[command(flatten)]
         state: StateArgs,
     },

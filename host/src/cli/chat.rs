@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde_json::json;
-use turnbox_gate::{DoneWhen, ErrorCode, error, size};
+use turnbox_gate::{DoneWhen, error, size};
 
 use super::args::StateArgs;
 use super::{Exit, Stop, input, terminal};
 use crate::agents::{Attachment, CallStatus, ChatMessage, Delivery};
-use crate::host::Message;
+use crate::host::{Host, Message};
 use crate::os;
 use crate::store::{Chat, Id};
 
@@ -27,13 +27,19 @@ pub struct SendArgs {
     /// Plan and run: a read-only turn makes a plan, whose subtasks are then run in order
     #[arg(long)]
     plan: bool,
+    /// Hold that plan until `turnbox approve`
+    #[arg(long, requires = "plan")]
+    review: bool,
+    /// A correction: tell the turn that is under way, if there is one
+    #[arg(long, conflicts_with_all = ["plan", "answer"])]
+    now: bool,
     /// One of the agent's other chats [default: its main one]
     #[arg(long, value_name = "ID")]
     chat: Option<String>,
     /// Answer the question that the agent asked in this message, and start no turn
     #[arg(long, value_name = "ID")]
     answer: Option<String>,
-    /// Wait for the reply, and print that
+    /// Wait for the reply, or a plan's result, and print that
     #[arg(long)]
     wait: bool,
     /// The turn may finish only if this path exists; may be given again
@@ -81,39 +87,64 @@ pub async fn send(args: SendArgs) -> Exit {
     for path in &args.attach {
         message = message.with(attachment(path, host.limits().call_bytes)?);
     }
-    let mut sent = host.send(if args.plan { message.plan_and_run() } else { message }).await?;
-    let is_open = |sent: &Delivery| {
-        !matches!(sent.status, CallStatus::Completed | CallStatus::Failed | CallStatus::Cancelled)
+    message = match (args.plan, args.review, args.now) {
+        (_, true, _) => message.plan_and_review(),
+        (true, ..) => message.plan_and_run(),
+        (_, _, true) => message.correction(),
+        _ => message,
     };
-    if args.wait {
-        terminal::note(
-            sent.detail.as_deref().unwrap_or("Waiting for `turnbox serve` to deliver it."),
-        );
-    }
-    let mut changes = args.wait.then(|| host.0.agents.ledger.subscribe());
-    while let Some(changes) = changes.as_mut().filter(|_| is_open(&sent)) {
-        changes.changed().await;
-        let latest = host.call_status(&sent.call_id).await?;
-        if let Some(id) =
-            latest.question_id.as_ref().filter(|_| latest.question_id != sent.question_id)
-        {
-            let (question, agent) = (latest.detail.as_deref().unwrap_or_default(), &args.agent);
-            terminal::note(&format!(
-                "{question}\nAnswer with: turnbox send {agent} --answer {id} TEXT"
-            ));
-        }
-        sent = latest;
-    }
+    report(&host, host.send(message).await?, args.wait, &args.state).await
+}
 
+/// Follows a message, and its plan, to the end. It says what the operator may have to act on.
+async fn follow(host: &Host, agent: &str, mut sent: Delivery) -> Exit<Delivery> {
+    let (id, mut changes, mut told) =
+        (sent.call_id.clone(), host.0.agents.ledger.subscribe(), None);
+    while !matches!(sent.status, CallStatus::Completed | CallStatus::Failed | CallStatus::Cancelled)
+        || !sent.task_ids.is_empty()
+    {
+        let news = match (&sent.detail, &sent.question_id) {
+            (Some(question), Some(id)) => {
+                Some(format!("{question}\nAnswer with: turnbox send {agent} --answer {id} TEXT"))
+            }
+            (detail, _) => detail.clone(),
+        };
+        if let Some(news) = news.filter(|news| told.as_ref() != Some(news)) {
+            terminal::note(told.insert(news));
+        }
+        changes.changed().await;
+        let before = std::mem::replace(&mut sent, host.work_status(&id).await?);
+        if before.call_id != sent.call_id {
+            terminal::note(&host.call_status(&before.call_id).await?.reply.unwrap_or_default());
+        }
+    }
+    Ok(sent)
+}
+
+/// Prints how a message stands, or if it `waits` how it ends.
+pub async fn report(host: &Host, mut sent: Delivery, waits: bool, state: &StateArgs) -> Exit {
+    let agents = &host.0.agents;
+    let agent = agents.ledger.find_wake(None, sent.call_id.clone()).await?.agent;
+    if sent.status == CallStatus::Queued
+        && sent.detail.is_none()
+        && !agents.ledger.is_delivered_to(&agent)
+    {
+        sent.detail =
+            Some("No host is running to deliver it. Start one with `turnbox serve`.".to_owned());
+    }
+    if waits {
+        sent = follow(host, &agent, sent).await?;
+    }
     let Delivery { call_id, chat_id, status, reply, detail, .. } = &sent;
     let has_failed = matches!(status, CallStatus::Failed | CallStatus::Cancelled);
     match reply {
-        _ if args.state.json => {
+        _ if state.json => {
             terminal::json(&sent, true).and(if has_failed { Err(Stop::Reported) } else { Ok(()) })
         }
         Some(reply) => terminal::result(reply),
         None if has_failed => {
-            Err(ErrorCode::Unavailable.because(detail.clone().unwrap_or_default()).into())
+            let why = detail.as_deref().unwrap_or_default();
+            Err(error!(Unavailable, "{why}\n`turnbox retry {call_id}` tries again.").into())
         }
         None => {
             let status = format!("{status:?}").to_lowercase();

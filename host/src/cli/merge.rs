@@ -73,7 +73,10 @@ pub async fn merge(
 async fn land(turn: &Turn, landing: Landing) -> Result<Landed> {
     let (scope, ledger) = (&turn.scope, &turn.scope.agent_turn.agents.ledger);
     let agent = scope.authority.grant.agent_name();
-    if ledger.is_at_work(agent).await? {
+    let foremost = ledger.foremost_wake(agent).await?;
+    if let Some(wake) = foremost
+        && ledger.is_claimed(&wake).await
+    {
         fail!(
             Busy,
             "`{agent}` is in the middle of a turn. Merge when that has ended; `turnbox agents pause {agent}` holds its next."

@@ -24,6 +24,7 @@ mod history;
 mod init;
 mod input;
 mod login;
+mod logs;
 mod merge;
 mod plugin;
 mod policy;
@@ -33,6 +34,7 @@ mod serve;
 mod setup;
 mod terminal;
 mod token;
+mod work;
 
 use std::process::ExitCode;
 
@@ -131,6 +133,10 @@ async fn dispatch(command: Command) -> Exit {
         Command::Agents { command, state } => agents::agents(command, &state).await,
         Command::Tasks { command, limit, state } => agents::tasks(command, limit, &state).await,
         Command::Wakes { command, limit, state } => agents::wakes(command, limit, &state).await,
+        Command::Approve { id, wait, state } => work::approve(&id, wait, &state).await,
+        Command::Retry { id, wait, state } => work::retry(&id, wait, &state).await,
+        Command::Locks { command, state } => work::locks(command, &state).await,
+        Command::Logs(args) => logs::show(args).await,
         Command::Merge(args) => merge::merge(args).await,
         Command::Doctor { turn } => doctor::doctor(&turn).await,
         Command::Tools { query, turn } => catalogue::tools(&query.join(" "), &turn).await,

@@ -4,14 +4,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use turnbox_core::store::create_folder;
-use turnbox_gate::{Result, error, fail};
+use turnbox_core::store::{Folders, create_folder};
+use turnbox_gate::{ErrorCode, Result, error};
 
+use super::logs::Log;
 use crate::host::{Runner, Turn, Wake};
 use crate::mcp::Surface;
 use crate::mcp::http::RunnerTokens;
 use crate::mounts::Program;
-use crate::os::{self, Piped};
+use crate::os::{self, Event, Piped};
 use crate::shell::Unread;
 
 /// How much of the start, and of the end, of its output is kept, as the reply of a program that does
@@ -24,6 +25,23 @@ pub type ProgramOf = Box<dyn Fn(&str) -> Result<(Program, Surface)> + Send + Syn
 pub struct ProgramRunner {
     pub runner_tokens: RunnerTokens,
     pub program_of: ProgramOf,
+    pub folders: Folders,
+}
+
+/// Whether a program that failed with these last words is only to wait for its model.
+fn is_rate_limited(status: i32, words: &str) -> bool {
+    const TEMPORARY_FAILURE: i32 = 75;
+    const SIGNS: [&str; 7] = [
+        "rate limit",
+        "usage limit",
+        "hit your limit",
+        "overloaded",
+        "too many requests",
+        "error: 429",
+        "(429)",
+    ];
+    let words = words.to_lowercase().replace(['_', '-'], " ");
+    status == TEMPORARY_FAILURE || SIGNS.iter().any(|sign| words.contains(sign))
 }
 
 impl Runner for ProgramRunner {
@@ -45,9 +63,21 @@ impl Runner for ProgramRunner {
         program.environment.extend(variables.map(|(name, value)| (name.to_owned(), value)));
         create_folder(&program.folder)?;
 
+        let mut log = Log::new(&self.folders, &wake.agent, access.token.clone());
+        let call_id = wake.call_id.clone();
+        log.mark(&format!("{call_id} begins ({}), try {}", wake.reason, wake.attempt));
+        let keep = move |event: &Event<'_>| match event {
+            Event::Output(stream, bytes) => log.hear(*stream, bytes),
+            Event::Exited(status) => {
+                log.end_lines();
+                log.mark(&format!("{call_id} ends with status {status}"));
+            }
+            Event::NotStarted(why) => log.mark(&format!("{call_id} cannot be started: {why}")),
+            Event::Overdue | Event::Gone => log.end_lines(),
+        };
         let started = program
             .launch(&workspace.into_iter().collect())
-            .and_then(|launch| Piped::start(launch).map_err(|cause| cause.to_string()));
+            .and_then(|launch| Piped::overheard(launch, keep).map_err(|cause| cause.to_string()));
         let (child, mut output, mut input) = started.map_err(|why| {
             error!(Unavailable, "The runner cannot be started: {why}. Check the agent's `runner`.")
         })?;
@@ -62,20 +92,16 @@ impl Runner for ProgramRunner {
         let ((), (), exit) = tokio::join!(feed, listen, child.exit());
         let [said, complaint] = [said.take(false).text, child.last_errors()]
             .map(|text| text.replace(&access.token, "[redacted]"));
-        let how = match exit {
+        let (how, status) = match exit {
             Ok(0) => return Ok(said),
-            Ok(status) => format!("it exited with status {status}"),
-            Err(why) => why,
+            Ok(status) => (format!("it exited with status {status}"), status),
+            Err(why) => (why, 1),
         };
-        let words = if complaint.is_empty() {
-            turnbox_core::text::tail(said.trim(), 2000)
-        } else {
-            &complaint
-        };
-        fail!(
-            Unavailable,
-            "The runner failed: {how}{}{words}",
-            if words.is_empty() { "." } else { ", and said: " }
-        )
+        let last = turnbox_core::text::tail(said.trim(), 2000);
+        let words = if complaint.is_empty() { last } else { &complaint };
+        let is_busy = [last, &complaint].iter().any(|words| is_rate_limited(status, words));
+        let code = if is_busy { ErrorCode::Busy } else { ErrorCode::Unavailable };
+        let joint = if words.is_empty() { "." } else { ", and said: " };
+        Err(code.because(format!("The runner failed: {how}{joint}{words}")))
     }
 }

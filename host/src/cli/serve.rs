@@ -53,6 +53,7 @@ pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }:
     let is_local = settings.listen.ip().is_loopback();
     let has_tokens = !endpoint.host.0.agents.ledger.tokens().await?.is_empty();
     let (host, only, for_runners) = (endpoint.host.clone(), turn.agent.clone(), setup.clone());
+    let folders = setup.folders.clone();
     let config_of = move |agent: &str| {
         let is_served = turn.agent.as_ref().is_none_or(|only| only == agent);
         is_served.then(|| Ok(setup.for_agent(Some(agent))?.session_config(surface))).transpose()
@@ -78,7 +79,7 @@ pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }:
         let setup = for_runners.for_agent(Some(agent))?;
         Ok((setup.runner()?, setup.session_config(surface).surface))
     });
-    let runner = ProgramRunner { runner_tokens: server.runner_tokens(), program_of };
+    let runner = ProgramRunner { runner_tokens: server.runner_tokens(), program_of, folders };
     let mut scheduler = Scheduler::new(host, runner, only);
     // Runners are stopped first, so that the shutdown is not counted as their failure.
     let delivering = async {

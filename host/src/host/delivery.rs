@@ -3,19 +3,21 @@
 use std::convert::Infallible;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
-use turnbox_gate::{Error, ErrorCode, Result, error};
+use turnbox_gate::{Error, ErrorCode, Result, clipped, error};
 
 use super::runner::AnyRunner;
 use super::{Host, Runner, Turn, Wake};
-use crate::store::{ClaimedWake, Ledger, Subscription, WakeRecord};
+use crate::store::{ClaimedWake, Ledger, Subscription, WakeRecord, WorkState, shown_time};
 
 /// How long a runner may go on once its turn has ended.
 const EXIT_GRACE: Duration = Duration::from_secs(30);
+
+const PAUSED: &str = "The operator has paused the agent.";
 
 const SHORT_TURN: Duration = Duration::from_millis(200);
 
@@ -56,6 +58,7 @@ impl Scheduler {
             wakeable.iter().filter(|name| self.only.as_ref().is_none_or(|only| only == *name))
         {
             match agents.try_to_move(agent).await {
+                Ok(_) if agents.settings(agent).await.is_ok_and(|it| it.is_paused) => {}
                 Ok(is_settled) => wanted.push((agent.clone(), !is_settled)),
                 Err(error) => tracing::debug!("{}", error.message),
             }
@@ -86,6 +89,7 @@ impl Scheduler {
     }
 
     pub async fn deliver(&mut self) -> Infallible {
+        let _offer = self.host.0.agents.ledger.offer_delivery(self.only.as_deref());
         let (mut changes, mut last_failure) = (self.host.0.agents.ledger.subscribe(), None);
         loop {
             let begun = self.begin_due().await;
@@ -110,10 +114,38 @@ impl Scheduler {
 
 async fn deliver(host: Host, runner: AnyRunner, mut claim: Claim, claimed: ClaimedWake) {
     let (record, agents) = (Arc::new(claimed.wake.clone()), &host.0.agents);
+    let (agent, id, started) = (&record.agent, record.id, Instant::now());
+    tracing::info!("`{agent}` begins a turn for {id} ({})", record.reason);
     let failure = take_turn(&host, &runner, record.clone(), claimed).await.err();
+    let (seconds, why) =
+        (started.elapsed().as_secs(), failure.as_ref().map(|it| it.message.clone()));
     claim.wake = None;
-    if let Err(error) = agents.ledger.release(record.clone(), failure, agents.wakeable()).await {
-        tracing::warn!("{} stays with this host until it stops. {}", record.id, error.message);
+    // A pause is no failure, and the try does not count.
+    let failure = failure.filter(|error| error.message != PAUSED);
+    let released = agents.ledger.release(record.clone(), failure, agents.wakeable()).await;
+    match (released, why) {
+        (Err(error), _) => {
+            tracing::warn!("{id} stays with this host until it stops. {}", error.message)
+        }
+        (Ok(now), None) if now.state == WorkState::Pending => {
+            tracing::info!("`{agent}` is waiting in {id}, after {seconds} s")
+        }
+        (Ok(_), None) => tracing::info!("`{agent}` has finished {id}, in {seconds} s"),
+        (Ok(now), Some(why)) => {
+            let next = match (now.state, now.retry_ms) {
+                (WorkState::Failed, _) => {
+                    format!(", and has given up. `turnbox retry {id}` tries again")
+                }
+                (WorkState::Pending, Some(time)) => {
+                    format!(", and tries again at {}", shown_time(time))
+                }
+                _ => String::new(),
+            };
+            tracing::warn!(
+                "`{agent}` has not finished {id}{next}. {}",
+                clipped(&why, 500).replace('\n', " ")
+            );
+        }
     }
 }
 
@@ -124,9 +156,10 @@ async fn take_turn(
     record: Arc<WakeRecord>,
     claimed: ClaimedWake,
 ) -> Result<()> {
+    let stops = host.0.agents.settings(&record.agent).await?.stops;
     let grant = host.0.agents.grant_for(&record).await?;
     let turn = Arc::new(host.start(grant, Some(claimed.wake.clone())).await?);
-    let wake = Wake::new(claimed, turn.scope.authority.grant.is_planning);
+    let wake = Wake::new(claimed, &turn);
     let taking = async {
         let words = AssertUnwindSafe(runner.0(turn.clone(), wake)).catch_unwind().await;
         let words = words.map_err(|_| error!(Internal, "The runner panicked."))??;
@@ -134,15 +167,16 @@ async fn take_turn(
     };
     let taken = tokio::select! {
         taken = taking => taken,
-        error = must_stop(&turn, record) => Err(error),
+        error = must_stop(&turn, record, stops) => Err(error),
     };
     let has_ended = turn.has_ended();
     turn.close().await;
     if has_ended { Ok(()) } else { taken }
 }
 
-/// Resolves when a runner has had its time, or its wake has been cancelled or taken over.
-async fn must_stop(turn: &Turn, wake: Arc<WakeRecord>) -> Error {
+/// Resolves when a runner has had its time, or its wake has been cancelled or taken over, or a pause
+/// has been added to the agent's `stops`.
+async fn must_stop(turn: &Turn, wake: Arc<WakeRecord>, stops: u32) -> Error {
     let (ledger, time_limit) = (&turn.host.0.agents.ledger, turn.host.limits().turn_timeout);
     let lost = async {
         let mut changes = None;
@@ -155,6 +189,9 @@ async fn must_stop(turn: &Turn, wake: Arc<WakeRecord>) -> Error {
             match ledger.check_claim(wake.clone()).await {
                 Err(lost) if lost.code == ErrorCode::PermissionDenied => return Some(lost),
                 _ => {}
+            }
+            if turn.host.0.agents.settings(&wake.agent).await.is_ok_and(|it| it.stops != stops) {
+                return Some(ErrorCode::Cancelled.because(PAUSED));
             }
         }
         None

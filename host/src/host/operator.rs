@@ -58,6 +58,19 @@ impl Message {
         self
     }
 
+    /// As [`Self::plan_and_run`], and the plan waits for [`Host::approve_plan`].
+    pub fn plan_and_review(mut self) -> Self {
+        self.outgoing.is_reviewed = true;
+        self.plan_and_run()
+    }
+
+    /// Has it reach the agent's turn that is under way, as a `notice` in its next result. If no turn
+    /// takes it so, it has its own, as any message does.
+    pub fn correction(mut self) -> Self {
+        self.outgoing.is_correction = true;
+        self
+    }
+
     /// Sets what must be so before its turn, or the last subtask of its plan, may finish.
     pub fn done_when(mut self, conditions: DoneWhen) -> Self {
         self.outgoing.done_when = Some(conditions);
@@ -76,6 +89,28 @@ impl Host {
     /// Says how far a message has got, by its `call_id`.
     pub async fn call_status(&self, call_id: &str) -> Result<Delivery> {
         self.0.agents.chats().status(call_id.to_owned()).await
+    }
+
+    /// As [`Self::call_status`], and for a message that has led to a plan, how far that has got: the
+    /// status of its first subtask that is not completed, or of its last.
+    pub async fn work_status(&self, call_id: &str) -> Result<Delivery> {
+        self.0.agents.receipt(self.0.agents.ledger.leading_wake(call_id.to_owned()).await?).await
+    }
+
+    /// Lets a plan that [waits for review](Message::plan_and_review) begin. `id` is its message's, or any subtask's.
+    pub async fn approve_plan(&self, id: &str) -> Result<Delivery> {
+        self.0.agents.receipt(self.0.agents.ledger.approve_plan(id.to_owned()).await?).await
+    }
+
+    /// Queues a message that failed or was cancelled again, or a plan from its first subtask that was not completed.
+    pub async fn retry_call(&self, id: &str) -> Result<Delivery> {
+        self.0.agents.receipt(self.0.agents.ledger.retry(id.to_owned()).await?).await
+    }
+
+    /// Holds an agent's wakes, in every host on this state folder, or lets them go on. A turn that is under way is not stopped.
+    pub async fn set_paused(&self, agent: &str, is_paused: bool) -> Result<()> {
+        check_agent_name(agent)?;
+        self.0.agents.set_paused(agent, is_paused, false).await
     }
 
     /// Withdraws a message or any other wake, and the rest of its plan. If its turn is under way, in

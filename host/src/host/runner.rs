@@ -37,7 +37,8 @@ use crate::host::{Turn, Wake};
 pub trait Runner: Send + Sync + 'static {
     /// Takes one turn. If the agent has not ended it by then, the text is its `finish`. An error, a
     /// panic, no text or an unmet Done-when is a failure, and is tried again, up to
-    /// [`Limits::runner_attempts`](crate::Limits::runner_attempts).
+    /// [`Limits::runner_attempts`](crate::Limits::runner_attempts). For a model's rate limit give
+    /// [`Busy`](crate::ErrorCode::Busy), which is tried again for much longer.
     fn take_turn(
         &self,
         turn: Arc<Turn>,

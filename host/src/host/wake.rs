@@ -3,7 +3,9 @@
 use std::fmt;
 
 use serde_json::Value;
+use turnbox_gate::{DoneWhen, Effect, Operation, could_allow};
 
+use super::Turn;
 use crate::store::{ClaimedWake, Item, ItemStatus, Subtask, Task, WakeReason};
 
 /// Why a turn was started, and what its agent needs to go on. As text, it is a prompt for a model.
@@ -37,6 +39,9 @@ pub struct Wake {
     /// Which try this is, from 1. An earlier one may have done some of the work.
     pub attempt: u32,
     checklist: String,
+    corrections: String,
+    done_when: String,
+    is_in_worktree: bool,
     last_failure: Option<String>,
 }
 
@@ -50,11 +55,25 @@ fn assignment(Task { work, plan, .. }: &Task) -> String {
     format!("{place}{title}\n\n{instruction}\n\n{files}Done when: {acceptance}")
 }
 
+fn conditions(DoneWhen { files, todo, subtasks, command, .. }: &DoneWhen) -> Vec<String> {
+    let others = [
+        command.as_ref().map(|command| format!("- `{command}` succeeds\n")),
+        todo.then(|| "- every item of your checklist is done\n".to_owned()),
+        subtasks.then(|| "- none of your subtasks is left\n".to_owned()),
+    ];
+    files
+        .iter()
+        .map(|path| format!("- {path} exists\n"))
+        .chain(others.into_iter().flatten())
+        .collect()
+}
+
 impl Wake {
     pub(crate) fn new(
         ClaimedWake { wake, notes, task, checklist }: ClaimedWake,
-        is_planning: bool,
+        turn: &Turn,
     ) -> Self {
+        let grant = turn.grant();
         let mark = |item: &Item| if item.status == ItemStatus::Done { 'x' } else { ' ' };
         let line = |item: &Item| format!("- [{}] {}\n", mark(item), item.text);
         let call = wake.call;
@@ -70,9 +89,19 @@ impl Wake {
             note: wake.note,
             evidence: wake.evidence,
             saved_notes: notes,
-            is_planning,
+            is_planning: grant.is_planning,
             attempt: wake.attempts + wake.interruptions,
             checklist: checklist.iter().map(line).collect(),
+            corrections: wake.corrections.join("\n\n"),
+            done_when: turn
+                .scope
+                .agent_turn
+                .conditions()
+                .into_iter()
+                .flat_map(conditions)
+                .collect(),
+            is_in_worktree: grant.has_worktree
+                && could_allow(&grant, Operation::Act(Effect::Write), "integrate"),
             last_failure: wake.outcome,
         }
     }
@@ -85,6 +114,9 @@ impl fmt::Display for Wake {
             true => {
                 "This is a read-only planning turn. End it with submit_plan, or with answer_user if no file needs changing."
             }
+            false if self.is_in_worktree => {
+                "Work with turnbox's tools, in your own git worktree, from which the tool integrate lands your work. End the turn with finish, or with wait."
+            }
             false => "Work with turnbox's tools, and end the turn with finish, or with wait.",
         };
         writeln!(
@@ -94,10 +126,12 @@ impl fmt::Display for Wake {
         let heading = self.sender.as_ref().map(|sender| format!("Message from {sender}"));
         let heading = heading.unwrap_or("Task".to_owned());
         let retried =
-            (self.attempt > 1).then(|| self.last_failure.as_deref().unwrap_or("Its host stopped."));
+            (self.attempt > 1).then(|| self.last_failure.as_deref().unwrap_or("It was stopped."));
         let sections = [
             (&*heading, self.message.as_deref()),
             ("Attached files", Some(&*self.attachments.join("\n"))),
+            ("Corrections from the operator since", Some(&*self.corrections)),
+            ("Done when", Some(self.done_when.trim_end())),
             ("Your note", self.note.as_deref()),
             ("What happened", self.evidence.as_ref().map(Value::to_string).as_deref()),
             ("Your saved notes", Some(&*self.saved_notes)),

@@ -28,6 +28,14 @@ impl Piped {
 
     /// Gives its output and its input too.
     pub fn start(launch: Launch) -> io::Result<(Self, DuplexStream, DuplexStream)> {
+        Self::overheard(launch, |_| {})
+    }
+
+    /// Likewise, and `listener` is told of everything first.
+    pub fn overheard(
+        launch: Launch,
+        mut listener: impl FnMut(&Event<'_>) + Send + 'static,
+    ) -> io::Result<(Self, DuplexStream, DuplexStream)> {
         let (reader, mut writer) = io::pipe()?;
         let streams = Streams { input: Some(reader), is_attached: false };
         let (tree, handle) = Keepers::default().start(launch, streams)?;
@@ -46,7 +54,7 @@ impl Piped {
         })?;
 
         let (kept, stopper, mut to_host) = (errors.clone(), handle.clone(), Some(to_host));
-        let hear = move |event: Event<'_>| match event {
+        let mut hear = move |event: Event<'_>| match event {
             Event::Output(Stream::Out, bytes) => {
                 to_host.take_if(|pipe| runtime.block_on(pipe.write_all(bytes)).is_err());
             }
@@ -63,6 +71,10 @@ impl Piped {
             }
             Event::NotStarted(why) => drop(exited.send_replace(Some(Err(why)))),
             Event::Overdue | Event::Gone => {}
+        };
+        let hear = move |event: Event<'_>| {
+            listener(&event);
+            hear(event);
         };
         thread::Builder::new()
             .name("turnbox-piped".into())

@@ -28,6 +28,8 @@ pub(crate) struct Outgoing {
     /// The question that it answers. It then starts no turn.
     pub question: Option<String>,
     pub is_planning: bool,
+    pub is_reviewed: bool,
+    pub is_correction: bool,
     pub done_when: Option<DoneWhen>,
 }
 
@@ -136,7 +138,7 @@ impl Ledger {
     pub async fn latest_done_when(&self, agent: &str) -> Result<Option<DoneWhen>> {
         let (agent, filter) = (
             agent.to_owned(),
-            "agent = ? AND body ->> '$.call.author' = 'operator' ORDER BY id DESC",
+            "agent = ? AND body ->> '$.call.author' = 'operator' AND body ->> 'is_correction' IS NOT 1 ORDER BY id DESC",
         );
         self.read(move |sql| {
             Ok(sql.first::<WakeRecord>(filter, [agent])?.and_then(|it| it.done_when))
@@ -177,6 +179,8 @@ impl Ledger {
                 due_ms: Some(sql.now),
                 call: Some(call),
                 is_planning: message.is_planning,
+                is_reviewed: message.is_reviewed,
+                is_correction: message.is_correction,
                 done_when: message.done_when.filter(|wanted| *wanted != DoneWhen::new()),
                 has_own_folder: is_to_itself && inbox_folder.is_none() && reply_folder.is_some(),
                 folder: inbox_folder.or(reply_folder.clone().filter(|_| is_to_itself)),

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::PathBuf;
 
-use turnbox_core::store::lock::{exclusive, lock_path};
+use turnbox_core::store::lock::{exclusive, exclusive_if_free, lock_path, open};
 use turnbox_gate::Result;
 
 use super::Ledger;
@@ -20,6 +20,10 @@ impl Drop for HostLock {
     fn drop(&mut self) {
         let _ = std::fs::remove_file(&self.path);
     }
+}
+
+fn delivering(only: Option<&str>) -> String {
+    format!("{}.delivering", only.unwrap_or("+all"))
 }
 
 impl Ledger {
@@ -43,6 +47,19 @@ impl Ledger {
             Err(cause) => cause.kind() != std::io::ErrorKind::NotFound,
             Ok(_) => true,
         }
+    }
+
+    /// Shows, while the file is open, that this host delivers one agent's wakes, or all.
+    pub fn offer_delivery(&self, only: Option<&str>) -> Option<File> {
+        open(&self.0.folders.store(), &delivering(only))
+            .ok()
+            .filter(|file| file.lock_shared().is_ok())
+    }
+
+    pub fn is_delivered_to(&self, agent: &str) -> bool {
+        let is_held =
+            |only| exclusive_if_free(&self.0.folders.store(), &delivering(only)).is_none();
+        is_held(None) || is_held(Some(agent))
     }
 
     /// Whether a host that is up is delivering it.

@@ -8,8 +8,10 @@
 mod accounts;
 mod approvals;
 mod chats;
+mod corrections;
 mod host_lock;
 mod id;
+mod plans;
 mod questions;
 mod queue;
 mod records;

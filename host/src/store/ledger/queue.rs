@@ -19,6 +19,8 @@ const KEPT: i64 = 10_000;
 const TIDY_EVERY: i64 = 1000;
 /// How long after a turn's time its host has to stop it, before another takes over.
 const GRACE_MS: i64 = 3000;
+/// A rate limit lasts longer than the pauses between tries, so each try but the first is worth this many.
+const DEFERRALS_PER_TRY: u32 = 5;
 const NEXT: &str = "agent = ? AND state = 'pending' AND due IS NOT NULL ORDER BY due, id";
 /// While an agent is moving, only wakes that are tied to a folder run. The `+` makes SQLite use the
 /// index by folder, and so skip those that are held.
@@ -70,29 +72,46 @@ impl Ledger {
     }
 
     /// Gives up this host's claim, whether or not the future is awaited. `failure` is why the turn did
-    /// not end. With none, the try does not count.
+    /// not end. With none, the try does not count. Gives the wake as that leaves it.
     pub fn release(
         &self,
         claimed: Arc<WakeRecord>,
         failure: Option<Error>,
         wakeable: Vec<String>,
-    ) -> impl Future<Output = Result<()>> + use<> {
+    ) -> impl Future<Output = Result<WakeRecord>> + use<> {
         self.write_sized(Size::Small, move |sql| {
             let mut wake = sql.get(claimed.id)?;
             if !wake.is_claimed_as(&claimed) {
-                return Ok(());
+                return Ok(wake);
             }
             wake.owner = None;
             // A `wait` sets the attempts back to zero.
             let is_unfinished = wake.attempts > 0 && wake.state == WorkState::Pending;
+            let most_deferrals =
+                DEFERRALS_PER_TRY.saturating_mul(sql.limits.runner_attempts.saturating_sub(1));
             match failure {
+                Some(error)
+                    if is_unfinished
+                        && error.code == ErrorCode::Busy
+                        && wake.deferrals < most_deferrals =>
+                {
+                    let pause =
+                        sql.limits.runner_back_off.saturating_mul(1 << wake.deferrals.min(9));
+                    (wake.attempts, wake.interruptions) =
+                        (wake.attempts - 1, wake.interruptions + 1);
+                    (wake.deferrals, wake.retry_ms) =
+                        (wake.deferrals + 1, Some(sql.now + millis(pause)));
+                    wake.outcome = Some(clipped(&error.message, 4000).into_owned());
+                }
                 // Another try would do the work again, and be refused again.
                 Some(error)
                     if wake.attempts >= sql.limits.runner_attempts
                         || error.code == ErrorCode::PermissionDenied =>
                 {
                     sql.save(&mut wake)?;
-                    return sql.give_up(wake, &error.message, &wakeable);
+                    return sql
+                        .give_up(wake, &error.message, &wakeable)
+                        .and_then(|()| sql.get(claimed.id));
                 }
                 Some(error) if is_unfinished => {
                     let factor = 4_u32.saturating_pow(wake.attempts - 1);
@@ -106,18 +125,21 @@ impl Ledger {
                 }
                 _ => {}
             }
-            sql.save(&mut wake).map(drop)
+            sql.save(&mut wake).map(|_| wake)
         })
     }
 
-    /// Withdraws a wake, and gives its agent. A host that is delivering it sees that, and stops the turn.
+    /// Withdraws a wake, or the rest of its plan, and gives its agent. A host that is delivering it sees that, and stops the turn.
     pub async fn cancel(&self, id: String, wakeable: Vec<String>) -> Result<String> {
         self.write(move |sql| {
-            let wake: WakeRecord = sql.named(&id)?;
+            let named =
+                sql.named::<WakeRecord>(&id).ok().filter(|it| it.state == WorkState::Pending);
+            let wake = named.map_or_else(|| sql.leading_wake(&id), Ok)?;
             if wake.state != WorkState::Pending {
                 fail!(Conflict, "{id} has ended already.");
             }
             let (agent, why) = (wake.agent.clone(), format!("The operator cancelled {id}."));
+            sql.post(wake.chat, Author::Host, why.clone())?;
             sql.end_wake(wake, WorkState::Cancelled, why, &wakeable).map(|()| agent)
         })
         .await
@@ -144,18 +166,15 @@ impl Ledger {
         .await
     }
 
-    /// Whether a host that is up has a woken turn of the agent's under way.
-    pub async fn is_at_work(&self, agent: &str) -> Result<bool> {
+    /// The agent's wake that a host which is up is delivering, or else the next that is to be.
+    pub async fn foremost_wake(&self, agent: &str) -> Result<Option<WakeRecord>> {
         let agent = agent.to_owned();
         self.read(move |sql| {
-            let claimed = sql.all::<WakeRecord>(
-                "owner IS NOT NULL AND agent = ? AND state = 'pending'",
-                [agent],
-            )?;
-            Ok(claimed
-                .iter()
-                .filter_map(|it| it.owner.as_ref())
-                .any(|host| sql.ledger.is_host_up(host)))
+            let claimed = sql.all::<WakeRecord>("owner IS NOT NULL AND agent = ? AND state = 'pending'", [&agent])?;
+            let is_up = |it: &WakeRecord| it.owner.as_ref().is_some_and(|host| sql.ledger.is_host_up(host));
+            // A reminder is nothing that it waits for.
+            let next = "agent = ? AND state = 'pending' AND body ->> 'reason' != 'reminder' ORDER BY due IS NULL, due, id";
+            claimed.into_iter().find(is_up).map_or_else(|| sql.first(next, [&agent]), |it| Ok(Some(it)))
         })
         .await
     }
@@ -277,7 +296,8 @@ impl Transaction<'_> {
     }
 
     fn give_up(&self, wake: WakeRecord, why: &str, wakeable: &[String]) -> Result<()> {
-        let (WakeRecord { agent, id, attempts, .. }, why) = (&wake, clipped(why, 4000));
+        let (WakeRecord { agent, id, .. }, why) = (&wake, clipped(why, 4000));
+        let attempts = wake.attempts + wake.deferrals;
         let text =
             format!("`{agent}` could not take its turn for {id}, in {attempts} tries: {why}");
         if wake.state == WorkState::Pending {
@@ -301,6 +321,7 @@ impl Transaction<'_> {
             (state, Some(text.clone()), None, None);
         self.save(&mut wake)?;
         self.remove::<Checklist>("subject = ?", [wake.id])?;
+        self.end_locks(&wake.id.to_string())?;
         wake.task.map_or(Ok(()), |task| self.end_task(task, state, &text))?;
         let Some(Sent { author: Author::Agent(sender), sender: Some((chat, ceiling)), .. }) =
             wake.call

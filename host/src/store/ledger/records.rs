@@ -150,6 +150,14 @@ pub(crate) struct WakeRecord {
     /// Whether more of its plan comes after that task.
     pub is_midway: bool,
     pub is_planning: bool,
+    /// Whether the plan that comes of it waits for the operator; or for a subtask, that its plan did.
+    pub is_reviewed: bool,
+    /// Those of the plan that came of it.
+    pub subtasks: Vec<Id<Task>>,
+    /// Whether a turn that is under way may take its message.
+    pub is_correction: bool,
+    /// Those that its turns have taken.
+    pub corrections: Vec<String>,
     pub done_when: Option<DoneWhen>,
     /// The grant of the turn that it came from. The operator has none.
     pub ceiling: Option<Ceiling>,
@@ -172,6 +180,8 @@ pub(crate) struct WakeRecord {
     pub attempts: u32,
     /// The tries that a host's shutdown cut short, which are not among its `attempts`.
     pub interruptions: u32,
+    /// The tries that met a rate limit, which are among its `interruptions`.
+    pub deferrals: u32,
     /// After a failed try, when the next may begin. It keeps its place in the queue meanwhile.
     pub retry_ms: Option<i64>,
     /// The reply, or why there is none.
@@ -179,6 +189,15 @@ pub(crate) struct WakeRecord {
 }
 
 impl WakeRecord {
+    /// Whether it is the first subtask of a plan that has not been approved.
+    pub fn awaits_review(&self) -> bool {
+        let has_no_cause = self.due_ms.is_none() && self.target.is_none();
+        self.is_reviewed
+            && self.reason == WakeReason::Task
+            && self.state == WorkState::Pending
+            && has_no_cause
+    }
+
     /// Whether the claim under which `claimed` was handed out still stands.
     pub fn is_claimed_as(&self, claimed: &Self) -> bool {
         (&self.owner, self.claimed_until_ms) == (&claimed.owner, claimed.claimed_until_ms)
@@ -292,4 +311,6 @@ pub(crate) struct Lock {
     pub key: String,
     pub agent: String,
     pub expires_ms: i64,
+    /// The wake or the direct turn that it ends with. None if that turn was only one call.
+    pub work: Option<String>,
 }

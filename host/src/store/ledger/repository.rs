@@ -1,11 +1,12 @@
 //! What agents in one repository share: their worktrees, and their advisory locks on files.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use turnbox_gate::{Result, fail};
 
 use super::{Ledger, Transaction, millis};
-use crate::store::{Id, Lock, Worktree, shown_time};
+use crate::store::{Actor, Id, Lock, WakeRecord, Worktree, shown_time, stored};
 
 pub(crate) const MAX_LOCKS: usize = 1000;
 
@@ -48,11 +49,17 @@ impl Ledger {
     pub async fn lock(
         &self,
         repository: String,
-        agent: String,
+        actor: &Arc<Actor>,
         keys: Vec<String>,
         time: Duration,
     ) -> Result<Vec<Lock>> {
-        self.write(move |sql| {
+        self.write_as(actor, move |sql, actor| {
+            let turn =
+                (!actor.authority.grant.is_for_one_call).then(|| actor.authority.turn_id.clone());
+            let (agent, work) = (
+                actor.agent().to_owned(),
+                actor.wake.as_ref().map(|it| it.id.to_string()).or(turn),
+            );
             sql.remove::<Lock>("expires <= ?", [sql.now])?;
             let (own, others): (Vec<_>, Vec<_>) =
                 sql.locks(&repository)?.into_iter().partition(|lock| lock.agent == agent);
@@ -80,8 +87,8 @@ impl Ledger {
                 let id =
                     own.iter().find(|lock| lock.key == key).map_or(Id::default(), |lock| lock.id);
                 let (repository, agent) = (repository.clone(), agent.clone());
-                let mut lock =
-                    Lock { id, repository, key, agent, expires_ms: sql.now + millis(time) };
+                let expires_ms = sql.now + millis(time);
+                let mut lock = Lock { id, repository, key, agent, expires_ms, work: work.clone() };
                 sql.save(&mut lock).map(|_| lock)
             };
             keys.into_iter().map(take).collect()
@@ -107,14 +114,62 @@ impl Ledger {
                     "`{agent}` holds {key}, and only it can unlock that. Nothing was unlocked."
                 );
             }
-            locks.iter().try_for_each(|lock| sql.remove::<Lock>("id = ?", [lock.id.number()]))?;
-            Ok(locks)
+            locks.iter().try_for_each(|lock| sql.free(lock)).map(|()| locks)
+        })
+        .await
+    }
+
+    /// For a direct turn that has ended, whether or not the future is awaited.
+    pub fn unlock_turn(&self, turn_id: String) -> impl Future<Output = Result<()>> + use<> {
+        self.write(move |sql| sql.end_locks(&turn_id))
+    }
+
+    /// In every repository.
+    pub async fn all_locks(&self) -> Result<Vec<Lock>> {
+        self.read(|sql| sql.all("expires > ? ORDER BY repository, body ->> 'key'", [sql.now])).await
+    }
+
+    /// The operator's doing, in every repository. With no keys it frees all of the agent's.
+    pub async fn free_locks(&self, agent: String, keys: Vec<String>) -> Result<Vec<Lock>> {
+        self.write(move |sql| {
+            let mut locks = sql.all::<Lock>("body ->> 'agent' = ? AND expires > ?", (&agent, sql.now))?;
+            locks.retain(|lock| keys.is_empty() || keys.contains(&lock.key));
+            let missing = keys.iter().find(|key| locks.iter().all(|lock| lock.key != **key));
+            if locks.is_empty() || missing.is_some() {
+                let which = missing.map(|key| format!(" on {key}")).unwrap_or_default();
+                fail!(NotFound, "`{agent}` holds no lock{which}, so nothing was freed. `turnbox locks` lists them.");
+            }
+            locks.iter().try_for_each(|lock| sql.free(lock)).map(|()| locks)
         })
         .await
     }
 }
 
 impl Transaction<'_> {
+    pub fn free(&self, lock: &Lock) -> Result<()> {
+        self.remove::<Lock>("id = ?", [lock.id.number()])
+    }
+
+    pub fn end_locks(&self, work: &str) -> Result<()> {
+        self.remove::<Lock>("body ->> 'work' = ?", [work])
+    }
+
+    /// Those of a direct turn, and those that single calls of its agent have taken in its repository.
+    pub fn direct_locks(&self, actor: &Actor) -> Result<Vec<Lock>> {
+        let filter = "body ->> 'work' = ? OR (body ->> 'work' IS NULL AND body ->> 'agent' = ? AND instr(? || '/', repository || '/') = 1)";
+        self.all(
+            filter,
+            [&*actor.authority.turn_id, actor.agent(), &stored(actor.folder.as_deref())],
+        )
+    }
+
+    pub fn pass_on_locks(&self, actor: &Actor, wake: Id<WakeRecord>) -> Result<()> {
+        let locks = if actor.wake.is_none() { self.direct_locks(actor)? } else { Vec::new() };
+        locks.into_iter().try_for_each(|lock| {
+            self.save(&mut Lock { work: Some(wake.to_string()), ..lock }).map(drop)
+        })
+    }
+
     fn locks(&self, repository: &str) -> Result<Vec<Lock>> {
         self.all("repository = ? AND expires > ? ORDER BY body ->> 'key'", (repository, self.now))
     }

@@ -13,7 +13,7 @@ use super::accounts::Owner;
 use crate::os;
 use crate::store::{Author, WakeRecord};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// Folders are [as they are stored](stored).
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -30,6 +30,12 @@ pub(crate) struct AgentSettings {
     pub folder: Option<String>,
     /// The folder that it is leaving, and the one that it moves to when its work there is done.
     pub moving: Option<(String, String)>,
+    /// Whether its wakes are held.
+    pub is_paused: bool,
+    /// How often a pause has been meant to stop its turn too.
+    pub stops: u32,
+    /// How many corrections it has been sent, so that a turn opens no database to find that there is none.
+    pub corrections: u32,
 }
 
 /// A folder as it is stored: its real path, or "" for none.
@@ -147,7 +153,7 @@ impl Ledger {
         })
     }
 
-    async fn update_settings(
+    pub async fn update_settings(
         &self,
         agent: &str,
         update: impl FnOnce(&mut AgentSettings) + Send + 'static,

@@ -7,10 +7,22 @@ use super::{Ledger, Transaction};
 use crate::store::{Author, Id, Subtask, Task, WakeReason, WakeRecord, WorkState};
 
 impl Task {
-    /// Whether `other` is this task, or a later one of its plan. A plan's ids are consecutive.
+    /// A plan's ids are consecutive.
+    pub fn whole_plan(&self) -> Vec<Id<Self>> {
+        let (position, length) = self.plan.as_ref().map_or((1, 1), |it| (it.position, it.length));
+        (1..=length as i64)
+            .map(|other| Id::new(self.id.number() + other - position as i64))
+            .collect()
+    }
+
+    /// The rest of its plan.
+    pub fn later(&self) -> Vec<Id<Self>> {
+        self.whole_plan().into_iter().filter(|other| other.number() > self.id.number()).collect()
+    }
+
+    /// Whether `other` is this task, or a later one of its plan.
     pub fn holds_up(&self, other: &Self) -> bool {
-        let later = self.plan.as_ref().map_or(0, |plan| plan.length - plan.position);
-        (0..=later as i64).contains(&(other.id.number() - self.id.number()))
+        other.id == self.id || self.later().contains(&other.id)
     }
 
     /// What `agent` is told of it. It is not told another agent's result.

@@ -79,7 +79,8 @@ impl Ledger {
     ) -> Result<Vec<String>> {
         self.end_turn(from.actor.clone(), move |sql, actor| {
             let (mut text, mut task_ids, length) =
-                (format!("Plan: {summary}"), Vec::<String>::new(), subtasks.len());
+                (format!("Plan: {summary}"), Vec::<Id<Task>>::new(), subtasks.len());
+            let is_reviewed = actor.wake.as_ref().is_some_and(|own| own.is_reviewed);
             let done_when = actor.wake.as_ref().and_then(|own| own.done_when.clone());
             for (position, work) in (1..).zip(subtasks) {
                 let plan = Some(Plan { summary: summary.clone(), position, length });
@@ -91,22 +92,37 @@ impl Ledger {
                     reason: WakeReason::Task,
                     task: Some(id),
                     is_midway: position < length,
-                    due_ms: (position == 1).then_some(sql.now),
-                    target: task_ids.last().cloned(),
+                    due_ms: (position == 1 && !is_reviewed).then_some(sql.now),
+                    target: task_ids.last().map(ToString::to_string),
+                    is_reviewed,
                     done_when: done_when.clone().filter(|_| position == length),
                     ..usual
                 })?;
                 let _ = write!(text, "\n{position}. {} ({id})", task.work.title.trim());
-                task_ids.push(id.to_string());
+                if is_reviewed {
+                    let Subtask { instruction, target_files, acceptance, .. } = &task.work;
+                    let files = (!target_files.is_empty())
+                        .then(|| format!("Files: {}\n", target_files.join(", ")));
+                    let details = format!(
+                        "{}\n{}Done when: {acceptance}",
+                        instruction.trim(),
+                        files.unwrap_or_default()
+                    );
+                    text.extend(details.lines().map(|line| format!("\n   {line}")));
+                }
+                task_ids.push(id);
+            }
+            if let Some(own) = sql.current_wake(actor)? {
+                sql.save(&mut WakeRecord { subtasks: task_ids.clone(), ..own })?;
             }
             let posts = vec![(Author::Agent(actor.agent().to_owned()), text.clone())];
             sql.finish(actor, Ending { state: WorkState::Completed, text, posts }, &wakeable)
-                .map(|_| task_ids)
+                .map(|_| task_ids.iter().map(ToString::to_string).collect())
         })
         .await
     }
 
-    /// Ends a turn, and sets its wake, or a new one, to go on later. The checklist goes with it.
+    /// Ends a turn, and sets its wake, or a new one, to go on later. The checklist and the locks go with it.
     pub async fn sleep(&self, from: Sender, sleep: Sleep) -> Result<WakeRecord> {
         self.end_turn(from.actor.clone(), move |sql, actor| {
             let fresh = sql.follow_up(&from)?;
@@ -117,6 +133,7 @@ impl Ledger {
                         waits: own.waits + 1,
                         attempts: 0,
                         interruptions: 0,
+                        deferrals: 0,
                         evidence: None,
                         outcome: None,
                         question: None,
@@ -127,6 +144,7 @@ impl Ledger {
                     None => fresh,
                 };
             let wake = sql.enqueue_for(WakeRecord { reason: WakeReason::Wait, ..wake }, sleep)?;
+            sql.pass_on_locks(actor, wake.id)?;
             let mut list = Checklist { subject: wake.id.to_string(), ..sql.checklist_of(actor)? };
             if !list.items.is_empty() {
                 sql.save(&mut list)?;
@@ -171,6 +189,11 @@ impl Transaction<'_> {
             ceiling: Some(ceiling.clone()),
             folder: Some(stored(actor.folder.as_deref())),
             has_own_folder: own_folder.is_some(),
+            // A reminder must not be a way around the review.
+            is_reviewed: actor
+                .wake
+                .as_ref()
+                .is_some_and(|wake| wake.is_reviewed && wake.task.is_none()),
             chain: actor.wake.as_ref().map(|wake| wake.chain.unwrap_or(wake.id)),
             ..WakeRecord::default()
         })
@@ -208,8 +231,9 @@ impl Transaction<'_> {
         let posted = posts.into_iter().map(|(author, text)| self.post(chat, author, text));
         let ids = posted.collect::<Result<_>>()?;
         self.remove::<Checklist>("id = ?", [self.checklist_of(actor)?.id.number()])?;
-        if let Some(wake) = self.current_wake(actor)? {
-            self.end_wake(wake, state, text, wakeable)?;
+        match self.current_wake(actor)? {
+            Some(wake) => self.end_wake(wake, state, text, wakeable)?,
+            None => self.direct_locks(actor)?.iter().try_for_each(|lock| self.free(lock))?,
         }
         Ok((chat, ids))
     }
