@@ -85,20 +85,46 @@ const DIALECTS = {
   },
 };
 
+/** With its own models, Codex offers other tools only to scripts, which its tool `exec` runs. */
+function throughScripts(body, model, calls) {
+  const results = body.input.filter(({ type }) => type === "custom_tool_call_output").map(({ output }) => text(output));
+  const [id, [name, input] = []] = [`call_${results.length}`, calls[results.length]];
+  const script = `text(ALL_TOOLS.map(({ name }) => name).filter((name) => !name.includes("turnbox")).join(" "));
+    await tools.mcp__turnbox__${name}(${JSON.stringify(input)})`;
+  model.others = results[0]?.split("\n").at(-1).split(" ") ?? [];
+  const events = DIALECTS["/responses"].events(id);
+  if (name) events[1].item = { type: "custom_tool_call", call_id: id, name: "exec", input: script };
+  return events;
+}
+
 /** `calls` has a tool of turnbox's and its input, or a function from the results so far to that. */
 export async function scriptedModel(test, calls) {
-  const model = { results: [], tools: [] };
+  const model = { results: [], tools: [], others: [], isLimited: false };
   const server = http.createServer(async (request, response) => {
     const dialect = Object.entries(DIALECTS).find(([end]) => request.url.split("?")[0].endsWith(end))?.[1];
     if (request.method !== "POST" || !dialect) return response.writeHead(404).end();
     const body = await json(request);
+    if (model.isLimited) {
+      const error = { type: "rate_limit_error", message: "Slow down." };
+      return response
+        .writeHead(429, { "content-type": "application/json" })
+        .end(JSON.stringify({ type: "error", error }));
+    }
     const ours = dialect.tools(body).filter(({ name, namespace }) => `${namespace}${name}`.includes("turnbox"));
     const results = dialect.results(body);
-    if (ours.length > 0) Object.assign(model, { results, tools: ours.map(({ name }) => name) });
+    const others = dialect
+      .tools(body)
+      .map(({ name, type }) => name ?? type)
+      .filter((own) => !ours.some(({ name }) => name === own));
+    if (ours.length > 0) Object.assign(model, { results, others, tools: ours.map(({ name }) => name) });
     const [name, input] = calls[results.length] ?? [];
     const tool = name && ours.find((own) => own.name.endsWith(name));
     response.writeHead(200, { "content-type": "text/event-stream" });
-    for (const event of dialect.events(`call_${results.length}`, tool, input?.call ? input(results) : input)) {
+    const events =
+      body.input?.[0].type === "additional_tools"
+        ? throughScripts(body, model, calls)
+        : dialect.events(`call_${results.length}`, tool, input?.call ? input(results) : input);
+    for (const event of events) {
       response.write(`${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
     }
     response.end();

@@ -12,5 +12,9 @@ pub fn run(shell: &Shell) -> Result<()> {
     // Its install script only links the binary for this machine.
     cmd!(shell, "npm rebuild --prefix tests/clients @anthropic-ai/claude-code").run()?;
     shell.set_var("TURNBOX", shell.current_dir().join("target/release/turnbox"));
-    Ok(cmd!(shell, "node --test --test-reporter=spec tests/clients/clients.js").run()?)
+    Ok(cmd!(
+        shell,
+        "node --test --test-reporter=spec tests/clients/clients.js tests/clients/runners.js"
+    )
+    .run()?)
 }

@@ -36,6 +36,8 @@ pub fn all(shell: &Shell) -> Result<()> {
         ".ci/run",
         "host/src/shell/remote.sh",
         "tests/released/write.sh",
+        "examples/runners/claude-code.sh",
+        "examples/runners/codex.sh",
         "xtask/wasi-sdk/bin/clang",
     ];
     Ok(cmd!(shell, "shellcheck {scripts...}").run()?)
