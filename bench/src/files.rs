@@ -15,11 +15,11 @@ use crate::measure::Target::Within;
 use crate::measure::{Table, in_turns, output, runtime, typical};
 use crate::process::turnbox;
 
-const FILES: usize = 20_000;
+pub const FILES: usize = 20_000;
 const NEEDLES: usize = 20;
 
 /// Source-like files of about 2 kB, fifty to a folder, of which a few have the needle.
-fn tree(files: usize) -> Result<TempDir> {
+pub fn tree(files: usize) -> Result<TempDir> {
     let root = tempfile::tempdir()?;
     for number in 0..files {
         let folder = root.path().join(format!("package{}/module{}", number / 1000, number / 50));
@@ -35,6 +35,15 @@ fn tree(files: usize) -> Result<TempDir> {
     }
     output(&mut Command::new("sync"))?;
     Ok(root)
+}
+
+pub fn git(root: &Path, arguments: &str) -> Result<String> {
+    output(Command::new("git").args(arguments.split(' ')).current_dir(root))
+}
+
+pub fn commit_all(root: &Path) -> Result<()> {
+    let commit = "-c user.name=bench -c user.email=bench@example.com -c gc.auto=0 commit -qm tree";
+    ["init -q", "add .", commit].iter().try_for_each(|arguments| git(root, arguments).map(drop))
 }
 
 pub fn search(table: &mut Table) -> Result<()> {
@@ -70,6 +79,25 @@ pub fn search(table: &mut Table) -> Result<()> {
                 .current_dir(root),
         )
     };
+    let context = r#"{"query": "needle", "context": 3}"#;
+    let [around, around_ripgrep] = in_turns([
+        &mut || {
+            time(
+                9,
+                Command::new(turnbox()?)
+                    .args(["call", "workspace_search", context])
+                    .current_dir(&small),
+            )
+        },
+        &mut || {
+            time(
+                9,
+                Command::new("rg")
+                    .args(["--no-config", "-inF", "-C3", "needle", "."])
+                    .current_dir(&small),
+            )
+        },
+    ])?;
     let [ours, ruled, ripgrep, tenfold] = in_turns([
         &mut || ours(9, &small, &[]),
         &mut || ours(9, &small, &ten_rules),
@@ -87,6 +115,13 @@ pub fn search(table: &mut Table) -> Result<()> {
         ruled,
         "with none",
         ours,
+        Within(1.1),
+    );
+    table.compare(
+        "Search of 20,000 files, with context",
+        around,
+        "`rg -C`",
+        around_ripgrep,
         Within(1.1),
     );
     table.compare("Search of 200,000 files", tenfold, "ten of 20,000", ours * 10, Within(1.0));
@@ -139,19 +174,10 @@ pub fn checkpoint(table: &mut Table) -> Result<()> {
         Ok(time)
     };
 
-    let git = |arguments: &str| {
-        output(Command::new("git").args(arguments.split(' ')).current_dir(&small))
-    };
-    for arguments in [
-        "init -q",
-        "add .",
-        "-c user.name=bench -c user.email=bench@example.com -c gc.auto=0 commit -qm tree",
-    ] {
-        git(arguments)?;
-    }
+    commit_all(small.path())?;
     let [ours, status, tenfold] = in_turns([
         &mut || ours(9, small.path()),
-        &mut || typical(9, |_| git("status --porcelain").map(drop)),
+        &mut || typical(9, |_| git(small.path(), "status --porcelain").map(drop)),
         &mut || ours(3, large.path()),
     ])?;
     table.compare(

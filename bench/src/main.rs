@@ -2,6 +2,7 @@
 //!
 //! `cargo xtask bench` installs the peers, and starts this from the repository's root.
 
+mod coding;
 mod compute;
 mod documents;
 mod files;
@@ -23,7 +24,7 @@ use crate::measure::Table;
 
 type Group = fn(&mut Table) -> Result<()>;
 
-const GROUPS: [(&str, Group); 20] = [
+const GROUPS: [(&str, Group); 22] = [
     ("fresh", scripts::fresh),
     ("calls", scripts::calls),
     ("compute", compute::all),
@@ -35,6 +36,8 @@ const GROUPS: [(&str, Group); 20] = [
     ("rules", rules::decide),
     ("write", files::write),
     ("checkpoint", files::checkpoint),
+    ("diff", coding::diff),
+    ("outline", coding::outline),
     ("patch", growth::patch),
     ("input", growth::input),
     ("remove", growth::remove),
