@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use crate::sandbox::{BINARY, Printed, Sandbox, repository, tree};
+use crate::sandbox::{BINARY, Printed, Sandbox, repository};
 
 #[track_caller]
 pub fn assert_recorded(path: &str, text: &str) {
@@ -44,18 +44,28 @@ fn the_declarations_are_as_recorded() {
     assert_recorded("tests/snapshots/types.txt", &Sandbox::new().turnbox(&["types"]).success());
 }
 
+fn rust_in(path: &std::path::Path) -> String {
+    match fs::read_dir(path) {
+        Ok(entries) if !path.ends_with("node_modules") => {
+            entries.map(|it| rust_in(&it.unwrap().path())).collect()
+        }
+        _ if path.extension().is_some_and(|it| it == "rs") => fs::read_to_string(path).unwrap(),
+        _ => String::new(),
+    }
+}
+
 #[test]
 fn every_test_that_the_security_page_names_exists() {
-    let trees = ["tests", "host/src", "core/src", "gate/src"]
-        .map(|folder| tree(&repository().join(folder)));
+    let sources = ["tests", "host/src", "core/src", "gate/src"]
+        .map(|it| rust_in(&repository().join(it)))
+        .concat();
     let page = fs::read_to_string(repository().join("docs/security.md")).unwrap();
     let cells = page.lines().filter_map(|line| line.split(" | ").nth(1));
     let names: Vec<_> = cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
     assert!(names.len() > 20);
     for name in names {
-        let is_in = |text: &str| {
-            text.contains(&format!("fn {name}(")) || text.contains(&format!(" {name}: "))
-        };
-        assert!(trees.iter().flatten().any(|(_, (_, text))| is_in(text)), "{name} is gone");
+        let is_there =
+            [format!("fn {name}("), format!(" {name}: ")].iter().any(|it| sources.contains(it));
+        assert!(is_there, "{name} is gone");
     }
 }

@@ -41,11 +41,13 @@ pub(crate) struct Landing {
 pub(crate) struct Landed {
     /// `integrated`; or `up_to_date`, if the base had all of the work, and the worktree now has all of the base.
     pub status: &'static str,
+    /// The branch that the work is for.
     pub base_branch: String,
     /// Where the base is now.
     pub commit: String,
     /// The paths that changed there, up to 200.
     pub files: Vec<String>,
+    /// How many changed in all.
     pub file_count: usize,
     /// The Done-when commands that the merged result passed.
     pub passed: Vec<String>,

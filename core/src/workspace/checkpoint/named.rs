@@ -25,6 +25,7 @@ const MAX_LISTED: usize = 200;
 pub struct WentBack {
     /// What going back did to each path, for the first 200.
     files: Vec<FileChange>,
+    /// How many it changed in all.
     file_count: usize,
     /// What was not put back: what commands changed outside checkpoints, and with `keep_changed` what others have changed.
     left_alone: Vec<String>,
