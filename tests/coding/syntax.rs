@@ -13,7 +13,8 @@ fn warning(sandbox: &Sandbox, tool: &str, input: Value) -> String {
 fn an_edit_that_breaks_a_file_says_where_and_stands() {
     let sandbox = Sandbox::new();
     for (path, text, old, new, place) in [
-        ("a.rs", "fn a() {\n    let x = 1;\n    b(x);\n}\n", "1;", "1", "line 2"),
+        ("a.rs", "fn a() {\n    let x = 1;\n    b(x);\n}\n", "1;", "1", "line 3"),
+        ("b.rs", "fn a() {\n    b([1]);\n}\n", "[1]", "[1", "line 2"),
         ("a.py", "def a():\n    x = 1\n    return x\n", "    return", "      return", "line 3"),
         ("a.js", "let a = 1;\nf(a, [2]);\n", "[2]", "[2", "line 2"),
         ("a.ts", "let a = 1;\nlet b: Map<A, B> = c;\n", "B>", "B", "line 2"),
@@ -58,6 +59,7 @@ fn what_is_allowed_or_cannot_be_judged_draws_no_warning() {
         ("new.d.ts", "declare module 'm' { global { var a: 1 } }\nexport const b: number;"),
         ("new.cjs", "#!/usr/bin/env node\nwith (a) return <b />;"),
         ("new.mjs", "import a from 'a' with { type: 'json' };\nawait a;"),
+        ("new.rs", "unsafe extern \"C\" { pub type X; pub safe fn f(); }"),
         ("empty.json", ""),
         ("notes.txt", "{"),
     ] {

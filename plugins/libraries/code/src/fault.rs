@@ -24,13 +24,26 @@ impl Fault {
     }
 }
 
-/// tree-sitter's grammars accept most wrong indentation in Python, and refuse some good TypeScript. So
+/// tree-sitter's grammars accept most wrong indentation in Python, and refuse some good Rust and TypeScript. So
 /// those languages go to parsers that are exact, and say more of what is wrong.
 pub fn first((language, text): (Language, &str)) -> Result<Option<Fault>> {
     Ok(match language {
-        Language::C | Language::Go | Language::Java | Language::Rust => {
-            in_tree(&language.parse(text)?, text)
+        Language::C | Language::Go | Language::Java => {
+            in_tree(&language.parse(text)?, text).map(|fault| Fault {
+                why: fault.why + ", unless it is a rare form that turnbox does not know",
+                ..fault
+            })
         }
+        Language::Rust => syn::parse_file(text).err().map(|fault| {
+            let (start, why) = (fault.span().start(), fault.to_string());
+            let is_unbalanced = why.contains("token stream") || why == "lex error";
+            let why = if is_unbalanced {
+                "a bracket, a quote or a comment there is not matched".to_owned()
+            } else {
+                why
+            };
+            Fault { line: start.line, column: start.column + 1, why }
+        }),
         Language::Python => ruff_python_parser::parse_module(text).err().map(|fault| {
             Fault::at(text, fault.location.start().to_usize(), fault.error.to_string())
         }),
