@@ -142,7 +142,7 @@ fn a_folder_is_outlined_in_pages_without_what_is_ignored_denied_or_asked_about()
     let turn = sandbox.ruled(Access::Approval, &["deny read(denied.py)", "ask read(asked.py)"]);
     let outline = |input| call(&turn, "workspace_outline", input);
     let first = outline(json!({}));
-    assert_eq!((lines(&first["files"][0]).len(), &first["next_offset"]), (200, &json!(1)));
+    assert!(first.to_string().len() < 15_000 && first["next_offset"] == 1);
     assert!(first["files"][0]["warning"].as_str().unwrap().contains("250 symbols"));
     assert_eq!(first["skipped"], json!(["out"]));
 
@@ -154,5 +154,10 @@ fn a_folder_is_outlined_in_pages_without_what_is_ignored_denied_or_asked_about()
         .collect();
     assert_eq!(shown, [("asked.py", 0, true), ("b/broken.go", 1, true), ("deep.js", 0, true)]);
     assert_eq!(second["next_offset"], Value::Null);
-    assert_eq!(lines(&outline(json!({ "path": "a.py", "offset": 200 }))["files"][0]).len(), 50);
+    let page = |offset: &Value| outline(json!({ "path": "a.py", "offset": offset }));
+    let pages = std::iter::successors(Some(page(&json!(0))), |it| {
+        it["next_offset"].is_u64().then(|| page(&it["next_offset"]))
+    });
+    let all: Vec<_> = pages.flat_map(|it| lines(&it["files"][0])).collect();
+    assert_eq!(all, Vec::from_iter((1..=250).map(|n| format!("{n}-{n} function f{}", n - 1))));
 }

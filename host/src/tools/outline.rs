@@ -12,10 +12,10 @@ use turnbox_gate::{ErrorCode, Result, fail, need, size};
 use crate::actions::ToolCall;
 use crate::document::{Outline, Symbol};
 
-/// A page ends with the file that brings it to this many symbols, and no file gives more at once.
-const PAGE_SYMBOLS: usize = 200;
+/// Of a page's JSON. Over MCP it is sent twice, and must then fit in one message.
+const PAGE_BYTES: usize = 14_000;
 const PAGE_FILES: usize = 100;
-const PAGE_BYTES: usize = 8 << 20;
+const MAX_READ_BYTES: usize = 8 << 20;
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
 #[derive(Deserialize, JsonSchema)]
@@ -87,7 +87,7 @@ fn find(reader: &Reader<'_>, path: &str, offset: usize, label: &Label) -> Result
     let (mut paths, mut files, mut bytes) =
         (all.paths.into_iter().filter(is_code).skip(offset), Vec::new(), 0);
     while files.len() < PAGE_FILES
-        && bytes < PAGE_BYTES
+        && bytes < MAX_READ_BYTES
         && let Some(path) = paths.next()
     {
         let read = match reader.sight(&path, b"") {
@@ -102,6 +102,20 @@ fn find(reader: &Reader<'_>, path: &str, offset: usize, label: &Label) -> Result
     Ok(Found::Folder(files, all.skipped, paths.next().is_some()))
 }
 
+fn json_bytes(value: &impl Serialize) -> usize {
+    serde_json::to_vec(value).map_or(0, |json| json.len())
+}
+
+/// How many of them fit on a page. One always does.
+fn fitting(symbols: &[Symbol]) -> usize {
+    let mut total = 0;
+    let fits = |symbol: &&Symbol| {
+        total += json_bytes(symbol);
+        total <= PAGE_BYTES
+    };
+    symbols.iter().take_while(fits).count().max(1)
+}
+
 pub(super) async fn outline(call: ToolCall<need::ReadFiles>, input: Input) -> Result<Outlines> {
     let (path, label) = (input.path.unwrap_or_default(), Label(input.encoding));
     let offset = input.offset.unwrap_or(0) as usize;
@@ -112,8 +126,10 @@ pub(super) async fn outline(call: ToolCall<need::ReadFiles>, input: Input) -> Re
         Found::File(source) => {
             let path = source.path.clone();
             let Outline { symbols, warning } = outline_of(source).await?;
-            let next_offset = Some(offset + PAGE_SYMBOLS).filter(|&next| next < symbols.len());
-            let symbols = symbols.into_iter().skip(offset).take(PAGE_SYMBOLS).collect();
+            let mut symbols: Vec<_> = symbols.into_iter().skip(offset).collect();
+            let count = fitting(&symbols);
+            let next_offset = (count < symbols.len()).then_some(offset + count);
+            symbols.truncate(count);
             return Ok(Outlines {
                 files: vec![File { path, symbols, warning }],
                 next_offset,
@@ -121,24 +137,25 @@ pub(super) async fn outline(call: ToolCall<need::ReadFiles>, input: Input) -> Re
             });
         }
     };
-    let (mut files, mut count, mut sources) = (Vec::new(), 0, sources.into_iter());
+    let (mut files, mut bytes, found) = (Vec::new(), 0, sources.len());
     let deadline = Instant::now() + call.limits.document_timeout;
-    while count < PAGE_SYMBOLS
-        && (files.is_empty() || Instant::now() < deadline)
-        && let Some((path, source)) = sources.next()
-    {
+    for (path, source) in sources {
         let outlined = async { outline_of(source?).await }.await;
         let Outline { mut symbols, mut warning } = outlined
             .unwrap_or_else(|error| Outline { symbols: Vec::new(), warning: Some(error.message) });
-        if symbols.len() > PAGE_SYMBOLS {
+        if fitting(&symbols) < symbols.len() {
             warning =
                 Some(format!("It has {} symbols. For them all, name it as `path`.", symbols.len()));
-            symbols.truncate(PAGE_SYMBOLS);
+            symbols.truncate(fitting(&symbols));
         }
-        count += symbols.len();
-        files.push(File { path, symbols, warning });
+        let file = File { path, symbols, warning };
+        bytes += json_bytes(&file);
+        if !files.is_empty() && (bytes > PAGE_BYTES || Instant::now() > deadline) {
+            break;
+        }
+        files.push(file);
     }
-    let next_offset = (has_more || sources.len() > 0).then_some(offset + files.len());
+    let next_offset = (has_more || files.len() < found).then_some(offset + files.len());
     Ok(Outlines { files, skipped, next_offset })
 }
 
