@@ -31,17 +31,17 @@ pub struct ProgramRunner {
 /// Whether a program that failed with these last words is only to wait for its model.
 fn is_rate_limited(status: i32, words: &str) -> bool {
     const TEMPORARY_FAILURE: i32 = 75;
-    const SIGNS: [&str; 7] = [
-        "rate limit",
-        "usage limit",
-        "hit your limit",
-        "overloaded",
-        "too many requests",
-        "error: 429",
-        "(429)",
-    ];
-    let words = words.to_lowercase().replace(['_', '-'], " ");
-    status == TEMPORARY_FAILURE || SIGNS.iter().any(|sign| words.contains(sign))
+    const CAUSES: [&str; 5] =
+        ["rate limit", "usage limit", "your limit", "overloaded", "too many requests"];
+    const VERDICTS: [&str; 4] = ["error", "exceeded", "reached", "hit your"];
+    let has_any = |line: &str, signs: &[&str]| signs.iter().any(|sign| line.contains(sign));
+    let is_sign = |line: &str| {
+        let line = line.to_lowercase().replace(['_', '-'], " ").replace("limiter", "");
+        line.contains("error: 429")
+            || line.contains("(429)")
+            || (has_any(&line, &CAUSES) && has_any(&line, &VERDICTS))
+    };
+    status == TEMPORARY_FAILURE || words.lines().rev().take(3).any(is_sign)
 }
 
 impl Runner for ProgramRunner {
@@ -103,5 +103,29 @@ impl Runner for ProgramRunner {
         let code = if is_busy { ErrorCode::Busy } else { ErrorCode::Unavailable };
         let joint = if words.is_empty() { "." } else { ", and said: " };
         Err(code.because(format!("The runner failed: {how}{joint}{words}")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_last_complaint_about_a_limit_is_waited_out() {
+        for words in [
+            "ERROR: exceeded retry limit, last status: 429 Too Many Requests",
+            "Usage limit reached",
+            r#"{"type":"overloaded_error"}"#,
+        ] {
+            assert!(is_rate_limited(1, words), "{words}");
+        }
+        for words in [
+            "Edited the rate-limiter: 2 errors",
+            "The rate limit is 5",
+            "rate limit error\nretried\nwrote a\nno credit",
+        ] {
+            assert!(!is_rate_limited(1, words), "{words}");
+        }
+        assert!(is_rate_limited(75, ""));
     }
 }
