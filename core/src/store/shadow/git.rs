@@ -122,6 +122,17 @@ impl Shadow<'_> {
         })
     }
 
+    pub fn trees(&self, [first, second]: [u64; 2]) -> Result<[Tree; 2]> {
+        std::thread::scope(|scope| {
+            let other = std::thread::Builder::new().spawn_scoped(scope, || self.tree(second));
+            let own = self.tree(first)?;
+            Ok([
+                own,
+                other.ok().and_then(|it| it.join().ok()).unwrap_or_else(|| self.tree(second))?,
+            ])
+        })
+    }
+
     pub fn tree(&self, snapshot: u64) -> Result<Tree> {
         let name = format!("{REFS}/{snapshot}");
         let commit = self.run(&["cat-file", "commit", &name], "")?;

@@ -20,6 +20,19 @@ pub(super) struct Effects {
     pub uncaptured: Vec<String>,
 }
 
+/// The paths of the objects that differ, found in one pass over both.
+fn differing<'t>(before: &'t Tree, after: &'t Tree) -> impl Iterator<Item = &'t String> {
+    let (mut old, mut new) = (before.objects.iter().peekable(), after.objects.iter().peekable());
+    std::iter::from_fn(move || {
+        while old.peek().is_some() && old.peek() == new.peek() {
+            (_, _) = (old.next(), new.next());
+        }
+        let is_old_first =
+            new.peek().is_none_or(|new| old.peek().is_some_and(|old| old.0 <= new.0));
+        if is_old_first { old.next() } else { new.next() }.map(|(path, _)| path)
+    })
+}
+
 /// Compares the snapshots at a span's two ends.
 pub(super) fn effects(
     shadow: &Shadow<'_>,
@@ -29,7 +42,8 @@ pub(super) fn effects(
 ) -> Result<Effects> {
     let (trees, mut effects) = ([before, after], Effects::default());
     let folders = trees.map(folders);
-    let files = trees.iter().flat_map(|tree| tree.objects.keys().chain(&tree.extras.uncaptured));
+    let uncaptured = trees.iter().flat_map(|tree| &tree.extras.uncaptured);
+    let files = differing(before, after).chain(uncaptured);
     let paths: BTreeSet<&str> =
         files.map(String::as_str).chain(folders.iter().flatten().copied()).collect();
     let summary = |end: usize, path: &str| {

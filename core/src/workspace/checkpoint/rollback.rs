@@ -61,7 +61,11 @@ pub(super) fn folders(tree: &Tree) -> BTreeSet<&str> {
     let leaves =
         tree.objects.keys().chain(&tree.extras.uncaptured).chain(&tree.extras.empty_folders);
     let empty = tree.extras.empty_folders.iter().map(String::as_str);
-    leaves.flat_map(|leaf| path::ancestors(leaf)).chain(empty).collect()
+    // They are in order, so most are in the folder of the one before.
+    let mut last = None;
+    let firsts =
+        leaves.filter(move |leaf| last.replace(path::split(leaf).0) != Some(path::split(leaf).0));
+    firsts.flat_map(|leaf| path::ancestors(leaf)).chain(empty).collect()
 }
 
 impl Steps {

@@ -204,8 +204,7 @@ impl Writer<'_> {
         for span in steps.spans.iter().rev() {
             self.reverse_changes(changes.split_off(&span.step.unwrap_or(0)), |_| true, left)?;
             let [before, after] =
-                [span.before, span.after].map(|end| shadow.tree(end.unwrap_or(0)));
-            let (before, after) = (before?, after?);
+                shadow.trees([span.before, span.after].map(|end| end.unwrap_or(0)))?;
             let others = self.workspace.changed_by_others(span, history)?;
             let limit = self.workspace.limits().journal_bytes;
             let Effects { mut entries, contents, uncaptured } =
