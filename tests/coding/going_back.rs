@@ -92,7 +92,13 @@ fn the_operator_undoes_an_idle_turn_which_goes_on_and_can_be_undone_again() {
     for round in ["1", "2"] {
         write(&turn, "a", round);
         stdout(&turn, "touch made");
+        call(&turn, "workspace_checkpoint", json!({ "name": "x" }));
         sandbox.turnbox(&["undo"]).success();
+        assert_says(
+            &refusal(&turn, "workspace_rollback", json!({ "name": "x" })),
+            Conflict,
+            "has undone",
+        );
         assert_eq!((sandbox.text("a"), sandbox.has("made")), ("0".into(), false));
         assert_eq!(call(&turn, "workspace_diff", json!({}))["diff"], "");
     }

@@ -225,11 +225,64 @@ fn nothing_lands_that_the_agent_could_not_write_or_that_git_would_need_its_setti
 }
 
 #[test]
+fn going_back_takes_out_none_of_what_a_merge_brought_and_git_tools_see_the_worktree() {
+    for has_a_command_running in [false, true] {
+        let office = Office::with_trunk();
+        let grant = office.apart("x").checkpoints(true).done_when(DoneWhen::new().command(TESTS));
+        let turn = office.host.begin_turn(grant).unwrap();
+        office.put("theirs.txt", "theirs\n");
+        office.git("add .");
+        office.git("commit -qm theirs");
+        call(&turn, "workspace_checkpoint", json!({ "name": "start" }));
+        if has_a_command_running {
+            call(&turn, "exec", json!({ "command": "cat", "background": true }));
+        }
+        write(&turn, "a.txt", "b\n");
+        let status = call(&turn, "git_status", json!({})).to_string();
+        assert!(status.contains("turnbox/x") && status.contains("a.txt"), "{status}");
+        assert_says(&refusal(&turn, "integrate", work()), Conflict, "fails its Done-when");
+        call(&turn, "workspace_rollback", json!({ "name": "start" }));
+        write(&turn, "new.txt", "new\n");
+        write(&turn, "src/__pycache__/a.pyc", "");
+        let landed = call(&turn, "integrate", work());
+        assert_eq!(
+            json!([landed["files"], landed["left_out"]]),
+            json!([["new.txt"], ["src/__pycache__"]])
+        );
+    }
+}
+
+#[test]
+fn a_conflict_that_has_no_markers_is_not_settled_by_trying_again() {
+    let office = Office::with_trunk();
+    let turn = office.begin_apart("x");
+    write(&turn, "a.txt", "mine\n");
+    stdout(&turn, r"printf 'mine\0' > logo");
+    office.put("logo", "theirs\0");
+    office.git("rm -q a.txt && git add logo");
+    office.git("commit -qm theirs");
+    assert_says(
+        &refusal(&turn, "integrate", work()),
+        Conflict,
+        "left conflicts there, in a.txt, logo",
+    );
+    assert_says(
+        &refusal(&turn, "integrate", work()),
+        Conflict,
+        "only its own version of a.txt, logo",
+    );
+    stdout(&turn, "rm a.txt");
+    call(&turn, "integrate", json!({ "message": "Mine", "keep_mine": ["logo"] }));
+    assert_eq!((office.has("a.txt"), office.text("logo")), (false, "mine\0".into()));
+}
+
+#[test]
 fn the_operator_merges_what_the_agent_may_not_under_the_done_when_of_the_message() {
     let office = Office::with_trunk();
     office.configure(json!({ "deny": ["action(integrate)"] }));
     assert!(office.turnbox(&["merge", "x"]).stderr.contains("has no worktree"));
     office.turnbox(&["send", "x", "Add c", "--done-command", "test -e c"]).success();
+    office.turnbox(&["send", "x", "How is it going?"]).success();
     office
         .turnbox(&[
             "exec",
@@ -257,6 +310,8 @@ fn the_operator_merges_what_the_agent_may_not_under_the_done_when_of_the_message
     assert!(
         office.has("c") && office.turnbox(&["merge", "x"]).success().contains("already has all")
     );
+    office.turnbox(&["exec", "--agent", "x", "--", "rm", "c"]).success();
+    assert!(office.turnbox(&["merge", "x", "-m", "No c"]).success().contains("nothing was tested"));
 }
 
 #[test]

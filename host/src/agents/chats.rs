@@ -260,10 +260,12 @@ impl Agents {
             WorkState::Completed => (wake.outcome, None),
             WorkState::Pending => {
                 let asked = question.map(|question| format!("It asks: {}", question.text));
-                let failed = wake.outcome.map(|why| match wake.retry_ms {
-                    Some(time) => format!("{why}\nIt is tried again at {}.", shown_time(time)),
-                    None => why,
-                });
+                let has_been_tried = wake.attempts + wake.deferrals > 0;
+                let failed =
+                    wake.outcome.filter(|_| has_been_tried).map(|why| match wake.retry_ms {
+                        Some(time) => format!("{why}\nIt is tried again at {}.", shown_time(time)),
+                        None => why,
+                    });
                 let held = held.filter(|_| status != CallStatus::Running);
                 (None, asked.or(held).or(failed).or_else(|| self.without_runner(&wake.agent)))
             }

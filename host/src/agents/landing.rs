@@ -33,8 +33,8 @@ const MAX_LISTED: usize = 200;
 pub(crate) struct Landing {
     /// Commits all that is uncommitted first, with this message.
     pub message: Option<String>,
-    /// Leaves new files out of that commit, and goes on without them.
-    pub leave_untracked: Option<bool>,
+    /// Files in conflict whose version in the worktree is to replace the base's, unchanged.
+    pub keep_mine: Option<Vec<String>>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -51,6 +51,9 @@ pub(crate) struct Landed {
     pub file_count: usize,
     /// The Done-when commands that the merged result passed.
     pub passed: Vec<String>,
+    /// The caches and folders of installed packages whose new files were not committed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
 }
 
 struct Paths(Vec<String>);
@@ -102,11 +105,11 @@ async fn step<T: Send + 'static>(
 }
 
 impl AgentTurn {
-    /// `also` is a Done-when besides the turn's own.
+    /// `also` are Done-whens besides the turn's own.
     pub async fn integrate(
         &self,
         permit: &Permit<need::Integrate>,
-        (landing, also): (Landing, Option<DoneWhen>),
+        (landing, also): (Landing, Vec<DoneWhen>),
         shell: &Shell,
         files: Option<&Files>,
     ) -> Result<Landed> {
@@ -121,6 +124,7 @@ impl AgentTurn {
         message.iter().try_for_each(|it| check_text("message", it, MAX_MESSAGE_CHARACTERS))?;
         let (repository, scratch, base) =
             (self.repository(), self.agents.folders.scratch(), worktree.base.clone());
+        let worktree_id = worktree.id;
         let prefix = text(&repository.prefix).replace('\\', "/");
         let is_confined = matches!(self.actor.authority.grant.sandbox, Sandbox::Native(_));
         let author = Author { agent: self.agent().to_owned(), is_confined };
@@ -134,14 +138,16 @@ impl AgentTurn {
         let (merger, wanted) =
             (merger.await?, self.all_conditions().chain(&also).collect::<Vec<_>>());
         let land = async {
-            step(&merger, move |it| {
-                it.commit(message.as_deref(), landing.leave_untracked == Some(true))
-            })
-            .await?;
+            let kept = landing.keep_mine.unwrap_or_default();
+            let left_out = step(&merger, move |it| it.commit(message.as_deref(), &kept)).await?;
             for _ in 0..ROUNDS {
-                let (old, new, changes) = step(&merger, |it| {
+                let workspace = files.workspace().clone();
+                let (old, new, changes) = step(&merger, move |it| {
                     let old = it.base_commit()?;
-                    let new = it.merge(&old).and_then(|()| it.head())?;
+                    // What the base brings is others' work, which no undo of this turn may take out.
+                    workspace.split_span()?;
+                    let merged = it.merge(&old);
+                    let new = workspace.restart_span().and(merged).and_then(|()| it.head())?;
                     let changes = it.changes(&old, &new)?;
                     if old != new {
                         it.check_way(&changes)?
@@ -156,6 +162,7 @@ impl AgentTurn {
                     files: changes.iter().take(MAX_LISTED).map(|it| it.path.clone()).collect(),
                     file_count: changes.len(),
                     passed: Vec::new(),
+                    left_out: left_out.clone(),
                 };
                 if old == new {
                     return Ok(landed);
@@ -185,6 +192,9 @@ impl AgentTurn {
                 })
                 .await?
                 {
+                    if let Some(wake) = &self.actor.wake {
+                        let _ = self.ledger().mark_landed(worktree_id, wake.id).await;
+                    }
                     landed.passed = wanted.iter().filter_map(|done| done.command.clone()).collect();
                     return Ok(Landed { status: "integrated", ..landed });
                 }
@@ -194,7 +204,7 @@ impl AgentTurn {
                 "{base} moved {ROUNDS} times while the work was being tested. Integrate again."
             )
         };
-        let landed = files.begin_command(permit).await?.during(land).await;
+        let landed = land.await;
         shell.note_change();
         landed.map_err(|error| match error.code {
             ErrorCode::Conflict | ErrorCode::PermissionDenied => {

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use turnbox_core::workspace::{common_folder, git_folder};
+use turnbox_core::workspace::{common_folder, git_folder, is_skipped_folder, worktree_of};
 use turnbox_gate::protected::has_secret_name;
 use turnbox_gate::{Result, clipped, fail};
 
@@ -98,7 +98,7 @@ impl Merger {
         let (common, own) = (real(common_folder(&self.shared)), real(git_folder(&self.worktree)));
         let is_ours = own.as_deref().and_then(Path::parent)
             == common.as_ref().map(|it| it.join("worktrees")).as_deref()
-            && own.as_deref().and_then(turnbox_core::workspace::worktree_of).and_then(real)
+            && own.as_deref().and_then(worktree_of).and_then(real)
                 == real(self.worktree.join(".git"));
         if common.is_none() || !is_ours || real(common_folder(&self.worktree)) != common {
             fail!(
@@ -148,15 +148,28 @@ impl Merger {
         Ok(())
     }
 
-    /// Commits what the worktree has, which ends any merge there. That takes a `message`.
-    pub fn commit(&self, message: Option<&str>, leaves_untracked: bool) -> Result<()> {
+    /// The cache, or the folder of installed packages, that a path is in.
+    fn cache_around<'p>(&self, path: &'p str) -> Option<&'p str> {
+        path.match_indices('/').map(|(at, _)| &path[..at]).find(|folder| {
+            let has =
+                |name: &str| self.worktree.join(os::name_from_text(folder)).join(name).exists();
+            is_skipped_folder(folder.rsplit('/').next().unwrap_or_default(), has)
+        })
+    }
+
+    /// Commits what the worktree has, which ends any merge there. That takes a `message`. Gives the caches that it left out.
+    pub fn commit(&self, message: Option<&str>, kept: &[String]) -> Result<Vec<String>> {
         let Uncommitted { tracked, mut untracked } = self.uncommitted(&self.worktree)?;
-        untracked.retain(|_| !leaves_untracked);
+        let mut caches = BTreeSet::new();
+        untracked.retain(|path| {
+            self.cache_around(path).map(|cache| caches.insert(cache.to_owned())).is_none()
+        });
+        let caches = caches.into_iter().take(BATCH).collect();
         let paths: Vec<_> = tracked.iter().chain(&untracked).map(String::as_str).collect();
         if is_merging(&self.worktree) {
-            self.check_markers()?;
+            self.check_resolved(kept)?;
         } else if paths.is_empty() {
-            return Ok(());
+            return Ok(caches);
         }
         let Some(message) = message else {
             let what = match is_merging(&self.worktree) {
@@ -166,7 +179,7 @@ impl Merger {
             let or_else = if untracked.is_empty() {
                 ""
             } else {
-                ", or `leave_untracked` to go on without the new files"
+                ", after naming what does not belong in .gitignore"
             };
             fail!(
                 Conflict,
@@ -195,10 +208,32 @@ impl Merger {
             )?;
         }
         self.change(&self.worktree, &["commit", "--quiet", "--allow-empty", "--message", message])
+            .map(|()| caches)
     }
 
-    /// Refuses a file that has conflict markers which neither side of the merge had.
-    fn check_markers(&self) -> Result<()> {
+    fn unmerged(&self) -> Result<Vec<String>> {
+        self.fields(
+            &self.worktree,
+            &["diff", "-z", "--name-only", "--ignore-submodules=all", "--diff-filter=U"],
+        )
+    }
+
+    /// Refuses a file that has conflict markers which neither side of the merge had, and one whose conflict has only been left as it was.
+    fn check_resolved(&self, kept: &[String]) -> Result<()> {
+        let changed = self.fields(
+            &self.worktree,
+            &["diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=all", "HEAD", "--"],
+        )?;
+        let mut untouched = self.unmerged()?;
+        untouched.retain(|path| !changed.contains(path) && !kept.contains(path));
+        if !untouched.is_empty() {
+            fail!(
+                Conflict,
+                "The worktree has only its own version of {}, which would undo what {} did there. Merge that in, or name each in `keep_mine`.",
+                listed(&untouched),
+                self.base
+            );
+        }
         let marked = |side| {
             let markers = "-G^(<<<<<<<|>>>>>>>) ";
             self.fields(
@@ -223,8 +258,7 @@ impl Merger {
         let message = format!("Merge branch '{}'", self.base);
         let merge = ["merge", "--quiet", "--no-overwrite-ignore", "--message", &message, commit];
         let Err(failure) = self.change(&self.worktree, &merge) else { return Ok(()) };
-        let unmerged = ["diff", "-z", "--name-only", "--ignore-submodules=all", "--diff-filter=U"];
-        match &self.fields(&self.worktree, &unmerged)?[..] {
+        match &self.unmerged()?[..] {
             [] => Err(failure),
             paths => fail!(
                 Conflict,

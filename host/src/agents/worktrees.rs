@@ -99,7 +99,19 @@ impl Agents {
             let branch = format!("turnbox/{}", agent.replace('.', "%"));
             repository.add_worktree(&path, &branch)?;
             let (id, path, base) = (Id::default(), text(path), repository.head()?);
-            Ok((Worktree { id, repository: top, agent, path, branch, base, is_new: true }, alone))
+            Ok((
+                Worktree {
+                    id,
+                    repository: top,
+                    agent,
+                    path,
+                    branch,
+                    base,
+                    is_new: true,
+                    landed: Id::default(),
+                },
+                alone,
+            ))
         };
         let (worktree, _alone) = os::unblock(make).await?;
         self.ledger.add_worktree(worktree).await
@@ -125,6 +137,11 @@ impl AgentTurn {
     /// The gate lets no turn without a folder come here.
     pub fn repository(&self) -> Repository {
         self.agents.repository_around(self.actor.folder.as_deref().unwrap_or(Path::new("")))
+    }
+
+    /// The checkout that the turn works in, which may be a worktree of that.
+    pub fn own_repository(&self) -> Repository {
+        self.agents.repository_around(self.actor.authority.grant.folder().unwrap_or(Path::new("")))
     }
 
     pub async fn checkout(&self, permit: &Permit<need::ReadRepository>) -> Result<Checkout> {

@@ -436,7 +436,7 @@ pub fn access() -> impl TypedValueParser<Value = Access> {
     })
 }
 
-fn rule(text: &str) -> Result<Rule, String> {
+pub fn rule(text: &str) -> Result<Rule, String> {
     text.to_owned().try_into()
 }
 

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use clap::Args;
 use turnbox_gate::need::Integrate;
-use turnbox_gate::{Access, Attempt, Result, fail};
+use turnbox_gate::{Access, Attempt, DoneWhen, Result, Rule, fail};
 
-use super::args::{TurnArgs, access};
+use super::args::{TurnArgs, access, rule};
 use super::setup::{self, Setup};
 use super::{Exit, Stop, terminal};
 use crate::agents::{Landed, Landing};
 use crate::host::Turn;
+use crate::store::{WorkState, Worktree};
 
 #[derive(Args)]
 pub struct MergeArgs {
@@ -19,9 +20,15 @@ pub struct MergeArgs {
     /// Commit what the agent has left uncommitted first, with this message
     #[arg(short, long, value_name = "TEXT")]
     message: Option<String>,
-    /// Go on without the new files that it has not committed
-    #[arg(long)]
-    leave_untracked: bool,
+    /// Of a file in conflict, let the agent's version replace the base's; it may repeat
+    #[arg(long, value_name = "PATH")]
+    keep_mine: Vec<String>,
+    /// Test this, in place of the Done-when of the agent's messages
+    #[arg(long, value_name = "COMMAND")]
+    done_command: Option<String>,
+    /// Allow this unasked, such as 'write(/.mcp.json)'; it may repeat
+    #[arg(long, value_name = "RULE", value_parser = rule)]
+    allow: Vec<Rule>,
     /// `full` also lands protected files, such as .mcp.json, unasked [default: the agent's]
     #[arg(long, value_name = "MODE", value_parser = access())]
     access: Option<Access>,
@@ -34,10 +41,11 @@ pub struct MergeArgs {
 }
 
 pub async fn merge(
-    MergeArgs { agent, message, leave_untracked, access, config, json }: MergeArgs,
+    MergeArgs { agent, message, keep_mine, done_command, allow, access, config, json }: MergeArgs,
 ) -> Exit {
     let setup = Setup::new(&TurnArgs {
         agent: Some(agent.clone()),
+        allow,
         access,
         config,
         ..TurnArgs::default()
@@ -45,13 +53,14 @@ pub async fn merge(
     let host = setup.host()?;
     super::agents::check_known(&setup, &host, &agent).await?;
     let grant = host.resolve_grant(setup.grant().map_err(Stop::usage)?).await?;
-    if host.0.agents.existing_worktree(&grant).await?.is_none() {
+    let Some(worktree) = host.0.agents.existing_worktree(&grant).await? else {
         return Err(usage!(
             "`{agent}` has no worktree, so there is nothing to merge. With `worktree: true`, its first turn makes one."
         ));
-    }
+    };
     let turn = setup.begin_turn()?;
-    let landed = land(&turn, Landing { message, leave_untracked: Some(leave_untracked) }).await;
+    let landed =
+        land(&turn, worktree, Landing { message, keep_mine: Some(keep_mine) }, done_command).await;
     setup::end(turn).await;
     let landed = landed?;
     let Landed { base_branch, commit, files, file_count, passed, .. } = &landed;
@@ -69,8 +78,13 @@ pub async fn merge(
     terminal::either(json, &landed, &text)
 }
 
-/// The work is held to the Done-when of the agent's latest message too.
-async fn land(turn: &Turn, landing: Landing) -> Result<Landed> {
+/// With no `command`, the work is held to the Done-when of each message that it was done for.
+async fn land(
+    turn: &Turn,
+    worktree: Worktree,
+    landing: Landing,
+    command: Option<String>,
+) -> Result<Landed> {
     let (scope, ledger) = (&turn.scope, &turn.scope.agent_turn.agents.ledger);
     let agent = scope.authority.grant.agent_name();
     let foremost = ledger.foremost_wake(agent).await?;
@@ -85,10 +99,23 @@ async fn land(turn: &Turn, landing: Landing) -> Result<Landed> {
     turn.set_up().await;
     let admitted =
         turn.gate.for_operator().admit(Integrate::Operator, Attempt::new("merge", ""))?;
-    let (checked, asked) =
-        (admitted.check((), "{}")?.wait().await?, ledger.latest_done_when(agent).await?);
-    scope
+    let (checked, id) = (admitted.check((), "{}")?.wait().await?, worktree.id);
+    let (mut messages, mut asked) = (ledger.unlanded(worktree).await?, Vec::new());
+    if scope.agent_turn.agents.wakeable().iter().any(|name| name == agent) {
+        messages.retain(|it| {
+            it.state != WorkState::Pending || it.attempts + it.interruptions + it.waits > 0
+        });
+    }
+    for done in messages.iter().filter_map(|it| it.done_when.clone()) {
+        asked.extend((!asked.contains(&done)).then_some(done));
+    }
+    let asked = command.map_or(asked, |command| vec![DoneWhen::new().command(command)]);
+    let landed = scope
         .agent_turn
         .integrate(checked.permit(), (landing, asked), &scope.shell, scope.files().as_ref())
-        .await
+        .await?;
+    if let Some(last) = messages.last() {
+        ledger.mark_landed(id, last.id).await?;
+    }
+    Ok(landed)
 }

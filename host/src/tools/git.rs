@@ -19,7 +19,7 @@ where
     O: Serialize + JsonSchema + Send + 'static,
 {
     let read = move |call: ToolCall<need::ReadFiles>, input: I| async move {
-        let repository = call.agent_turn.repository();
+        let repository = call.agent_turn.own_repository();
         call.files()?
             .read(call.permit.clone(), move |reader| {
                 run(&GitHistory::new(&repository, reader)?, input.clone())

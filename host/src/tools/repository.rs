@@ -107,7 +107,9 @@ async fn all_checkouts(call: ToolCall<need::ReadRepository>, _: AnyRoom) -> Resu
 }
 
 async fn integrate(call: ToolCall<need::Integrate>, landing: Landing) -> Result<Landed> {
-    call.agent_turn.integrate(&call.permit, (landing, None), &call.shell, call.files.as_ref()).await
+    call.agent_turn
+        .integrate(&call.permit, (landing, Vec::new()), &call.shell, call.files.as_ref())
+        .await
 }
 
 #[derive(Deserialize, JsonSchema)]

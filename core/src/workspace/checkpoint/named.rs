@@ -31,6 +31,16 @@ pub struct WentBack {
     left_alone: Vec<String>,
 }
 
+pub(super) fn check_not_undone(name: &str, steps: u32, steps_undone: u32) -> Result<()> {
+    if (1..=steps_undone).contains(&steps) {
+        fail!(
+            Conflict,
+            "The operator has undone this turn to before `{name}`, so that checkpoint is gone. Go on from the files as they are."
+        );
+    }
+    Ok(())
+}
+
 impl Workspace {
     /// A name that is taken is moved. This blocks.
     pub fn name_checkpoint(self: &Arc<Self>, name: &str) -> Result<()> {
@@ -70,6 +80,7 @@ impl Writer<'_> {
             );
         };
         let shadow = workspace.store().shadow(&workspace.real_path)?;
+        check_not_undone(name, start, shadow.steps_undone(turn))?;
         let history = workspace.journal.history(None, u32::MAX)?;
         let steps =
             Steps::since(turn, start.max(shadow.steps_undone(turn)), &history, shadow.spans());

@@ -9,6 +9,7 @@ use serde::Serialize;
 use turnbox_gate::{Result, clipped, fail, size};
 
 use super::effects::{Effects, effects};
+use super::named::check_not_undone;
 use crate::store::{Entry, Hash, Header, Shadow, Span, State};
 use crate::workspace::diff::{Binary, render};
 use crate::workspace::draft::Source;
@@ -168,6 +169,11 @@ impl Reader<'_> {
         let start = match since {
             None => Some(Start::Turn(turn, 0)),
             Some(name) if let Some(steps) = workspace.steps_at(name) => {
+                check_not_undone(
+                    name,
+                    steps,
+                    shadow.as_ref().zip(turn).map_or(0, |(it, turn)| it.steps_undone(turn)),
+                )?;
                 Some(Start::Turn(turn, steps))
             }
             Some(id) if id.starts_with('k') => {
@@ -210,12 +216,9 @@ impl Reader<'_> {
                 else {
                     continue;
                 };
-                let Effects { entries, contents, uncaptured } = effects(
-                    shadow,
-                    &shadow.tree(before)?,
-                    &shadow.tree(after)?,
-                    workspace.limits().journal_bytes,
-                )?;
+                let [before, after] = shadow.trees([before, after])?;
+                let Effects { entries, contents, uncaptured } =
+                    effects(shadow, &before, &after, workspace.limits().journal_bytes)?;
                 baseline.note(time, entries);
                 baseline.skipped.extend(uncaptured);
                 for (sha256, source) in contents {

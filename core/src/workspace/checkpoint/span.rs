@@ -96,6 +96,22 @@ impl Workspace {
         if running.count > 0 && self.has_checkpoints() { self.end_span(true) } else { Ok(()) }
     }
 
+    /// Keeps what has changed since [`Self::split_span`] from counting as those commands' doing. This blocks.
+    pub fn restart_span(&self) -> Result<()> {
+        let running = self.checkpoints.running.lock();
+        if running.count == 0 || !self.has_checkpoints() {
+            return Ok(());
+        }
+        let (_lock, mut shadow) = (self.lock()?, self.store().shadow(&self.real_path)?);
+        let now = self.snapshot(&shadow).ok().map(|taken| taken.number);
+        shadow.update(now, |_, spans| spans.retain(|span| !self.is_own_and_open(span)))?;
+        self.begin_span(&mut shadow, now)
+    }
+
+    fn is_own_and_open(&self, span: &Span) -> bool {
+        span.ended.is_none() && Some(&span.turn) == self.checkpoints.turn.as_ref()
+    }
+
     /// For the end of the turn, after which nothing more is its doing.
     pub async fn end_all_commands(self: Arc<Self>) {
         // The count is locked while a snapshot is being taken.
@@ -123,11 +139,10 @@ impl Workspace {
         let _lock = self.lock()?;
         let (ended, mut shadow) = (SystemTime::now(), self.store().shadow(&self.real_path)?);
         let after = self.snapshot(&shadow).ok().map(|taken| taken.number);
-        let is_open = |span: &Span| {
-            span.ended.is_none() && Some(&span.turn) == self.checkpoints.turn.as_ref()
-        };
         shadow.update(after, |_, spans| {
-            let Some(at) = spans.iter().rposition(is_open) else { return };
+            let Some(at) = spans.iter().rposition(|span| self.is_own_and_open(span)) else {
+                return;
+            };
             let span = spans.remove(at);
             // One that changed nothing captured is kept too, for what it did elsewhere.
             let is_alike = |other: &&mut Span| {

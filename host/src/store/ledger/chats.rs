@@ -134,18 +134,6 @@ impl Ledger {
         .await
     }
 
-    /// That of the operator's latest message to an agent.
-    pub async fn latest_done_when(&self, agent: &str) -> Result<Option<DoneWhen>> {
-        let (agent, filter) = (
-            agent.to_owned(),
-            "agent = ? AND body ->> '$.call.author' = 'operator' AND body ->> 'is_correction' IS NOT 1 ORDER BY id DESC",
-        );
-        self.read(move |sql| {
-            Ok(sql.first::<WakeRecord>(filter, [agent])?.and_then(|it| it.done_when))
-        })
-        .await
-    }
-
     /// Posts a message, and queues its turn. With no sender it is the operator's.
     pub async fn send(
         &self,

@@ -300,6 +300,8 @@ pub(crate) struct Worktree {
     pub base: String,
     /// Whether its setup has yet to succeed.
     pub is_new: bool,
+    /// The latest wake whose work has reached the base.
+    pub landed: Id<WakeRecord>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

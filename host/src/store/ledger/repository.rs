@@ -29,7 +29,7 @@ impl Ledger {
         self.write(move |sql| {
             let key = [&worktree.repository, &worktree.agent];
             if let Some(old) = sql.first::<Worktree>("repository = ? AND agent = ?", key)? {
-                (worktree.id, worktree.base) = (old.id, old.base);
+                (worktree.id, worktree.base, worktree.landed) = (old.id, old.base, old.landed);
             }
             sql.save(&mut worktree).map(|_| worktree)
         })
@@ -39,6 +39,19 @@ impl Ledger {
     pub async fn mark_set_up(&self, id: Id<Worktree>) -> Result<()> {
         self.write(move |sql| sql.save(&mut Worktree { is_new: false, ..sql.get(id)? }).map(drop))
             .await
+    }
+
+    pub async fn mark_landed(&self, id: Id<Worktree>, landed: Id<WakeRecord>) -> Result<()> {
+        self.write(move |sql| sql.save(&mut Worktree { landed, ..sql.get(id)? }).map(drop)).await
+    }
+
+    /// The messages to a worktree's agent that set a Done-when, and whose work has not landed. Oldest first.
+    pub async fn unlanded(
+        &self,
+        Worktree { agent, landed, .. }: Worktree,
+    ) -> Result<Vec<WakeRecord>> {
+        let filter = "id > ? AND agent = ? AND state != 'cancelled' AND task IS NULL AND body ->> 'done_when' IS NOT NULL ORDER BY id";
+        self.read(move |sql| sql.all(filter, (landed.number(), agent))).await
     }
 
     pub async fn locks(&self, repository: String) -> Result<Vec<Lock>> {
