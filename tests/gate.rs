@@ -44,6 +44,7 @@ fn tools(outside: &str) -> Vec<(&'static str, Value, Needs, Needs, &'static [Als
     let edit = json!({ "path": "a.txt", "old_string": "one", "new_string": "one" });
     vec![
         ("run_code", json!({ "code": "1" }), Nothing, Never, &[]),
+        ("resume_run", json!({ "run_id": "x" }), Nothing, Never, &[]),
         ("workspace_list", json!({}), Nothing, Approval, &[Folder]),
         ("workspace_read", json!({ "path": "a.txt" }), Nothing, Approval, &[Folder]),
         ("workspace_read", json!({ "path": ".git/HEAD" }), Nothing, Approval, &[Folder]),

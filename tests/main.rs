@@ -42,6 +42,7 @@ mod reading;
 mod released;
 mod results;
 mod rules;
+mod runs;
 mod sandbox;
 mod shell;
 mod snapshots;

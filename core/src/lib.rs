@@ -24,6 +24,8 @@ mod embed;
 #[doc(hidden)]
 pub mod os;
 #[doc(hidden)]
+pub mod record;
+#[doc(hidden)]
 pub mod run;
 #[doc(hidden)]
 pub mod store;

@@ -1,5 +1,6 @@
 //! Asking a person: to approve a call that the grant leaves to them, or to answer a question.
 
+use std::borrow::Cow;
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -7,8 +8,11 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures_util::FutureExt;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::gate::Bounds;
+use crate::observer::Observed;
 use crate::{Error, Rule};
 
 /// Decides the calls that [`Access::Approval`](crate::Access::Approval) or [a rule](crate::Grant::ask) leaves to a person.
@@ -46,7 +50,7 @@ pub struct Clarification {
 }
 
 /// A call that is waiting for approval. Its input has been checked, and has passed the safety guards.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ApprovalRequest {
     /// Whose turn it is.
@@ -57,6 +61,7 @@ pub struct ApprovalRequest {
     /// show any control characters in it as escapes.
     pub input: Value,
     /// The turn's folder.
+    #[serde(skip)]
     pub workspace: Option<PathBuf>,
     /// The [name](crate::Sandbox::name) of the turn's sandbox.
     pub sandbox: String,
@@ -71,7 +76,7 @@ pub struct ApprovalRequest {
 }
 
 /// A line of a script.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ScriptLine {
     /// From 1.
@@ -148,6 +153,10 @@ pub trait Remembered: Send + Sync {
 pub(crate) enum Consent {
     Given,
     Remembered,
+    /// With why.
+    Refused(Cow<'static, str>),
+    /// The question has been kept, or could not be.
+    Kept(Error),
 }
 
 /// Who a host asks. The default is nobody.
@@ -186,27 +195,51 @@ impl Approvals {
         remembered.rules(request).await
     }
 
-    /// The error says why the answer is no. `is_command` says that the call is one of the shell's.
+    /// `is_command` says that the call is one of the shell's.
     pub(crate) async fn ask(
         &self,
-        given: Option<&AnyApprover>,
+        bounds: &Bounds,
         request: ApprovalRequest,
         is_command: bool,
-    ) -> Result<Consent, &'static str> {
+    ) -> Consent {
         let exactly = exactly(&request, is_command);
+        let observed = bounds.observed.as_ref().filter(|it| it.may_pause);
+        if let Some(Observed { observer, number, .. }) = observed
+            && let Some(answer) = observer.answer(*number, &exactly).await
+        {
+            return answer.map_or_else(|why| Consent::Refused(why.into()), |()| Consent::Given);
+        }
         if let Some(remembered) = &self.remembered
             && remembered.has(&exactly).await
         {
-            return Ok(Consent::Remembered);
+            return Consent::Remembered;
         }
-        let person =
-            self.person(given).ok_or("it needs a person's approval, and there is nobody to ask")?;
-        let answer = AssertUnwindSafe(person.approve(request)).catch_unwind();
+        let unanswered = match self.ask_person(bounds.approver.as_ref(), &request, &exactly).await {
+            Ok(consent) => return consent,
+            Err(why) => why,
+        };
+        if let Some(Observed { observer, number, .. }) = observed
+            && let Some(kept) = observer.keep(*number, &request, &exactly).await
+        {
+            return Consent::Kept(kept);
+        }
+        Consent::Refused(format!("it needs a person's approval, and {unanswered}").into())
+    }
+
+    /// The error says why there is no answer.
+    async fn ask_person(
+        &self,
+        given: Option<&AnyApprover>,
+        request: &ApprovalRequest,
+        exactly: &ApprovalRequest,
+    ) -> Result<Consent, &'static str> {
+        let person = self.person(given).ok_or("there is nobody to ask")?;
+        let answer = AssertUnwindSafe(person.approve(request.clone())).catch_unwind();
         match tokio::time::timeout(self.time_limit, answer).await {
             Ok(Ok(decision @ (Decision::Once | Decision::Always | Decision::Rule))) => {
                 let kept = match (&self.remembered, decision) {
-                    (Some(remembered), Decision::Always) => remembered.add(&exactly).await,
-                    (Some(remembered), Decision::Rule) => remembered.add_rules(&exactly).await,
+                    (Some(remembered), Decision::Always) => remembered.add(exactly).await,
+                    (Some(remembered), Decision::Rule) => remembered.add_rules(exactly).await,
                     _ => Ok(()),
                 };
                 if let Err(error) = kept {
@@ -214,11 +247,11 @@ impl Approvals {
                 }
                 Ok(Consent::Given)
             }
-            Ok(Ok(Decision::No) | Err(_)) => Err("the person who was asked said no"),
-            Ok(Ok(Decision::Dismissed)) => {
-                Err("it needs a person's approval, and the question was closed without an answer")
+            Ok(Ok(Decision::No) | Err(_)) => {
+                Ok(Consent::Refused("the person who was asked said no".into()))
             }
-            Err(_) => Err("it needs a person's approval, and no answer came in time"),
+            Ok(Ok(Decision::Dismissed)) => Err("the question was closed without an answer"),
+            Err(_) => Err("no answer came in time"),
         }
     }
 }

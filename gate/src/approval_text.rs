@@ -4,9 +4,12 @@ use std::fmt;
 
 use unicode_width::UnicodeWidthChar;
 
-use crate::{ApprovalRequest, ScriptLine};
+use crate::{ApprovalRequest, ScriptLine, size};
 
-/// What is asked for, a field to a line, with nothing hidden.
+/// Of a diff.
+const MAX_SHOWN_BYTES: usize = 64 << 10;
+
+/// What is asked for, a field to a line, with nothing hidden. A long diff is cut, unless it is formatted with `{:#}`.
 impl fmt::Display for ApprovalRequest {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { agent, tool, input, workspace, sandbox, reason, line, diff, .. } = self;
@@ -28,8 +31,18 @@ impl fmt::Display for ApprovalRequest {
             let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
             writeln!(out, "  {}: {}", visible(name), visible(&value))
         })?;
-        let mut lines = diff.iter().flat_map(|diff| diff.split_terminator('\n'));
-        lines.try_for_each(|line| writeln!(out, "  | {}", visible(line)))
+        let diff = diff.as_deref().unwrap_or_default();
+        let (shown, rest) = diff.split_at(diff.floor_char_boundary(if out.alternate() {
+            usize::MAX
+        } else {
+            MAX_SHOWN_BYTES
+        }));
+        shown.split_terminator('\n').try_for_each(|line| writeln!(out, "  | {}", visible(line)))?;
+        if rest.is_empty() {
+            Ok(())
+        } else {
+            writeln!(out, "({} more are not shown)", size(rest.len()))
+        }
     }
 }
 

@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::gate::CallContext;
 use crate::need::Need;
+use crate::observer::Observed;
 use crate::paths::PathQuestions;
-use crate::{Error, ErrorCode, Operation, Permit, Result, Route, clipped};
+use crate::{Decided, Error, ErrorCode, Operation, Permit, Result, Route, clipped};
 
 /// The `tracing` target of audit events.
 pub const AUDIT: &str = "turnbox::audit";
@@ -89,6 +90,20 @@ impl CallContext {
     }
 
     pub fn record(&self, operation: Operation, target: &str, refusal: Option<&Error>) {
+        if let Some(Observed { observer, number, .. }) = &self.bounds.observed {
+            let (target, line) = (&clipped(target, MAX_TARGET_BYTES), self.bounds.line.as_deref());
+            observer.decided(Decided {
+                number: *number,
+                call: &self.name,
+                operation,
+                target,
+                line,
+                refusal,
+            });
+            if operation == Operation::UseSecret && refusal.is_none() {
+                observer.note_secret();
+            }
+        }
         tracing::info!(
             target: AUDIT,
             agent = self.authority.grant.agent_name(),

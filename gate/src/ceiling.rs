@@ -71,7 +71,8 @@ impl StoredSandbox {
 }
 
 impl Ceiling {
-    pub(crate) fn of(grant: &Grant) -> Self {
+    /// All that `grant` has.
+    pub fn of(grant: &Grant) -> Self {
         Self {
             access: grant.access,
             switched_off: grant.switched_off.clone(),

@@ -16,12 +16,16 @@ pub struct Error {
     pub code: ErrorCode,
     /// What happened, where, and what to do next.
     pub message: String,
+    /// For [`ErrorCode::ApprovalPending`], what the operator must answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub approval_id: Option<Box<str>>,
 }
 
 impl Error {
     /// Makes an error, as an `Action` does to fail.
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
+        Self { code, message: message.into(), approval_id: None }
     }
 }
 
@@ -33,6 +37,8 @@ impl Error {
 pub enum ErrorCode {
     /// The turn's grant does not allow it.
     PermissionDenied,
+    /// It waits for a person, who is not there now.
+    ApprovalPending,
     /// This host does not offer it.
     UnsupportedCapability,
     /// The run has used all its calls.

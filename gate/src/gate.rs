@@ -4,12 +4,15 @@ use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use serde::{Deserialize, Serialize};
+
 use crate::audit::CallPaths;
 use crate::need::{Immediate, Need, ReadFiles};
+use crate::observer::Observed;
 use crate::table::{self, Request, Verdict};
 use crate::{
-    Access, AnyApprover, Authority, Error, ErrorCode, Operation, Permit, Requested, Result, Route,
-    ScriptLine, error,
+    Access, AnyApprover, Authority, Error, ErrorCode, Observer, Operation, Permit, Requested,
+    Result, Route, ScriptLine, error,
 };
 
 /// How many refused calls past its budget a run may try before it is ended.
@@ -44,7 +47,7 @@ pub(crate) struct Bounds {
     pub approver: Option<AnyApprover>,
     /// Whether it is the operator's rollback, which shows nothing and adds nothing new.
     pub is_restoring: bool,
-    /// Whether it commits what has been staged, each part of which a person has approved if they had to.
+    /// Whether it commits what has been staged. A person has then approved any protected files, and is yet to be asked what the rules on writing ask.
     pub is_approved: bool,
     /// Where the script is, if it has said.
     pub line: Option<Arc<ScriptLine>>,
@@ -55,6 +58,15 @@ pub(crate) struct Bounds {
     /// Whether it had when the call was admitted. For a plugin, whether its caller had: the
     /// operator has agreed to the plugin's own reads.
     pub could_leak: bool,
+    pub observed: Option<Observed>,
+}
+
+/// What a run has used of its gate, as plain data that outlasts a pause.
+#[derive(Serialize, Deserialize)]
+pub struct Spent {
+    calls: u32,
+    has_read: bool,
+    line: Option<ScriptLine>,
 }
 
 /// The gate as one run, or one direct call, meets it.
@@ -95,6 +107,32 @@ impl Gate {
         self.bounds.line = line.map(Arc::new);
     }
 
+    /// For a guest that one call of another has started.
+    pub(crate) fn nested(mut self) -> Self {
+        self.bounds.observed.iter_mut().for_each(|it| (it.is_fixed, it.may_pause) = (true, false));
+        self
+    }
+
+    /// Has `observer` follow its calls, and those of any guest that they start.
+    pub fn observed_by(mut self, observer: Option<Arc<dyn Observer>>) -> Self {
+        self.bounds.observed = observer.map(Observed::by);
+        self
+    }
+
+    /// What its run has used so far.
+    pub fn spent(&self) -> Spent {
+        let (has_read, line) =
+            (self.bounds.has_read.load(Ordering::SeqCst), self.bounds.line.as_deref().cloned());
+        Spent { calls: self.calls, has_read, line }
+    }
+
+    /// Goes on from there. What has been read stays read.
+    pub fn take_up(&mut self, Spent { calls, has_read, line }: Spent) {
+        self.calls = calls;
+        self.bounds.has_read.fetch_or(has_read, Ordering::SeqCst);
+        self.note_line(line);
+    }
+
     /// Has its caller start as one that has read something of the user's.
     pub fn note_reading(&self) {
         self.bounds.has_read.store(true, Ordering::SeqCst);
@@ -114,7 +152,9 @@ impl Gate {
 
     /// Admits the reading of a script's own code, which costs no call.
     pub fn permit_code(&self, attempt: Attempt<'_>) -> Result<Permit<ReadFiles>> {
-        Self { calls: 0, max_calls: 1, ..self.clone() }.permit(ReadFiles, attempt)
+        let mut free = Self { calls: 0, max_calls: 1, ..self.clone() };
+        free.bounds.observed.iter_mut().for_each(|observed| observed.is_fixed = true);
+        free.permit(ReadFiles, attempt)
     }
 
     /// Counts and records one call that a safety guard has refused.
@@ -130,6 +170,11 @@ impl Gate {
         let (authority, mut bounds) = (self.authority.clone(), self.bounds.clone());
         if bounds.plugin.is_none() {
             bounds.could_leak = bounds.has_read.load(Ordering::SeqCst);
+        }
+        if let Some(observed) =
+            bounds.observed.as_mut().filter(|it| bounds.is_guests && !it.is_fixed)
+        {
+            observed.number = self.calls;
         }
         let route = match (bounds.is_guests, is_action) {
             (false, _) => Route::Direct,

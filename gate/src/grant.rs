@@ -81,6 +81,10 @@ pub struct Grant {
     #[doc(hidden)]
     pub scripts_ask: bool,
     #[doc(hidden)]
+    pub pauses: bool,
+    #[doc(hidden)]
+    pub is_recorded: bool,
+    #[doc(hidden)]
     pub secrets: Vec<String>,
     #[doc(hidden)]
     pub tools: Option<Vec<String>>,
@@ -174,6 +178,19 @@ impl Grant {
     /// The guest waits inside its call, with its clock stopped.
     pub fn scripts_ask(mut self, may_ask: bool) -> Self {
         self.scripts_ask = may_ask;
+        self
+    }
+
+    /// Has a question that nobody can answer kept for later. Its run or call ends with
+    /// [`ApprovalPending`](crate::ErrorCode::ApprovalPending), and is not refused.
+    pub fn pause_unattended(mut self, pauses: bool) -> Self {
+        self.pauses = pauses;
+        self
+    }
+
+    /// Keeps every answer that a script is given, so that its run can be replayed.
+    pub fn record(mut self, is_recorded: bool) -> Self {
+        self.is_recorded = is_recorded;
         self
     }
 

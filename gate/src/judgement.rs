@@ -44,7 +44,7 @@ impl CallContext {
                 (None, _) => format!("No rule allows it, and the turn has {} access.", self.level),
             },
         };
-        Ok(if self.bounds.is_approved { Judgement::Allowed } else { Judgement::Asked(why) })
+        Ok(Judgement::Asked(why))
     }
 
     pub fn judge_aim(&self, verdict: Verdict, aim: Option<&Aim>) -> Result<Judgement> {

@@ -64,6 +64,14 @@ pub struct Limits {
     pub capability_lifetime: Duration,
     /// How long an [`Approver`](crate::Approver) has to answer: 15 minutes.
     pub approval_timeout: Duration,
+    /// How long a question that has been kept, and a run that has paused at one, last: 30 days.
+    pub pause_timeout: Duration,
+    /// One run's record. Past it the run goes on, and can be neither replayed nor paused: 64 MiB.
+    pub record_bytes: usize,
+    /// How many runs and direct calls are kept, the newest first: 100,000. With 0, only those that have a record or pause.
+    pub kept_runs: u32,
+    /// Their size, with their records: 1 GiB.
+    pub total_run_bytes: u64,
     /// How long a `Runner` has for one turn: an hour.
     pub turn_timeout: Duration,
     /// How often a wake is tried before its failure is reported in the chat: 3.
@@ -101,6 +109,10 @@ impl Default for Limits {
             command_repeats: 12,
             capability_lifetime: Self::MAX_CAPABILITY_LIFETIME,
             approval_timeout: Duration::from_secs(15 * 60),
+            pause_timeout: Duration::from_secs(30 * 24 * 60 * 60),
+            record_bytes: 64 * MIB,
+            kept_runs: 100_000,
+            total_run_bytes: 1 << 30,
             turn_timeout: Duration::from_secs(60 * 60),
             runner_attempts: 3,
             runner_back_off: Duration::from_secs(10),

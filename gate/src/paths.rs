@@ -183,6 +183,9 @@ impl<'a> Screen<'a> {
         let decision = match verdict.and_then(|verdict| call.judge(verdict, restriction, allowance))
         {
             Ok(Judgement::Allowed) => call.audit_path(operation, &aimed, Ok(())),
+            Ok(Judgement::Asked(_)) if call.bounds.is_approved && !is_plain => {
+                call.audit_path(operation, &aimed, Ok(()))
+            }
             Err(refusal) => call.audit_path(operation, &aimed, Err(refusal)),
             Ok(Judgement::Asked(why)) => {
                 let question = OpenPath {

@@ -216,14 +216,14 @@ impl Permit<need::RunCode> {
 impl Permit<need::RunPlugin> {
     /// The gate that the plugin meets, which allows only what it requested.
     pub fn plugin_gate(&self, max_calls: u32) -> Gate {
-        self.guest_gate(max_calls, |own| own.plugin = Some(self.need.0.clone()))
+        self.guest_gate(max_calls, |own| own.plugin = Some(self.need.0.clone())).nested()
     }
 }
 
 impl Permit<RunCommand> {
     /// The gate that the command's own use of the SDK meets.
     pub fn command_gate(&self, max_calls: u32) -> Gate {
-        self.guest_gate(max_calls, |own| (own.has_read, own.line) = (Arc::default(), None))
+        self.guest_gate(max_calls, |own| (own.has_read, own.line) = (Arc::default(), None)).nested()
     }
 }
 
@@ -270,8 +270,8 @@ impl Permit<need::Report> {
     /// Testing a Done-when is the host's own doing, whoever asked for that.
     fn as_host(&self) -> CallContext {
         let CallContext { authority, bounds, .. } = self.call.clone();
-        let (approver, line) = (bounds.approver, bounds.line);
-        let bounds = Bounds { is_operators: true, approver, line, ..Bounds::default() };
+        let Bounds { approver, line, observed, .. } = bounds;
+        let bounds = Bounds { is_operators: true, approver, line, observed, ..Bounds::default() };
         let level = authority.level();
         CallContext {
             authority,

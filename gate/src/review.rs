@@ -11,7 +11,7 @@ use crate::need::{Rollback, WriteFiles};
 use crate::ruling::Subject;
 use crate::{
     CheckedPath, Error, ErrorCode, Operation, PathUse, Permit, Protection, Question, Result,
-    Ruling, Screen, clipped, protected,
+    Ruling, Screen, Stance, clipped, protected,
 };
 
 /// A change that has been worked out, and has not reached the disk.
@@ -66,7 +66,13 @@ impl Review {
     }
 
     fn require(&self, operation: Operation, used: PathUse, path: &str) -> Result<()> {
-        self.screen().require((operation, used), path, self.screen().restriction(used, path))
+        // What a rule asks about a staged write is asked when that is committed, with the whole diff.
+        let can_wait = self.permit.call.bounds.is_staged && operation == Operation::WriteFiles;
+        let restriction = self
+            .screen()
+            .restriction(used, path)
+            .filter(|(stance, _)| !can_wait || *stance == Stance::Deny);
+        self.screen().require((operation, used), path, restriction)
     }
 
     /// Checks a path that is to change by its name, so that a refusal can come before anything is told of the file.

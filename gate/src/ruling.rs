@@ -148,13 +148,14 @@ impl CallContext {
             }
             flags => format!("Do without it, or ask the operator for `{flags}` or `--access full`"),
         };
-        match approvals.ask(self.bounds.approver.as_ref(), request, is_command).await {
-            Ok(Consent::Given) => Ok(()),
-            Ok(Consent::Remembered) => {
+        match approvals.ask(&self.bounds, request, is_command).await {
+            Consent::Given => Ok(()),
+            Consent::Kept(error) => Err(error),
+            Consent::Remembered => {
                 self.explain(|| "Exactly this has been approved for always.".to_owned());
                 Ok(())
             }
-            Err(why) => Err(self.refusal(&format!("{why}. {next}"))),
+            Consent::Refused(why) => Err(self.refusal(&format!("{why}. {next}"))),
         }
     }
 }

@@ -40,6 +40,7 @@ mod mounts;
 mod os;
 mod plugins;
 mod run;
+mod runs;
 mod schema;
 mod shell;
 mod store;
@@ -62,7 +63,10 @@ pub use crate::agents::{CallStatus, ChatMessage, Completion, Delivery, FolderCha
 #[doc(hidden)]
 pub use crate::host::fuzzing;
 pub use crate::host::{Checkpoint, Host, HostBuilder, Message, Runner, Tool, Turn, Wake};
-pub use crate::store::WakeReason;
+pub use crate::store::{
+    CallRecord, GateDecision, PendingApproval, RunDetails, RunFilter, RunStatus, RunSummary,
+    WakeReason,
+};
 #[cfg(feature = "web")]
 pub use crate::web::{SearchProvider, SearchQuery, SearchResult};
 

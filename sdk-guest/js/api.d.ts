@@ -8,6 +8,7 @@ declare var input: any;
 declare module "@arg/sdk" {
   export type ErrorCode =
     | "permission_denied"
+    | "approval_pending"
     | "unsupported_capability"
     | "budget_exceeded"
     | "import_refused"

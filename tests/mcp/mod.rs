@@ -3,7 +3,7 @@
 use crate::sandbox::{BINARY, Printed, Sandbox, repository};
 
 /// Runs one of this folder's files of Node tests.
-fn passes(sandbox: &Sandbox, file: &str) {
+pub fn passes(sandbox: &Sandbox, file: &str) {
     let mut node = sandbox.program("node");
     node.args(["--test", "--test-timeout=240000", "--test-force-exit", "--test-reporter=spec"]);
     node.arg(repository().join("tests/mcp").join(file)).env("TURNBOX", BINARY);
@@ -31,6 +31,7 @@ in_node! {
     the_http_server_guards_itself: "http.js",
     other_servers_tools_are_actions: "mounts.js",
     pictures_reach_the_model_and_outputs_get_types: "pictures.js",
+    runs_are_kept_paused_counted_and_traced: "runs.js",
     runners_take_turns_and_outlast_their_hosts: "runners.js",
     fetch_works_and_its_secrets_are_never_seen: "fetching.js",
     a_mounted_server_is_logged_in_to: "logins.js",

@@ -9,7 +9,7 @@ use crate::sandbox::{Sandbox, wait, with_sdk};
 use crate::web::serve;
 
 /// What no rule is about: it does nothing itself, or shows only what the others have let through.
-const UNRULED: &str = "run_code search_tools describe_tool workspace_history workspace_recovery_status actions.list \
+const UNRULED: &str = "run_code resume_run search_tools describe_tool workspace_history workspace_recovery_status actions.list \
     actions.schema actions.describe actions.getRun actions.listRuns auth.principal fs.open turn.answerUser turn.submitPlan";
 
 /// These give what is not denied, and ask nobody. `paths.rs` has what they leave out.

@@ -260,3 +260,40 @@ fn a_process_gives_its_output_to_its_wake_and_to_its_reader() {
         assert_eq!(read(), !reads_first);
     }
 }
+
+#[test]
+fn a_durable_agent_sleeps_until_its_question_is_answered_by_another_host() {
+    use turnbox::{Access, Runner, Turn, Wake};
+
+    /// Runs a script that needs a yes, and resumes it when it is told of one.
+    struct Patient;
+    impl Runner for Patient {
+        async fn take_turn(
+            &self,
+            turn: std::sync::Arc<Turn>,
+            wake: Wake,
+        ) -> Result<String, turnbox::Error> {
+            let script = "await fs.append('log', 'a'); await code.run('printf b >> log'); return 7";
+            let outcome = match wake.evidence.unwrap_or_default()["run_id"].as_str() {
+                Some(id) => turn.resume(id).await,
+                None => turn.run_code(crate::sandbox::with_sdk(script).as_str()).await,
+            };
+            Ok(outcome.value.to_string())
+        }
+    }
+
+    let mut office = Office::new();
+    let grant = office.own("a").access(Access::Approval).scripts_ask(true).pause_unattended(true);
+    office.restart_with(grant.clone(), Patient, Default::default());
+    let sent = office.send("a", json!([]));
+    for seconds in [0, 3 * 24 * 60 * 60] {
+        office.after(seconds);
+        assert_eq!(office.text("log"), "a");
+    }
+
+    office.restart_with(grant, Patient, Default::default());
+    let id = wait(office.host.approvals(1)).unwrap().remove(0).id;
+    office.turnbox(&["approve", &id]).success();
+    office.after(0);
+    assert_eq!((office.text("log"), office.status(&sent).reply), ("ab".into(), Some("7".into())));
+}

@@ -7,10 +7,10 @@ use crate::files::files_in;
 
 /// Each crate's folders, the lowest first. A folder may import only those before it.
 const LAYERS: [(&str, &str); 2] = [
-    ("core/src", "os text store workspace dispatch run embed"),
+    ("core/src", "os text store workspace dispatch record run embed"),
     (
         "host/src",
-        "os store schema json_rpc document web shell agents actions run plugins tools mounts host mcp cli",
+        "os store schema json_rpc document web shell runs agents actions run plugins tools mounts host mcp cli",
     ),
 ];
 

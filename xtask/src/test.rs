@@ -5,16 +5,18 @@ use xshell::{Shell, cmd};
 
 use crate::{guests, tools};
 
-const PROGRAMS: [&str; 7] = [
+const PROGRAMS: [&str; 8] = [
     tools::NODE,
     "python=3.13",
     "openpyxl=3.1",
+    "opentelemetry-proto=1",
     "pillow>=11",
     "pyyaml=6",
     "qpdf=12.3.2",
     "zig=0.15.2",
 ];
-const LINUX_PROGRAMS: [&str; 3] = ["procps-ng=4.0.6", "strace=7.2", "util-linux=2.40.4"];
+const LINUX_PROGRAMS: [&str; 5] =
+    ["otel-tui=0.7.1", "procps-ng=4.0.6", "prometheus=2.34.0", "strace=7.2", "util-linux=2.40.4"];
 /// Kept off the `PATH`, so that the tests meet both this and the system's.
 const NEWEST_GIT: &str = "git>=2.54";
 
@@ -28,6 +30,7 @@ pub const PACKAGES: [&str; 5] = ["--workspace", "--exclude", "snapshot", "--excl
 type Needs = [(&'static str, &'static str)];
 
 const PRIVILEGED: &Needs = &[
+    ("runs::in_chromium", "Chromium"),
     ("disks::", "root, to mount disks"),
     ("formats::office::libreoffice", "LibreOffice"),
     ("letter_case::a_change_of_letter_case", "root, to mount an exFAT disk"),
@@ -39,14 +42,16 @@ const PRIVILEGED: &Needs = &[
 const LINUX_ONLY: &Needs = &[
     ("crashes::", "strace"),
     ("plugins::installing::a_script_that_uses_no_plugin", "strace"),
+    ("runs::killing", "strace"),
     ("shell::", "/proc, setsid and Landlock"),
     ("mcp::", "/proc"),
     ("terminal::", "util-linux's script"),
 ];
 
 /// What the privileged tests need from Debian, each with a file that shows it is there.
-const SYSTEM: [(&str, &str); 9] = [
+const SYSTEM: [(&str, &str); 10] = [
     ("busybox-static", "/usr/share/doc/busybox-static"),
+    ("chromium", "/usr/bin/chromium"),
     ("exfat-fuse", "/usr/sbin/mount.exfat-fuse"),
     ("exfatprogs", "/usr/sbin/mkfs.exfat"),
     ("libreoffice-calc", "/usr/bin/localc"),

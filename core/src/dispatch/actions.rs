@@ -41,6 +41,8 @@ pub trait Actions: Send + Sync {
     fn learn<'a>(&'a self, id: Option<&'a str>) -> Option<BoxFuture<'a, ()>>;
     fn search(&self, query: &str) -> Vec<Summary>;
     fn describe(&self, id: &str) -> Result<Details>;
+    /// False only for one that is known to change nothing.
+    fn may_change(&self, caller: Caller, name: &str) -> bool;
     fn receipts(&self) -> Arc<Receipts>;
     /// Costs a guest one call, whatever comes of it.
     fn prepare(

@@ -1,5 +1,7 @@
 //! The one declaration of each call. Its encodings and the SDK's `calls.d.ts` are made from it.
 
+use std::any::Any;
+
 use schemars::{Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
@@ -42,6 +44,14 @@ macro_rules! calls {
                 match self {
                     $(Self::$variant { .. } => $name,)*
                     $(Self::$own { .. } => $own_name,)*
+                }
+            }
+
+            /// The first of a guest's arguments that is a string.
+            pub(super) fn first_text(&self) -> Option<&String> {
+                match self {
+                    $(Self::$variant { $($field),* } => None$(.or(($field as &dyn Any).downcast_ref()))*,)*
+                    _ => None,
                 }
             }
         }

@@ -18,7 +18,7 @@ use crate::workspace::{Draft, Files, Stream, Watcher};
 /// The live [`Dispatch`] of one run, or of one direct call.
 pub struct Dispatcher {
     pub(super) gate: Gate,
-    files: Option<Files>,
+    pub(super) files: Option<Files>,
     pub(super) actions: Option<Arc<dyn Actions>>,
     pub(super) call_bytes: usize,
     /// For a script, what lets its draft be committed.
@@ -30,6 +30,8 @@ pub struct Dispatcher {
     /// The counted calls so far. An Action that is under way is known by its place here.
     pub(super) calls: Vec<SdkCall>,
     pub(super) pending: PendingActions,
+    /// Whether it was suspended with some that the script had yet to collect.
+    pub(super) has_kept_receipts: bool,
     pub(super) watchers: Vec<(Permit<ReadFiles>, Watcher)>,
     pub(super) streams: Vec<Option<Stream>>,
     pub(super) modules: Modules,
@@ -40,13 +42,9 @@ impl Dispatch for Dispatcher {
     async fn call(&mut self, call: Call, draft: Option<&Arc<Draft>>) -> Reply {
         if let Call::End { mode } = call {
             let ending = Box::pin(self.end(mode, draft.cloned())).await;
-            return Reply { answer: Ok(Answer::End(ending)), staged: None, is_fatal: false };
+            return Answer::End(ending).into();
         }
-        let fatal = |this: &Self, error| Reply {
-            answer: Err(this.explained(error, draft.is_some())),
-            staged: None,
-            is_fatal: true,
-        };
+        let fatal = |this: &Self, error| Reply::fatal(this.explained(error, draft.is_some()));
         if let Err(error) = self.gate.check_ignored_refusals() {
             return fatal(self, error);
         }
@@ -89,6 +87,7 @@ impl Dispatcher {
             zones,
             calls,
             pending,
+            has_kept_receipts: false,
             watchers,
             streams,
             modules,

@@ -16,8 +16,8 @@ pub(super) struct Modules {
     pub script: Option<String>,
     permit: Option<Permit<ReadFiles>>,
     /// Only these can be read.
-    found: HashSet<String>,
-    bytes_read: usize,
+    pub found: HashSet<String>,
+    pub bytes_read: usize,
 }
 
 impl OneCall<'_> {

@@ -12,12 +12,14 @@ mod call;
 mod dispatcher;
 mod files;
 mod imports;
+mod kinds;
 pub mod locale;
 mod outcome;
 mod pending;
 mod receipts;
 mod script;
 mod start;
+mod suspend;
 pub mod time_zone;
 mod values;
 
@@ -34,6 +36,7 @@ pub use self::dispatcher::Dispatcher;
 pub use self::outcome::{Image, Log, LogLevel, Outcome, ScriptError, SdkCall};
 pub use self::receipts::Receipts;
 pub use self::script::{Mode, Script};
+pub(crate) use self::suspend::Suspended;
 pub use self::values::{
     Applied, Details, Edited, Ending, FileOrError, Identity, Json, List, Progress, Receipt,
     Replacement, Request, Summary, Update,

@@ -27,7 +27,7 @@ pub struct Outcome {
     pub calls: Vec<SdkCall>,
     /// What it changed in the workspace, or in a dry run would have.
     pub changes: Vec<Change>,
-    /// If it changed anything, the id by which `workspace_undo` reverses all of that.
+    /// If it changed anything or has a record: the id by which `workspace_undo` reverses it, and `resume_run` goes on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run_id: Option<String>,
     /// In a dry run, those changes as a diff that `git apply` accepts.
@@ -67,11 +67,21 @@ pub struct ScriptError {
     pub column: Option<u32>,
     /// The script's own frames, innermost first.
     pub stack: Option<String>,
+    /// For `approval_pending`, what the operator must answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval_id: Option<String>,
 }
 
 impl From<Error> for ScriptError {
-    fn from(Error { code, message, .. }: Error) -> Self {
-        Self { code, message, line: None, column: None, stack: None }
+    fn from(Error { code, message, approval_id, .. }: Error) -> Self {
+        Self {
+            code,
+            message,
+            line: None,
+            column: None,
+            stack: None,
+            approval_id: approval_id.map(Into::into),
+        }
     }
 }
 

@@ -47,6 +47,10 @@ impl PendingActions {
         );
     }
 
+    pub fn ids(&self) -> Vec<u32> {
+        self.0.keys().copied().collect()
+    }
+
     /// Gives whether it was under way.
     pub fn cancel(&mut self, id: u32) -> bool {
         self.0.remove(&id).is_some()

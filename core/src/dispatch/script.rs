@@ -25,7 +25,8 @@ pub struct Script {
     pub saved_at: Option<String>,
     /// Whether it must say which line makes each call.
     #[serde(skip)]
-    pub(crate) reports_lines: bool,
+    #[doc(hidden)]
+    pub reports_lines: bool,
     /// Any JSON value; the script has it as the global `input`.
     #[serde(default)]
     #[schemars(with = "Option<Value>")]
@@ -33,7 +34,8 @@ pub struct Script {
     pub input: Option<Box<RawValue>>,
     /// When the script's writes reach the workspace.
     #[serde(default)]
-    pub(crate) mode: Mode,
+    #[doc(hidden)]
+    pub mode: Mode,
 }
 
 /// When a script's writes reach the workspace.

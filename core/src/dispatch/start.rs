@@ -68,12 +68,15 @@ impl OneCall<'_> {
     }
 
     pub async fn start(&mut self, caller: Caller, id: &str, input: &str) -> Result<Progress> {
-        use ErrorCode::{Blocked, OutsideWorkspace, PermissionDenied};
+        use ErrorCode::{ApprovalPending, Blocked, OutsideWorkspace, PermissionDenied};
         self.learn(Some(id)).await;
         let call = approved(self.prepare(caller, id, input)?).await?;
         // Work on the workspace meets the rules on paths only as it goes. Their refusal is no receipt.
-        let refusals: &[_] =
-            if call.is_in_order { &[PermissionDenied, OutsideWorkspace, Blocked] } else { &[] };
+        let refusals: &[_] = if call.is_in_order {
+            &[PermissionDenied, ApprovalPending, OutsideWorkspace, Blocked]
+        } else {
+            &[]
+        };
         self.launch(caller, call, refusals).await
     }
 

@@ -53,7 +53,7 @@ impl Scripts {
     pub async fn run(&self, grant: Grant, script: impl Into<Script>) -> Outcome {
         match self.begin(grant) {
             Ok((permit, workspace)) => {
-                self.isolates.run(permit, workspace, None, script.into()).await
+                self.isolates.run(permit, workspace, None, script.into(), None).await
             }
             Err(error) => error.into(),
         }

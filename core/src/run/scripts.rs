@@ -10,6 +10,7 @@ use turnbox_gate::{Attempt, ErrorCode, Limits, Permit, Result, clipped, error, f
 use super::isolate::{Failure, Isolate};
 use super::{Guest, Kind, Run, Runtime, engine};
 use crate::dispatch::{Actions, Dispatch, Dispatcher, Ending, Mode, Outcome, Script, ScriptError};
+use crate::record::{Past, Recorder, Recording, Replayer};
 use crate::workspace::{Content, Files, Form, Label, ReadFile, Reader, Workspace};
 
 const JAVASCRIPT: Guest<'_> = Guest {
@@ -49,34 +50,47 @@ impl Isolates {
         let _ = self.javascript.load().await;
     }
 
+    /// `record` is where to note its calls, and any record that it is to follow first.
     pub async fn run(
         &self,
         permit: Permit<RunCode>,
         workspace: Option<Arc<Workspace>>,
         actions: Option<Arc<dyn Actions>>,
         mut script: Script,
+        record: Option<(Arc<dyn Recording>, Option<Past>)>,
     ) -> Outcome {
         let (limits, is_staged) = (&*self.runtime.limits, script.mode != Mode::Apply);
-        let files = workspace.map(|workspace| Files::of_a_run(workspace, is_staged));
+        let run_id = record.as_ref().map(|(recording, _)| recording.run_id().to_owned());
+        let files = workspace.map(|workspace| Files::of_a_run(workspace, is_staged, run_id));
         // A saved script is something of the user's, which the model may not have seen.
         let is_unseen = script.code.as_ref().is_none_or(String::is_empty);
         if let Err(error) = read_saved(&mut script, &permit, files.as_ref()).await {
             return error.into();
         }
         let path = script.saved_at.clone();
-        script.reports_lines = permit.grant().may_ask_for_guests();
+        if record.as_ref().is_none_or(|(_, past)| past.is_none()) {
+            script.reports_lines = permit.grant().may_ask_for_guests();
+        }
+        record.iter().for_each(|(recording, _)| recording.begin(&script, JAVASCRIPT.sha256));
         let dispatch = move || {
             let gate = permit.script_gate(limits.max_calls, is_staged);
             if is_unseen {
                 gate.note_reading();
             }
-            Box::new(Dispatcher::new(gate, files, actions, limits).for_script(permit, path)) as _
+            let live = Dispatcher::new(gate, files, actions, limits).for_script(permit, path);
+            match record {
+                None => Box::new(live) as Box<dyn Dispatch>,
+                Some((recording, None)) => Box::new(Recorder::new(live, recording)),
+                Some((recording, Some(past))) => {
+                    Box::new(Replayer::new(past, Recorder::new(live, recording), JAVASCRIPT.sha256))
+                }
+            }
         };
         self.run_with(dispatch, script).await.unwrap_or_else(Outcome::from)
     }
 
     /// `dispatch` is called when the script is about to start. The error says why it never did.
-    pub async fn run_with(
+    async fn run_with(
         &self,
         dispatch: impl FnOnce() -> Box<dyn Dispatch>,
         Script { code, saved_at, input, mode, reports_lines, .. }: Script,
@@ -172,6 +186,7 @@ fn reported(failure: Failure, run: &Run, path: Option<&str>) -> ScriptError {
         line: position.map(|at| at.line),
         column: position.map(|at| at.column),
         stack: stack.map(|stack| clipped(&named(stack), MAX_MESSAGE_BYTES).into_owned()),
+        approval_id: None,
     }
 }
 

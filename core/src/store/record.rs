@@ -135,7 +135,7 @@ pub struct Origin {
 }
 
 /// One of the changes that a run of a script made.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunStep {
     /// `r` and 16 hexadecimal digits.
     pub run_id: String,
@@ -144,10 +144,15 @@ pub struct RunStep {
 }
 
 impl RunStep {
-    pub fn after(latest: Option<Self>) -> Self {
+    pub fn new_id() -> String {
+        format!("r{}", crate::os::unique_id())
+    }
+
+    /// `run_id` is for a run that has one before its first change.
+    pub fn after(latest: Option<Self>, run_id: Option<&str>) -> Self {
         match latest {
             Some(Self { run_id, number }) => Self { run_id, number: number + 1 },
-            None => Self { run_id: format!("r{}", crate::os::unique_id()), number: 1 },
+            None => Self { run_id: run_id.map_or_else(Self::new_id, Into::into), number: 1 },
         }
     }
 }

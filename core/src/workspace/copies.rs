@@ -5,20 +5,21 @@
 
 use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
 use turnbox_gate::{Result, fail};
 
 use super::Precondition;
 use super::read::MAX_PATHS;
 
-#[derive(Default)]
-pub(super) struct Copies {
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Copies {
     /// Whether other branches are under way, if the guest can tell.
     pub has_branches: Option<bool>,
     /// By real path.
     held: HashMap<String, Held>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 enum Held {
     One,
     Several,

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use similar::{ChangeTag, TextDiff};
-use turnbox_gate::{Result, clipped, fail, size};
+use turnbox_gate::{Result, fail, size};
 
 use super::Workspace;
 use super::draft::Draft;
@@ -25,16 +25,17 @@ struct Side {
 
 impl Workspace {
     pub(super) fn diff_for_a_person(&self, draft: &Draft) -> String {
-        const MAX_BYTES: usize = 64 << 10;
-        match self.diff(draft) {
-            Ok(diff) if diff.len() <= MAX_BYTES => diff,
-            Ok(diff) => format!(
-                "{}\n({} more are not shown)",
-                clipped(&diff, MAX_BYTES),
-                size(diff.len() - MAX_BYTES)
-            ),
-            Err(_) => "(The change is too large to show)".to_owned(),
-        }
+        const MAX_BYTES: usize = 8 << 20;
+        let diff = match self.diff(draft) {
+            Ok(diff) if diff.len() <= MAX_BYTES => return diff,
+            diff => diff.unwrap_or_default(),
+        };
+        // An approval is of exactly this text, so that must tell one change from another.
+        let states: Vec<_> =
+            draft.iter().map(|it| (&it.entry.path, &it.entry.before, &it.entry.after)).collect();
+        let digest = crate::store::hash(format!("{states:?}").as_bytes());
+        let start = &diff[..diff.floor_char_boundary(MAX_BYTES)];
+        format!("{start}\n(The change is too large to show whole. Its hash is {digest}.)")
     }
 
     pub(super) fn diff(&self, draft: &Draft) -> Result<String> {

@@ -22,24 +22,26 @@ const SLOW: Duration = Duration::from_millis(20);
 
 #[derive(Clone)]
 pub struct Files {
-    shared: Arc<Shared>,
+    pub(super) shared: Arc<Shared>,
     /// In a run that stages its writes, what one call has planned on top of the run's draft.
-    plan: Option<Arc<Mutex<Arc<Draft>>>>,
+    pub(super) plan: Option<Arc<Mutex<Arc<Draft>>>>,
 }
 
-struct Shared {
+pub(super) struct Shared {
     workspace: Arc<Workspace>,
-    reads: Reads,
+    pub reads: Reads,
     has_looked_for_interruption: AtomicBool,
     /// Locked for the whole of a commit, so that whoever takes them waits for one that is under way.
-    changes: Mutex<Vec<Change>>,
+    pub changes: Mutex<Vec<Change>>,
     /// For a script: the latest of its changes.
-    run: Option<Mutex<Option<RunStep>>>,
-    /// Likewise, from its first change.
+    pub run: Option<Mutex<Option<RunStep>>>,
+    /// The id that its changes are to have, if it has one already.
+    run_id: Option<String>,
+    /// For a script, from its first change.
     at_work: OnceLock<Option<AtWork>>,
     /// What its changes have put in the journal, at most.
-    bytes_replaced: AtomicU64,
-    warnings: Mutex<Vec<String>>,
+    pub bytes_replaced: AtomicU64,
+    pub warnings: Mutex<Vec<String>>,
     rewrites: Mutex<Rewrites>,
 }
 
@@ -48,15 +50,20 @@ type Planned<T> = Result<((T, Origin), Authorised<Draft>)>;
 
 impl Files {
     pub fn new(workspace: Arc<Workspace>, is_staged: bool) -> Self {
-        Self::of(workspace, is_staged, None)
+        Self::of(workspace, is_staged, None, None)
     }
 
     /// For a script, whose changes share an id by which they can be undone together.
-    pub fn of_a_run(workspace: Arc<Workspace>, is_staged: bool) -> Self {
-        Self::of(workspace, is_staged, Some(Mutex::default()))
+    pub fn of_a_run(workspace: Arc<Workspace>, is_staged: bool, run_id: Option<String>) -> Self {
+        Self::of(workspace, is_staged, Some(Mutex::default()), run_id)
     }
 
-    fn of(workspace: Arc<Workspace>, is_staged: bool, run: Option<Mutex<Option<RunStep>>>) -> Self {
+    fn of(
+        workspace: Arc<Workspace>,
+        is_staged: bool,
+        run: Option<Mutex<Option<RunStep>>>,
+        run_id: Option<String>,
+    ) -> Self {
         let (has_looked_for_interruption, changes, bytes_replaced, warnings) = Default::default();
         let reads = Reads::new(is_staged);
         let shared = Shared {
@@ -67,6 +74,7 @@ impl Files {
             run,
             bytes_replaced,
             warnings,
+            run_id,
             at_work: OnceLock::new(),
             rewrites: Mutex::default(),
         };
@@ -128,7 +136,7 @@ impl Files {
     }
 
     /// Runs `body` off the async threads, and to its end, so that no change is left half made.
-    async fn unblock<T: Send + 'static>(
+    pub(super) async fn unblock<T: Send + 'static>(
         &self,
         body: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
@@ -271,7 +279,9 @@ impl Files {
                 .get_or_init(|| workspace.store().at_work(&workspace.real_path).ok());
         }
         let split_links = workspace.split_links(&change);
-        let next = run.as_ref().map(|latest| RunStep::after(latest.lock().clone()));
+        let next = run
+            .as_ref()
+            .map(|latest| RunStep::after(latest.lock().clone(), self.shared.run_id.as_deref()));
         let origin = Origin { step: workspace.checkpoints.next_step(), run: next, ..origin };
         let id = workspace.commit(lock, &change, &origin)?;
         if id.is_some() {

@@ -22,6 +22,16 @@ impl Stream {
         self.take(CHUNK_BYTES)
     }
 
+    /// Its path, and how far it has been read.
+    pub(crate) fn place(&mut self) -> Result<(String, u64)> {
+        let offset = self.file.stream_position();
+        Ok((
+            self.path.clone(),
+            offset
+                .map_err(|cause| error!(Unavailable, "{} cannot be read: {cause}.", self.path))?,
+        ))
+    }
+
     fn take(&mut self, most: u64) -> Result<Vec<u8>> {
         let mut bytes = Vec::with_capacity(most as usize);
         match self.file.by_ref().take(most).read_to_end(&mut bytes) {
@@ -33,7 +43,11 @@ impl Stream {
 
 impl Reader<'_> {
     pub fn stream(&self, given: &str) -> Result<Stream> {
-        Ok(self.stream_from(given, 0)?.0)
+        self.stream_at(given, 0)
+    }
+
+    pub(crate) fn stream_at(&self, given: &str, offset: u64) -> Result<Stream> {
+        Ok(self.stream_from(given, offset.try_into().unwrap_or(i64::MAX))?.0)
     }
 
     /// Gives how many bytes are left too. A negative offset counts from the end.

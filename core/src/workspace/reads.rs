@@ -17,9 +17,9 @@ const MAX_MISSING: usize = 10_000;
 pub(super) struct Reads {
     is_staged: bool,
     /// By real path. None for a file that was missing.
-    seen: Mutex<BTreeMap<String, Option<Hash>>>,
+    pub seen: Mutex<BTreeMap<String, Option<Hash>>>,
     /// The size and time of each file that was read as a stream or in part, and so has no hash.
-    glimpsed: Mutex<BTreeMap<String, Stat>>,
+    pub glimpsed: Mutex<BTreeMap<String, Stat>>,
     pub copies: Mutex<Copies>,
 }
 

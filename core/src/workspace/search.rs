@@ -98,6 +98,7 @@ impl Reader<'_> {
         let start = self.locate(&query.path)?;
         let search = Search::new(&start, query, Extent::default(), None, self)?;
         let (hits, gaps) = search.run(query)?;
+        self.note_secrets(&hits);
         if search.is_over_budget() {
             fail!(
                 TooLarge,
@@ -109,11 +110,20 @@ impl Reader<'_> {
         gaps.require_none().map(|()| hits)
     }
 
+    fn note_secrets(&self, hits: &[Hit]) {
+        if self.permit.observer().is_some()
+            && hits.iter().any(|hit| turnbox_gate::protected::has_secret_name(&hit.path))
+        {
+            self.permit.note_secret();
+        }
+    }
+
     pub fn search_page(&self, query: &Query, extent: Extent, range: Range<usize>) -> Result<Page> {
         let start = self.locate(&query.path)?;
         // One more than is shown tells whether there is another page.
         let search = Search::new(&start, query, extent, Some(range.end + 1), self)?;
         let (hits, gaps) = search.run(query)?;
+        self.note_secrets(&hits);
         let next_offset = (hits.len() > range.end).then_some(range.end);
         let mut shown = hits.into_iter().take(range.end).skip(range.start);
         Ok(Page {

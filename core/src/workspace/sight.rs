@@ -1,6 +1,7 @@
 //! What a call may be shown of content that is not on the disk: a file's older versions.
 
 use turnbox_gate::Result;
+use turnbox_gate::protected::{has_secret_content, has_secret_name};
 
 use super::read::Reader;
 
@@ -24,7 +25,12 @@ impl Reader<'_> {
             {
                 Sight::Named
             }
-            Ok(_) => Sight::Open,
+            Ok(_) => {
+                if !start.is_empty() && (has_secret_name(path) || has_secret_content(path, start)) {
+                    self.permit.note_secret();
+                }
+                Sight::Open
+            }
             Err(_) => Sight::Hidden,
         }
     }

@@ -20,7 +20,7 @@ use super::reserved::Reserved;
 use super::spelling::Listings;
 use crate::os;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(super) enum Kind {
     File,
     Folder,
@@ -40,7 +40,7 @@ impl From<FileType> for Kind {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(super) struct Stat {
     pub kind: Kind,
     pub size: u64,

@@ -22,7 +22,7 @@ pub struct Event {
     pub path: String,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Watcher {
     path: String,
     seen: Snapshot,

@@ -6,6 +6,7 @@ mod catalogue;
 mod handler;
 mod outside;
 pub(crate) mod ranking;
+mod running;
 mod scope;
 pub(crate) mod sdk;
 

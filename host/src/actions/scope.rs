@@ -16,6 +16,7 @@ use super::handler::Request;
 use super::{Action, Catalogue, Handler};
 use crate::agents::AgentTurn;
 use crate::document::{Documents, Sources};
+use crate::runs::Runs;
 use crate::schema::coerce;
 use crate::shell::Shell;
 
@@ -30,6 +31,9 @@ pub(crate) struct Scope {
     pub sources: Arc<Sources>,
     pub isolates: Arc<Isolates>,
     pub limits: Arc<Limits>,
+    pub runs: Arc<Runs>,
+    /// The turn's.
+    pub span: tracing::Span,
 }
 
 impl Scope {
@@ -72,6 +76,15 @@ impl Actions for Scope {
         let [input_schema, output_schema] = [&action.input_schema, &action.output_schema]
             .map(|it| Json { json: it.value().to_string() });
         Ok(Details { summary: summary(&action), input_schema, output_schema })
+    }
+
+    fn may_change(&self, caller: Caller, name: &str) -> bool {
+        let action = if matches!(caller, Caller::Method) {
+            self.catalogue.behind(name)
+        } else {
+            self.catalogue.get(name).ok()
+        };
+        action.is_none_or(|action| action.scope() != "read")
     }
 
     fn receipts(&self) -> Arc<Receipts> {
@@ -122,11 +135,6 @@ impl Actions for Scope {
     }
 
     async fn run_script(self: Arc<Self>, permit: Permit<need::RunCode>, script: Script) -> Outcome {
-        let (workspace, actions) = (self.workspace.clone(), self.clone());
-        let outcome = self.isolates.run(permit, workspace, Some(actions), script).await;
-        if !outcome.changes.is_empty() {
-            self.note_change();
-        }
-        outcome
+        self.run_afresh(permit, script).await
     }
 }

@@ -231,6 +231,13 @@ impl Agents {
             () if wake.awaits_review() => Some(format!(
                 "The plan waits for `turnbox approve {id}`, or `turnbox wakes cancel {id}`."
             )),
+            () if let Some(approval) =
+                wake.target.as_ref().filter(|it| it.starts_with("approval-")) =>
+            {
+                Some(format!(
+                    "It waits for `turnbox approve {approval}`; `turnbox approvals` shows what for."
+                ))
+            }
             () if settings.is_paused => {
                 Some(format!("`{agent}` is paused until `turnbox agents resume {agent}`."))
             }

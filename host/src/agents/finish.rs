@@ -173,6 +173,7 @@ impl AgentTurn {
                     refusal.message
                 )
             }
+            Err(question) if question.code == ErrorCode::ApprovalPending => return Err(question),
             Ok(report) => failure_in(command, report),
             Err(error) => Some(format!("`{command}` could not be run: {}", error.message)),
         })

@@ -3,6 +3,7 @@
 //! This checks what a turn asks for and words the result. The [`Ledger`] keeps it.
 
 mod agent_turn;
+mod approvals;
 mod chats;
 mod finish;
 mod git;
@@ -45,6 +46,7 @@ pub use self::settings::FolderChange;
 use self::settings::RunningAgent;
 pub(crate) use self::waits::{Target, Waited};
 pub(crate) use self::worktrees::Checkout;
+use crate::runs::Runs;
 use crate::shell::Shells;
 use crate::store::Ledger;
 
@@ -81,6 +83,8 @@ pub(crate) struct Agents {
     pub shells: Arc<Shells>,
     pub workspaces: Arc<Workspaces>,
     pub folders: Folders,
+    pub runs: Arc<Runs>,
+    pub approvals_checked: Mutex<Option<std::time::Instant>>,
     pub running: Mutex<HashMap<String, Arc<RunningAgent>>>,
 }
 

@@ -156,7 +156,7 @@ async fn watch(ledger: Ledger, wake: Id<WakeRecord>, process: Arc<Process>, held
         () = withdrawn => return,
         () = process.ended() => drop(held),
     }
-    if let Err(error) = ledger.command_ended(wake, process.id.clone(), ending_of(&process)).await {
+    if let Err(error) = ledger.target_ended(wake, process.id.clone(), ending_of(&process)).await {
         tracing::warn!("{wake} will come late. {}", error.message);
     }
 }

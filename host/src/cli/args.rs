@@ -7,16 +7,18 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValue, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
+use serde::{Deserialize, Serialize};
 use turnbox_gate::{Access, Imports, Rule};
 
 use super::agents::{AgentCommand, TaskCommand, WakeCommand};
 use super::chat::SendArgs;
-use super::config::{SandboxKind, parse_duration, parse_size};
+use super::config::{SandboxKind, Unattended, parse_duration, parse_size};
 use super::init::InitArgs;
 use super::logs::LogArgs;
 use super::merge::MergeArgs;
 use super::plugin::PluginArgs;
 use super::policy::{self, PolicyCommand};
+use super::runs::{AgainArgs, RunsArgs};
 use super::setup::Setup;
 use super::token::TokenArgs;
 use super::work::LockCommand;
@@ -165,15 +167,50 @@ pub enum Command {
         #[command(flatten)]
         state: StateArgs,
     },
-    /// Let a plan begin that was sent with --review
+    /// List the questions that wait for you
+    Approvals {
+        /// One of them, to show the whole of its diff
+        id: Option<String>,
+        /// The most to show, of the oldest
+        #[arg(long, default_value_t = 50, value_name = "N")]
+        limit: u32,
+        #[command(flatten)]
+        state: StateArgs,
+    },
+    /// Say yes to a question that waits, or to a plan that was sent with --review
     Approve {
-        /// Its message's, or a subtask's
+        /// From `turnbox approvals`; or a plan's message's, or a subtask's
         id: String,
-        /// Wait for its result, and print that
+        /// Also allow exactly that call from now on
         #[arg(long)]
+        always: bool,
+        /// Wait for a plan's result, and print that
+        #[arg(long, conflicts_with = "always")]
         wait: bool,
         #[command(flatten)]
         state: StateArgs,
+    },
+    /// Say no to a question that waits
+    Deny {
+        /// From `turnbox approvals`
+        id: String,
+        /// What the agent is told
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+        #[command(flatten)]
+        state: StateArgs,
+    },
+    /// List the runs and direct calls that are kept, newest first, or show one
+    Runs(RunsArgs),
+    /// Go on with a paused run, once its question has been answered
+    Resume(AgainArgs),
+    /// Run a recorded script again from its record, with no effect
+    Replay {
+        #[command(flatten)]
+        args: AgainArgs,
+        /// Run this script in its place, to see whether it makes the same calls
+        #[arg(long, value_name = "FILE", help_heading = "Options")]
+        code: Option<PathBuf>,
     },
     /// Try a message that failed or was cancelled again, or a plan from the subtask where it stopped
     Retry {
@@ -303,7 +340,8 @@ pub struct RunArgs {
     pub turn: TurnArgs,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 #[command(next_help_heading = "Limits of a script or a plugin")]
 pub struct LimitArgs {
     /// Its time, not counting waits for its calls [default: 30s]
@@ -341,7 +379,8 @@ pub struct McpArgs {
     pub turn: TurnArgs,
 }
 
-#[derive(Args, Clone, Default)]
+#[derive(Args, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 #[command(next_help_heading = "The turn")]
 pub struct TurnArgs {
     /// The folder to work in [default: the agent's, or with no --agent the current one]
@@ -368,6 +407,12 @@ pub struct TurnArgs {
     /// Ask a person for what a script would be refused under approval
     #[arg(long)]
     pub scripts_ask: bool,
+    /// What becomes of a question that nobody can answer now [default: the agent's, or deny]
+    #[arg(long, value_name = "WHAT", value_enum)]
+    pub unattended: Option<Unattended>,
+    /// Keep every answer that a script is given, for `turnbox replay`
+    #[arg(long)]
+    pub record: bool,
     /// What scripts may import [default: the agent's, or sdk]
     #[arg(long, value_name = "WHAT", value_parser = imports())]
     pub imports: Option<Imports>,
@@ -397,6 +442,42 @@ pub struct TurnArgs {
     pub json: bool,
 }
 
+impl LimitArgs {
+    /// With those that are `given` in place of its own.
+    pub fn with(self, given: &Self) -> Self {
+        Self {
+            timeout: given.timeout.or(self.timeout),
+            memory: given.memory.or(self.memory),
+            max_calls: given.max_calls.or(self.max_calls),
+        }
+    }
+}
+
+impl TurnArgs {
+    /// With those that are `given` added, or in place of its own.
+    pub fn with(self, given: Self) -> Self {
+        Self {
+            access: given.access.or(self.access),
+            allow: [self.allow, given.allow].concat(),
+            ask: [self.ask, given.ask].concat(),
+            deny: [self.deny, given.deny].concat(),
+            scripts_ask: self.scripts_ask || given.scripts_ask,
+            unattended: given.unattended.or(self.unattended),
+            imports: given.imports.or(self.imports),
+            no_workspace: self.no_workspace || given.no_workspace,
+            no_code: self.no_code || given.no_code,
+            no_servers: self.no_servers || given.no_servers,
+            no_web: self.no_web || given.no_web,
+            tools: given.tools.or(self.tools),
+            plan: self.plan || given.plan,
+            sandbox: given.sandbox.or(self.sandbox),
+            config: given.config.or(self.config),
+            json: given.json,
+            ..self
+        }
+    }
+}
+
 // For a command that takes no turn. Clap would take a doc comment for that command's own.
 #[derive(Args)]
 pub struct StateArgs {
@@ -417,7 +498,7 @@ impl StateArgs {
         self.setup()?.host()
     }
 
-    pub fn print(&self, value: &impl serde::Serialize, text: &str) -> Exit {
+    pub fn print(&self, value: &impl Serialize, text: &str) -> Exit {
         terminal::either(self.json, value, text)
     }
 }

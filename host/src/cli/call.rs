@@ -6,13 +6,14 @@ use turnbox_gate::{error, size};
 use super::args::CallArgs;
 use super::setup::{self, Setup};
 use super::{Exit, Stop, input, terminal};
-use crate::tools::RUN_CODE;
+use crate::tools::{RESUME_RUN, RUN_CODE};
 
 pub async fn call(CallArgs { tool, input, limits, turn: flags }: CallArgs) -> Exit {
     let mut setup = Setup::for_guests(&flags, &limits)?;
     setup.is_for_one_call = true;
     // A script's logs are in the result.
-    setup.log_sink = setup.log_sink.filter(|_| tool != RUN_CODE);
+    let is_script = [RUN_CODE, RESUME_RUN].contains(&&*tool);
+    setup.log_sink = setup.log_sink.filter(|_| !is_script);
     let limit = setup.limits.call_bytes;
     let text = if input == "-" { input::text(None, limit)? } else { Some(input) };
     let input = text.map(|text| input::json("The input", text)).transpose()?;
@@ -39,8 +40,7 @@ pub async fn call(CallArgs { tool, input, limits, turn: flags }: CallArgs) -> Ex
         terminal::note("turnbox: the background process has ended with this call's host.");
     }
 
-    let has_succeeded =
-        result.as_ref().is_ok_and(|output| tool != RUN_CODE || output["ok"] == true);
+    let has_succeeded = result.as_ref().is_ok_and(|output| !is_script || output["ok"] == true);
     terminal::json(&result.unwrap_or_else(|error| json!({ "error": error })), flags.json)?;
     if has_succeeded { Ok(()) } else { Err(Stop::Reported) }
 }

@@ -10,6 +10,7 @@ macro_rules! usage {
 }
 
 mod agents;
+mod approvals;
 mod approver;
 mod args;
 mod audit;
@@ -30,6 +31,7 @@ mod plugin;
 mod policy;
 mod run;
 mod runner;
+mod runs;
 mod serve;
 mod setup;
 mod terminal;
@@ -133,7 +135,19 @@ async fn dispatch(command: Command) -> Exit {
         Command::Agents { command, state } => agents::agents(command, &state).await,
         Command::Tasks { command, limit, state } => agents::tasks(command, limit, &state).await,
         Command::Wakes { command, limit, state } => agents::wakes(command, limit, &state).await,
-        Command::Approve { id, wait, state } => work::approve(&id, wait, &state).await,
+        Command::Approvals { id, limit, state } => approvals::list(id, limit, &state).await,
+        Command::Approve { id, wait, state, .. }
+            if id.starts_with("wake-") || id.starts_with("task-") =>
+        {
+            work::approve(&id, wait, &state).await
+        }
+        Command::Approve { id, always, state, .. } => approvals::approve(&id, always, &state).await,
+        Command::Deny { id, reason, state } => {
+            approvals::deny(&id, reason.as_deref(), &state).await
+        }
+        Command::Runs(args) => runs::runs(args).await,
+        Command::Resume(args) => runs::resume(args).await,
+        Command::Replay { args, code } => runs::replay(code, args).await,
         Command::Retry { id, wait, state } => work::retry(&id, wait, &state).await,
         Command::Locks { command, state } => work::locks(command, &state).await,
         Command::Logs(args) => logs::show(args).await,

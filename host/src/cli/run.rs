@@ -55,12 +55,16 @@ pub async fn run(args: RunArgs) -> Exit {
     std::mem::forget(turn.host.clone());
     setup::end(turn).await;
 
-    if args.turn.json {
-        terminal::json(&outcome, true)?;
-    } else {
-        let name = file.map_or("script".into(), |path| path.to_string_lossy());
-        report(&outcome, &name, &source.unwrap_or_default())?;
+    if let Some(run_id) = outcome.run_id.as_ref().filter(|_| args.turn.record && !args.turn.json) {
+        terminal::note(&format!("turnbox: this run is kept as {run_id}"));
     }
+    let name = file.map_or("script".into(), |path| path.to_string_lossy());
+    show(&outcome, args.turn.json, &name, &source.unwrap_or_default())
+}
+
+/// `name` is what to call the script.
+pub fn show(outcome: &Outcome, wants_json: bool, name: &str, source: &str) -> Exit {
+    if wants_json { terminal::json(outcome, true) } else { report(outcome, name, source) }?;
     if outcome.ok { Ok(()) } else { Err(Stop::Reported) }
 }
 
@@ -103,6 +107,11 @@ fn report(outcome: &Outcome, name: &str, source: &str) -> Exit {
     match (&outcome.error, &outcome.diff) {
         (Some(error), _) => {
             terminal::error(&describe(error, name, source));
+            if let Some(run_id) =
+                outcome.run_id.as_ref().filter(|_| error.message.contains("resume_run"))
+            {
+                terminal::note(&format!("From here, that is `turnbox resume {run_id}`."));
+            }
             Ok(())
         }
         // The diff has standard output to itself, so that it can be piped to `git apply`.

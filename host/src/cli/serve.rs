@@ -35,7 +35,7 @@ pub async fn stdio(McpArgs { surface, limits, turn }: &McpArgs) -> Exit {
             "turnbox: this folder is too wide to be the workspace. Unless the client names a root, pass --workspace.",
         );
     }
-    let endpoint = setup.endpoint()?;
+    let endpoint = setup.endpoint(None)?;
     let session_config = SessionConfig { needs_root, ..setup.session_config(*surface) };
     check(&endpoint.host, setup.grant().map_err(Stop::usage)?).await?;
     Ok(stdio::serve(&endpoint, session_config, interruption()?).await?)
@@ -43,7 +43,7 @@ pub async fn stdio(McpArgs { surface, limits, turn }: &McpArgs) -> Exit {
 
 pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }: McpArgs) -> Exit {
     let setup = Setup { flags_hold_for_all: true, ..Setup::for_guests(&turn, &limits)? };
-    let endpoint = setup.endpoint()?;
+    let endpoint = setup.endpoint(None)?;
     let mut grant = setup.grant().map_err(Stop::usage)?;
     // The current folder is no agent's here.
     grant.workspace = grant.workspace.filter(|_| turn.agent.is_some() || turn.workspace.is_some());

@@ -12,12 +12,14 @@ use turnbox_gate::{
 
 use super::approver::Prompt;
 use super::args::{LimitArgs, TurnArgs};
-use super::config::{self, Agent, Config, OutsideWrites, Repeats, SandboxKind};
+use super::config::{self, Agent, Config, OutsideWrites, Repeats, SandboxKind, Unattended};
+use super::runs::Flags;
 use super::{Exit, Stop, audit, terminal};
 use crate::agents::AgentRegistry;
 use crate::host::{Host, HostBuilder, Turn};
 use crate::mcp::{Endpoint, SessionConfig, Surface, Turns};
 use crate::mounts::Program;
+use crate::runs::Listener;
 use crate::web::Network;
 
 /// `--home`, which holds for every command.
@@ -39,6 +41,7 @@ pub fn folders() -> Exit<Folders> {
 #[derive(Clone)]
 pub struct Setup {
     pub(super) flags: TurnArgs,
+    pub(super) given_limits: LimitArgs,
     /// Whether they hold for every agent, as those of `serve` do, and not only for this turn.
     pub flags_hold_for_all: bool,
     pub folders: Folders,
@@ -49,6 +52,8 @@ pub struct Setup {
     pub log_sink: Option<LogSink>,
     /// Whether its turn ends with its one call.
     pub is_for_one_call: bool,
+    /// Whether someone at the terminal is asked for approvals.
+    pub may_prompt: bool,
 }
 
 impl Setup {
@@ -65,6 +70,7 @@ impl Setup {
         let agent = config.agent(flags.agent.as_deref().unwrap_or(DEFAULT_AGENT));
         Ok(Self {
             flags: flags.clone(),
+            given_limits: LimitArgs::default(),
             flags_hold_for_all: false,
             folders,
             config_file,
@@ -73,12 +79,14 @@ impl Setup {
             config: Arc::new(config),
             log_sink: None,
             is_for_one_call: false,
+            may_prompt: true,
         })
     }
 
     /// For a command that may run a script or a plugin, and shows what they print.
     pub fn for_guests(flags: &TurnArgs, given: &LimitArgs) -> Exit<Self> {
         let mut setup = Self::new(flags)?;
+        setup.given_limits = given.clone();
         let limits = &mut setup.limits;
         limits.timeout = given.timeout.unwrap_or(limits.timeout);
         limits.memory_bytes = given.memory.unwrap_or(limits.memory_bytes);
@@ -101,6 +109,11 @@ impl Setup {
         Ok(Self { flags, agent, config, ..self.clone() })
     }
 
+    /// Of all its flags, only `--config`.
+    pub fn config_flag(&self) -> TurnArgs {
+        TurnArgs { config: self.flags.config.clone(), ..TurnArgs::default() }
+    }
+
     pub fn network(&self) -> Exit<Arc<Network>> {
         self.config.network(&self.config_file).map(Arc::new).map_err(Stop::Usage)
     }
@@ -113,13 +126,23 @@ impl Setup {
         builder.own_files = self.config.secret_files(&self.config_file);
         builder.own_files.extend(self.flags.config.is_some().then(|| self.config_file.clone()));
         builder.secrets = self.config.secrets();
-        let unflagged = TurnArgs { config: self.flags.config.clone(), ..TurnArgs::default() };
-        let flags = if self.flags_hold_for_all { self.flags.clone() } else { unflagged };
+        let flags = if self.flags_hold_for_all { self.flags.clone() } else { self.config_flag() };
         builder.registry = Some(Arc::new(Self { flags, ..self.clone() }));
         builder.web = self.config.web();
         let network = self.network()?;
         builder.mounts =
             self.config.mounts(&self.config_file, &self.limits, &self.folders, &network);
+        let on_approval = self.config.on_approval.clone();
+        builder.runs.notify = on_approval.map(|it| {
+            it.notify(&self.config_file, self.folders.scratch(), &builder.secrets, network.clone())
+        });
+        let turn = TurnArgs {
+            config: self.flags.config.as_ref().map(|_| self.config_file.clone()),
+            workspace: None,
+            ..self.flags.clone()
+        };
+        builder.runs.flags =
+            serde_json::to_value(Flags { turn, limits: self.given_limits.clone() }).ok();
         builder.web.network = Arc::unwrap_or_clone(network);
         builder.web.secrets = self.config.sent_secrets(&self.config_file);
         Ok(builder)
@@ -128,7 +151,7 @@ impl Setup {
     /// A host for one command.
     pub fn host(&self) -> Exit<Host> {
         let mut builder = self.builder()?;
-        if Prompt::is_attended() {
+        if self.may_prompt && Prompt::is_attended() {
             builder = builder.approver(Prompt);
         }
         builder.lifetime = Lifetime::OneRun;
@@ -143,9 +166,11 @@ impl Setup {
     }
 
     /// A host that stays up, and asks its clients rather than the terminal.
-    pub fn endpoint(&self) -> Exit<Arc<Endpoint>> {
+    pub fn endpoint(&self, listener: Option<Listener>) -> Exit<Arc<Endpoint>> {
         audit::record_to(self.folders.audit());
-        let host = self.builder()?.build().map_err(Stop::usage)?;
+        let mut builder = self.builder()?.keep_runs(true);
+        builder.runs.listener = listener;
+        let host = builder.build().map_err(Stop::usage)?;
         watch(&host);
         Ok(Endpoint::new(host, self.config.mcp_result_bytes())?)
     }
@@ -158,10 +183,14 @@ impl Setup {
     }
 
     pub fn begin_turn(&self) -> Exit<Turn> {
+        self.begin_turn_with(self.grant().map_err(Stop::at_start)?)
+    }
+
+    pub fn begin_turn_with(&self, grant: Grant) -> Exit<Turn> {
         audit::record_to(self.folders.audit());
         let host = self.host()?;
         watch(&host);
-        self.grant().and_then(|grant| host.begin_turn(grant)).map_err(Stop::at_start)
+        host.begin_turn(grant).map_err(Stop::at_start)
     }
 
     pub fn grant(&self) -> Result<Grant> {
@@ -202,6 +231,8 @@ impl Setup {
         grant = ask.iter().flatten().chain(&flags.ask).cloned().fold(grant, Grant::ask);
         grant = deny.iter().flatten().chain(&flags.deny).cloned().fold(grant, Grant::deny);
         grant.scripts_ask = flags.scripts_ask || self.agent.scripts_ask == Some(true);
+        grant.pauses = flags.unattended.or(self.agent.unattended) == Some(Unattended::Pause);
+        grant.is_recorded = flags.record || self.agent.record == Some(true);
         grant.secrets = self.agent.secrets.clone().unwrap_or_default();
         if let Some(tools) = &flags.tools {
             grant =

@@ -17,8 +17,9 @@ use crate::agents::{AgentRegistry, Agents, Completion, DoneCheck};
 use crate::document::{Documents, Sources};
 use crate::plugins::Plugins;
 use crate::run::Readers;
+use crate::runs::{self, Runs};
 use crate::shell::Shells;
-use crate::store::{Clock, Journals, Ledger, Spools};
+use crate::store::{Clock, Journals, Ledger, PendingApproval, RunStore, Spools};
 use crate::tools;
 
 /// Sets up a [`Host`].
@@ -43,6 +44,7 @@ pub struct HostBuilder {
     pub(crate) mounts: Vec<Arc<dyn Mount>>,
     #[cfg(feature = "web")]
     pub(crate) web: crate::web::Settings,
+    pub(crate) runs: runs::Settings,
     pub(crate) lifetime: Lifetime,
     pub(crate) log_sink: Option<LogSink>,
 }
@@ -75,7 +77,26 @@ impl HostBuilder {
         self
     }
 
-    /// Replaces the clock by which wakes come due and locks expire, as a test may want to.
+    /// Keeps every run and direct call, for [`Host::runs`]. By default only those of a grant that
+    /// [records](Grant::record) or [pauses](Grant::pause_unattended) are kept.
+    pub fn keep_runs(mut self, keeps_all: bool) -> Self {
+        self.runs.keeps_all = keeps_all;
+        self
+    }
+
+    /// Has `notify` told of each question that is kept for later. Its call waits up to 10 s for that.
+    pub fn on_approval<F>(
+        mut self,
+        notify: impl Fn(PendingApproval) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        self.runs.notify = Some(Box::new(move |approval| Box::pin(notify(approval))));
+        self
+    }
+
+    /// Replaces the clock by which wakes come due, and locks and pauses expire, as a test may want to.
     pub fn clock(mut self, now: impl Fn() -> SystemTime + Send + Sync + 'static) -> Self {
         self.clock = Some(Box::new(now));
         self
@@ -187,11 +208,15 @@ impl HostBuilder {
         if has_actions {
             catalogue.refuse_collisions()?;
         }
+        let (shells, kept) =
+            (Arc::new(shells), RunStore::new(&folders, ledger.clone(), limits.clone()));
         let agents = Agents {
+            runs: Arc::new(Runs::new(kept, self.runs, limits.clone(), shells.clone())),
+            approvals_checked: Mutex::default(),
             ledger,
             registry: self.registry.unwrap_or(runners.clone()),
             done_check: self.done_check,
-            shells: Arc::new(shells),
+            shells,
             workspaces: Arc::new(Workspaces { store, own_files, limits: limits.clone() }),
             folders,
             running: Mutex::default(),

@@ -53,6 +53,7 @@ impl Scheduler {
     async fn begin_due(&mut self) -> Result<(usize, Duration)> {
         let agents = &self.host.0.agents;
         agents.reload_all().await;
+        agents.recheck_approvals().await;
         let (wakeable, mut wanted) = (agents.registry.wakeable()?, Vec::new());
         for agent in
             wakeable.iter().filter(|name| self.only.as_ref().is_none_or(|only| only == *name))

@@ -8,6 +8,7 @@ mod delivery;
 pub mod fuzzing;
 mod operator;
 mod runner;
+mod runs;
 mod tools;
 mod turn;
 mod wake;
@@ -38,6 +39,7 @@ use crate::agents::{AgentTurn, Agents};
 use crate::document::{Documents, Sources};
 use crate::os;
 use crate::plugins::Plugins;
+use crate::runs::SPANS;
 use crate::shell::Shell;
 use crate::store::WakeRecord;
 
@@ -128,6 +130,8 @@ impl Host {
         grant.workspace.iter().for_each(|workspace| catalogue.note_workspace(workspace));
         let gate = TurnGate::new(grant, os::unique_id(), self.0.approvals.clone());
         let authority = gate.authority().clone();
+        let (agent, turn_id) = (authority.grant.agent_name(), &authority.turn_id);
+        let span = tracing::debug_span!(target: SPANS, "turn", turnbox.agent = agent, turnbox.turn = turn_id);
         let scope = Arc::new_cyclic(|scope: &Weak<Scope>| {
             let scope = scope.clone();
             let for_commands =
@@ -148,6 +152,8 @@ impl Host {
                 sources: self.0.sources.clone(),
                 isolates: self.0.isolates.clone(),
                 limits: self.0.limits.clone(),
+                runs: agents.runs.clone(),
+                span,
             }
         });
         Ok(Turn { host: self.clone(), scope, gate })
@@ -175,9 +181,10 @@ impl Host {
         self.0.isolates.warm_up().await;
     }
 
-    /// Ends every background process and server, and waits until they have gone. Dropping the
+    /// Ends every background process and server, and waits until they have gone and the latest runs are written. Dropping the
     /// last clone of the host ends them too, without waiting.
     pub async fn stop_processes(&self) {
         tokio::join!(self.0.agents.shells.stop(), self.0.catalogue.stop_mounts());
+        self.0.agents.runs.flush().await;
     }
 }

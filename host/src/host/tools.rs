@@ -7,6 +7,7 @@ use turnbox_gate::{Grant, Operation};
 
 use super::{Host, Turn};
 use crate::actions::{Action, Impact, Listing};
+use crate::runs::RESUME_RUN;
 use crate::schema::flat;
 
 /// A tool or an Action, as a model is told of it.
@@ -72,7 +73,8 @@ impl Host {
             }
             actions = catalogue.listed();
             actions.retain(|action| {
-                action.listing <= listing || also.iter().any(|id| **id == *action.id)
+                let is_needed = grant.pauses && *action.id == *RESUME_RUN;
+                action.listing <= listing || is_needed || also.iter().any(|id| **id == *action.id)
             });
         }
         described(actions, grant)

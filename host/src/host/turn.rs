@@ -12,6 +12,7 @@ use turnbox_gate::{AnyApprover, Attempt, Error, Grant, Result, TurnGate, error, 
 use super::Host;
 use crate::actions::Scope;
 use crate::agents::{Reply, Reset};
+use crate::runs::RESUME_RUN;
 
 /// A turn, from [`Host::begin_turn`]. Any number of its scripts and calls may go on at once.
 ///
@@ -114,7 +115,33 @@ impl Turn {
     ) -> Result<Answer> {
         self.set_up().await;
         self.scope.agent_turn.refresh().await?;
-        self.scope.dispatcher(self.gate.direct(approver), files).call(call, None).await.answer
+        let Scope { runs, authority, agent_turn, span, .. } = &*self.scope;
+        let (name, input) = if let Call::Tool { name, input } = &call {
+            (&**name, Some(&**input))
+        } else {
+            (call.name(), None)
+        };
+        // A run that goes on is kept as itself.
+        let run = (name != RESUME_RUN)
+            .then(|| runs.begin(authority, agent_turn.actor.folder.as_deref(), span, name, input))
+            .flatten();
+        let gate = self.gate.direct(approver).observed_by(run.clone().map(|run| run as _));
+        let run = scopeguard::guard(run, |run| run.iter().for_each(|run| run.interrupt()));
+        let mut answer = self.scope.dispatcher(gate, files).call(call, None).await.answer;
+        if let Some(run) = &*run {
+            let result = answer
+                .as_ref()
+                .map(|answer| if let Answer::Tool(output) = answer { &*output.json } else { "" });
+            let questions = Box::pin(run.end_call(result)).await;
+            let notice = Box::pin(agent_turn.sleep_until_answered(questions)).await;
+            answer
+                .as_mut()
+                .err()
+                .zip(notice)
+                .into_iter()
+                .for_each(|(error, notice)| error.message += notice);
+        }
+        answer
     }
 
     /// Prepares the agent's worktree, if that is new.

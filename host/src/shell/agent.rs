@@ -164,6 +164,16 @@ impl Agent {
         carried.chain(self.background.all()).collect()
     }
 
+    pub fn running(&self) -> Vec<Arc<Process>> {
+        let commands: Vec<_> =
+            self.started.lock().iter().filter_map(|(process, _)| process.upgrade()).collect();
+        commands
+            .into_iter()
+            .chain(self.servers.processes())
+            .filter(|it| it.status() == Status::Running)
+            .collect()
+    }
+
     pub fn is_busy(&self) -> bool {
         self.lasting().iter().any(|process| !process.is_gone()) || self.servers.any_is_live()
     }

@@ -24,12 +24,13 @@ use std::sync::{Arc, LazyLock};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use turnbox_core::workspace::OwnFiles;
-use turnbox_gate::{Access, DEFAULT_AGENT, Grant, Limits};
+use turnbox_gate::{Access, DEFAULT_AGENT, Grant, Limits, clipped};
 
 use self::agent::Agent;
 pub(crate) use self::environment::{looks_secret, user_shell, without_own, without_secrets};
 pub(crate) use self::output::{NOT_UTF_8, Unread, whole_characters};
-use self::passwords::{Passwords, without_credentials};
+use self::passwords::Passwords;
+pub(crate) use self::passwords::without_credentials;
 pub(crate) use self::process::{CommandRequest, Input, Process, Report, Status};
 pub(crate) use self::requests::Requests;
 pub(crate) use self::sandbox::exposure;
@@ -37,6 +38,7 @@ pub(crate) use self::screening::{CheckedCommand, Screened, ScreenedInput};
 pub(crate) use self::server::{ServerReport, ServerRequest};
 pub(crate) use self::turn::Shell;
 use crate::os::process::Keepers;
+use crate::store::Job;
 use crate::store::Spools;
 
 /// Beyond this many, the agents that have nothing running are forgotten.
@@ -102,6 +104,20 @@ impl Shells {
             .iter()
             .filter(|(identity, _)| identity.as_deref().unwrap_or(DEFAULT_AGENT) == name);
         own.for_each(|(_, agent)| agent.lower(access));
+    }
+
+    /// The commands and servers that are running.
+    pub fn jobs(&self) -> Vec<Job> {
+        let mut jobs = Vec::new();
+        for (identity, agent) in self.agents.lock().iter() {
+            let name = identity.as_deref().unwrap_or(DEFAULT_AGENT);
+            jobs.extend(agent.running().into_iter().map(|process| Job {
+                agent: name.to_owned(),
+                id: process.id.clone(),
+                command: without_credentials(&clipped(&process.command, 500)),
+            }));
+        }
+        jobs
     }
 
     /// Ends every background process and server, and waits until they have gone.

@@ -168,6 +168,10 @@ impl Servers {
         servers.iter().filter(is_up).map(|server| server.request.port).collect()
     }
 
+    pub fn processes(&self) -> Vec<Arc<Process>> {
+        self.0.lock().iter().filter_map(|server| server.state.lock().process.clone()).collect()
+    }
+
     pub fn any_is_live(&self) -> bool {
         self.0.lock().iter().any(|server| server.is_live())
     }

@@ -6,6 +6,7 @@ mod database;
 mod journal;
 mod ledger;
 mod plugins;
+mod runs;
 mod scratch;
 mod spools;
 
@@ -13,5 +14,9 @@ pub(crate) use self::journal::Journals;
 pub use self::ledger::WakeReason;
 pub(crate) use self::ledger::*;
 pub(crate) use self::plugins::{Installed, Manifest, PluginFolder, Tool};
+pub(crate) use self::runs::{Answer, Claimed, Job, Origin, RunStore, Saving};
+pub use self::runs::{
+    CallRecord, GateDecision, PendingApproval, RunDetails, RunFilter, RunStatus, RunSummary,
+};
 pub(crate) use self::scratch::Scratch;
 pub(crate) use self::spools::{Spool, Spools};

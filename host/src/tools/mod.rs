@@ -31,15 +31,15 @@ use turnbox_gate::{Limits, Result, clipped, fail, need};
 
 pub(crate) use self::discovery::Described;
 use crate::actions::{Action, Impact, Listing, ToolCall};
+pub(crate) use crate::runs::{RESUME_RUN, RUN_CODE};
 
-pub(crate) const RUN_CODE: &str = "run_code";
 pub(crate) const SEARCH_TOOLS: &str = "search_tools";
 
 pub(crate) fn all(
     limits: &Limits,
     secrets: repository::SecretHosts,
 ) -> impl Iterator<Item = Action> + use<> {
-    [run_code(limits)]
+    [run_code(limits), resume_run()]
         .into_iter()
         .chain(files())
         .chain(git::all())
@@ -61,6 +61,19 @@ fn run_code(limits: &Limits) -> Action {
     let description = format!(include_str!("run_code.txt"), calls = limits.max_calls, time = time);
     let run = |call: ToolCall<_>, script| call.scope.run_script(call.permit, script).map(Ok);
     Action::tool((RUN_CODE, need::RunCode), description, run).listing(Listing::Core)
+}
+
+fn resume_run() -> Action {
+    #[derive(Deserialize, JsonSchema)]
+    #[serde(deny_unknown_fields)]
+    struct Resume {
+        /// From an outcome whose error was `approval_pending`.
+        run_id: String,
+    }
+    let description = "Goes on with a script that paused for an approval, once that is answered, and gives the whole run's outcome. Nothing is done twice.";
+    let resume =
+        |call: ToolCall<_>, Resume { run_id }| call.scope.resume(call.permit, run_id).map(Ok);
+    Action::tool((RESUME_RUN, need::RunCode), description, resume).listing(Listing::Found)
 }
 
 fn files() -> Vec<Action> {

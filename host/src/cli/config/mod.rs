@@ -3,13 +3,14 @@
 mod limits;
 mod mounts;
 mod network;
+mod on_approval;
 mod serve;
 mod units;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use turnbox_core::text::did_you_mean;
 use turnbox_gate::{
     Access, DockerSandbox, DoneWhen, Imports, Limits, NativeSandbox, Rule, SshSandbox, clipped,
@@ -32,6 +33,7 @@ pub struct Config {
     limits: Option<LimitsSection>,
     mcp_servers: Option<BTreeMap<mounts::Name, mounts::Entry>>,
     network: Option<network::Section>,
+    pub on_approval: Option<on_approval::Section>,
     secrets: Option<BTreeMap<String, network::SecretEntry>>,
     serve: Option<serve::Section>,
     tools: Option<ToolsSection>,
@@ -54,6 +56,8 @@ pub struct Agent {
     pub ask: Option<Vec<Rule>>,
     pub deny: Option<Vec<Rule>>,
     pub scripts_ask: Option<bool>,
+    pub unattended: Option<Unattended>,
+    pub record: Option<bool>,
     pub secrets: Option<Vec<String>>,
     pub checkpoints: Option<bool>,
     pub checkpoint_max_mb: Option<f64>,
@@ -75,7 +79,16 @@ pub struct Agent {
     pub done_when: Option<DoneWhen>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Unattended {
+    /// the answer is no
+    Deny,
+    /// it is kept for `turnbox approve`, and its run pauses
+    Pause,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum SandboxKind {
     /// here, with your whole authority

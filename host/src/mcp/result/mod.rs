@@ -17,7 +17,8 @@ use self::shorten::{json_length, shorten};
 use super::own_tools::READ_RESULT;
 use crate::json_rpc::EXTRA_CONTENT;
 
-const RUN_CODE: &str = "run_code";
+/// Those whose output is a script's outcome.
+const RUNNING: [&str; 2] = ["run_code", "resume_run"];
 
 /// Claude Code, Codex and Gemini CLI each cut or refuse a result that is much longer.
 const USUAL_BYTES: usize = 36_000;
@@ -45,8 +46,8 @@ impl Results {
         mut output: Value,
         pictures: Vec<ContentBlock>,
     ) -> Result<CallToolResult> {
-        let has_failed = tool == RUN_CODE && output["ok"] == false;
-        if let Some(outcome) = output.as_object_mut().filter(|_| tool == RUN_CODE) {
+        let has_failed = RUNNING.contains(&tool) && output["ok"] == false;
+        if let Some(outcome) = output.as_object_mut().filter(|_| RUNNING.contains(&tool)) {
             outcome.shift_remove("calls");
         }
         let is_picture = |block: &Value| block["type"] == "image" && block["mimeType"].is_string();
@@ -148,7 +149,7 @@ fn take_sounds(output: &mut Value) -> Vec<ContentBlock> {
 fn as_text(tool: &str, output: &Value) -> String {
     match output {
         Value::String(text) => text.clone(),
-        Value::Object(outcome) if tool == RUN_CODE => gist(outcome),
+        Value::Object(outcome) if RUNNING.contains(&tool) => gist(outcome),
         other => other.to_string(),
     }
 }

@@ -28,7 +28,7 @@ fn delivering(only: Option<&str>) -> String {
 
 impl Ledger {
     /// The name by which other hosts can tell that this one is still up.
-    pub(super) fn host_id(&self) -> Result<String> {
+    pub(in crate::store) fn host_id(&self) -> Result<String> {
         let take = || {
             let (store, id) = (self.0.folders.store(), format!("{}.host", os::unique_id()));
             Ok(HostLock { _held: exclusive(&store, &id)?, path: lock_path(&store, &id), id })
@@ -37,7 +37,7 @@ impl Ledger {
     }
 
     /// A host that may be up is taken to be, so that its work is never done twice at once.
-    pub(super) fn is_host_up(&self, id: &str) -> bool {
+    pub(in crate::store) fn is_host_up(&self, id: &str) -> bool {
         let path = lock_path(&self.0.folders.store(), id);
         match File::open(&path) {
             Ok(file) if file.try_lock_shared().is_ok() => {

@@ -95,6 +95,12 @@ impl Ledger {
         }))
     }
 
+    /// Milliseconds since the Unix epoch.
+    pub(super) fn now(&self) -> i64 {
+        let now = self.0.clock.as_ref().map_or_else(SystemTime::now, |clock| clock());
+        millis(now.duration_since(UNIX_EPOCH).unwrap_or_default())
+    }
+
     /// Waits for the writes that have been asked for so far.
     pub async fn flush(&self) {
         let _ = self.on(&self.0.writer, Size::Any, |_, _| Ok(())).await;
@@ -155,8 +161,7 @@ impl Ledger {
     ) -> Result<T> {
         database.with(|connection| {
             let sql = rusqlite::Transaction::new_unchecked(connection, behaviour)?;
-            let now = self.0.clock.as_ref().map_or_else(SystemTime::now, |clock| clock());
-            let now = millis(now.duration_since(UNIX_EPOCH).unwrap_or_default());
+            let now = self.now();
             let before = connection.total_changes();
             let limits = &self.0.limits;
             let value = body(&Transaction { ledger: self, limits, database, connection, now })?;
@@ -169,7 +174,7 @@ impl Ledger {
     }
 }
 
-fn millis(time: Duration) -> i64 {
+pub(super) fn millis(time: Duration) -> i64 {
     // Far from overflowing when added to the present.
     time.as_millis().min(1 << 50) as i64
 }

@@ -145,8 +145,8 @@ impl Ledger {
         .await
     }
 
-    /// Makes a wake due, if it still waits for the command `target`.
-    pub async fn command_ended(
+    /// Makes a wake due, if it still waits for the command or the approval `target`.
+    pub async fn target_ended(
         &self,
         wake: Id<WakeRecord>,
         target: String,
@@ -157,6 +157,10 @@ impl Ledger {
             _ => Ok(()),
         })
         .await
+    }
+
+    pub async fn waiting_for_approvals(&self) -> Result<Vec<WakeRecord>> {
+        self.read(|sql| sql.all("target > 'approval-' AND target < 'approval.'", [])).await
     }
 
     pub async fn is_pending(&self, wake: Id<WakeRecord>) -> Result<bool> {

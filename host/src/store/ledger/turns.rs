@@ -29,6 +29,8 @@ pub(crate) enum WakeWhen {
     Task(Id<Task>),
     /// A job or a background process of this host's.
     Command(String),
+    /// The operator's answer.
+    Approval(String),
 }
 
 pub(crate) struct Sleep {
@@ -207,6 +209,7 @@ impl Transaction<'_> {
         (wake.note, wake.due_ms) = (note, time.map(|time| self.now + millis(time)));
         match until {
             WakeWhen::Time => {}
+            WakeWhen::Approval(id) => wake.target = Some(id),
             WakeWhen::Command(id) => {
                 (wake.target, wake.watcher) = (Some(id), Some(self.ledger.host_id()?))
             }

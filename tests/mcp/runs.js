@@ -1,0 +1,80 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import fs from "node:fs";
+import http from "node:http";
+import path from "node:path";
+import { buffer } from "node:stream/consumers";
+import { test } from "node:test";
+
+import { Box, until } from "./harness.js";
+
+const PAUSING = ["--unattended", "pause", "--scripts-ask"];
+const SCRIPT = `import { code, fs } from "@arg/sdk";
+  await fs.append("log", "a"); await code.run("printf b >> log"); return fs.read("log")`;
+
+const ask = async (box, ...words) => JSON.parse(await box.turnbox(...words, "--json"));
+
+/** A server that keeps each request. */
+async function listen(box) {
+  const heard = [];
+  const server = http.createServer(async (request, response) => {
+    heard.push({ url: request.url, headers: request.headers, body: await buffer(request) });
+    response.end();
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  box.chores.push(() => server.close().closeAllConnections());
+  return { url: `http://127.0.0.1:${server.address().port}`, heard };
+}
+
+for (const transport of ["stdio", "http"]) {
+  test(`over ${transport}, a script and a direct call wait for the operator, and outlast their host`, async (t) => {
+    const box = new Box(t);
+    const first = await box.over(transport, PAUSING);
+    const paused = await first.failure("run_code", { code: SCRIPT });
+    const command = { command: "printf c >> log" };
+    assert.match(await first.failure("shell_exec", command), /^approval_pending.*make the same call again/);
+    await first.close();
+
+    const { approvals } = await ask(box, "approvals");
+    const [{ run_id }] = approvals;
+    assert(JSON.parse(paused).error.message.includes(`resume_run {"run_id": "${run_id}"}`), paused);
+    for (const { id } of approvals) await box.turnbox("approve", id);
+    const second = await box.over(transport, PAUSING);
+    assert((await second.names()).includes("resume_run"));
+    assert.equal((await second.output("resume_run", { run_id })).value, "ab");
+    await second.output("shell_exec", command);
+    assert.equal(box.text("log"), "abc");
+  });
+
+  test(`over ${transport}, each run and call is kept with no flag`, async (t) => {
+    const box = new Box(t);
+    const client = await box.over(transport, []);
+    await client.value(`await fs.write("a", "x")`);
+    await client.failure("workspace_read", { path: "absent" });
+    await until(async () => (await ask(box, "runs")).runs[0]?.status === "failed");
+    const { runs } = await ask(box, "runs");
+    assert.deepEqual(
+      runs.map((it) => [it.call, it.about, it.error_code, it.change_count]),
+      [
+        ["workspace_read", "absent", "not_found", 0],
+        ["run_code", `await fs.write("a", "x")`, null, 1],
+      ],
+    );
+    assert(!(await client.names()).includes("resume_run"));
+  });
+}
+
+test("the operator's command and URL hear of each question once", async (t) => {
+  const box = new Box(t);
+  const [{ url, heard }, log] = [await listen(box), path.join(box.home, "../told")];
+  box.configure({ on_approval: { command: ["sh", "-c", 'cat >> "$0"', log], url } });
+  const client = await box.stdio(PAUSING);
+  for (const command of ["make private", "make private"]) await client.failure("shell_exec", { command });
+  const [{ id }] = (await ask(box, "approvals")).approvals;
+  const told = JSON.parse(fs.readFileSync(log));
+  assert.deepEqual([told.id, told.input.command], [id, "make private"]);
+  assert.deepEqual(
+    heard.map(({ body }) => [JSON.parse(body).id, body.includes("private")]),
+    [[id, false]],
+  );
+});
