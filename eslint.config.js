@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["target", "host/node", "host/sdk", "**/bindings", "**/.venv"] },
+  { ignores: ["target", "host/console", "host/node", "host/sdk", "**/bindings", "**/.venv"] },
   js.configs.recommended,
   { files: ["bench/**", "sdk-guest/node/**", "tests/**"], languageOptions: { globals: globals.node } },
   {

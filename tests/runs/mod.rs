@@ -42,6 +42,12 @@ fn run(turn: &Turn, code: &str) -> Outcome {
     wait(turn.run_code(Script::new(with_sdk(code))))
 }
 
+#[test]
+#[ignore = "needs Node and Chromium"]
+fn in_chromium_the_console_does_an_operators_work() {
+    crate::mcp::passes(&Sandbox::new().with([("../home/config.yaml", "")]), "../runs/console.js");
+}
+
 /// The id of a run that has paused.
 #[track_caller]
 fn paused(outcome: &Outcome) -> &str {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use xshell::{Shell, cmd};
 
 use crate::test::{self, PACKAGES, TESTED_GUESTS};
-use crate::{bench, chart, guests, layers, tools};
+use crate::{bench, chart, console, guests, layers, tools};
 
 const PROGRAMS: [&str; 3] = ["cargo-deny=0.19.0", "ruff=0.16.9", "shellcheck=0.11.0"];
 
@@ -86,10 +86,16 @@ fn c(shell: &Shell) -> Result<()> {
 }
 
 fn javascript(shell: &Shell) -> Result<()> {
-    cmd!(shell, "npx --no -- prettier --check --log-level warn **/*.js **/*.cjs **/*.ts").run()?;
+    cmd!(shell, "npx --no -- prettier --check --log-level warn **/*.js **/*.cjs **/*.ts console")
+        .run()?;
+    // ESLint cannot parse TypeScript with this version of its compiler.
+    cmd!(shell, "npx --no -- oxlint --deny-warnings --jsx-a11y-plugin console").run()?;
+    console::check(shell)?;
     cmd!(shell, "npx --no -- eslint --max-warnings 0").run()?;
     tools::npm(shell, "bench/peers")?;
-    for project in ["bench/peers", "plugins/isolate/js", "sdk-guest/jco", "sdk-guest/node"] {
+    for project in
+        ["bench/peers", "console", "plugins/isolate/js", "sdk-guest/jco", "sdk-guest/node"]
+    {
         cmd!(shell, "npx --no -- tsc --project {project}").run()?;
     }
     Ok(())

@@ -3,6 +3,7 @@
 mod bench;
 mod chart;
 mod clients;
+mod console;
 mod files;
 mod fuzz;
 mod guests;
@@ -25,6 +26,7 @@ cargo xtask lint               run the formatters, linters and type checkers
 cargo xtask guests             rebuild the Wasm guests whose sources have changed
 cargo xtask guests --check     build them all afresh, and fail if the bytes differ
 cargo xtask guests --train     profile QuickJS afresh, and rebuild them
+cargo xtask console            rebuild the console's page from its TypeScript
 cargo xtask install            install from git, from the crate and as a library, and try each
 cargo xtask clients            drive Claude Code, Codex and Gemini CLI with a scripted model
 cargo xtask bench [GROUP...]   measure turnbox and its peers
@@ -42,6 +44,7 @@ fn main() -> Result<()> {
         ["guests"] => guests::rebuild(&shell),
         ["guests", "--check"] => guests::check(&shell),
         ["guests", "--train"] => guests::train(&shell),
+        ["console"] => console::build(&shell),
         ["install"] => install::check(&shell),
         ["clients"] => clients::run(&shell),
         ["chart"] => chart::draw(&shell),

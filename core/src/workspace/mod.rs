@@ -5,6 +5,7 @@
 
 mod apply;
 mod arrange;
+mod change_diff;
 mod checkpoint;
 mod commit;
 mod copies;

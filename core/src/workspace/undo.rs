@@ -90,6 +90,30 @@ impl Reader<'_> {
 }
 
 impl Workspace {
+    /// All of them, newest first.
+    pub(super) fn changes_of(&self, what: &Undoable) -> Result<Vec<Header>> {
+        let journal = &self.journal;
+        let (headers, kind) = match what {
+            Undoable::Change(id) => {
+                (journal.history(Some(ChangeId(id.0.saturating_add(1))), 1)?, "change")
+            }
+            Undoable::Run(run_id) => (journal.changes_of_run(run_id)?, "run"),
+        };
+        // The journal forgets the oldest first, and part of a run is never undone.
+        let is_whole = headers.last().is_some_and(|first| match what {
+            Undoable::Change(id) => first.id == *id,
+            Undoable::Run(_) => first.origin.run.as_ref().is_some_and(|step| step.number == 1),
+        });
+        if !is_whole {
+            fail!(
+                NotFound,
+                "This workspace has no {kind} {}, or it is too old to be kept. `workspace_history` lists those that can be undone.",
+                clipped(&what.to_string(), 80)
+            );
+        }
+        Ok(headers)
+    }
+
     /// A file's content, if the journal still has it.
     pub(super) fn kept(&self, sha256: &Hash) -> Option<Vec<u8>> {
         let mut bytes = Vec::new();
@@ -114,24 +138,7 @@ impl Writer<'_> {
     /// applies every rule on paths afresh, under the grant of whoever is undoing.
     pub fn undo(&mut self, what: &Undoable, merges: bool) -> Result<()> {
         let journal = &self.workspace.journal;
-        let (mut headers, kind) = match what {
-            Undoable::Change(id) => {
-                (journal.history(Some(ChangeId(id.0.saturating_add(1))), 1)?, "change")
-            }
-            Undoable::Run(run_id) => (journal.changes_of_run(run_id)?, "run"),
-        };
-        // The journal forgets the oldest first, and part of a run is never undone.
-        let is_whole = headers.last().is_some_and(|first| match what {
-            Undoable::Change(id) => first.id == *id,
-            Undoable::Run(_) => first.origin.run.as_ref().is_some_and(|step| step.number == 1),
-        });
-        if !is_whole {
-            fail!(
-                NotFound,
-                "This workspace has no {kind} {}, or it is too old to be kept. `workspace_history` lists those that can be undone.",
-                clipped(&what.to_string(), 80)
-            );
-        }
+        let mut headers = self.workspace.changes_of(what)?;
         for &Header { id, .. } in &headers {
             let mut found = Vec::new();
             for entry in journal.entries(id)? {

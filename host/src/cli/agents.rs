@@ -96,7 +96,7 @@ pub fn list<const N: usize>(
     state.print(&json!({ name: items }), &terminal::table(rows, &format!("There are no {name}.")))
 }
 
-async fn describe(host: &Host, name: &str) -> Result<Value> {
+pub async fn describe(host: &Host, name: &str) -> Result<Value> {
     let agents = &host.0.agents;
     let (grant, settings) = (agents.current_grant(name).await?, agents.settings(name).await?);
     let (pending, notes) = agents.ledger.overview(name).await?;
@@ -127,7 +127,7 @@ async fn describe(host: &Host, name: &str) -> Result<Value> {
 }
 
 /// Those in the configuration, and those that the state folder has anything of.
-async fn names(setup: &Setup, host: &Host) -> Result<BTreeSet<String>> {
+pub async fn names(setup: &Setup, host: &Host) -> Result<BTreeSet<String>> {
     let configured = setup.config.agents().map(|(name, _)| name.clone());
     Ok(configured.chain(host.0.agents.ledger.known_agents().await?).collect())
 }
@@ -228,6 +228,17 @@ pub async fn tasks(command: Option<TaskCommand>, limit: u32, state: &StateArgs) 
     }
 }
 
+pub async fn describe_wake(host: &Host, wake: WakeRecord) -> Result<Value> {
+    let WakeRecord { id, agent, reason, due_ms, target, note, call, task, attempts, .. } =
+        wake.clone();
+    let receipt = host.0.agents.receipt(wake).await?;
+    let about = note.or(call.map(|call| call.text)).or(task.map(|task| task.to_string()));
+    Ok(json!({
+        "wake_id": id, "agent": agent, "chat_id": receipt.chat_id, "reason": reason, "status": receipt.status, "due": due_ms.map(shown_time),
+        "waits_for": target, "attempts": attempts, "about": about, "detail": receipt.detail,
+    }))
+}
+
 pub async fn wakes(command: Option<WakeCommand>, limit: u32, state: &StateArgs) -> Exit {
     let host = state.host()?;
     let agents = &host.0.agents;
@@ -235,16 +246,7 @@ pub async fn wakes(command: Option<WakeCommand>, limit: u32, state: &StateArgs) 
         host.cancel_call(&id).await?;
         return state.print(&json!({ "cancelled": id }), "");
     }
-    let shown = async |wake: WakeRecord| {
-        let WakeRecord { id, agent, reason, due_ms, target, note, call, task, attempts, .. } =
-            wake.clone();
-        let receipt = agents.receipt(wake).await?;
-        let about = note.or(call.map(|call| call.text)).or(task.map(|task| task.to_string()));
-        Result::<_>::Ok(json!({
-            "wake_id": id, "agent": agent, "chat_id": receipt.chat_id, "reason": reason, "status": receipt.status, "due": due_ms.map(shown_time),
-            "waits_for": target, "attempts": attempts, "about": about, "detail": receipt.detail,
-        }))
-    };
+    let shown = |wake| describe_wake(&host, wake);
     let wakes =
         try_join_all(agents.ledger.pending_wakes(limit).await?.into_iter().map(shown)).await?;
     let columns = ["wake_id", "agent", "reason", "status", "due", "waits_for", "about"];

@@ -126,6 +126,14 @@ pub enum Command {
         #[command(flatten)]
         args: McpArgs,
     },
+    /// Serve the operator's page, with approvals, runs, agents and checkpoints, and print its address
+    Console {
+        /// Where to listen, on loopback [default: 127.0.0.1:7879, or else a free port]
+        #[arg(long, value_name = "IP:PORT")]
+        listen: Option<SocketAddr>,
+        #[command(flatten)]
+        state: StateArgs,
+    },
     /// Make, list and revoke the bearer tokens of `turnbox serve`
     Token(TokenArgs),
     /// Send an agent a message, for which it gets a turn

@@ -121,17 +121,21 @@ async fn follow(host: &Host, agent: &str, mut sent: Delivery) -> Exit<Delivery> 
     Ok(sent)
 }
 
-/// Prints how a message stands, or if it `waits` how it ends.
-pub async fn report(host: &Host, mut sent: Delivery, waits: bool, state: &StateArgs) -> Exit {
-    let agents = &host.0.agents;
-    let agent = agents.ledger.find_wake(None, sent.call_id.clone()).await?.agent;
+pub fn note_undelivered(host: &Host, agent: &str, sent: &mut Delivery) {
     if sent.status == CallStatus::Queued
         && sent.detail.is_none()
-        && !agents.ledger.is_delivered_to(&agent)
+        && !host.0.agents.ledger.is_delivered_to(agent)
     {
         sent.detail =
             Some("No host is running to deliver it. Start one with `turnbox serve`.".to_owned());
     }
+}
+
+/// Prints how a message stands, or if it `waits` how it ends.
+pub async fn report(host: &Host, mut sent: Delivery, waits: bool, state: &StateArgs) -> Exit {
+    let agents = &host.0.agents;
+    let agent = agents.ledger.find_wake(None, sent.call_id.clone()).await?.agent;
+    note_undelivered(host, &agent, &mut sent);
     if waits {
         sent = follow(host, &agent, sent).await?;
     }

@@ -19,6 +19,7 @@ mod catalogue;
 mod chat;
 mod checkpoints;
 mod config;
+mod console;
 mod doctor;
 mod exec;
 mod history;
@@ -90,7 +91,7 @@ pub fn main() -> ExitCode {
         !matches!(name, "mcp" | "serve") && matches!(own.try_get_one("json"), Ok(Some(true)))
     });
     let mut runtime = match command {
-        Command::Serve { .. } => Builder::new_multi_thread(),
+        Command::Serve { .. } | Command::Console { .. } => Builder::new_multi_thread(),
         _ => Builder::new_current_thread(),
     };
     let exit = match runtime.enable_all().build() {
@@ -129,6 +130,7 @@ async fn dispatch(command: Command) -> Exit {
         Command::Logout { name, state } => login::logout(&name, &state),
         Command::Mcp(args) => serve::stdio(&args).await,
         Command::Serve { listen, args } => serve::http(listen, args).await,
+        Command::Console { listen, state } => console::run(listen, &state).await,
         Command::Token(args) => token::dispatch(&args).await,
         Command::Send(args) => chat::send(args).await,
         Command::Chat { which, limit, state } => chat::show(which.as_deref(), limit, &state).await,

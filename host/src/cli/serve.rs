@@ -8,13 +8,13 @@ use turnbox_gate::{Grant, Result, error};
 use super::args::McpArgs;
 use super::runner::ProgramRunner;
 use super::setup::Setup;
-use super::{Exit, Stop, terminal};
+use super::{Exit, Stop, console, terminal};
 use crate::host::{Host, Scheduler};
-use crate::mcp::http::Server;
+use crate::mcp::http::{Server, Settings};
 use crate::mcp::{SessionConfig, roots, stdio};
 use crate::os;
 
-fn interruption() -> Result<impl Future<Output = ()>> {
+pub fn interruption() -> Result<impl Future<Output = ()>> {
     os::service::interruption()
         .map_err(|cause| error!(Unavailable, "Signals cannot be heard: {cause}."))
 }
@@ -61,10 +61,19 @@ pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }:
     let (interruption, wants_json) = (interruption()?, turn.json);
     let server = Server::bind(endpoint, settings, Box::new(config_of)).await?;
 
+    let Settings { listen, allowed_hosts, .. } = server.settings().clone();
+    let (routes, console) =
+        console::open(host.clone(), for_runners.clone(), listen, allowed_hosts)?;
+
     if wants_json {
-        terminal::json(&json!({ "url": server.url() }), true)?;
+        terminal::json(&json!({ "url": server.url(), "console": console }), true)?;
     }
     terminal::note(&format!("turnbox: serving MCP at {}", server.url()));
+    if !wants_json {
+        terminal::note(&format!(
+            "turnbox: the console, where anything can be approved, is at {console}"
+        ));
+    }
     if !has_tokens {
         terminal::note(
             "turnbox: only runners can connect so far. `turnbox token new AGENT` makes a token for a client.",
@@ -89,6 +98,6 @@ pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }:
         }
         scheduler.stop().await;
     };
-    server.run(delivering).await;
+    server.run(routes, delivering).await;
     Ok(())
 }

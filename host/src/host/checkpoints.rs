@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 use turnbox_core::store::Change;
-use turnbox_core::workspace::{Files, Goal, Preview};
+use turnbox_core::workspace::{Files, Goal, Preview, Reader};
 use turnbox_gate::need::Rollback;
 use turnbox_gate::{Access, Attempt, Grant, Permit, Result, need};
 
@@ -45,20 +45,40 @@ impl Host {
         path: Option<&str>,
     ) -> Result<Vec<Change>> {
         let goal = Goal::Checkpoint { id: id.to_owned(), path: path.map(Into::into) };
-        self.go_back(workspace.as_ref(), goal).await
+        self.restore(workspace.as_ref(), goal).await
     }
 
     /// Reverses what the latest turn that changed a workspace did; again, the turn before that. If
     /// one of those files has changed since, that is a `conflict`.
     pub async fn undo_turn(&self, workspace: impl AsRef<Path>) -> Result<Vec<Change>> {
-        self.go_back(workspace.as_ref(), Goal::BeforeLastTurn { keeps_changed: false }).await
+        self.restore(workspace.as_ref(), Goal::BeforeLastTurn { keeps_changed: false }).await
     }
 
-    async fn go_back(&self, workspace: &Path, goal: Goal) -> Result<Vec<Change>> {
+    /// Without `is_confirmed`, only says what it would do.
+    pub(crate) async fn go_back(
+        &self,
+        workspace: &Path,
+        goal: Goal,
+        is_confirmed: bool,
+    ) -> Result<Preview> {
         let turn =
             self.start_turn(Grant::new().workspace(workspace).access(Access::Approval)).await?;
-        let restore = move || turn.go_back(&turn.admit_rollback(&goal)?, &goal, true);
-        let Preview { changes, change_id, .. } = os::unblock(restore).await?;
+        os::unblock(move || turn.go_back(&turn.admit_rollback(&goal)?, &goal, is_confirmed)).await
+    }
+
+    /// `call` is its name in the audit record.
+    #[cfg(feature = "cli")]
+    pub(crate) async fn read_as_operator<T: Send + 'static>(
+        &self,
+        workspace: &Path,
+        call: &'static str,
+        body: impl FnMut(&Reader<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.start_turn(Grant::new().workspace(workspace)).await?.read(call, body).await
+    }
+
+    async fn restore(&self, workspace: &Path, goal: Goal) -> Result<Vec<Change>> {
+        let Preview { changes, change_id, .. } = self.go_back(workspace, goal, true).await?;
         let change_id = change_id.map(|id| id.to_string());
         let change = |(path, kind)| Change::new(change_id.clone(), path, kind);
         Ok(changes.into_iter().map(change).collect())
@@ -66,11 +86,17 @@ impl Host {
 }
 
 impl Turn {
+    async fn read<T: Send + 'static>(
+        &self,
+        call: &'static str,
+        body: impl FnMut(&Reader<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let permit = self.gate.direct(None).permit(need::ReadFiles, Attempt::new(call, ""))?;
+        Files::required(self.scope.files().as_ref())?.read(permit, body).await
+    }
+
     pub(crate) async fn checkpoints(&self) -> Result<Vec<Checkpoint>> {
-        let permit =
-            self.gate.direct(None).permit(need::ReadFiles, Attempt::new("checkpoints", ""))?;
-        let files = self.scope.files();
-        let stored = Files::required(files.as_ref())?.read(permit, |reader| reader.checkpoints());
+        let stored = self.read("checkpoints", |reader| reader.checkpoints());
         let listed = stored.await?.into_iter().map(|stored| Checkpoint {
             id: stored.id(),
             time: stored.time,

@@ -20,6 +20,9 @@ use super::destination::{self, Destination, Openings, Reach, Resolver, is_http};
 use super::network::{Network, body, root_cause};
 use super::secrets::{PLACEHOLDER, Secrets};
 
+/// Every request has this header, which the console refuses by whatever name or proxy it is reached.
+pub(crate) const FROM_AN_AGENT: &str = "x-turnbox-agent";
+pub(crate) const FROM_THE_CONSOLE: &str = "x-turnbox-console";
 const MAX_REDIRECTS: usize = 10;
 const READABLE: &str =
     "text/markdown, text/html;q=0.9, text/*;q=0.8, application/json;q=0.8, */*;q=0.5";
@@ -195,6 +198,9 @@ impl Fetcher {
 
     async fn hop<N>(&self, to: &Checked<N, Destination>, outgoing: &Outgoing) -> Result<Hop> {
         let (response, host) = (self.send(to, outgoing).await?, to.host());
+        if response.headers().contains_key(FROM_THE_CONSOLE) {
+            fail!(Blocked, "That is the operator's console, which no agent's request reaches.");
+        }
         let text = |value: &HeaderValue| self.secrets.redact_text(value.as_bytes());
         let (status, header) = (response.status(), |name| response.headers().get(name).map(text));
         let is_redirect = matches!(status.as_u16(), 301..=303 | 307 | 308)
@@ -259,7 +265,8 @@ impl Fetcher {
             })
         };
         let client = self.clients[reach as usize][usize::from(is_raw)].get_or_init(make).clone()?;
-        let mut request = client.request(to.method.clone(), to.url.clone());
+        let mut request =
+            client.request(to.method.clone(), to.url.clone()).header(FROM_AN_AGENT, "1");
         request = match outgoing.purpose {
             Purpose::Calling => request,
             Purpose::Reading => request.header(ACCEPT, READABLE),

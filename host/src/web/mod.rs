@@ -10,6 +10,8 @@ mod secrets;
 mod text;
 
 pub(crate) use self::destination::{Destination, Openings};
+#[cfg(feature = "cli")]
+pub(crate) use self::fetch::{FROM_AN_AGENT, FROM_THE_CONSOLE};
 pub(crate) use self::fetch::{Fetcher, Outgoing, Purpose, Redirects, Response};
 pub(crate) use self::network::{Network, body, root_cause};
 pub(crate) use self::providers::Service;

@@ -19,7 +19,7 @@ use crate::workspace::{Reader, Sight, Undoable, path};
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Difference {
     /// As git writes it. Empty if nothing has changed.
     pub diff: String,

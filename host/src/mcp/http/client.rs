@@ -20,7 +20,7 @@ use crate::mcp::handler::Handler;
 use crate::mcp::session::Session;
 use crate::mcp::{Endpoint, SessionConfig};
 
-const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
+pub const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 /// On a full server, a session that has been idle this long gives way to its own agent's next.
 const STALE: Duration = Duration::from_secs(60);
 

@@ -20,7 +20,8 @@ use tokio::time::{interval, sleep, timeout};
 use turnbox_gate::{Result, error};
 
 use self::client::AllSessions;
-pub use self::client::ConfigOf;
+pub use self::client::{ConfigOf, LOOPBACK};
+pub use self::routes::bearer;
 pub use self::runner_tokens::RunnerTokens;
 pub(super) use self::slots::SessionSlot;
 use super::Endpoint;
@@ -63,6 +64,18 @@ impl Default for Settings {
     }
 }
 
+/// Gives the address with the port that it has been given.
+pub async fn listen(address: SocketAddr) -> Result<(TcpListener, SocketAddr)> {
+    let refused = |cause| {
+        error!(
+            Unavailable,
+            "turnbox cannot listen on {address}: {cause}. Choose another address with `--listen`."
+        )
+    };
+    let listener = TcpListener::bind(address).await.map_err(refused)?;
+    listener.local_addr().map(|address| (listener, address)).map_err(refused)
+}
+
 pub struct Server {
     listener: TcpListener,
     clients: Arc<AllSessions>,
@@ -74,15 +87,8 @@ impl Server {
         mut settings: Settings,
         config_of: ConfigOf,
     ) -> Result<Self> {
-        let address = settings.listen;
-        let refused = |cause| {
-            error!(
-                Unavailable,
-                "turnbox cannot listen on {address}: {cause}. Choose another address with `--listen`."
-            )
-        };
-        let listener = TcpListener::bind(address).await.map_err(refused)?;
-        settings.listen = listener.local_addr().map_err(refused)?;
+        let (listener, address) = listen(settings.listen).await?;
+        settings.listen = address;
         Ok(Self { listener, clients: Arc::new(AllSessions::new(endpoint, settings, config_of)) })
     }
 
@@ -90,14 +96,18 @@ impl Server {
         RunnerTokens(self.clients.clone())
     }
 
+    pub fn settings(&self) -> &Settings {
+        &self.clients.settings
+    }
+
     pub fn url(&self) -> String {
         format!("http://{}{}", self.clients.settings.listen, routes::MCP)
     }
 
-    /// Serves until `interruption`, and then ends every turn.
-    pub async fn run(self, interruption: impl Future<Output = ()>) {
+    /// Serves, with some `other` routes, until `interruption`, and then ends every turn.
+    pub async fn run(self, other: axum::Router, interruption: impl Future<Output = ()>) {
         let (Self { listener, clients }, connections) = (self, GracefulShutdown::new());
-        let service = TowerToHyperService::new(routes::router(clients.clone()));
+        let service = TowerToHyperService::new(routes::router(clients.clone()).merge(other));
         let most = usize::from(clients.settings.sessions) * CONNECTIONS_PER_SESSION;
         let room = Arc::new(Semaphore::new(most.max(MIN_CONNECTIONS)));
         let (mut interruption, mut sweeps) = (pin!(interruption), interval(Duration::from_secs(1)));

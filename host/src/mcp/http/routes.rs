@@ -21,7 +21,8 @@ use crate::json_rpc::message::readable;
 pub(super) const MCP: &str = "/mcp";
 
 pub(super) fn router(clients: Arc<AllSessions>) -> Router {
-    let unknown = async || Refusal(error!(NotFound, "The routes are /mcp and /health."));
+    let unknown =
+        async || Refusal(error!(NotFound, "The routes are /mcp, /console, /health and /metrics."));
     let routes = [(MCP, any(mcp)), ("/health", any(health))].into_iter();
     let router = routes.fold(Router::new(), |all, (path, route)| {
         all.route(path, route.clone()).route(&format!("{path}/"), route)
@@ -107,7 +108,7 @@ fn session_id(headers: &HeaderMap) -> Option<String> {
     Some(headers.get("mcp-session-id")?.to_str().ok()?.to_owned())
 }
 
-fn bearer(headers: &HeaderMap) -> Option<&str> {
+pub fn bearer(headers: &HeaderMap) -> Option<&str> {
     let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
