@@ -6,7 +6,7 @@ import path from "node:path";
 import { buffer } from "node:stream/consumers";
 import { test } from "node:test";
 
-import { Box, until } from "./harness.js";
+import { Box, freePort, until } from "./harness.js";
 
 const PAUSING = ["--unattended", "pause", "--scripts-ask"];
 const SCRIPT = `import { code, fs } from "@arg/sdk";
@@ -77,4 +77,33 @@ test("the operator's command and URL hear of each question once", async (t) => {
     heard.map(({ body }) => [JSON.parse(body).id, body.includes("private")]),
     [[id, false]],
   );
+});
+
+test("Prometheus scrapes what serve has counted", async (t) => {
+  const [box, port] = [new Box(t), await freePort()];
+  const { url } = await box.serve("--workspace", box.workspace, ...PAUSING);
+  const client = await box.http(url, await box.turnbox("token", "new", "default"));
+  await client.value(`await fs.exists("a"); await fs.exists("b")`);
+  await client.failure("run_code", { code: SCRIPT });
+  await client.failure("workspace_read", { path: "absent" });
+
+  const job = { job_name: "turnbox", scrape_interval: "200ms", static_configs: [{ targets: [new URL(url).host] }] };
+  box.put("prometheus.yml", JSON.stringify({ scrape_configs: [job] }));
+  box.start("prometheus", [`--web.listen-address=127.0.0.1:${port}`, "--log.level=error"]);
+  async function query(text) {
+    const reply = await fetch(`http://127.0.0.1:${port}/api/v1/query?query=${encodeURIComponent(text)}`).catch(
+      () => {},
+    );
+    return reply?.ok && (await reply.json()).data.result[0]?.value[1];
+  }
+  await until(() => query("turnbox_paused_runs"));
+  for (const [text, value] of Object.entries({
+    'turnbox_runs_total{kind="script", status="succeeded"}': "1",
+    'turnbox_errors_total{code="not_found"}': "1",
+    "sum(turnbox_run_duration_seconds_count)": "2",
+    turnbox_script_calls_total: "2",
+    turnbox_pending_approvals: "1",
+  })) {
+    assert.equal(await query(text), value, text);
+  }
 });

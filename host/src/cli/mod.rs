@@ -28,6 +28,7 @@ mod input;
 mod login;
 mod logs;
 mod merge;
+mod metrics;
 mod plugin;
 mod policy;
 mod run;

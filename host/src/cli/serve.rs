@@ -6,6 +6,7 @@ use serde_json::json;
 use turnbox_gate::{Grant, Result, error};
 
 use super::args::McpArgs;
+use super::metrics::Metrics;
 use super::runner::ProgramRunner;
 use super::setup::Setup;
 use super::{Exit, Stop, console, terminal};
@@ -43,7 +44,9 @@ pub async fn stdio(McpArgs { surface, limits, turn }: &McpArgs) -> Exit {
 
 pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }: McpArgs) -> Exit {
     let setup = Setup { flags_hold_for_all: true, ..Setup::for_guests(&turn, &limits)? };
-    let endpoint = setup.endpoint(None)?;
+    let metrics = Metrics::new();
+    let counted = metrics.clone();
+    let endpoint = setup.endpoint(Some(Box::new(move |run| counted.count(run))))?;
     let mut grant = setup.grant().map_err(Stop::usage)?;
     // The current folder is no agent's here.
     grant.workspace = grant.workspace.filter(|_| turn.agent.is_some() || turn.workspace.is_some());
@@ -64,6 +67,7 @@ pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }:
     let Settings { listen, allowed_hosts, .. } = server.settings().clone();
     let (routes, console) =
         console::open(host.clone(), for_runners.clone(), listen, allowed_hosts)?;
+    let routes = routes.merge(metrics.route(host.clone()));
 
     if wants_json {
         terminal::json(&json!({ "url": server.url(), "console": console }), true)?;
