@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import http from "node:http";
@@ -77,6 +78,72 @@ test("the operator's command and URL hear of each question once", async (t) => {
     heard.map(({ body }) => [JSON.parse(body).id, body.includes("private")]),
     [[id, false]],
   );
+});
+
+/** By the protocol's own generated classes. */
+function decode(body) {
+  const program = `import sys
+from google.protobuf.json_format import MessageToJson
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest as Request
+print(MessageToJson(Request.FromString(sys.stdin.buffer.read())))`;
+  return JSON.parse(execFileSync("python", ["-c", program], { input: body })).resourceSpans;
+}
+
+const answers = (url) =>
+  fetch(url).then(
+    () => true,
+    () => false,
+  );
+
+test("each turn, run and call is a span inside the one before", async (t) => {
+  const box = new Box(t);
+  const { url, heard } = await listen(box);
+  Object.assign(box.options.env, { OTEL_EXPORTER_OTLP_ENDPOINT: url, OTEL_EXPORTER_OTLP_HEADERS: "x-key=k" });
+  const client = await box.stdio(["--access", "full"]);
+  await client.value(`await fs.write("a", "private"); await fs.read("absent").catch(() => {})`);
+  await client.output("shell_exec", { command: "env | grep -c x-key > seen" });
+  await client.close();
+  await until(() => heard.length > 0);
+
+  const batches = heard.flatMap(({ body }) => decode(body));
+  const spans = batches.flatMap((it) => it.scopeSpans).flatMap((it) => it.spans);
+  const field = ({ attributes }, key) => attributes.find((it) => it.key === key)?.value.stringValue;
+  const parent = (span) => spans.find((it) => it.spanId === span.parentSpanId)?.name;
+  const shown = spans.map((it) => [parent(it), it.name, field(it, "error.type"), it.status?.code].join(" ").trim());
+  assert.deepEqual([...new Set(shown)].sort(), [
+    "run fs.read not_found STATUS_CODE_ERROR",
+    "run fs.write",
+    "turn",
+    "turn run",
+    "turn shell_exec",
+  ]);
+  assert.deepEqual(
+    [heard[0].url, heard[0].headers["x-key"], field(batches[0].resource, "service.name"), box.text("seen")],
+    ["/v1/traces", "k", "turnbox", "0\n"],
+  );
+  assert(!heard.some(({ body }) => body.includes("private")));
+});
+
+test("a real collector takes the spans, and one that is away costs only a note", async (t) => {
+  const [box, port] = [new Box(t), await freePort()];
+  const endpoint = `http://127.0.0.1:${port}`;
+  async function run() {
+    const variables = { OTEL_EXPORTER_OTLP_ENDPOINT: endpoint, OTEL_SERVICE_NAME: "seen_service" };
+    const child = box.start(process.env.TURNBOX, ["run", "-e", "1"], {
+      ...variables,
+      OTEL_EXPORTER_OTLP_COMPRESSION: "gzip",
+    });
+    return [String(await buffer(child.stderr)), (await child.exited)[0]];
+  }
+  assert.match(String(await run()), /spans were not sent[^]*,0$/);
+
+  // It is the OpenTelemetry Collector's receiver, with a terminal's screen as its exporter.
+  const viewer = `stty cols 200 rows 50; exec otel-tui --disable-internal-metrics --host 127.0.0.1 --grpc ${await freePort()} --http ${port}`;
+  let screen = "";
+  box.start("script", ["-qfc", viewer, "/dev/null"], { TERM: "xterm" }).stdout.on("data", (data) => (screen += data));
+  await until(() => answers(endpoint));
+  assert.deepEqual(await run(), ["", 0]);
+  await until(() => screen.includes("seen_service"));
 });
 
 test("Prometheus scrapes what serve has counted", async (t) => {

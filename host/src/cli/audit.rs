@@ -38,8 +38,11 @@ pub fn record_to(folder: PathBuf) {
     let audit = audit.flatten_event(true).with_span_list(false).with_writer(recorder);
     let notes = fmt::layer().without_time().with_level(false).with_target(false);
     let own = Targets::new().with_target("turnbox", Level::INFO);
+    let registry = tracing_subscriber::registry();
+    #[cfg(feature = "otel")]
+    let registry = registry.with(super::otel::layer());
     // Only a second turn in one process could find one set, and it would be this same one.
-    let _ = tracing_subscriber::registry()
+    let _ = registry
         .with(audit.with_filter(Targets::new().with_target(AUDIT, Level::INFO)))
         .with(notes.with_writer(|| Notes).with_filter(own.with_target(AUDIT, LevelFilter::OFF)))
         .try_init();

@@ -29,6 +29,8 @@ mod login;
 mod logs;
 mod merge;
 mod metrics;
+#[cfg(feature = "otel")]
+mod otel;
 mod plugin;
 mod policy;
 mod run;
@@ -100,6 +102,8 @@ pub fn main() -> ExitCode {
             let exit = runtime.block_on(dispatch(command));
             // Every write has been awaited, so there is nothing to wait for.
             runtime.shutdown_background();
+            #[cfg(feature = "otel")]
+            otel::flush();
             exit
         }
         Err(cause) => Err(error!(Unavailable, "turnbox cannot start: {cause}.").into()),

@@ -53,8 +53,8 @@ pub(crate) fn without_own(secrets: &[String]) -> Vec<(String, String)> {
 pub(crate) fn looks_secret(name: &str) -> bool {
     const ANYWHERE: [&str; 7] =
         ["SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "API_KEY", "ACCESS_KEY"];
-    const AT_THE_END: [&str; 8] =
-        ["TOKEN", "KEY", "_KEYS", "_PASS", "_PAT", "_AUTH", "_PWD", "_DSN"];
+    const AT_THE_END: [&str; 9] =
+        ["_HEADERS", "TOKEN", "KEY", "_KEYS", "_PASS", "_PAT", "_AUTH", "_PWD", "_DSN"];
     let name = name.to_ascii_uppercase();
     // `ARG_` is the capability of whatever started this host.
     name.starts_with("ARG_")
@@ -70,7 +70,7 @@ mod tests {
 
     #[test]
     fn secrets_are_told_by_their_names() {
-        let secrets = "OPENAI_API_KEY GH_TOKEN AWS_ACCESS_KEY_ID PGPASSWORD npm_config__authToken ARG_ENDPOINT MYSQL_PWD";
+        let secrets = "OPENAI_API_KEY GH_TOKEN AWS_ACCESS_KEY_ID PGPASSWORD npm_config__authToken ARG_ENDPOINT MYSQL_PWD OTEL_EXPORTER_OTLP_HEADERS";
         let others = "PATH PWD OLDPWD SSH_AUTH_SOCK GIT_CONFIG_KEY_0 TOKENIZERS_PARALLELISM KEYMAP CARGO_HOME";
         assert_eq!(secrets.split(' ').find(|name| !looks_secret(name)), None);
         assert_eq!(others.split(' ').find(|name| looks_secret(name)), None);

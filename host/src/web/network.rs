@@ -56,11 +56,7 @@ impl Network {
 
     /// It names its provider, so that the process's default is left alone.
     fn tls(&self) -> Result<ClientConfig, rustls::Error> {
-        #[allow(
-            deprecated,
-            reason = "ring builds in seconds with any C compiler, and aws-lc does not"
-        )]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = Arc::new(cryptography());
         let builder = ClientConfig::builder_with_provider(provider.clone())
             .with_safe_default_protocol_versions()?;
         let roots = self.certificates().unwrap_or_default();
@@ -99,6 +95,11 @@ impl Network {
         }
         set_up(builder).build().map_err(|cause| failed(&cause))
     }
+}
+
+#[allow(deprecated, reason = "ring builds in seconds with any C compiler, and aws-lc does not")]
+pub(crate) fn cryptography() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
 }
 
 /// The innermost cause, which says what really happened and quotes no URL.
