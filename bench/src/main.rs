@@ -13,6 +13,7 @@ mod measure;
 mod plugins;
 mod process;
 mod rules;
+mod runs;
 mod scale;
 mod scripts;
 mod shell;
@@ -24,7 +25,7 @@ use crate::measure::Table;
 
 type Group = fn(&mut Table) -> Result<()>;
 
-const GROUPS: [(&str, Group); 22] = [
+const GROUPS: [(&str, Group); 23] = [
     ("fresh", scripts::fresh),
     ("calls", scripts::calls),
     ("compute", compute::all),
@@ -43,6 +44,7 @@ const GROUPS: [(&str, Group); 22] = [
     ("remove", growth::remove),
     ("paging", growth::paging),
     ("mcp", mcp::round_trip),
+    ("runs", runs::all),
     ("serve", mcp::load),
     ("pdf", documents::extraction),
     ("formats", formats::all),

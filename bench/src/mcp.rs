@@ -14,7 +14,7 @@ use crate::process::turnbox;
 const MAX_GROWTH: f64 = 1.1;
 const MAX_WAIT: Duration = Duration::from_millis(50);
 
-fn client(case: &str, folder: &Path) -> Result<Command> {
+pub fn client(case: &str, folder: &Path) -> Result<Command> {
     let mut node = Command::new("node");
     node.args(["bench/peers/mcp.js", case]).arg(turnbox()?).arg(folder);
     Ok(node)

@@ -25,7 +25,7 @@ fn run_many(host: &Host, count: usize) -> Result<()> {
 
 /// The process's pages and its page tables. A page of the snapshot that many instances have mapped
 /// counts once, where the resident size would count it for each.
-fn megabytes_in_use() -> Result<f64> {
+pub fn megabytes_in_use() -> Result<f64> {
     let field = |file, name: &str| -> Result<f64> {
         let text = fs::read_to_string(format!("/proc/self/{file}"))?;
         let line =
