@@ -67,11 +67,11 @@ function Effects({ changes, left_alone, since }: Preview) {
     return <Empty of="The captured files are as they were then, so there is nothing to roll back." />;
   return (
     <>
-      <Section title="A rollback would leave">
+      <Section title="What a rollback would do">
         <Table
           of={shown}
           id={(it) => it.path}
-          columns={{ File: (it) => <Inline of={it.path} />, Would: (it) => <Badge of={it.kind} /> }}
+          columns={{ File: (it) => <Inline of={it.path} />, "Would be": (it) => <Badge of={it.kind} /> }}
         />
         {more}
         {left_alone.length > 0 && <Note of={`Left alone, since it was not captured: ${left_alone.join(", ")}`} />}
