@@ -21,7 +21,7 @@ export interface Calls {
     /** Why something was refused or failed. */
     error: {
       /** What kind of failure it is. */
-      code: "permission_denied" | "unsupported_capability" | "budget_exceeded" | "import_refused" | "syntax_error" | "script_error" | "timeout" | "memory_exceeded" | "too_large" | "bad_request" | "not_found" | "already_exists" | "conflict" | "binary_file" | "outside_workspace" | "blocked" | "busy" | "folder_change_pending" | "recovery_required" | "invalid_document" | "password_required" | "plugin_error" | "unavailable" | "cancelled" | "internal";
+      code: "permission_denied" | "approval_pending" | "unsupported_capability" | "budget_exceeded" | "import_refused" | "syntax_error" | "script_error" | "timeout" | "memory_exceeded" | "too_large" | "bad_request" | "not_found" | "already_exists" | "conflict" | "binary_file" | "outside_workspace" | "blocked" | "busy" | "folder_change_pending" | "recovery_required" | "invalid_document" | "password_required" | "plugin_error" | "unavailable" | "cancelled" | "internal";
       /** What happened, where, and what to do next. */
       message: string;
     };
