@@ -1,6 +1,7 @@
 //! `turnbox mcp` and `turnbox serve`.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 
 use serde_json::json;
 use turnbox_gate::{Grant, Result, error};
@@ -36,17 +37,18 @@ pub async fn stdio(McpArgs { surface, limits, turn }: &McpArgs) -> Exit {
             "turnbox: this folder is too wide to be the workspace. Unless the client names a root, pass --workspace.",
         );
     }
-    let endpoint = setup.endpoint(None)?;
+    let endpoint = setup.endpoint()?;
     let session_config = SessionConfig { needs_root, ..setup.session_config(*surface) };
     check(&endpoint.host, setup.grant().map_err(Stop::usage)?).await?;
     Ok(stdio::serve(&endpoint, session_config, interruption()?).await?)
 }
 
 pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }: McpArgs) -> Exit {
-    let setup = Setup { flags_hold_for_all: true, ..Setup::for_guests(&turn, &limits)? };
-    let metrics = Metrics::new();
+    let (mut setup, metrics) = (Setup::for_guests(&turn, &limits)?, Metrics::new());
     let counted = metrics.clone();
-    let endpoint = setup.endpoint(Some(Box::new(move |run| counted.count(run))))?;
+    setup.listener = Some(Arc::new(move |run| counted.count(run)));
+    setup.flags_hold_for_all = true;
+    let endpoint = setup.endpoint()?;
     let mut grant = setup.grant().map_err(Stop::usage)?;
     // The current folder is no agent's here.
     grant.workspace = grant.workspace.filter(|_| turn.agent.is_some() || turn.workspace.is_some());

@@ -41,7 +41,7 @@ pub fn folders() -> Exit<Folders> {
 #[derive(Clone)]
 pub struct Setup {
     pub(super) flags: TurnArgs,
-    pub(super) given_limits: LimitArgs,
+    given_limits: LimitArgs,
     /// Whether they hold for every agent, as those of `serve` do, and not only for this turn.
     pub flags_hold_for_all: bool,
     pub folders: Folders,
@@ -54,6 +54,7 @@ pub struct Setup {
     pub is_for_one_call: bool,
     /// Whether someone at the terminal is asked for approvals.
     pub may_prompt: bool,
+    pub listener: Option<Listener>,
 }
 
 impl Setup {
@@ -80,6 +81,7 @@ impl Setup {
             log_sink: None,
             is_for_one_call: false,
             may_prompt: true,
+            listener: None,
         })
     }
 
@@ -132,6 +134,7 @@ impl Setup {
         let network = self.network()?;
         builder.mounts =
             self.config.mounts(&self.config_file, &self.limits, &self.folders, &network);
+        builder.runs.listener.clone_from(&self.listener);
         let on_approval = self.config.on_approval.clone();
         builder.runs.notify = on_approval.map(|it| {
             it.notify(&self.config_file, self.folders.scratch(), &builder.secrets, network.clone())
@@ -166,11 +169,9 @@ impl Setup {
     }
 
     /// A host that stays up, and asks its clients rather than the terminal.
-    pub fn endpoint(&self, listener: Option<Listener>) -> Exit<Arc<Endpoint>> {
+    pub fn endpoint(&self) -> Exit<Arc<Endpoint>> {
         audit::record_to(self.folders.audit());
-        let mut builder = self.builder()?.keep_runs(true);
-        builder.runs.listener = listener;
-        let host = builder.build().map_err(Stop::usage)?;
+        let host = self.builder()?.keep_runs(true).build().map_err(Stop::usage)?;
         watch(&host);
         Ok(Endpoint::new(host, self.config.mcp_result_bytes())?)
     }

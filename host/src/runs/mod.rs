@@ -29,7 +29,7 @@ pub(crate) const RESUME_RUN: &str = "resume_run";
 /// Tells the operator of a question that has been kept.
 pub(crate) type Notify = Box<dyn Fn(PendingApproval) -> BoxFuture<'static, ()> + Send + Sync>;
 /// Hears of each run or direct call that has ended or paused.
-pub(crate) type Listener = Box<dyn Fn(&RunSummary) + Send + Sync>;
+pub(crate) type Listener = Arc<dyn Fn(&RunSummary) + Send + Sync>;
 
 #[derive(Default)]
 pub(crate) struct Settings {

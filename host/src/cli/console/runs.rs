@@ -66,7 +66,8 @@ fn turn_for(
     adapt: fn(Grant) -> Grant,
 ) -> Exit<Turn> {
     let (mut setup, grant) = set_up_again(kept, &console.setup.config_flag(), &Default::default())?;
-    (setup.may_prompt, setup.log_sink) = (false, None);
+    (setup.may_prompt, setup.log_sink, setup.listener) =
+        (false, None, console.setup.listener.clone());
     setup.begin_turn_with(adapt(grant))
 }
 
