@@ -96,7 +96,9 @@ impl Replayer {
             let is_end = matches!(call, Call::End { .. });
             self.has_stopped = self.entries.peek().is_none();
             return Ok(if is_end {
-                Answer::End(Ending::default()).into()
+                let at_its_commit =
+                    (error.code == ErrorCode::ApprovalPending).then(|| error.clone());
+                Answer::End(Ending { error: at_its_commit, ..Ending::default() }).into()
             } else {
                 Reply::fatal(error.clone())
             });
