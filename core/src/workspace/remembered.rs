@@ -57,7 +57,7 @@ impl Files {
         self
     }
 
-    /// With `looks`, each file that has been read is read again.
+    /// With `looks`, each file that has been read is read again. Without, all are taken to be as they were read.
     pub(crate) async fn remember(&self, looks: bool) -> Result<Remembered> {
         let shared = &self.shared;
         let mut remembered = Remembered {
@@ -71,6 +71,7 @@ impl Files {
             warnings: shared.warnings.lock().clone(),
         };
         if !looks {
+            remembered.current = remembered.paths().cloned().collect();
             return Ok(remembered);
         }
         self.unblock(move |files| {
