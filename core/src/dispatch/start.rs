@@ -125,6 +125,10 @@ impl OneCall<'_> {
         if is_in_order {
             return match start(self.files.clone()).await {
                 Err(refusal) if refusals.contains(&refusal.code) => Err(refusal),
+                Err(mut kept) if kept.code == ErrorCode::ApprovalPending => {
+                    kept.message += " A batch does not pause once it has begun. When that is approved, make this call again by itself.";
+                    Ok(Progress::Ended(self.settle(place, receipt(Err(kept)), None)))
+                }
                 output => Ok(Progress::Ended(self.settle(place, receipt(output), None))),
             };
         }
