@@ -71,6 +71,8 @@ pub struct ApprovalRequest {
     pub line: Option<ScriptLine>,
     /// What a write would change, unless that would show a protected secret.
     pub diff: Option<String>,
+    /// The SHA-256 of that diff, whether or not it is shown. An answer that is kept covers no other change.
+    pub change_hash: Option<String>,
     /// What [`Decision::Rule`] would remember. Empty if no rule could allow the call.
     pub rules: Vec<Rule>,
 }

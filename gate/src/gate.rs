@@ -221,6 +221,9 @@ impl CallContext {
         if let Some(rule) = table::always_blocked(grant, operation) {
             return Err(Error { code: ErrorCode::Blocked, ..self.refusal(rule) });
         }
+        if let Some(why) = bounds.observed.as_ref().and_then(|it| it.denied(name)) {
+            return Err(self.refusal(&format!("{why}. Do without it")));
+        }
         table::verdict(grant, Request { operation, route: *route, name, bounds })
             .map_err(|rule| self.refusal(&rule))
     }

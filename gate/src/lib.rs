@@ -128,7 +128,7 @@ pub use self::gate::{Admitted, Attempt, Gate, Spent};
 pub use self::grant::{Access, Grant, Imports, Switch};
 pub use self::limits::Limits;
 pub use self::names::{DEFAULT_AGENT, MAX_NAME_BYTES, check_agent_name, is_plain, is_plain_name};
-pub use self::observer::{Decided, Observer};
+pub use self::observer::{Decided, Denial, Observer};
 pub use self::paths::{CheckedPath, Protection, Screen};
 pub use self::permit::{Checked, Permit, Target};
 pub use self::requested::{Capability, Requested};

@@ -50,11 +50,29 @@ pub(crate) struct Observed {
     pub is_fixed: bool,
     /// False inside a plugin or a command, which cannot be stopped and taken up again.
     pub may_pause: bool,
+    pub denial: Option<Arc<Denial>>,
+}
+
+/// The operator's no to the call that a run paused at. It holds even where the turn that resumes would not ask.
+#[derive(Debug)]
+pub struct Denial {
+    /// As in [`Decided`].
+    pub number: u32,
+    /// The tool or the SDK method, which tells apart the calls with the number 0.
+    pub call: String,
+    /// Why it is refused.
+    pub why: String,
 }
 
 impl Observed {
     pub fn by(observer: Arc<dyn Observer>) -> Self {
-        Self { observer, number: 0, is_fixed: false, may_pause: true }
+        Self { observer, number: 0, is_fixed: false, may_pause: true, denial: None }
+    }
+
+    /// Why the call that it follows is refused, if that has been denied.
+    pub fn denied(&self, call: &str) -> Option<&str> {
+        let is_it = |it: &&Denial| it.number == self.number && (it.number > 0 || it.call == call);
+        self.denial.as_deref().filter(is_it).map(|it| &*it.why)
     }
 }
 
@@ -72,9 +90,15 @@ impl<N> Permit<N> {
 
 impl Permit<crate::need::RunCode> {
     /// For a script that goes on from an earlier record. It asks under the name that it had then.
-    pub fn going_on(mut self, name: &'static str, observer: Arc<dyn Observer>) -> Self {
+    pub fn going_on(
+        mut self,
+        name: &'static str,
+        observer: Arc<dyn Observer>,
+        denial: Option<Denial>,
+    ) -> Self {
         self.call.name = name.into();
-        self.call.bounds.observed = Some(Observed::by(observer));
+        self.call.bounds.observed =
+            Some(Observed { denial: denial.map(Arc::new), ..Observed::by(observer) });
         self
     }
 }

@@ -101,6 +101,7 @@ impl<N: Need> Admitted<N> {
             input: parsed()?,
             reason,
             diff: None,
+            change_hash: None,
             is_command: T::IS_COMMAND,
         };
         let value = Checked { permit: Permit { call: call.clone(), need }, target };

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use derive_more::Deref;
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use crate::audit::CallPaths;
 use crate::need::{Rollback, WriteFiles};
@@ -140,8 +141,10 @@ impl Review {
         let mut subject = Subject::of_paths(&call.name, &paths);
         match (self.outside, &value) {
             (Some(Outside { input, .. }), _) => subject.input = input,
-            (None, Ok((_, change))) if paths.iter().all(|it| it.used == PathUse::Write) => {
-                subject.diff = Some(diff(change))
+            (None, Ok((_, change))) => {
+                let diff = diff(change);
+                subject.change_hash = Some(hex::encode(Sha256::digest(&diff)));
+                subject.diff = paths.iter().all(|it| it.used == PathUse::Write).then_some(diff);
             }
             (None, _) => {}
         }

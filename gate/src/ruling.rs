@@ -64,6 +64,7 @@ pub(crate) struct Subject {
     pub input: Value,
     pub reason: String,
     pub diff: Option<String>,
+    pub change_hash: Option<String>,
     pub is_command: bool,
 }
 
@@ -116,7 +117,7 @@ impl CallContext {
     }
 
     async fn consent(&self, subject: Subject, is_outside: bool) -> Result<()> {
-        let Subject { aims, tool, input, reason, diff, is_command, .. } = subject;
+        let Subject { aims, tool, input, reason, diff, change_hash, is_command, .. } = subject;
         let (grant, approvals) = (&self.authority.grant, &self.authority.approvals);
         let mut request = ApprovalRequest {
             agent: grant.agent_name().to_owned(),
@@ -127,6 +128,7 @@ impl CallContext {
             reason: reason.clone(),
             line: self.bounds.line.as_deref().cloned(),
             diff,
+            change_hash,
             rules: Vec::new(),
         };
         let (rules, remembered) = (&*grant.rules, approvals.remembered_rules(&request).await);

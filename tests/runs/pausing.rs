@@ -303,3 +303,61 @@ fn a_run_whose_record_is_too_large_goes_on_and_cannot_pause() {
     );
     assert!(wait(sandbox.host.approvals(1)).unwrap().is_empty());
 }
+
+#[test]
+fn a_no_holds_in_a_turn_that_would_not_ask() {
+    let sandbox = Sandbox::new().with([("m.js", "")]);
+    let grant = |grant: turnbox::Grant| {
+        sandbox.host.begin_turn(grant.imports(turnbox::Imports::Workspace)).unwrap()
+    };
+    for (mode, code) in [
+        (Mode::Apply, "await fs.exists('a'); await fs.write('a', '')"),
+        (Mode::Apply, "await code.run('touch a')"),
+        (Mode::Apply, "await tools.workspace_write({ path: 'a', content: '' })"),
+        (Mode::Apply, "await import('./m.js'); await fs.write('a', '')"),
+        (Mode::Atomic, "await fs.write('a', '')"),
+    ] {
+        let asking = grant(sandbox.pausing_grant(&["ask write(a)", "ask read(m.js)"]));
+        let first = wait(asking.run_code(Script::new(with_sdk(code)).mode(mode)));
+        wait(sandbox.host.deny(&sandbox.question().id, Some("Never."))).unwrap();
+        let error = error_of(wait(grant(sandbox.grant(Access::Full)).resume(paused(&first))));
+        assert!(error.message.contains("Never.") && !sandbox.has("a"), "{code}: {error}");
+        assert_says(&error_of(wait(asking.resume(paused(&first)))), Conflict, "Never.");
+    }
+}
+
+#[test]
+fn an_answer_covers_no_other_change_even_where_no_diff_is_shown() {
+    let sandbox = Sandbox::new().with([(".env", "A=0\nB=0\n")]);
+    let turn = sandbox.pausing(&[]);
+    let edit = |name: &str| json!({ "path": ".env", "old_string": format!("{name}=0"), "new_string": format!("{name}=1") });
+    for is_for_always in [false, true] {
+        refusal(&turn, "workspace_edit", edit("A"));
+        let all = wait(sandbox.host.approvals(9)).unwrap();
+        wait(sandbox.host.approve(&all.last().unwrap().id, is_for_always)).unwrap();
+        assert_eq!(refusal(&turn, "workspace_edit", edit("B")).code, ApprovalPending);
+        call(&turn, "workspace_edit", edit("A"));
+        sandbox.put(".env", "A=0\nB=0\n");
+    }
+}
+
+#[test]
+fn a_run_that_is_cut_off_after_its_question_still_minds_what_it_had_read() {
+    let sandbox = Sandbox::new().with([("read", "1")]);
+    let turn = sandbox.pausing(&["ask write(gate)"]);
+    let script = "const read = await fs.read('read'); await fs.write('gate', '');
+        await fs.list(''); await new Promise((wake) => setTimeout(wake, 600_000)); await fs.write('out', read)";
+    let first = run(&turn, script);
+    sandbox.approve();
+    let id = paused(&first);
+    let has_gone_on = async {
+        while sandbox.host.run(id).await.unwrap().0.call_count < 3 {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    wait(async {
+        tokio::select! { () = has_gone_on => {}, outcome = turn.resume(id) => panic!("{outcome:?}") }
+    });
+    sandbox.put("read", "2");
+    assert_says(&error_of(wait(turn.resume(id))), Conflict, "read has changed");
+}

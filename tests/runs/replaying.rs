@@ -79,6 +79,14 @@ fn a_replay_names_the_first_call_that_differs_and_does_nothing() {
 fn a_run_that_failed_timed_out_or_is_paused_replays_so() {
     let sandbox = Sandbox::limited(|limits| limits.timeout = std::time::Duration::from_millis(500));
     let turn = sandbox.pausing(&["ask write(b)"]);
+    let at_its_commit =
+        wait(turn.run_code(
+            Script::new(with_sdk("await fs.write('b', ''); return 1")).mode(Mode::Atomic),
+        ));
+    assert_eq!(
+        timeless(&wait(turn.replay(paused(&at_its_commit), None)).unwrap()),
+        timeless(&at_its_commit)
+    );
     for code in [
         "await fs.read('none')",
         "await fs.write('a', ''); await new Promise((wake) => setTimeout(wake, 9000))",
@@ -123,7 +131,7 @@ fn nothing_that_is_kept_holds_a_secret_and_a_run_that_read_one_still_goes_on() {
     let turn = sandbox.pausing(&["ask write(b)"]);
     let mut outcome = run(
         &turn,
-        "const key = await fs.read('.env'); console.log(key); await fs.write('b', `${key.length}`); return key",
+        "await fs.exists('a'); const key = await fs.read('.env'); console.log(key); await fs.write('b', `${key.length}`); return key",
     );
     for _ in 0..2 {
         sandbox.approve();
@@ -179,6 +187,14 @@ fn a_large_answer_is_kept_once_and_goes_with_the_last_run_that_had_it() {
         drop(run(&turn, "await fs.read('big'); 1"));
     }
     assert!(count("answers") < 3);
+}
+
+#[test]
+fn a_run_counts_once_among_those_that_are_kept_however_often_it_is_saved() {
+    let sandbox = Sandbox::limited(|limits| limits.kept_runs = 3);
+    let script = "for (let n = 0; n < 90; n++) await fs.write('a', `${n}`)";
+    (0..4).for_each(|_| drop(run(&recording(&sandbox), script)));
+    assert_eq!(wait(sandbox.host.runs(Default::default())).unwrap().len(), 3);
 }
 
 /// One step of a branch, as code. `N` stands for a number of its own.

@@ -54,7 +54,7 @@ impl Scope {
             outcome
         };
         let folder = self.agent_turn.actor.folder.as_deref();
-        let (Following { run, script, past }, _claim) =
+        let (Following { run, script, past, denial }, _claim) =
             match self.runs.resume(run_id.clone(), &self.authority, folder, &self.span).await {
                 Ok(claimed) => claimed,
                 Err(error) => {
@@ -67,7 +67,11 @@ impl Scope {
                 }
             };
         let mut outcome = self
-            .evaluate(permit.going_on(RUN_CODE, run.clone()), script, Some((&run, Some(past))))
+            .evaluate(
+                permit.going_on(RUN_CODE, run.clone(), denial),
+                script,
+                Some((&run, Some(past))),
+            )
             .await;
         if let Some(error) = run.failure_to_go_on(&outcome) {
             return failed(error);
@@ -83,12 +87,16 @@ impl Scope {
         run_id: String,
         code: Option<String>,
     ) -> Result<Outcome> {
-        let (Following { run, mut script, past }, recorded) =
+        let (Following { run, mut script, past, .. }, recorded) =
             self.runs.replay(run_id.clone(), &self.authority).await?;
         let is_same_code = code.is_none();
         script.code = code.or(script.code);
         let mut outcome = self
-            .evaluate(permit.going_on(RUN_CODE, run.clone()), script, Some((&run, Some(past))))
+            .evaluate(
+                permit.going_on(RUN_CODE, run.clone(), None),
+                script,
+                Some((&run, Some(past))),
+            )
             .await;
         run.divergence().map_or(Ok(()), Err)?;
         if let Some(recorded) = recorded {

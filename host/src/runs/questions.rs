@@ -16,13 +16,17 @@ use crate::store::{Answer, PendingApproval, RunStore};
 const NOTIFY_TIME: Duration = Duration::from_secs(10);
 
 fn key(
-    ApprovalRequest { agent, workspace, sandbox, tool, input, diff, .. }: &ApprovalRequest,
+    ApprovalRequest { agent, workspace, sandbox, tool, input, change_hash, .. }: &ApprovalRequest,
 ) -> String {
     hash(
-        json!([agent, workspace.as_ref().map(os::name_to_text), sandbox, tool, input, diff])
+        json!([agent, workspace.as_ref().map(os::name_to_text), sandbox, tool, input, change_hash])
             .to_string()
             .as_bytes(),
     )
+}
+
+pub(super) fn said_no(reason: Option<String>) -> String {
+    format!("the operator said no{}", reason.map(|it| format!(": \"{it}\"")).unwrap_or_default())
 }
 
 pub(super) fn pending(id: String, message: String) -> Error {
@@ -50,7 +54,9 @@ impl Observer for LiveRun {
         let may_take = self.authority.grant.pauses && phase != Phase::Following;
         let (key, id) =
             (may_take || phase != Phase::First).then(|| (key(exactly), self.id.clone()))?;
-        let find = move |store: &RunStore| match store.answer_for(&key, &id, number)? {
+        // While it follows its record it makes only some of its calls again, so their numbers differ.
+        let place = (phase != Phase::Following).then_some(number);
+        let find = move |store: &RunStore| match store.answer_for(&key, &id, place)? {
             None if may_take => store.take_answer(&key, is_script.then_some(&id), number),
             own => Ok(own),
         };
@@ -58,8 +64,7 @@ impl Observer for LiveRun {
         let mut state = self.state.lock();
         state.used.extend((run_id.is_none() && is_yes).then_some(id));
         state.call(number).into_iter().for_each(|call| call.decision = "pending".to_owned());
-        let reason = reason.map(|reason| format!(": \"{reason}\"")).unwrap_or_default();
-        Some(if is_yes { Ok(()) } else { Err(format!("the operator said no{reason}")) })
+        Some(if is_yes { Ok(()) } else { Err(said_no(reason)) })
     }
 
     async fn keep(

@@ -7,20 +7,23 @@ use serde_json::value::RawValue;
 use tracing::Span;
 use turnbox_core::record::{Past, Then};
 use turnbox_core::{Outcome, Script};
-use turnbox_gate::{Authority, ErrorCode, Result, clipped, error, fail};
+use turnbox_gate::{Authority, Denial, ErrorCode, Result, clipped, error, fail};
 
 use super::live::{Phase, State};
-use super::questions::pending;
+use super::questions::{pending, said_no};
 use super::recording::bytes_of;
-use super::{LiveRun, Runs, is_withheld};
+use super::{LiveRun, RUN_CODE, Runs, is_withheld};
 use crate::os;
 use crate::store::{Claimed, RunDetails, RunStatus, RunSummary};
+
+const MAX_RESULT_BYTES: usize = 16 << 10;
 
 /// A run that is about to follow its record.
 pub(crate) struct Following {
     pub run: Arc<LiveRun>,
     pub script: Script,
     pub past: Past,
+    pub denial: Option<Denial>,
 }
 
 /// This host's hold on a run. Dropping it puts the run back as it was, unless that has gone on.
@@ -64,19 +67,30 @@ fn script_of(details: &RunDetails) -> (Script, String) {
 }
 
 fn check_can_go_on(
-    RunSummary { run_id: id, status, .. }: &RunSummary,
+    RunSummary { run_id: id, status, call, .. }: &RunSummary,
     details: &RunDetails,
     waits_for: Option<String>,
     has_state: bool,
 ) -> Result<()> {
     match (status, waits_for) {
+        _ if call != RUN_CODE => fail!(
+            BadRequest,
+            "{id} is a direct call, and no script. To go on with it, make it again."
+        ),
         (RunStatus::Running, _) => {
             fail!(Busy, "{id} is running already. `turnbox runs {id}` shows how it ends.")
         }
         (RunStatus::Succeeded | RunStatus::Failed, _) => {
+            // Its agent needs the result, if it was the operator who resumed it.
+            let result = match details.outcome.as_ref().filter(|_| !is_withheld(details)) {
+                Some(Outcome { error: Some(error), .. }) => format!(" Its error was {error}"),
+                Some(outcome) => format!(" Its result was {}", outcome.value),
+                None => String::new(),
+            };
             fail!(
                 Conflict,
-                "{id} has {status} already, and nothing was done again. `turnbox runs {id}` shows its outcome."
+                "{id} has {status} already, and nothing was done again.{}",
+                clipped(&result, MAX_RESULT_BYTES)
             )
         }
         (RunStatus::Expired, _) => fail!(
@@ -133,7 +147,10 @@ impl Runs {
             (self.clone(), authority.clone(), folder.map(Path::to_owned), turn.clone());
         // Once it is claimed, something must hold it that lets it go even if this future has been dropped.
         let claim = move |store: &crate::store::RunStore| {
-            let Claimed { mut summary, details, entries, state } = store.claim(&id, check)?;
+            let Claimed { mut summary, details, entries, state, denied } =
+                store.claim(&id, check)?;
+            let denial =
+                denied.map(|(number, call, reason)| Denial { number, call, why: said_no(reason) });
             let ((script, guest), record_bytes) =
                 (script_of(&details), entries.iter().map(bytes_of).sum());
             let was = std::mem::replace(&mut summary.status, RunStatus::Running);
@@ -146,6 +163,7 @@ impl Runs {
                     run: run.clone(),
                     script,
                     past: Past { entries, then: Then::Resume(state), guest },
+                    denial,
                 },
                 Claim(run, was),
             ))
@@ -194,7 +212,12 @@ impl Runs {
         (own.summary, own.phase) = (summary, Phase::Following);
         let run = self.follow(authority, None, &Span::none(), own, false);
         Ok((
-            Following { run, script, past: Past { entries, then: Then::Stop(stop), guest } },
+            Following {
+                run,
+                script,
+                past: Past { entries, then: Then::Stop(stop), guest },
+                denial: None,
+            },
             recorded,
         ))
     }

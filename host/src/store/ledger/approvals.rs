@@ -69,7 +69,7 @@ impl Ledger {
 
     fn exact_approval(&self, request: &ApprovalRequest) -> (PathBuf, String) {
         let mut own = json!({ "tool": request.tool, "input": request.input });
-        request.diff.iter().for_each(|diff| own["diff_sha256"] = hash(diff.as_bytes()).into());
+        request.change_hash.iter().for_each(|it| own["diff_sha256"] = it.clone().into());
         file(&self.0.folders.approvals(), request, own)
     }
 

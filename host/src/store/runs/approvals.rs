@@ -35,10 +35,10 @@ fn pending(row: &Row<'_>) -> rusqlite::Result<PendingApproval> {
 }
 
 impl RunStore {
-    /// The answer that was given for this call of this run.
-    pub fn answer_for(&self, key: &str, run: &str, number: u32) -> Result<Option<Answer>> {
+    /// The answer that was given for this call of this run; with no `number`, a yes to any such call of it.
+    pub fn answer_for(&self, key: &str, run: &str, number: Option<u32>) -> Result<Option<Answer>> {
         let query = format!(
-            "SELECT {ANSWER} FROM approvals WHERE run = ? AND number = ? AND key = ? AND status != 'pending'"
+            "SELECT {ANSWER} FROM approvals WHERE run = ?1 AND key = ?3 AND status != 'pending' AND iif(?2 IS NULL, status = 'approved', number = ?2)"
         );
         self.database.with(|sql| {
             Ok(sql
@@ -126,6 +126,8 @@ impl RunStore {
             let values = params![id, if is_yes { "approved" } else { "denied" }, reason, self.expiry()];
             if let Some(approval) = sql.query_row(&set, values, pending).optional()? {
                 sql.execute("UPDATE runs SET expires_ms = ? WHERE id = ? AND expires_ms IS NOT NULL", params![self.expiry(), approval.run_id])?;
+                // What was asked may be large or private, and is no longer needed.
+                sql.execute("UPDATE approvals SET request = json_object('call', request ->> '$.request.tool') WHERE id = ?", [id])?;
                 return Ok(approval);
             }
             let status = sql.query_row("SELECT status FROM approvals WHERE id = ? AND status != 'pending'", [id], |row| row.get::<_, String>(0));

@@ -74,6 +74,8 @@ pub(crate) struct Claimed {
     pub details: RunDetails,
     pub entries: Vec<Entry>,
     pub state: Vec<u8>,
+    /// If its latest question has been denied: that call's number, its name, and the reason.
+    pub denied: Option<(u32, String, Option<String>)>,
 }
 
 fn to_json(value: &impl Serialize) -> String {
@@ -266,6 +268,7 @@ impl RunStore {
         );
         let values = params![agent, status.map(|it| it.to_string()), before, limit.unwrap_or(50)];
         self.settled(|sql| {
+            before.iter().try_for_each(|id| Self::get_in(sql, id).map(drop))?;
             Ok(sql
                 .prepare_cached(&query)?
                 .query_map(values, summary)?
@@ -332,7 +335,10 @@ impl RunStore {
                 sql.query_row("SELECT state FROM runs WHERE id = ?", [id], |row| row.get(0))?;
             check(&summary, &details, pending, state.is_some())?;
             sql.execute("UPDATE runs SET status = 'running', host = ? WHERE id = ?", [&host, id])?;
+            let latest = "SELECT number, request ->> 'call', reason FROM approvals
+                WHERE rowid = (SELECT max(rowid) FROM approvals WHERE run = ?) AND status = 'denied'";
             Ok(Claimed {
+                denied: sql.query_row(latest, [id], |row| row.try_into()).optional()?,
                 entries: Self::entries_in(sql, id)?,
                 summary,
                 details,

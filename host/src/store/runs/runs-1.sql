@@ -2,7 +2,7 @@
 
 -- A run of a script, or a direct call.
 CREATE TABLE runs (
-    seq        INTEGER PRIMARY KEY AUTOINCREMENT,
+    seq        INTEGER PRIMARY KEY, -- one above the last, so it also counts them
     id         TEXT NOT NULL UNIQUE,
     agent      TEXT NOT NULL,
     status     TEXT NOT NULL,
@@ -36,7 +36,7 @@ CREATE TABLE approvals (
     is_used    INTEGER NOT NULL,
     reason     TEXT,
     expires_ms INTEGER NOT NULL,
-    request    TEXT NOT NULL     -- JSON
+    request    TEXT NOT NULL     -- JSON; once it is answered, only the name of its `call`
 ) STRICT;
 CREATE INDEX approvals_by_key ON approvals (key);
 CREATE INDEX approvals_by_run ON approvals (run) WHERE run IS NOT NULL;
