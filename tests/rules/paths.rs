@@ -132,7 +132,9 @@ fn history_and_undo_keep_to_the_rules() {
     let write = "fs.writeMany([{ path: 'app/private/kraken.js', content: '' }, { path: 'new.txt', content: '' }])";
     let change = sandbox.value(&format!("(await {write}).change_id"));
     let (turn, before) = (sandbox.ruled(Full, RULES), sandbox.tree());
-    sandbox.value("turn.lockFiles(['app/private/kraken.js', 'new.txt'])");
+    let (holder, lock) =
+        (sandbox.turn(Full), "turn.lockFiles(['app/private/kraken.js', 'new.txt'])");
+    assert!(wait(holder.run_code(with_sdk(lock))).ok);
     for tool in ["workspace_history", "list_locks"] {
         let listed = call(&turn, tool, json!({})).to_string();
         assert!(listed.contains("new.txt") && !listed.contains("kraken"), "{listed}");

@@ -44,8 +44,10 @@ fn dropping_a_call_or_its_turn_ends_its_command() {
     let mut called = Box::pin(
         turn.call("shell_exec", json!({ "command": format!("{}; wait", sleepers.scatter()) })),
     );
-    assert!(wait(async { futures_util::FutureExt::now_or_never(&mut called) }).is_none());
-    sleepers.await_count(3);
+    super::eventually("the command has begun", || {
+        assert!(wait(async { futures_util::FutureExt::now_or_never(&mut called) }).is_none());
+        sleepers.count() == 3
+    });
     drop(called);
     sleepers.await_count(0);
 
