@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use turnbox_core::text::did_you_mean;
 use turnbox_gate::{Access, DEFAULT_AGENT, Result, check_agent_name, clipped, fail};
 
-use super::args::{StateArgs, access};
+use super::flags::{StateArgs, access};
 use super::setup::Setup;
 use super::{Exit, terminal};
 use crate::agents::{CallStatus, FolderChange};

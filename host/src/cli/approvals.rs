@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use turnbox_gate::ApprovalRequest;
 
 use super::Exit;
-use super::args::StateArgs;
+use super::flags::StateArgs;
 use crate::store::PendingApproval;
 
 pub fn to_json(

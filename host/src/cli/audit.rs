@@ -17,7 +17,7 @@ use tracing_subscriber::prelude::*;
 use turnbox_core::store::{refuse_newer, unusable};
 use turnbox_gate::AUDIT;
 
-use super::args::TurnArgs;
+use super::flags::TurnArgs;
 use super::setup::Setup;
 use super::{Exit, terminal};
 use crate::os;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::args::TurnArgs;
+use super::flags::TurnArgs;
 use super::setup::Setup;
 use super::{Exit, terminal};
 use crate::actions::{Action, Catalogue, sdk};

@@ -8,7 +8,7 @@ use clap::Args;
 use serde_json::json;
 use turnbox_gate::{DoneWhen, error, size};
 
-use super::args::StateArgs;
+use super::flags::StateArgs;
 use super::{Exit, Stop, input, terminal};
 use crate::agents::{Attachment, CallStatus, ChatMessage, Delivery};
 use crate::host::{Host, Message};

@@ -6,7 +6,7 @@ use serde_json::json;
 use turnbox_core::workspace::{Goal, Preview};
 use turnbox_gate::error;
 
-use super::args::TurnArgs;
+use super::flags::TurnArgs;
 use super::setup::Setup;
 use super::{Exit, terminal};
 use crate::host::Checkpoint;

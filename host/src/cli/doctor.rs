@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde_json::json;
 use turnbox_gate::{Grant, Sandbox};
 
-use super::args::TurnArgs;
 use super::config::SandboxKind;
+use super::flags::TurnArgs;
 use super::setup::Setup;
 use super::{Exit, exec, terminal};
 use crate::agents::check_git_version;

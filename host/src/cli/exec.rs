@@ -6,7 +6,7 @@ use turnbox_core::workspace::Running;
 use turnbox_gate::need::RunCommand;
 use turnbox_gate::{Attempt, Result, Target};
 
-use super::args::TurnArgs;
+use super::flags::TurnArgs;
 use super::setup::{self, Setup};
 use super::{Exit, Stop};
 use crate::host::Turn;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use turnbox_core::workspace::{Condition, Goal, Resolution};
 use turnbox_gate::{Attempt, need};
 
-use super::args::TurnArgs;
+use super::flags::TurnArgs;
 use super::setup::Setup;
 use super::{Exit, Stop, terminal};
 

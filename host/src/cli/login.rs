@@ -12,7 +12,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
 use turnbox_gate::{Error, clipped, error};
 
-use super::args::StateArgs;
+use super::flags::StateArgs;
 use super::{Exit, Stop, terminal};
 use crate::mounts::Login;
 

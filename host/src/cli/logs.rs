@@ -10,7 +10,7 @@ use serde_json::json;
 use turnbox_core::store::{Folders, create_folder, unusable};
 use turnbox_gate::check_agent_name;
 
-use super::args::StateArgs;
+use super::flags::StateArgs;
 use super::{Exit, terminal};
 use crate::os::{self, Stream};
 

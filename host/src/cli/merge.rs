@@ -6,7 +6,7 @@ use clap::Args;
 use turnbox_gate::need::Integrate;
 use turnbox_gate::{Access, Attempt, DoneWhen, Result, Rule, fail};
 
-use super::args::{TurnArgs, access, rule};
+use super::flags::{TurnArgs, access, rule};
 use super::setup::{self, Setup};
 use super::{Exit, Stop, terminal};
 use crate::agents::{Landed, Landing};

@@ -22,6 +22,7 @@ mod config;
 mod console;
 mod doctor;
 mod exec;
+mod flags;
 mod history;
 mod init;
 mod input;

@@ -4,7 +4,7 @@ use clap::Subcommand;
 use serde_json::json;
 use turnbox_gate::{Stance, clipped};
 
-use super::args::{StateArgs, TurnArgs};
+use super::flags::{StateArgs, TurnArgs};
 use super::setup::{self, Setup};
 use super::{Exit, Stop, terminal};
 use crate::host::Kind;

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use turnbox_gate::{Grant, clipped};
 
 use super::agents::list;
-use super::args::{LimitArgs, StateArgs, TurnArgs};
+use super::flags::{LimitArgs, StateArgs, TurnArgs};
 use super::setup::{self, Setup};
 use super::{Exit, Stop, input, run};
 use crate::store::{CallRecord, RunDetails, RunFilter, RunStatus, RunSummary, restored};

@@ -11,8 +11,8 @@ use turnbox_gate::{
 };
 
 use super::approver::Prompt;
-use super::args::{LimitArgs, TurnArgs};
 use super::config::{self, Agent, Config, OutsideWrites, Repeats, SandboxKind, Unattended};
+use super::flags::{LimitArgs, TurnArgs};
 use super::runs::Flags;
 use super::{Exit, Stop, audit, terminal};
 use crate::agents::AgentRegistry;

@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::Exit;
 use super::agents::list;
-use super::args::StateArgs;
 use super::chat::report;
+use super::flags::StateArgs;
 use crate::store::{Lock, shown_time};
 
 #[derive(Subcommand)]

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use turnbox_gate::error;
 
 use self::guard::Guard;
-use super::args::StateArgs;
+use super::flags::StateArgs;
 use super::setup::Setup;
 use super::{Exit, audit, serve, terminal};
 use crate::host::Host;

@@ -11,8 +11,8 @@ use serde_json::json;
 use turnbox_core::store::{create_folder, replace_file, unusable};
 use turnbox_gate::{Grant, MAX_NAME_BYTES, Sandbox, check_agent_name, is_plain};
 
-use super::args::TurnArgs;
 use super::config::Config;
+use super::flags::TurnArgs;
 use super::setup::{self, Setup};
 use super::{Exit, Stop, doctor, terminal};
 use crate::shell::{exposure, quoted};

@@ -7,7 +7,7 @@ use serde_json::json;
 use turnbox_gate::{ErrorCode, Grant, Result, error, fail, size};
 
 use super::BUILT;
-use crate::cli::args::TurnArgs;
+use crate::cli::flags::TurnArgs;
 use crate::cli::setup::Setup;
 use crate::cli::{Exit, terminal};
 use crate::store::{Installed, Tool};

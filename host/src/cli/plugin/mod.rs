@@ -11,7 +11,7 @@ use clap::{Args, Subcommand};
 
 use self::project::Language;
 use super::Exit;
-use super::args::TurnArgs;
+use super::flags::TurnArgs;
 
 /// What `build` makes in a project, and `add` looks for there.
 const BUILT: &str = "plugin.wasm";
