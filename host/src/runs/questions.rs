@@ -7,8 +7,8 @@ use serde_json::json;
 use turnbox_core::store::hash;
 use turnbox_gate::{ApprovalRequest, Decided, Error, ErrorCode, Observer, Result, error};
 
-use super::LiveRun;
 use super::live::Phase;
+use super::{LiveRun, Runs};
 use crate::os;
 use crate::store::{Answer, PendingApproval, RunStore};
 
@@ -119,6 +119,13 @@ impl Observer for LiveRun {
     }
 }
 
+impl Runs {
+    /// None unless it still waits for an answer.
+    pub async fn question(self: &Arc<Self>, id: String) -> Result<Option<PendingApproval>> {
+        self.with(move |store| Ok(store.pending(Some(&id), 1)?.pop())).await
+    }
+}
+
 impl LiveRun {
     /// Tells the operator of each that is new, now that it can be answered. Gives them all.
     pub(super) async fn announce_questions(self: &Arc<Self>) -> Vec<String> {
@@ -136,8 +143,7 @@ impl LiveRun {
         {
             ids.push(id.clone());
             if let Some(notify) = self.runs.settings.notify.as_ref().filter(|_| is_new)
-                && let Ok(Some(approval)) =
-                    self.runs.with(move |store| Ok(store.pending(Some(&id), 1)?.pop())).await
+                && let Ok(Some(approval)) = self.runs.question(id).await
                 && tokio::time::timeout(NOTIFY_TIME, notify(approval)).await.is_err()
             {
                 tracing::warn!(

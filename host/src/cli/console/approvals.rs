@@ -23,8 +23,7 @@ pub(super) async fn list(State(console): Shared) -> Reply {
 }
 
 pub(super) async fn one(State(console): Shared, Path(id): Path<String>) -> Reply {
-    let found =
-        console.host.0.agents.runs.with(move |store| store.pending(Some(&id), 1)).await?.pop();
+    let found = console.host.0.agents.runs.question(id).await?;
     let approval = found.ok_or_else(|| {
         error!(NotFound, "This has been answered, or has expired. Approvals lists those that wait.")
     })?;

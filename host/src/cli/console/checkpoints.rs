@@ -22,7 +22,7 @@ pub(super) struct Place {
 
 impl Place {
     fn folder(&self) -> PathBuf {
-        restored(&self.workspace).unwrap_or_else(|| self.workspace.clone().into())
+        restored(&self.workspace).unwrap_or_default()
     }
 }
 
