@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use crate::audit::CallPaths;
-use crate::need::{Immediate, Need, ReadFiles};
+use crate::need::{Immediate, Need, ReadFiles, WriteFiles};
 use crate::observer::Observed;
 use crate::table::{self, Request, Verdict};
 use crate::{
@@ -155,6 +155,18 @@ impl Gate {
         let mut free = Self { calls: 0, max_calls: 1, ..self.clone() };
         free.bounds.observed.iter_mut().for_each(|observed| observed.is_fixed = true);
         free.permit(ReadFiles, attempt)
+    }
+
+    /// Refuses now a write that would be refused later for its path's name. Only a refusal is counted
+    /// and recorded. It permits nothing: the write itself must still be admitted.
+    pub fn foresee_write(&mut self, attempt: Attempt<'_>) -> Result<()> {
+        let mut ahead = self.clone();
+        ahead.bounds.observed = None;
+        let call = ahead.count(Attempt::new(attempt.name.clone(), attempt.target));
+        let foreseen = ahead.check_budget().and_then(|()| call.verdict(Operation::WriteFiles));
+        let review = Permit { call, need: WriteFiles }.review();
+        let foreseen = foreseen.and_then(|_| review.check_path(attempt.target));
+        foreseen.map_err(|refusal| self.block(&WriteFiles, attempt, refusal))
     }
 
     /// Counts and records one call that a safety guard has refused.
