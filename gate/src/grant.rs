@@ -53,11 +53,37 @@ pub enum Switch {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Imports {
-    /// Only `@arg/sdk`.
+    /// Only `@arg/sdk`; in Python, `arg_sdk`, the standard library and the bundled packages.
     #[default]
     Sdk,
-    /// Also the workspace's own modules, and packages in its `node_modules` that need nothing of Node's.
+    /// Also the workspace's own modules, packages in its `node_modules` that need nothing of Node's,
+    /// and packages of pure Python in its `.venv`.
     Workspace,
+}
+
+/// What a script is written in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Language {
+    /// JavaScript or TypeScript.
+    #[default]
+    #[serde(rename = "javascript", alias = "js", alias = "typescript", alias = "ts")]
+    JavaScript,
+    /// Python 3.13.
+    #[serde(alias = "py")]
+    Python,
+}
+
+impl Language {
+    /// The one that a file's name stands for.
+    pub fn of_file(path: &str) -> Option<Self> {
+        match &*path.rsplit_once('.')?.1.to_ascii_lowercase() {
+            "py" => Some(Self::Python),
+            "js" | "mjs" | "cjs" | "ts" | "mts" | "cts" => Some(Self::JavaScript),
+            _ => None,
+        }
+    }
 }
 
 /// The authority of a turn. It starts as nothing at all: read-only, with no workspace.
@@ -104,6 +130,8 @@ pub struct Grant {
     pub locale: Option<String>,
     #[doc(hidden)]
     pub imports: Imports,
+    #[doc(hidden)]
+    pub language: Language,
     #[doc(hidden)]
     pub allows_repeats: bool,
     #[doc(hidden)]
@@ -260,6 +288,12 @@ impl Grant {
     /// Sets the locale in which scripts format and sort, by a tag such as `de-CH`. By default it is `en-US`.
     pub fn locale(mut self, tag: impl Into<String>) -> Self {
         self.locale = Some(tag.into());
+        self
+    }
+
+    /// Sets the language of a script that names none. By default it is JavaScript.
+    pub fn language(mut self, language: Language) -> Self {
+        self.language = language;
         self
     }
 

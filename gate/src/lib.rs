@@ -125,7 +125,7 @@ pub use self::ceiling::Ceiling;
 pub use self::done::DoneWhen;
 pub use self::error::{Error, ErrorCode, Result};
 pub use self::gate::{Admitted, Attempt, Gate, Spent};
-pub use self::grant::{Access, Grant, Imports, Switch};
+pub use self::grant::{Access, Grant, Imports, Language, Switch};
 pub use self::limits::Limits;
 pub use self::names::{DEFAULT_AGENT, MAX_NAME_BYTES, check_agent_name, is_plain, is_plain_name};
 pub use self::observer::{Decided, Denial, Observer};
