@@ -4,7 +4,7 @@ import globals from "globals";
 export default [
   { ignores: ["target", "host/console", "host/node", "host/sdk", "**/bindings", "**/.venv"] },
   js.configs.recommended,
-  { files: ["bench/**", "sdk-guest/node/**", "tests/**"], languageOptions: { globals: globals.node } },
+  { files: ["bench/**", "sdk-guest/node/**", "tests/**", "xtask/**"], languageOptions: { globals: globals.node } },
   {
     files: ["examples/**", "plugins/**", "sdk-guest/**", "tests/**"],
     languageOptions: {
