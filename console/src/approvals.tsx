@@ -68,7 +68,7 @@ function Answer({ id, run_id, onAnswer }: Approval & { onAnswer: (said: string) 
 }
 
 export function OneApproval({ id }: { id: string }) {
-  const loaded = useGet<Approval & { source: string | null }>(pathOf(["approvals", id]), once);
+  const loaded = useGet<Approval & { source: string | null; language: string }>(pathOf(["approvals", id]), once);
   const [answered, setAnswered] = useState<{ said: string; run: string | null }>();
   if (answered) {
     return (
@@ -107,7 +107,11 @@ export function OneApproval({ id }: { id: string }) {
             )}
             {(it.source || it.line) && (
               <Section title={it.line ? `Script, line ${it.line.number}` : "Script"}>
-                <Source code={it.source ?? it.line?.text ?? ""} marked={it.source ? it.line?.number : null} />
+                <Source
+                  code={it.source ?? it.line?.text ?? ""}
+                  language={it.language}
+                  marked={it.source ? it.line?.number : null}
+                />
               </Section>
             )}
             <Answer {...it} onAnswer={(said) => setAnswered({ said, run: it.run_id })} />

@@ -131,6 +131,7 @@ function Details(run: Run) {
         <Section title="Source">
           <Source
             code={run.source}
+            language={run.language}
             marked={error?.line ?? run.calls.find((it) => it.decision === "pending")?.line?.number}
           />
         </Section>

@@ -4,6 +4,7 @@
 import "prismjs/components/prism-core.js";
 import "prismjs/components/prism-clike.js";
 import "prismjs/components/prism-javascript.js";
+import "prismjs/components/prism-python.js";
 import { useMemo } from "preact/hooks";
 
 import { useMore } from "./parts";
@@ -19,8 +20,8 @@ function flatten(stream: Prism.TokenStream, kind = ""): Piece[] {
   return Array.isArray(stream) ? stream.flatMap((it) => flatten(it, kind)) : flatten(stream.content, stream.type);
 }
 
-function linesOf(code: string): Piece[][] {
-  const grammar = code.length <= MAX_COLOURED && Prism.languages.javascript;
+function linesOf(code: string, language: string): Piece[][] {
+  const grammar = code.length <= MAX_COLOURED && Prism.languages[language];
   const lines: Piece[][] = [[]];
   for (const { kind, text } of flatten(grammar ? Prism.tokenize(code, grammar) : code)) {
     for (const [at, part] of text.split("\n").entries()) {
@@ -31,8 +32,8 @@ function linesOf(code: string): Piece[][] {
   return lines;
 }
 
-export function Source({ code, marked }: { code: string; marked?: number | null }) {
-  const [lines, more] = useMore(useMemo(() => linesOf(code.trimEnd()), [code]));
+export function Source({ code, language, marked }: { code: string; language: string; marked?: number | null }) {
+  const [lines, more] = useMore(useMemo(() => linesOf(code.trimEnd(), language), [code, language]));
   return (
     <>
       <ol class="source">

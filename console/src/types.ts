@@ -57,6 +57,7 @@ export type Outcome = {
 export type Run = RunSummary & {
   workspace: string | null;
   source: string | null;
+  language: string;
   input: unknown;
   calls: Call[];
   outcome: Outcome | null;

@@ -34,7 +34,7 @@ pub mod text;
 #[doc(hidden)]
 pub mod workspace;
 
-pub use turnbox_gate::{Access, Error, ErrorCode, Grant, Imports, Limits, Rule};
+pub use turnbox_gate::{Access, Error, ErrorCode, Grant, Imports, Language, Limits, Rule};
 
 #[doc(inline)]
 pub use crate::dispatch::{Image, Log, LogLevel, Mode, Outcome, Script, ScriptError, SdkCall};

@@ -53,8 +53,8 @@ pub use turnbox_core::{
 };
 pub use turnbox_gate::{
     Access, AnyApprover, ApprovalRequest, Approver, Clarification, Decision, DockerSandbox,
-    DoneWhen, Effect, Error, ErrorCode, Grant, Imports, Limits, NativeSandbox, Rule, Sandbox,
-    ScriptLine, SshSandbox, Switch,
+    DoneWhen, Effect, Error, ErrorCode, Grant, Imports, Language, Limits, NativeSandbox, Rule,
+    Sandbox, ScriptLine, SshSandbox, Switch,
 };
 
 pub use crate::actions::{Action, Listing};

@@ -235,7 +235,9 @@ export interface Calls {
   }>;
   "nextChunk"(stream: number): string | Uint8Array;
   "findModule"(specifier: string, importer: string | null | undefined, is_require: boolean): string;
+  "listModules"(folder: string): Array<string>;
   "readModule"(path: string): string;
+  "scriptPath"(): string | null;
   "wait"(pending: Array<number>, timeout_ms: number | null | undefined): Array<number>;
   "finish"(pending: number): import("@arg/sdk").Receipt;
   "cancel"(pending: number): null;

@@ -3,11 +3,17 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::{guests, tools};
+use crate::{guests, python, tools};
 
-const PROGRAMS: [&str; 5] = [tools::NODE, "bubblewrap", "deno=2.8.0", "ripgrep=15.2.0", "time"];
-pub const PYTHON_PEERS: [&str; 4] =
-    ["pydantic-monty==1.7.0", "openpyxl==3.1.5", "extism==1.1.1", "extism-sys==1.41.0"];
+const PROGRAMS: [&str; 6] =
+    [tools::NODE, python::PYTHON, "bubblewrap", "deno=2.8.0", "ripgrep=15.2.0", "time"];
+pub const PYTHON_PEERS: [&str; 5] = [
+    "pydantic-monty==1.7.0",
+    "pyeryx==0.11.0",
+    "openpyxl==3.1.5",
+    "extism==1.1.1",
+    "extism-sys==1.41.0",
+];
 
 pub fn run(shell: &Shell, groups: &[&str]) -> Result<()> {
     cmd!(shell, "cargo build --locked --release --package turnbox --package bench").run()?;
@@ -18,8 +24,8 @@ pub fn run(shell: &Shell, groups: &[&str]) -> Result<()> {
         shell,
         &[("poppler-utils", "/usr/bin/pdftotext"), ("poppler-data", "/usr/share/poppler")],
     )?;
-    let python = tools::python(shell, "python-peers", &PYTHON_PEERS)?;
     let shell = tools::conda(shell, "peers", &PROGRAMS)?;
+    let python = tools::python(&shell, "python-peers", &PYTHON_PEERS)?;
     tools::npm(&shell, "bench/peers")?;
     if !shell.path_exists("bench/peers/node_modules/isolated-vm/out/isolated_vm.node") {
         // It is compiled against the headers and libraries that came with Node.

@@ -6,11 +6,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use sha2::{Digest, Sha256};
 use xshell::{Shell, cmd};
 
-use crate::files::files_in;
-use crate::{notices, tools};
+use crate::files::{digest_of, files_in, sha256};
+use crate::{notices, python, tools};
 
 /// A guest, by the name of its package.
 #[derive(Clone, Copy)]
@@ -110,6 +109,7 @@ pub fn train(shell: &Shell) -> Result<()> {
     cmd!(shell, "target/debug/train {core} {counts} {modules...} -- {scripts...}").quiet().run()?;
     let profile = shell.current_dir().join(PROFILE);
     cmd!(guest, "llvm-profdata merge --sparse --text {counts} --output {profile}").run()?;
+    python::train(shell)?;
     rebuild(shell)
 }
 
@@ -120,12 +120,17 @@ pub fn rebuild(shell: &Shell) -> Result<()> {
             continue;
         }
         for (path, bytes) in build(shell, guest)? {
-            // An untouched file does not make Cargo rebuild the host.
-            if shell.read_binary_file(&path).ok().as_ref() != Some(&bytes) {
-                shell.write_file(path, bytes)?;
-            }
+            write_if_changed(shell, &path, &bytes)?;
         }
         shell.write_file(guest.file("digest"), digest(shell, guest)?)?;
+    }
+    python::rebuild(shell)
+}
+
+/// An untouched file does not make Cargo rebuild the host.
+pub fn write_if_changed(shell: &Shell, path: &str, bytes: &[u8]) -> Result<()> {
+    if shell.read_binary_file(path).ok().as_deref() != Some(bytes) {
+        shell.write_file(path, bytes)?;
     }
     Ok(())
 }
@@ -138,7 +143,7 @@ pub fn check_digests(shell: &Shell) -> Result<()> {
             guest.0
         );
     }
-    Ok(())
+    python::check_digest(shell)
 }
 
 /// Builds every guest whatever its digest, to prove that the committed bytes come from the source.
@@ -148,7 +153,7 @@ pub fn check(shell: &Shell) -> Result<()> {
             ensure!(shell.read_binary_file(&path)? == bytes, "{path} differs from its source");
         }
     }
-    Ok(())
+    python::check(shell)
 }
 
 fn is_current(shell: &Shell, guest: Guest<'_>) -> Result<bool> {
@@ -160,11 +165,7 @@ fn is_current(shell: &Shell, guest: Guest<'_>) -> Result<bool> {
 fn digest(shell: &Shell, guest: Guest<'_>) -> Result<String> {
     let (sources, wasm) = (guest.sources(), guest.file("wasm"));
     let sources = sources.each_ref().map(String::as_str);
-    let mut listing = String::new();
-    for path in files_in(shell, &[&sources[..], &SHARED_SOURCES, &[&wasm]].concat())? {
-        listing += &format!("{} {path}\n", sha256(&shell.read_binary_file(&path)?));
-    }
-    Ok(sha256(listing.as_bytes()))
+    digest_of(shell, &[&sources[..], &SHARED_SOURCES, &[&wasm]].concat())
 }
 
 /// A shell in `plugins/` whose `cargo` builds for Wasm.
@@ -194,14 +195,19 @@ pub fn toolchain(shell: &Shell) -> Result<Shell> {
 
 /// tree-sitter has its own headers of the C library, which most grammars do not look for. SQLite cannot be built with them.
 pub fn add_headers_for_grammars(guest: &Shell) -> Result<()> {
-    let metadata = cmd!(guest, "cargo metadata --locked --format-version 1").quiet().read()?;
-    let metadata: serde_json::Value = serde_json::from_str(&metadata)?;
-    let mut packages = metadata["packages"].as_array().into_iter().flatten();
-    let package = packages.find(|it| it["name"] == "tree-sitter-language");
-    let manifest = package.and_then(|it| it["manifest_path"].as_str()).context("no tree-sitter")?;
-    let headers = Path::new(manifest).with_file_name("wasm/include");
+    let headers = folder_of_crate(guest, "tree-sitter-language")?.join("wasm/include");
     guest.set_var(C_FLAGS, format!("-idirafter{headers:?}"));
     Ok(())
+}
+
+/// Where the sources are of a crate that the shell's workspace uses.
+pub fn folder_of_crate(shell: &Shell, name: &str) -> Result<PathBuf> {
+    let metadata = cmd!(shell, "cargo metadata --locked --format-version 1").quiet().read()?;
+    let metadata: serde_json::Value = serde_json::from_str(&metadata)?;
+    let mut packages = metadata["packages"].as_array().into_iter().flatten();
+    let manifest =
+        packages.find(|it| it["name"] == name).and_then(|it| it["manifest_path"].as_str());
+    Ok(Path::new(manifest.with_context(|| format!("no crate {name}"))?).with_file_name(""))
 }
 
 /// Builds one guest's core module, and gives its path.
@@ -248,7 +254,7 @@ fn build(shell: &Shell, which @ Guest(name): Guest<'_>) -> Result<[(String, Vec<
     ])
 }
 
-fn build_helper(shell: &Shell, name: &str) -> Result<()> {
+pub fn build_helper(shell: &Shell, name: &str) -> Result<()> {
     // With a test among the targets, features are resolved as for the tests, which lets both use one
     // build of wasmtime.
     Ok(cmd!(shell, "cargo build --locked --workspace --bin {name} --test template").run()?)
@@ -263,8 +269,4 @@ fn runtime_modules(shell: &Shell) -> Result<Vec<String>> {
 
 fn modules_in(shell: &Shell, folders: &[&str]) -> Result<Vec<String>> {
     Ok(files_in(shell, folders)?.into_iter().filter(|path| path.ends_with(".js")).collect())
-}
-
-fn sha256(bytes: &[u8]) -> String {
-    format!("{:x}", Sha256::digest(bytes))
 }

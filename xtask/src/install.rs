@@ -31,7 +31,7 @@ pub fn check(shell: &Shell) -> Result<()> {
     let (root, scratch) = (shell.current_dir(), shell.create_temp_dir()?);
     cmd!(shell, "cargo package --locked --no-verify").run()?;
     let mut patches = String::from("[patch.crates-io]\n");
-    for name in ["turnbox-gate", "turnbox-libraries", "turnbox-core", "turnbox"] {
+    for name in ["turnbox-gate", "turnbox-libraries", "turnbox-python", "turnbox-core", "turnbox"] {
         let package =
             root.join(format!("target/package/{name}-{}.crate", env!("CARGO_PKG_VERSION")));
         let (size, folder) =
@@ -59,6 +59,9 @@ pub fn check(shell: &Shell) -> Result<()> {
         let binary = scratch.path().join(place).join("bin/turnbox");
         let answer = cmd!(shell, "{binary} run --no-workspace -e '6 * 7'").read()?;
         ensure!(answer == "42", "the {place} binary printed {answer}");
+        let answer =
+            cmd!(shell, "{binary} run --no-workspace --language python -e '85 // 2'").read()?;
+        ensure!(answer == "42", "the {place} binary printed {answer} for Python");
     }
     embed(shell, &root)?;
     println!("All three work.");

@@ -3,8 +3,9 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
+use crate::files::files_in;
 use crate::test::{self, PACKAGES, TESTED_GUESTS};
-use crate::{bench, chart, console, guests, layers, tools};
+use crate::{bench, chart, console, guests, layers, python, tools};
 
 const PROGRAMS: [&str; 3] = ["cargo-deny=0.19.0", "ruff=0.16.9", "shellcheck=0.11.0"];
 
@@ -30,6 +31,7 @@ pub fn all(shell: &Shell) -> Result<()> {
         }
     }
     c(&shell)?;
+    python_guest(&shell)?;
     javascript(&shell)?;
     python(&shell)?;
     let scripts = [
@@ -85,6 +87,24 @@ fn c(shell: &Shell) -> Result<()> {
     Ok(cmd!(shell, "clang-tidy --quiet {sources...} -- {flags...}").run()?)
 }
 
+/// The files that use Python's API are checked against this machine's build of the same version.
+fn python_guest(shell: &Shell) -> Result<()> {
+    python::check_generated(shell)?;
+    python::write_bindings(shell)?;
+    let mut sources = files_in(shell, &["plugins/cpython/native"])?;
+    sources.retain(|path| !path.ends_with(".s"));
+    cmd!(shell, "clang-format --dry-run --Werror").args(&sources).run()?;
+    // That one is SQLite's own source, with a few names changed.
+    sources.retain(|path| path.ends_with(".c") && !path.ends_with("/sqlite.c"));
+    let uses_python =
+        |path: &String| shell.read_file(path).is_ok_and(|it| it.contains("interpreter.h"));
+    let (with_python, with_wasi): (Vec<_>, Vec<_>) = sources.into_iter().partition(uses_python);
+    let headers = "target/tools/tests/include/python3.13";
+    let flags = ["-Wall", "-Itarget/python/bindings"];
+    cmd!(shell, "clang-tidy --quiet {with_python...} -- {flags...} -isystem {headers} -isystem {headers}/internal").run()?;
+    Ok(cmd!(shell, "clang-tidy --quiet {with_wasi...} -- {flags...} --target=wasm32-wasi").run()?)
+}
+
 fn javascript(shell: &Shell) -> Result<()> {
     cmd!(shell, "npx --no -- prettier --check --log-level warn **/*.js **/*.cjs **/*.ts console")
         .run()?;
@@ -93,9 +113,14 @@ fn javascript(shell: &Shell) -> Result<()> {
     console::check(shell)?;
     cmd!(shell, "npx --no -- eslint --max-warnings 0").run()?;
     tools::npm(shell, "bench/peers")?;
-    for project in
-        ["bench/peers", "console", "plugins/isolate/js", "sdk-guest/jco", "sdk-guest/node"]
-    {
+    for project in [
+        "bench/peers",
+        "console",
+        "plugins/isolate/js",
+        "sdk-guest/jco",
+        "sdk-guest/node",
+        "xtask/python-sdk",
+    ] {
         cmd!(shell, "npx --no -- tsc --project {project}").run()?;
     }
     Ok(())
@@ -104,12 +129,19 @@ fn javascript(shell: &Shell) -> Result<()> {
 fn python(shell: &Shell) -> Result<()> {
     cmd!(shell, "ruff format --check --quiet").run()?;
     cmd!(shell, "ruff check --quiet").run()?;
-    let packages = ["mypy==1.19.1", "markdown-it-py==4.0.0", tools::RATTLER];
+    let packages = [
+        "mypy==1.19.1",
+        "beautifulsoup4==4.15.0",
+        "types-PyYAML==6.*",
+        "markdown-it-py==4.0.0",
+        tools::RATTLER,
+    ];
     let python = tools::python(shell, "mypy", &[&packages[..], &bench::PYTHON_PEERS].concat())?;
     let scripts = [
         "bench/peers/extism_host.py",
         "bench/peers/formats.py",
         "bench/peers/monty.py",
+        "bench/peers/python.py",
         "xtask/install_conda.py",
     ];
     // Two modules called `app` cannot be checked together.
@@ -118,5 +150,6 @@ fn python(shell: &Shell) -> Result<()> {
     {
         cmd!(shell, "{python} -m mypy {sources...}").run()?;
     }
-    Ok(())
+    Ok(cmd!(shell, "{python} -m mypy --python-version=3.13 plugins/cpython sdk-guest/arg_sdk")
+        .run()?)
 }

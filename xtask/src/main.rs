@@ -11,6 +11,8 @@ mod install;
 mod layers;
 mod lint;
 mod notices;
+mod python;
+mod python_suite;
 mod test;
 mod tools;
 
@@ -25,7 +27,8 @@ cargo xtask test --privileged  run those that need root or a daemon
 cargo xtask lint               run the formatters, linters and type checkers
 cargo xtask guests             rebuild the Wasm guests whose sources have changed
 cargo xtask guests --check     build them all afresh, and fail if the bytes differ
-cargo xtask guests --train     profile QuickJS afresh, and rebuild them
+cargo xtask guests --train     profile QuickJS and CPython afresh, and rebuild them
+cargo xtask cpython [MODULE...] run CPython's own tests in the Python guest
 cargo xtask console            rebuild the console's page from its TypeScript
 cargo xtask install            install from git, from the crate and as a library, and try each
 cargo xtask clients            drive Claude Code, Codex and Gemini CLI with a scripted model
@@ -48,6 +51,7 @@ fn main() -> Result<()> {
         ["install"] => install::check(&shell),
         ["clients"] => clients::run(&shell),
         ["chart"] => chart::draw(&shell),
+        ["cpython", modules @ ..] => python_suite::run(&shell, modules),
         ["fuzz", targets @ ..] => fuzz::run(&shell, targets),
         ["bench", groups @ ..] => bench::run(&shell, groups),
         _ => bail!("usage:\n{USAGE}"),

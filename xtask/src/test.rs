@@ -5,8 +5,9 @@ use xshell::{Shell, cmd};
 
 use crate::{guests, tools};
 
-const PROGRAMS: [&str; 8] = [
+const PROGRAMS: [&str; 9] = [
     tools::NODE,
+    "mypy=1.19",
     "python=3.13",
     "openpyxl=3.1",
     "opentelemetry-proto=1",

@@ -10,7 +10,7 @@ use super::{
     SdkCall, locale,
 };
 use crate::os;
-use crate::workspace::{Content, Files, Precondition, Query};
+use crate::workspace::{Content, Files, Label, Precondition, Query};
 
 const MAX_RANDOM_BYTES: u32 = 65_536;
 
@@ -41,11 +41,7 @@ impl OneCall<'_> {
             C::ReadPart { path, offset, length } => A::ReadPart(Content::Bytes(
                 self.read_one(path, move |files, path| files.part(path, offset, length)).await?,
             )),
-            C::Stream { path } => {
-                let stream = self.read_one(path, |files, path| files.stream(path)).await?;
-                self.run.streams.push(Some(stream));
-                A::Stream(self.run.streams.len() - 1)
-            }
+            C::Stream { path } => A::Stream(self.open_stream(path).await?),
             C::NextChunk { stream } => A::NextChunk(Content::Bytes(self.next_chunk(stream).await?)),
             C::ReadFile { path, form, encoding } => A::ReadFile(
                 self.read_one(path, move |files, path| files.file(path, form, &encoding)).await?,
@@ -151,7 +147,52 @@ impl OneCall<'_> {
             C::FindModule { specifier, importer, is_require } => {
                 A::FindModule(self.find_module(specifier, importer, is_require).await?)
             }
+            C::ListModules { folder } => A::ListModules(self.list_modules(folder).await?),
             C::ReadModule { path } => A::ReadModule(self.read_module(path).await?),
+            C::ScriptPath {} => A::ScriptPath(self.run.modules.script.clone()),
+
+            C::Open { path } => {
+                A::Open(self.read_one(path, |files, path| files.bytes(path)).await?.into())
+            }
+            C::OpenLarge { path } => A::OpenLarge(self.open_stream(path).await?),
+            C::Entries { path } => {
+                A::Entries(self.read(path, |files, path| files.entries(path)).await?)
+            }
+            C::Save { path, content, expect, mode } => A::Save(
+                self.change(path, content.byte_count(), move |files, path| {
+                    files.write(path, content, &Label::default(), &expect, mode)
+                })
+                .await?,
+            ),
+            C::SaveMore { path, content } => A::SaveMore(
+                self.change(path, content.byte_count(), move |files, path| {
+                    files.append(path, content, &Label::default())
+                })
+                .await?,
+            ),
+            C::SetMode { path, mode } => A::SetMode(
+                self.change(path, 0, move |files, path| files.set_mode(path, mode)).await?,
+            ),
+            C::ForeseeWrite { path } => self.foresee_write(&path).map(A::ForeseeWrite)?,
+            C::LookUp { path, follows } => {
+                A::LookUp(self.look(path, move |files, path| files.look_up(path, follows)).await?)
+            }
+            C::LinkTarget { path } => {
+                A::LinkTarget(self.look(path, |files, path| files.link_target(path)).await?)
+            }
+            C::IsEmpty { path } => {
+                A::IsEmpty(self.look(path, |files, path| files.is_empty(path)).await?)
+            }
+            C::ReadAt { stream, offset, length } => {
+                A::ReadAt(self.read_at(stream, offset, length).await?.into())
+            }
+            C::CloseLarge { stream } => {
+                self.run.streams.get_mut(stream).map(Option::take);
+                A::CloseLarge(())
+            }
+            C::Locations {} => {
+                A::Locations(self.files.as_ref().map(Files::locations).unwrap_or_default())
+            }
 
             C::ListActions { query } => {
                 A::ListActions(self.catalogue(None).await?.search(&query.unwrap_or_default()))

@@ -6,6 +6,13 @@ use super::SdkCall;
 
 /// What does the work of many calls of a method in one.
 fn bulk_method(method: &str) -> Option<&'static str> {
+    // These are a file system's, which Python has.
+    match method {
+        "open" => return Some("arg_sdk's fs.read_many(paths), or fs.search(query)"),
+        "listdir" => return Some("arg_sdk's fs.glob(pattern)"),
+        "write" => return Some(r#"arg_sdk's fs.write_many([{"path": …, "content": …}])"#),
+        _ => {}
+    }
     Some(match method.strip_prefix("fs.")? {
         "read" | "readFile" | "readJSON" => "fs.readMany(paths)",
         "readBytes" => {

@@ -4,13 +4,16 @@ use std::any::Any;
 
 use schemars::{Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
 
 use super::values::{List, Never};
 use super::{
     Applied, Details, Edited, Ending, FileOrError, Identity, Json, Mode, Outcome, Progress,
     Receipt, Replacement, Request, Script, Summary, Update,
 };
-use crate::workspace::{Content, Event, Form, Hit, Info, Label, Precondition, ReadFile};
+use crate::workspace::{
+    Content, Event, Form, Hit, Info, Kind, Label, Lookup, Precondition, ReadFile,
+};
 
 /// A call's name, its parameters, and its answer.
 type Signature = (&'static str, Vec<(&'static str, Schema)>, Schema);
@@ -47,12 +50,16 @@ macro_rules! calls {
                 }
             }
 
-            /// The first of a guest's arguments that is a string.
-            pub(super) fn first_text(&self) -> Option<&String> {
-                match self {
-                    $(Self::$variant { $($field),* } => None$(.or(($field as &dyn Any).downcast_ref()))*,)*
-                    _ => None,
-                }
+            /// Those of its arguments that are strings, or lists of them.
+            pub(crate) fn texts(&self) -> impl Iterator<Item = &String> {
+                let arguments: Vec<&dyn Any> = match self {
+                    $(Self::$variant { $($field),* } => vec![$($field),*],)*
+                    $(Self::$own { $($own_field),* } => vec![$($own_field),*],)*
+                };
+                arguments.into_iter().flat_map(|argument| match argument.downcast_ref() {
+                    Some(List::<String>(texts)) => texts.as_slice(),
+                    None => argument.downcast_ref().map_or(&[][..], std::slice::from_ref),
+                })
             }
         }
 
@@ -126,7 +133,11 @@ calls! {
         "nextChunk" NextChunk(stream: usize) -> Content;
         /// The path of the module that `importer`, or else the script, means.
         "findModule" FindModule(specifier: String, importer: Option<String>, is_require: bool) -> String;
+        /// What Python could import from a folder: its `.py` files, and its folders, which end with `/`.
+        "listModules" ListModules(folder: String) -> Vec<String>;
         "readModule" ReadModule(path: String) -> String;
+        /// Where in the workspace the script is saved, if it is.
+        "scriptPath" ScriptPath() -> Option<String>;
         /// Sleeps until one of `pending` has ended or the time is up, and gives those that have.
         "wait" Wait(pending: List<u32>, timeout_ms: Option<f64>) -> Vec<u32>;
         "finish" Finish(pending: u32) -> Receipt;
@@ -152,6 +163,25 @@ calls! {
         /// A direct call of a tool.
         "tool" Tool(name: String, input: String) -> Json;
         "run_code" RunCode(script: Script) -> Box<Outcome>;
+
+        // A guest's file system makes these.
+        "open" Open(path: String) -> ByteBuf;
+        "open" OpenLarge(path: String) -> usize;
+        "listdir" Entries(path: String) -> Vec<(String, Kind)>;
+        "write" Save(path: String, content: Content, expect: Precondition, mode: Option<u32>) -> Applied;
+        "write" SaveMore(path: String, content: Content) -> Applied;
+        "chmod" SetMode(path: String, mode: u32) -> Applied;
+        // And these, which cost no call.
+        /// Fails, and is counted, if a write of this path would be refused.
+        "write" ForeseeWrite(path: String) -> ();
+        "stat" LookUp(path: String, follows: bool) -> Lookup;
+        "readlink" LinkTarget(path: String) -> Option<String>;
+        "isEmpty" IsEmpty(path: String) -> bool;
+        "readAt" ReadAt(stream: usize, offset: u64, length: u64) -> ByteBuf;
+        "close" CloseLarge(stream: usize) -> ();
+        /// The workspace's absolute paths, without their first slash.
+        "locations" Locations() -> Vec<String>;
+
         /// Commits or previews the run's draft, and gives what the run did.
         "end" End(mode: Mode) -> Ending;
     }

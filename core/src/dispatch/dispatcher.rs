@@ -35,6 +35,8 @@ pub struct Dispatcher {
     pub(super) watchers: Vec<(Permit<ReadFiles>, Watcher)>,
     pub(super) streams: Vec<Option<Stream>>,
     pub(super) modules: Modules,
+    /// For what its file system looks at, which costs no call.
+    pub(super) looking: Option<Permit<ReadFiles>>,
 }
 
 #[async_trait::async_trait]
@@ -91,6 +93,7 @@ impl Dispatcher {
             watchers,
             streams,
             modules,
+            looking: None,
         }
     }
 

@@ -108,6 +108,12 @@ impl OneCall<'_> {
         moved.await.map(|(files, change_id)| Applied { change_id, files })
     }
 
+    pub async fn open_stream(&mut self, path: String) -> Result<usize> {
+        let stream = self.read_one(path, |files, path| files.stream(path)).await?;
+        self.run.streams.push(Some(stream));
+        Ok(self.run.streams.len() - 1)
+    }
+
     /// The file is closed at its end.
     pub async fn next_chunk(&mut self, id: usize) -> Result<Vec<u8>> {
         let Some(mut stream) = self.run.streams.get_mut(id).and_then(Option::take) else {

@@ -6,7 +6,7 @@ use turnbox_gate::need::ReadFiles;
 use turnbox_gate::{Attempt, Imports, Permit, Result, fail, size};
 
 use super::answer::OneCall;
-use crate::workspace::{Files, Label};
+use crate::workspace::{Files, Info, InfoKind, Label, Reader, path};
 
 const MAX_MODULES: usize = 10_000;
 
@@ -15,9 +15,28 @@ pub(super) struct Modules {
     /// The script's own path, if it has one.
     pub script: Option<String>,
     permit: Option<Permit<ReadFiles>>,
-    /// Only these can be read.
+    /// Only these can be read, and the Python files in those that end with `/`.
     pub found: HashSet<String>,
     pub bytes_read: usize,
+}
+
+impl Modules {
+    fn note_found(&mut self, path: String) -> Result<()> {
+        if self.found.len() == MAX_MODULES && !self.found.contains(&path) {
+            fail!(TooLarge, "A run can import {MAX_MODULES} modules. Import a bundle of them.");
+        }
+        self.found.insert(path);
+        Ok(())
+    }
+
+    fn has_found(&self, path: &str) -> bool {
+        let is_listed = || self.found.contains(&format!("{}/", path::split(path).0));
+        if path.ends_with(".py") {
+            is_listed()
+        } else {
+            !path.ends_with('/') && self.found.contains(path)
+        }
+    }
 }
 
 impl OneCall<'_> {
@@ -49,17 +68,32 @@ impl OneCall<'_> {
         let path = Files::required(self.files.as_ref())?
             .find_module(permit, specifier, importer, is_require)
             .await?;
-        if modules.found.len() == MAX_MODULES && !modules.found.contains(&path) {
-            fail!(TooLarge, "A run can import {MAX_MODULES} modules. Import a bundle of them.");
+        modules.note_found(path.clone()).map(|()| path)
+    }
+
+    /// A folder that is not there has none.
+    pub async fn list_modules(&mut self, folder: String) -> Result<Vec<String>> {
+        let (permit, modules) = (self.import_permit()?, &mut self.run.modules);
+        let list = |reader: &Reader<'_>, folder: &str| match reader.info(folder)? {
+            Some(Info { kind: InfoKind::Folder, .. }) => reader.list_all(folder),
+            _ => Ok(Vec::new()),
+        };
+        let mut names = Vec::new();
+        let files = Files::required(self.files.as_ref())?;
+        let listed = folder.clone();
+        for Info { name, kind, .. } in files.read(permit, move |it| list(it, &listed)).await? {
+            match kind {
+                InfoKind::Folder => names.push(name + "/"),
+                InfoKind::File => names.extend(name.ends_with(".py").then_some(name)),
+            }
         }
-        modules.found.insert(path.clone());
-        Ok(path)
+        modules.note_found(folder + "/").map(|()| names)
     }
 
     pub async fn read_module(&mut self, path: String) -> Result<String> {
         let (permit, limit, modules) =
             (self.import_permit()?, self.run.call_bytes, &mut self.run.modules);
-        if !modules.found.contains(&path) {
+        if !modules.has_found(&path) {
             fail!(BadRequest, "A module must be found before it is read.");
         }
         let too_much =

@@ -26,6 +26,7 @@ impl Call {
             | C::ReadPart { .. }
             | C::ReadFile { .. }
             | C::ReadMany { .. }
+            | C::Open { .. }
             | C::Search { .. } => Kind { can_be_repeated: true, ..nothing },
             C::Write { .. }
             | C::Append { .. }
@@ -39,8 +40,13 @@ impl Call {
             | C::Move { .. }
             | C::MoveMany { .. }
             | C::Copy { .. }
+            | C::Save { .. }
+            | C::SaveMore { .. }
+            | C::SetMode { .. }
             | C::Remove { .. } => Kind { is_write: true, ..nothing },
-            C::FindModule { .. } | C::ReadModule { .. } => Kind { is_import: true, ..nothing },
+            C::FindModule { .. } | C::ListModules { .. } | C::ReadModule { .. } => {
+                Kind { is_import: true, ..nothing }
+            }
             C::Run { .. }
             | C::RunBatch { .. }
             | C::Method { .. }
@@ -74,7 +80,34 @@ impl Call {
             | C::Locale { .. }
             | C::ZoneOffset { .. }
             | C::ZoneNames { .. }
+            | C::OpenLarge { .. }
+            | C::Entries { .. }
+            | C::ForeseeWrite { .. }
+            | C::LookUp { .. }
+            | C::LinkTarget { .. }
+            | C::IsEmpty { .. }
+            | C::ReadAt { .. }
+            | C::CloseLarge { .. }
+            | C::Locations { .. }
+            | C::ScriptPath { .. }
             | C::End { .. } => nothing,
+        }
+    }
+
+    /// Whether it costs no call, so that the time which it takes is the run's own.
+    pub(crate) fn is_own_time(&self) -> bool {
+        use Call as C;
+        match self {
+            C::Wait { pending, .. } => pending.0.is_empty(),
+            C::Poll { .. }
+            | C::NextChunk { .. }
+            | C::FindModule { .. }
+            | C::ListModules { .. }
+            | C::LookUp { .. }
+            | C::LinkTarget { .. }
+            | C::IsEmpty { .. }
+            | C::ReadAt { .. } => true,
+            _ => false,
         }
     }
 
@@ -84,8 +117,14 @@ impl Call {
 
     /// Its name, with its path or its Action. Text that it carries or looks for is left out.
     pub(crate) fn label(&self) -> String {
-        let has_target = !matches!(self, Self::ApplyPatch { .. } | Self::Search { .. });
-        match self.first_text().filter(|_| has_target) {
+        let has_target = !matches!(
+            self,
+            Self::ApplyPatch { .. }
+                | Self::Search { .. }
+                | Self::ReadMany { .. }
+                | Self::InfoMany { .. }
+        );
+        match self.texts().next().filter(|_| has_target) {
             Some(target) => format!("{} {}", self.name(), clipped(target, 200)),
             None => self.name().to_owned(),
         }

@@ -9,6 +9,7 @@ mod actions;
 mod answer;
 mod budget;
 mod call;
+mod descriptors;
 mod dispatcher;
 mod files;
 mod imports;

@@ -4,13 +4,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
+use turnbox_gate::Language;
 
 /// A script and its input. A string converts into one.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(description = "A script and its input.")]
 pub struct Script {
-    /// The body of an async function, in JavaScript or TypeScript.
+    /// The script. In JavaScript or TypeScript, it is the body of an async function.
     #[serde(default)]
     #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
     #[doc(hidden)]
@@ -19,6 +20,11 @@ pub struct Script {
     #[serde(default)]
     #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
     pub(crate) path: Option<String>,
+    /// By default that of a saved script's name, or else the agent's.
+    #[serde(default)]
+    #[schemars(with = "String", skip_serializing_if = "Option::is_none", extend("enum" = ["javascript", "python"]))]
+    #[doc(hidden)]
+    pub language: Option<Language>,
     /// Where in the workspace `code` was read from.
     #[serde(skip)]
     #[doc(hidden)]
@@ -58,6 +64,7 @@ impl Script {
         Self {
             code: Some(code.into()),
             path: None,
+            language: None,
             saved_at: None,
             reports_lines: false,
             input: None,
@@ -68,6 +75,13 @@ impl Script {
     /// The script that is saved at `path` in the turn's workspace.
     pub fn saved(path: impl Into<String>) -> Self {
         Self { code: None, path: Some(path.into()), ..Self::new("") }
+    }
+
+    /// Sets its language, in place of [the turn's](turnbox_gate::Grant::language).
+    #[must_use]
+    pub fn language(mut self, language: Language) -> Self {
+        self.language = Some(language);
+        self
     }
 
     /// Sets the global `input`.

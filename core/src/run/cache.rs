@@ -6,11 +6,13 @@
 
 #![allow(clippy::disallowed_methods, reason = "these are turnbox's own files, not the workspace's")]
 
+use std::borrow::Cow;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
 
 use wasmtime::Engine;
 use wasmtime::component::Component;
@@ -20,6 +22,8 @@ use crate::store::{Hashing, hash, replace_file};
 
 /// Entries that have not been written for this long are removed when another is.
 const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+
+const PROGRESS_PERIOD: Duration = Duration::from_secs(5);
 
 /// A component.
 pub struct Guest<'a> {
@@ -36,9 +40,20 @@ fn prefix(sha256: &str) -> &str {
 
 /// Loads `guest` from `folder`, or compiles it and tries to keep it there.
 pub fn load(engine: &Engine, folder: &Path, guest: &Guest<'_>) -> wasmtime::Result<Component> {
+    load_with(engine, folder, guest.name, guest.sha256, || Ok(guest.wasm.into()))
+}
+
+/// The same, where the guest's bytes take work to get.
+pub fn load_with<'a>(
+    engine: &Engine,
+    folder: &Path,
+    name: &str,
+    sha256: &str,
+    wasm: impl FnOnce() -> wasmtime::Result<Cow<'a, [u8]>>,
+) -> wasmtime::Result<Component> {
     let mut key = DefaultHasher::new();
     engine.precompile_compatibility_hash().hash(&mut key);
-    let entry = Entry(folder.join(format!("{}-{:016x}", prefix(guest.sha256), key.finish())));
+    let entry = Entry(folder.join(format!("{}-{:016x}", prefix(sha256), key.finish())));
     if let Some(component) = entry.open(engine) {
         return Ok(component);
     }
@@ -50,8 +65,8 @@ pub fn load(engine: &Engine, folder: &Path, guest: &Guest<'_>) -> wasmtime::Resu
     {
         return Ok(component);
     }
-    tracing::info!("compiling the {} for this machine; later runs start at once", guest.name);
-    let component = Component::new(engine, guest.wasm)?;
+    tracing::info!("compiling the {name} for this machine; later runs start at once");
+    let component = compile(engine, name, &wasm()?)?;
     match component.serialize().map_err(io::Error::other).and_then(|code| entry.write(&code)) {
         Ok(()) => remove_old(folder),
         Err(cause) => tracing::warn!(
@@ -61,6 +76,26 @@ pub fn load(engine: &Engine, folder: &Path, guest: &Guest<'_>) -> wasmtime::Resu
     }
     // Mapped from the file, it is shared between processes and takes less memory.
     Ok(entry.open(engine).unwrap_or(component))
+}
+
+/// It has threads of its own, so that searches and other guests do not wait in line behind it.
+fn compile(engine: &Engine, name: &str, wasm: &[u8]) -> wasmtime::Result<Component> {
+    let (threads, started) = (rayon::ThreadPoolBuilder::new().build()?, Instant::now());
+    let (sender, receiver) = mpsc::channel();
+    threads.in_place_scope(|scope| {
+        scope.spawn(move |_| drop(sender.send(Component::new(engine, wasm))));
+        loop {
+            match receiver.recv_timeout(PROGRESS_PERIOD) {
+                Err(RecvTimeoutError::Timeout) => {
+                    tracing::info!(
+                        "still compiling the {name}, after {} s",
+                        started.elapsed().as_secs()
+                    );
+                }
+                compiled => return compiled?,
+            }
+        }
+    })
 }
 
 /// Removes what was compiled from the guest with this hash.

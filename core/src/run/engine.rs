@@ -15,7 +15,7 @@ const WASM_STACK_BYTES: usize = 15 * MIB;
 const HOST_STACK_BYTES: usize = MIB;
 
 /// Room for what a guest starts with, on top of what it may grow by.
-const INITIAL_MEMORY_BYTES: usize = 16 * MIB;
+const INITIAL_MEMORY_BYTES: usize = 64 * MIB;
 
 /// The most that one instance of a component may be made of.
 #[derive(Clone, Copy)]

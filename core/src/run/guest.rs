@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use turnbox_gate::{ErrorCode, Limits, Result, error};
+use turnbox_gate::{Error, ErrorCode, Limits, Result, clipped, error};
+use wasmtime::component::ResourceTable;
 use wasmtime::{Engine, Store, UpdateDeadline};
 
+use super::filesystem::{self, Fault, Filesystem};
 use super::library::Stop;
 use super::logs::Logs;
 use super::meter::{Clock, Memory};
@@ -13,18 +15,26 @@ use super::{Kind, Runtime, library};
 use crate::dispatch::{Answer, Call, Dispatch, Ending, Image, Mode, Reply};
 use crate::workspace::Draft;
 
+/// How many resources a guest may hold open. They take the host's memory, and not its own.
+const MAX_RESOURCES: usize = 10_000;
+const MAX_WARNINGS: usize = 8;
+
 pub struct Run {
     dispatch: Box<dyn Dispatch>,
     /// All that it has staged, if it stages its writes.
     pub(super) draft: Option<Arc<Draft>>,
     pub clock: Clock,
-    memory: Memory,
+    pub(super) kind: Kind,
+    pub(super) memory: Memory,
+    /// What the guest holds handles to.
+    pub resources: ResourceTable,
+    pub(super) files: filesystem::State,
     pub(super) logs: Logs,
     pub(super) images: Vec<Image>,
     pub(super) warnings: Vec<String>,
     /// The codes that the host has given this run.
     issued: Vec<ErrorCode>,
-    runtime: Arc<Runtime>,
+    pub(super) runtime: Arc<Runtime>,
     /// Those that it has used.
     libraries: Vec<library::Instance>,
 }
@@ -39,8 +49,13 @@ impl Run {
     /// Its clock starts now.
     pub fn new(runtime: &Arc<Runtime>, kind: Kind, dispatch: Box<dyn Dispatch>) -> Self {
         let limits = &runtime.limits;
+        let mut resources = ResourceTable::new();
+        resources.set_max_capacity(MAX_RESOURCES);
         Self {
             dispatch,
+            kind,
+            resources,
+            files: filesystem::State::default(),
             draft: None,
             clock: Clock::start(kind, limits.timeout),
             memory: Memory::new(kind, limits.clone(), runtime.total_memory.clone()),
@@ -69,13 +84,22 @@ impl Run {
 
     /// Makes one call. The outer error ends the run, and the inner one is the guest's to handle.
     pub async fn call(&mut self, call: Call) -> Result<Result<Answer>> {
-        // These cost no call, so the time that they take is the run's own.
-        let is_own_time = match &call {
-            Call::Wait { pending, .. } => pending.0.is_empty(),
-            call => {
-                matches!(call, Call::Poll { .. } | Call::NextChunk { .. } | Call::FindModule { .. })
+        if !Filesystem(self).is_idle() {
+            match Box::pin(Filesystem(self).prepare_for(&call)).await {
+                Ok(()) => {}
+                Err(Fault::Refused(refusal)) => {
+                    self.issue(refusal.code);
+                    return Ok(Err(refusal));
+                }
+                Err(fault) => return Err(fault.into_error()),
             }
-        };
+        }
+        self.dispatch(call).await
+    }
+
+    /// The same, for a call of the guest's file system.
+    pub(super) async fn dispatch(&mut self, call: Call) -> Result<Result<Answer>> {
+        let is_own_time = call.is_own_time();
         let Reply { answer, staged, is_fatal } = {
             let mut reply = self.dispatch.call(call, self.draft.as_ref());
             match (&mut reply).now_or_never() {
@@ -93,7 +117,40 @@ impl Run {
         if is_fatal { answer.map(Ok) } else { Ok(answer) }
     }
 
-    fn issue(&mut self, code: ErrorCode) {
+    /// Adds to the outcome's warnings, once.
+    pub(super) fn warn(&mut self, text: &str) {
+        let text = clipped(text, 500);
+        if self.warnings.len() < MAX_WARNINGS && self.warnings.iter().all(|other| *other != text) {
+            self.warnings.push(text.into());
+        }
+    }
+
+    pub fn too_many_resources() -> Error {
+        error!(
+            TooLarge,
+            "A run can have {MAX_RESOURCES} files open. Close those that it is done with."
+        )
+    }
+
+    /// Saves the files that the guest has left open, if it `has_returned`. One that was stopped may
+    /// have been in the middle of writing, so its files stay as they were.
+    pub(super) async fn close_files(&mut self, has_returned: bool) -> Result<()> {
+        if Filesystem(self).is_idle() {
+            return Ok(());
+        }
+        if has_returned {
+            return Box::pin(Filesystem(self).save_all()).await.map_err(Fault::into_error);
+        }
+        let unsaved = Filesystem(self).unsaved().join(", ");
+        if !unsaved.is_empty() {
+            self.warn(&format!(
+                "What had been written to these open files was not saved: {unsaved}."
+            ));
+        }
+        Ok(())
+    }
+
+    pub(super) fn issue(&mut self, code: ErrorCode) {
         self.issued.extend((!self.issued.contains(&code)).then_some(code));
     }
 

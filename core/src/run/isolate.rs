@@ -1,21 +1,23 @@
 //! A language's guest: a component of the world `script`, of which each run has a fresh instance.
 
-use std::sync::Arc;
+use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 use tokio::sync::OnceCell;
-use turnbox_gate::{Error, Limits, Result, clipped, error, size};
-use wasmtime::Trap;
+use turnbox_gate::{Error, Limits, Result, error, size};
 use wasmtime::component::{HasSelf, Linker};
+use wasmtime::{Engine, Trap};
 
 pub(super) use self::bindings::Failure;
 use self::bindings::ScriptPre;
-use self::bindings::turnbox::host::isolate::{Host, Level};
-use super::{Guest, Kind, Lifetime, Run, Runtime, Ticker, cache, engine};
+use self::bindings::turnbox::host::files;
+use self::bindings::turnbox::host::isolate::{self, Host, Level};
+use super::filesystem::{Fault, Filesystem};
+use super::{Kind, Lifetime, Run, Runtime, Ticker, cache, engine};
 use crate::dispatch::{Call, Image, LogLevel};
 use crate::os;
 
-const MAX_WARNINGS: usize = 8;
 const MAX_IMAGE_BYTES: usize = 1 << 20;
 
 #[allow(missing_docs, unused_qualifications)]
@@ -26,34 +28,51 @@ mod bindings {
         imports: {
             "turnbox:host/isolate.call": async | trappable,
             "turnbox:host/isolate.compute": async | trappable,
+            "turnbox:host/files.save-closed": async | trappable,
+            "turnbox:host/files.set-mode": async | trappable,
         },
         exports: { default: async },
     });
 }
 
+/// A language's guest, as it is committed.
+pub(super) struct Built {
+    pub name: &'static str,
+    pub sha256: &'static str,
+    /// Gives the component. It is called only if the cache does not have that compiled.
+    pub wasm: fn() -> wasmtime::Result<Cow<'static, [u8]>>,
+    /// Whether it imports `wasi:filesystem`.
+    pub has_files: bool,
+}
+
+/// What the languages of one host share: a pool of instances, and a clock.
+pub(super) type Shared = OnceLock<Result<(Engine, Arc<Ticker>)>>;
+
 pub(super) struct Isolate {
-    guest: &'static Guest<'static>,
+    pub built: &'static Built,
     runtime: Arc<Runtime>,
+    shared: Arc<Shared>,
     loaded: OnceCell<Loaded>,
 }
 
 pub(super) struct Loaded {
     script: ScriptPre<Run>,
-    ticker: Ticker,
+    ticker: Arc<Ticker>,
 }
 
 impl Isolate {
-    pub fn new(guest: &'static Guest<'static>, runtime: Arc<Runtime>) -> Self {
-        Self { guest, runtime, loaded: OnceCell::new() }
+    pub fn new(built: &'static Built, runtime: Arc<Runtime>, shared: Arc<Shared>) -> Self {
+        Self { built, runtime, shared, loaded: OnceCell::new() }
     }
 
     pub async fn load(&self) -> Result<&Loaded> {
         let load = || async {
-            let (guest, runtime) = (self.guest, self.runtime.clone());
-            match runtime.lifetime {
+            let (built, runtime, shared) = (self.built, self.runtime.clone(), self.shared.clone());
+            let load = move || Loaded::new(built, &runtime, &shared);
+            match self.runtime.lifetime {
                 // Nothing else is waiting for this thread, and starting another takes time.
-                Lifetime::OneRun => Loaded::new(guest, &runtime),
-                Lifetime::ManyRuns => os::unblock(move || Loaded::new(guest, &runtime)).await,
+                Lifetime::OneRun => load(),
+                Lifetime::ManyRuns => os::unblock(load).await,
             }
         };
         self.loaded.get_or_try_init(load).await
@@ -61,16 +80,29 @@ impl Isolate {
 }
 
 impl Loaded {
-    fn new(guest: &Guest<'_>, runtime: &Runtime) -> Result<Self> {
-        let engine = engine::new(Kind::Script, runtime)?;
-        let component = cache::load(&engine, &runtime.cache, guest)
-            .map_err(|cause| error!(Unavailable, "The isolate cannot be compiled: {cause:#}."))?;
-        let mut linker = Linker::new(&engine);
-        let linked = bindings::Script::add_to_linker::<_, HasSelf<_>>(&mut linker, |run| run)
-            .and_then(|()| ScriptPre::new(linker.instantiate_pre(&component)?));
-        let script = linked
-            .map_err(|cause| error!(Internal, "The isolate does not fit this host: {cause:#}."))?;
-        Ok(Self { script, ticker: Ticker::start(engine)? })
+    fn new(built: &Built, runtime: &Runtime, shared: &Shared) -> Result<Self> {
+        let start = || {
+            let engine = engine::new(Kind::Script, runtime)?;
+            Ok((engine.clone(), Arc::new(Ticker::start(engine)?)))
+        };
+        let ((engine, ticker), name) = (shared.get_or_init(start).clone()?, built.name);
+        let component = cache::load_with(&engine, &runtime.cache, name, built.sha256, built.wasm)
+            .map_err(|cause| {
+            error!(Unavailable, "The {name} cannot be compiled: {cause:#}.")
+        })?;
+        let link = || {
+            let mut linker = Linker::new(&engine);
+            isolate::add_to_linker::<_, HasSelf<_>>(&mut linker, |run| run)?;
+            if built.has_files {
+                files::add_to_linker::<_, HasSelf<_>>(&mut linker, |run| run)?;
+                #[cfg(feature = "wasi")]
+                super::filesystem::wasi::add_to_linker(&mut linker)?;
+            }
+            ScriptPre::new(linker.instantiate_pre(&component)?)
+        };
+        let script = link()
+            .map_err(|cause| error!(Internal, "The {name} does not fit this host: {cause:#}."))?;
+        Ok(Self { script, ticker })
     }
 
     /// Gives the run back, with the script's result as JSON or its own failure. The outer error is the host's.
@@ -161,7 +193,37 @@ impl Host for Run {
     }
 
     fn warn(&mut self, text: String) {
-        self.warnings
-            .extend((self.warnings.len() < MAX_WARNINGS).then(|| clipped(&text, 500).into()));
+        Self::warn(self, &text);
     }
+}
+
+impl files::Host for Run {
+    async fn save_closed(&mut self) -> wasmtime::Result<bool> {
+        let saved = Filesystem(self).save_closed().await;
+        noted(self, saved)
+    }
+
+    async fn set_mode(&mut self, path: String, mode: u32) -> wasmtime::Result<bool> {
+        let set = Filesystem(self).set_mode(&path, mode).await;
+        noted(self, set)
+    }
+
+    fn refusal(&mut self) -> Option<(String, String)> {
+        Filesystem(self).take_refusal().map(|error| (error.code.to_string(), error.message))
+    }
+
+    fn details(&mut self) -> (u64, u32) {
+        Filesystem(self).details()
+    }
+}
+
+/// Gives whether it succeeded, and leaves any refusal for the guest to ask for.
+fn noted(run: &mut Run, result: Result<(), Fault>) -> wasmtime::Result<bool> {
+    match result {
+        Ok(()) => return Ok(true),
+        Err(Fault::Plain(_)) => Filesystem(run).note_refusal(None),
+        Err(Fault::Refused(refusal)) => Filesystem(run).note_refusal(Some(refusal)),
+        Err(Fault::Fatal(error)) => return Err(error.into()),
+    }
+    Ok(false)
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use turnbox_gate::{Error, ErrorCode, Limits, Result, error, size};
+use turnbox_gate::{Error, Limits, Result, error, fail, size};
 use wasmtime::ResourceLimiter;
 
 use super::Kind;
@@ -78,9 +78,9 @@ impl Clock {
 pub struct Memory {
     kind: Kind,
     limits: Arc<Limits>,
-    /// The growth of this one instance.
+    /// The growth of this one instance, or the size of one open file.
     grown: u64,
-    /// With that of the run's libraries.
+    /// With that of the run's libraries and files.
     of_run: Arc<AtomicU64>,
     /// The growth of all of the host's runs.
     total: Arc<AtomicU64>,
@@ -91,7 +91,7 @@ impl Memory {
         Self { kind, limits, grown: 0, of_run: Arc::default(), total }
     }
 
-    /// For another instance, which shares this one's limit.
+    /// For another instance or a file, which shares this one's limit.
     pub fn sharing(&self) -> Self {
         let (limits, of_run, total) =
             (self.limits.clone(), self.of_run.clone(), self.total.clone());
@@ -106,6 +106,33 @@ impl Memory {
     pub fn room(&self) -> u64 {
         (self.limits.memory_bytes as u64).saturating_sub(self.of_run.load(Ordering::Relaxed))
     }
+
+    /// Makes `bytes` what this one counts as. The error ends the run.
+    pub fn hold(&mut self, bytes: u64) -> Result<()> {
+        let &Limits { memory_bytes, total_memory_bytes, .. } = &*self.limits;
+        if bytes.saturating_sub(self.grown) > self.room() {
+            fail!(
+                MemoryExceeded,
+                "The {} needs more than {} of memory. Hold less at a time, or ask the operator to raise `--memory`.",
+                self.kind,
+                size(memory_bytes)
+            );
+        }
+        // Less is added as its complement.
+        let (has_grown, more) = (bytes > self.grown, bytes.wrapping_sub(self.grown));
+        self.grown = bytes;
+        self.of_run.fetch_add(more, Ordering::Relaxed);
+        if self.total.fetch_add(more, Ordering::Relaxed).wrapping_add(more) > total_memory_bytes
+            && has_grown
+        {
+            fail!(
+                MemoryExceeded,
+                "The runs on this host together need more than {} of memory. Try again, or raise `limits.total_memory`.",
+                size(total_memory_bytes)
+            );
+        }
+        Ok(())
+    }
 }
 
 impl ResourceLimiter for Memory {
@@ -118,25 +145,8 @@ impl ResourceLimiter for Memory {
         // What our own guests start with is mapped and shared, and is not the script's doing.
         let is_snapshot = self.kind != Kind::Plugin && current == 0;
         let more = if is_snapshot { 0 } else { (desired - current) as u64 };
-        let &Limits { memory_bytes, total_memory_bytes, .. } = &*self.limits;
-        let message = if more > self.room() {
-            format!(
-                "The {} needs more than {} of memory. Hold less at a time, or ask the operator to raise `--memory`.",
-                self.kind,
-                size(memory_bytes)
-            )
-        } else {
-            self.grown += more;
-            self.of_run.fetch_add(more, Ordering::Relaxed);
-            if self.total.fetch_add(more, Ordering::Relaxed) + more <= total_memory_bytes {
-                return Ok(true);
-            }
-            format!(
-                "The runs on this host together need more than {} of memory. Try again, or raise `limits.total_memory`.",
-                size(total_memory_bytes)
-            )
-        };
-        Err(ErrorCode::MemoryExceeded.because(message).into())
+        self.hold(self.grown + more)?;
+        Ok(true)
     }
 
     fn table_growing(

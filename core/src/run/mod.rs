@@ -2,11 +2,13 @@
 
 pub mod cache;
 pub mod engine;
+pub mod filesystem;
 mod guest;
 mod isolate;
 pub mod library;
 mod logs;
 pub mod meter;
+mod other_language;
 mod scripts;
 mod ticker;
 
@@ -20,7 +22,7 @@ pub use self::cache::Guest;
 pub use self::engine::Lifetime;
 pub use self::guest::Run;
 pub use self::logs::LogSink;
-pub use self::scripts::{Isolates, MAX_MESSAGE_BYTES, check_size};
+pub use self::scripts::{Isolates, MAX_MESSAGE_BYTES, PYTHON_STUB, check_size};
 pub use self::ticker::Ticker;
 use crate::store::Folders;
 

@@ -5,19 +5,43 @@ use std::sync::Arc;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 use turnbox_gate::need::RunCode;
-use turnbox_gate::{Attempt, ErrorCode, Limits, Permit, Result, clipped, error, fail, size};
+use turnbox_gate::{
+    Attempt, ErrorCode, Language, Limits, Permit, Result, clipped, error, fail, size,
+};
 
-use super::isolate::{Failure, Isolate};
-use super::{Guest, Kind, Run, Runtime, engine};
+use super::isolate::{Built, Failure, Isolate};
+use super::{Kind, Run, Runtime, engine, other_language};
 use crate::dispatch::{Actions, Dispatch, Dispatcher, Ending, Mode, Outcome, Script, ScriptError};
 use crate::record::{Past, Recorder, Recording, Replayer};
 use crate::workspace::{Content, Files, Form, Label, ReadFile, Reader, Workspace};
 
-const JAVASCRIPT: Guest<'_> = Guest {
+const JAVASCRIPT: Built = Built {
     name: "isolate",
-    wasm: include_bytes!("../../guests/isolate.wasm"),
     sha256: include_str!("../../guests/isolate.sha256"),
+    wasm: || Ok(include_bytes!("../../guests/isolate.wasm").into()),
+    has_files: false,
 };
+
+#[cfg(feature = "python")]
+const PYTHON: Option<&Built> = Some(&Built {
+    name: "Python interpreter",
+    sha256: turnbox_python::SHA256,
+    wasm: || {
+        let mut wasm = Vec::new();
+        let mut decoder = ruzstd::decoding::StreamingDecoder::new(turnbox_python::COMPRESSED)?;
+        std::io::copy(&mut decoder, &mut wasm)?;
+        Ok(wasm.into())
+    },
+    has_files: true,
+});
+#[cfg(not(feature = "python"))]
+const PYTHON: Option<&Built> = None;
+
+/// The declarations of Python's SDK.
+#[cfg(feature = "python")]
+pub const PYTHON_STUB: Option<&str> = Some(turnbox_python::STUB);
+#[cfg(not(feature = "python"))]
+pub const PYTHON_STUB: Option<&str> = None;
 
 /// The failures that an isolate finds for itself.
 const ISOLATES_OWN: [ErrorCode; 7] = [
@@ -36,13 +60,27 @@ pub const MAX_MESSAGE_BYTES: usize = 8 << 10;
 pub struct Isolates {
     runtime: Arc<Runtime>,
     javascript: Isolate,
+    python: Option<Isolate>,
     slots: Semaphore,
 }
 
 impl Isolates {
     pub fn new(runtime: Arc<Runtime>) -> Self {
         let slots = Semaphore::new(engine::slots(Kind::Script, &runtime.limits) as usize);
-        Self { javascript: Isolate::new(&JAVASCRIPT, runtime.clone()), runtime, slots }
+        let shared = Arc::default();
+        let isolate = |built| Isolate::new(built, runtime.clone(), Arc::clone(&shared));
+        Self { javascript: isolate(&JAVASCRIPT), python: PYTHON.map(isolate), runtime, slots }
+    }
+
+    fn isolate(&self, language: Language) -> Result<&Isolate> {
+        match (language, &self.python) {
+            (Language::Python, Some(python)) => Ok(python),
+            (Language::Python, None) => fail!(
+                UnsupportedCapability,
+                "This host was built without the feature `python`. Write the script in JavaScript."
+            ),
+            _ => Ok(&self.javascript),
+        }
     }
 
     /// Loads the isolate ahead of the first script, which is left to report any failure.
@@ -68,10 +106,21 @@ impl Isolates {
             return error.into();
         }
         let path = script.saved_at.clone();
+        let language = script.language.or_else(|| Language::of_file(path.as_deref()?));
+        let language = *script.language.insert(language.unwrap_or(permit.grant().language));
+        let isolate = match self.isolate(language) {
+            Ok(isolate) => isolate,
+            Err(error) => return error.into(),
+        };
+        if language == Language::Python {
+            // Its calls never overlap.
+            files.iter().for_each(|files| files.note_branches(false));
+        }
+        let guest = isolate.built.sha256;
         if record.as_ref().is_none_or(|(_, past)| past.is_none()) {
             script.reports_lines = permit.grant().may_ask_for_guests();
         }
-        record.iter().for_each(|(recording, _)| recording.begin(&script, JAVASCRIPT.sha256));
+        record.iter().for_each(|(recording, _)| recording.begin(&script, guest));
         let dispatch = move || {
             let gate = permit.script_gate(limits.max_calls, is_staged);
             if is_unseen {
@@ -82,18 +131,19 @@ impl Isolates {
                 None => Box::new(live) as Box<dyn Dispatch>,
                 Some((recording, None)) => Box::new(Recorder::new(live, recording)),
                 Some((recording, Some(past))) => {
-                    Box::new(Replayer::new(past, Recorder::new(live, recording), JAVASCRIPT.sha256))
+                    Box::new(Replayer::new(past, Recorder::new(live, recording), guest))
                 }
             }
         };
-        self.run_with(dispatch, script).await.unwrap_or_else(Outcome::from)
+        self.run_with(isolate, dispatch, script).await.unwrap_or_else(Outcome::from)
     }
 
     /// `dispatch` is called when the script is about to start. The error says why it never did.
     async fn run_with(
         &self,
+        isolate: &Isolate,
         dispatch: impl FnOnce() -> Box<dyn Dispatch>,
-        Script { code, saved_at, input, mode, reports_lines, .. }: Script,
+        Script { code, language, saved_at, input, mode, reports_lines, .. }: Script,
     ) -> Result<Outcome> {
         let (limits, code) = (&*self.runtime.limits, code.unwrap_or_default());
         let input = input.map(|json| Box::<str>::from(json).into_string());
@@ -101,7 +151,7 @@ impl Isolates {
         check_size("The script", code.len(), limits.source_bytes, advice)?;
         let input_bytes = input.as_ref().map_or(0, String::len);
         check_size("The input", input_bytes, limits.call_bytes, "Put it in a file")?;
-        let isolate = self.javascript.load().await?;
+        let isolate = isolate.load().await?;
         let slot = self.slots.acquire().await;
 
         let mut run = Run::new(&self.runtime, Kind::Script, dispatch());
@@ -109,9 +159,23 @@ impl Isolates {
         let (mut run, ended) =
             isolate.evaluate(run, &code, input.as_ref(), reports_lines, limits).await;
         drop((slot, input));
+        let is_paused = ended.as_ref().is_err_and(|it| it.code == ErrorCode::ApprovalPending);
+        let closed = if is_paused { Ok(()) } else { run.close_files(ended.is_ok()).await };
+        let ended = match (ended, closed) {
+            // The script's own failure says more, unless the run is now waiting for a person.
+            (Ok(Err(failure)), Err(error)) if error.code != ErrorCode::ApprovalPending => {
+                run.warn(&error.message);
+                Ok(Err(failure))
+            }
+            (ended, closed) => closed.and(ended),
+        };
         let value = ended.map_err(ScriptError::from).and_then(|ended| match ended {
             Ok(json) => Ok(parse_result(&json, limits)?),
-            Err(failure) => Err(reported(failure, &run, saved_at.as_deref())),
+            Err(failure) => {
+                let mut error = reported(failure, &run, saved_at.as_deref());
+                other_language::explain(&mut error, &code, language.unwrap_or_default());
+                Err(error)
+            }
         });
         let mode = if value.is_ok() { mode } else { Mode::Apply };
         let Ending { calls, changes, run_id, warnings, diff, error } = run.end(mode).await;
@@ -195,7 +259,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_cache_key_is_the_isolates_hash() {
-        assert_eq!(crate::store::hash(JAVASCRIPT.wasm), JAVASCRIPT.sha256);
+    fn the_cache_key_of_each_language_is_its_hash() {
+        for built in PYTHON.into_iter().chain([&JAVASCRIPT]) {
+            assert_eq!(crate::store::hash(&(built.wasm)().unwrap()), built.sha256);
+        }
     }
 }

@@ -32,6 +32,26 @@ impl Writer<'_> {
         Ok(Touched { path: self.workspace.tree.show(&target.spelled), revision: None })
     }
 
+    pub fn set_mode(&mut self, given: &str, new: u32) -> Result<Touched> {
+        let target = self.target(given, LastLink::Follow)?;
+        self.view().existing(&target.real)?;
+        let before = self.state(&target.real)?;
+        let (mut after, least) = (before.clone(), if before.is_folder() { 0o700 } else { 0o400 });
+        if new & least != least {
+            fail!(
+                BadRequest,
+                "{given} must keep at least the mode {least:#o}, so that a change can be undone."
+            );
+        }
+        if let State::File { mode, .. } | State::Folder { mode } = &mut after {
+            *mode = Some(new).filter(|_| cfg!(unix)).or(*mode);
+        }
+        let revision = after.sha256().cloned();
+        let content = revision.as_ref().map(|_| self.view().source(&target.real));
+        self.stage(&target.real, before, after, content)?;
+        Ok(Touched { path: target.spelled, revision })
+    }
+
     /// A link is removed itself, and what it leads to stays.
     pub fn remove(
         &mut self,

@@ -90,6 +90,11 @@ impl Files {
         &self.shared.workspace
     }
 
+    /// The workspace's absolute paths, without their first slash.
+    pub fn locations(&self) -> Vec<String> {
+        self.workspace().tree.locations.clone()
+    }
+
     /// The same files as `draft` would leave them. Writes are then only planned.
     pub fn over(&self, draft: &Arc<Draft>) -> Self {
         Self {
@@ -186,12 +191,32 @@ impl Files {
         path: String,
         body: impl Fn(&Reader<'_>, &str) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        self.read_quickly(permit, path, |reader, path| reader.is_small(path), body).await
+    }
+
+    /// Likewise, for a `body` that reads nothing of the file itself.
+    pub async fn look<T: Send + 'static>(
+        &self,
+        permit: Permit<ReadFiles>,
+        path: String,
+        body: impl Fn(&Reader<'_>, &str) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.read_quickly(permit, path, |_, _| true, body).await
+    }
+
+    async fn read_quickly<T: Send + 'static>(
+        &self,
+        permit: Permit<ReadFiles>,
+        path: String,
+        is_quick: fn(&Reader<'_>, &str) -> bool,
+        body: impl Fn(&Reader<'_>, &str) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let (workspace, started) = (self.workspace(), Instant::now());
         if self.can_read_at_once() {
             workspace.follow_replacement()?;
             let draft = self.draft();
             let reader = self.reader(draft.as_deref(), &permit);
-            if reader.is_small(&path) {
+            if is_quick(&reader, &path) {
                 let result = body(&reader, &path);
                 workspace.is_slow.fetch_or(started.elapsed() > SLOW, Ordering::Relaxed);
                 if !permit.has_questions() {

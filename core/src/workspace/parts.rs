@@ -22,6 +22,14 @@ impl Stream {
         self.take(CHUNK_BYTES)
     }
 
+    /// Fewer than `length` bytes only at the file's end.
+    pub fn read_at(&mut self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        match self.file.seek(SeekFrom::Start(offset)) {
+            Ok(_) => self.take(length),
+            Err(cause) => Err(error!(Unavailable, "{} cannot be read: {cause}.", self.path)),
+        }
+    }
+
     /// Its path, and how far it has been read.
     pub(crate) fn place(&mut self) -> Result<(String, u64)> {
         let offset = self.file.stream_position();

@@ -2,7 +2,7 @@
 
 pub(super) use turnbox_gate::protected::folded;
 
-pub(super) fn join(folder: &str, name: &str) -> String {
+pub(crate) fn join(folder: &str, name: &str) -> String {
     match (folder, name) {
         ("", only) | (only, "") => only.to_owned(),
         _ => format!("{folder}/{name}"),
@@ -10,7 +10,7 @@ pub(super) fn join(folder: &str, name: &str) -> String {
 }
 
 /// The folder that holds `path`, and its name there.
-pub(super) fn split(path: &str) -> (&str, &str) {
+pub(crate) fn split(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
 }
 
@@ -19,12 +19,12 @@ pub(super) fn parts(path: &str) -> impl DoubleEndedIterator<Item = &str> {
 }
 
 /// The folders between the root and `path`, outermost first.
-pub(super) fn ancestors(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+pub(crate) fn ancestors(path: &str) -> impl DoubleEndedIterator<Item = &str> {
     path.match_indices('/').map(|(end, _)| &path[..end])
 }
 
 /// The rest of `path`, if it is `folder` or lies under it.
-pub(super) fn under<'p>(path: &'p str, folder: &str) -> Option<&'p str> {
+pub(crate) fn under<'p>(path: &'p str, folder: &str) -> Option<&'p str> {
     match path.strip_prefix(folder)? {
         rest if folder.is_empty() || rest.is_empty() => Some(rest),
         rest => rest.strip_prefix('/'),

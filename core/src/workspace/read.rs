@@ -260,15 +260,20 @@ impl<'a> Reader<'a> {
 
     pub fn info(&self, given: &str) -> Result<Option<Info>> {
         let place = self.locate(given)?;
+        Ok(self.noted_stat(&place)?.map(|stat| Info::new(place.shown(), stat)))
+    }
+
+    /// A run that has found a file missing must not go on to replace one that has come since.
+    pub(super) fn noted_stat(&self, place: &Place<'_>) -> Result<Option<Stat>> {
         let stat = place.view.stat(&place.real)?;
         match (stat, self.reads) {
-            (None, _) => self.note_read(&place, || None),
+            (None, _) => self.note_read(place, || None),
             (Some(_), Some(reads)) if place.view.draft.get(&place.real).is_none() => {
                 reads.note_present(&place.real)
             }
             _ => {}
         }
-        Ok(stat.map(|stat| Info::new(place.shown(), stat)))
+        Ok(stat)
     }
 
     pub fn info_many(&self, paths: &[String]) -> Result<Vec<Option<Info>>> {

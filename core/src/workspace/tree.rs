@@ -21,7 +21,7 @@ use super::spelling::Listings;
 use crate::os;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub(super) enum Kind {
+pub enum Kind {
     File,
     Folder,
     Link,
@@ -41,7 +41,7 @@ impl From<FileType> for Kind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub(super) struct Stat {
+pub struct Stat {
     pub kind: Kind,
     pub size: u64,
     pub mode: Option<u32>,

@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use turnbox_gate::{Effect, Error, Grant, Operation, could_allow};
+use turnbox_gate::{Effect, Error, Grant, Language, Operation, could_allow};
 
 use super::Handler;
 use super::handler::Custom;
@@ -70,6 +70,8 @@ pub(crate) enum Impact {
 pub struct Action {
     pub(crate) id: Arc<str>,
     pub(crate) description: Cow<'static, str>,
+    /// In place of that, for an agent whose language is Python.
+    pub(crate) description_in_python: Option<String>,
     pub(crate) handler: Handler,
     pub(crate) input_schema: Schema,
     pub(crate) output_schema: Schema,
@@ -126,6 +128,7 @@ impl Action {
         Self {
             id,
             description,
+            description_in_python: None,
             handler,
             input_schema,
             output_schema,
@@ -160,6 +163,11 @@ impl Action {
     pub(crate) fn in_order(mut self) -> Self {
         self.handler.is_in_order = true;
         self
+    }
+
+    pub(crate) fn description_for(&self, grant: &Grant) -> &str {
+        let in_python = self.description_in_python.as_deref();
+        in_python.filter(|_| grant.language == Language::Python).unwrap_or(&self.description)
     }
 
     pub(crate) fn impact(&self) -> Impact {

@@ -2,15 +2,57 @@
 
 use std::sync::LazyLock;
 
+use turnbox_core::run::PYTHON_STUB;
+use turnbox_gate::Language;
+
 pub(crate) const DECLARATIONS: &str =
     concat!(include_str!("../../sdk/api.d.ts"), "\n", include_str!("../../sdk/formats.d.ts"));
 
 pub(crate) struct SdkModule {
     pub name: &'static str,
     /// With those of the types that it names.
-    pub declarations: String,
+    declarations: String,
+    /// The same for Python, if the host has that.
+    in_python: Option<String>,
     /// What a search looks in: its comment, and its members' names.
     pub summary: String,
+}
+
+impl SdkModule {
+    pub fn declarations_in(&self, language: Language) -> &str {
+        self.in_python
+            .as_ref()
+            .filter(|_| language == Language::Python)
+            .unwrap_or(&self.declarations)
+    }
+}
+
+/// The stub's definitions stand two empty lines apart, and each starts with its name.
+fn in_python(stub: &'static str, module: &str) -> String {
+    let name = |text: &'static str| words(text).find(|word| !["class", "def"].contains(word));
+    let all: Vec<_> =
+        stub.split("\n\n\n").skip(1).filter_map(|text| Some((name(text)?, text))).collect();
+    let own = all.iter().filter(|(name, _)| name.eq_ignore_ascii_case(module));
+    let mut needed: Vec<_> = own.collect();
+    for index in 0.. {
+        let Some((_, text)) = needed.get(index) else { break };
+        for word in
+            words(text).filter(|word| word.starts_with(char::is_uppercase) && *word != "ErrorCode")
+        {
+            let is_new = needed.iter().all(|(name, _)| *name != word);
+            needed.extend(
+                all.iter()
+                    .find(|(name, text)| is_new && *name == word && !text.starts_with("class _")),
+            );
+        }
+    }
+    let import = format!("# In run_code: from arg_sdk import {module}\n");
+    needed
+        .iter()
+        .fold(import, |all, (_, text)| all + text + "\n")
+        .replace("builtins.", "")
+        .replace("\n        ...", "")
+        .replace("\n\n", "\n")
 }
 
 /// One `export` of the declarations, with the comment above it.
@@ -65,6 +107,7 @@ fn module(own: &Export, all: &[Export]) -> SdkModule {
     SdkModule {
         name: own.name,
         declarations: needed.iter().fold(import, |all, export| all + &export.text),
+        in_python: PYTHON_STUB.map(|stub| in_python(stub, own.name)),
         summary: format!("{comment} {}", members.join(" ")),
     }
 }
@@ -75,8 +118,9 @@ pub(crate) static MODULES: LazyLock<Vec<SdkModule>> = LazyLock::new(|| {
     offered.map(|export| module(export, &all)).collect()
 });
 
-/// By a name such as `csv`, `csv.parse` or `@arg/sdk/csv`.
+/// By a name such as `csv`, `csv.parse`, `@arg/sdk/csv` or `arg_sdk.csv`.
 pub(crate) fn find(name: &str) -> Option<&'static SdkModule> {
-    let name = name.trim_start_matches("@arg/sdk/").split('.').next()?;
+    let name =
+        name.trim_start_matches("@arg/sdk/").trim_start_matches("arg_sdk.").split('.').next()?;
     MODULES.iter().find(|module| module.name == name)
 }

@@ -27,6 +27,7 @@ platform's data and cache folders.";
 const RUN_EXAMPLES: &str = r#"Examples:
   turnbox run -e 'import { fs } from "@arg/sdk"; return fs.glob("**/*.md")'
   turnbox run report.ts --input '{"top": 5}' --access read-only --json
+  turnbox run clean.py --atomic
   turnbox run rename.js --dry-run | git apply --stat
 
 `turnbox types` prints what a script can import."#;
@@ -71,7 +72,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Run a JavaScript or TypeScript script in a fresh isolate
+    /// Run a JavaScript, TypeScript or Python script in a fresh instance
     #[command(after_help = RUN_EXAMPLES)]
     Run(RunArgs),
     /// Call one tool, and print its result as JSON
@@ -241,7 +242,7 @@ pub enum Command {
         #[command(flatten)]
         turn: TurnArgs,
     },
-    /// Print the SDK's TypeScript declarations, with every installed Action
+    /// Print the SDK's declarations, for TypeScript or Python, with every installed Action
     Types {
         #[command(flatten)]
         turn: TurnArgs,

@@ -1,13 +1,17 @@
 //! `turnbox tools` and `turnbox types`.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
+use turnbox_core::run::PYTHON_STUB;
+use turnbox_gate::Language;
 
 use super::flags::TurnArgs;
 use super::setup::Setup;
 use super::{Exit, terminal};
 use crate::actions::{Action, Catalogue, sdk};
 use crate::host::Host;
-use crate::schema::{is_required, typescript};
+use crate::schema::{is_required, python, typescript};
 use crate::tools::Described;
 
 /// A host whose catalogue is about to be shown, with a word on whatever is missing from it.
@@ -49,7 +53,37 @@ fn signature(action: &Action) -> String {
 }
 
 pub async fn types(flags: &TurnArgs) -> Exit {
-    terminal::result(&declarations(&host(flags).await?.0.catalogue))
+    let host = host(flags).await?;
+    match (Setup::new(flags)?.language(), PYTHON_STUB) {
+        (Language::Python, Some(stub)) => terminal::result(&with_tools(stub, &host.0.catalogue)),
+        (Language::Python, None) => {
+            Err(usage!("This turnbox was built without the feature `python`."))
+        }
+        _ => terminal::result(&declarations(&host.0.catalogue)),
+    }
+}
+
+/// The stub of `arg_sdk`, with a method for each installed Action.
+fn with_tools(stub: &str, catalogue: &Catalogue) -> String {
+    let mut printer = python::Printer::default();
+    let mut members = BTreeMap::new();
+    for action in catalogue.listed() {
+        let schemas = [action.input_schema.value(), action.output_schema.value()];
+        if let Some(name) = python::identifier(&action.id).filter(|name| **name == *action.id) {
+            members.insert(name.clone(), printer.method(&name, &action.description, schemas));
+        }
+        let server = action.id.split_once("__").or(action.id.split_once('.'));
+        if let Some(server) = server.and_then(|(server, _)| python::identifier(server)) {
+            members.entry(server.clone()).or_insert(format!("    {server}: Any\n"));
+        }
+    }
+    let (definitions, members) =
+        (printer.definitions.concat(), members.into_values().collect::<String>());
+    let any = "    def __getitem__(self, name: str) -> Any: ...\n";
+    stub.replace(
+        "\ntools: Any\n",
+        &format!("\n{definitions}\n\nclass _Tools:\n{members}{any}\n\ntools: _Tools\n"),
+    )
 }
 
 /// The SDK's type declarations, with those of each installed Action.

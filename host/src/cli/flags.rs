@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::Args;
 use clap::builder::{PossibleValue, TypedValueParser};
 use serde::{Deserialize, Serialize};
-use turnbox_gate::{Access, Imports, Rule};
+use turnbox_gate::{Access, Imports, Language, Rule};
 
 use super::config::{SandboxKind, Unattended, parse_duration, parse_size};
 use super::setup::Setup;
@@ -65,6 +65,9 @@ pub struct TurnArgs {
     /// What scripts may import [default: the agent's, or sdk]
     #[arg(long, value_name = "WHAT", value_parser = imports())]
     pub imports: Option<Imports>,
+    /// What a script is written in [default: by its file's name, the agent's, or javascript]
+    #[arg(long, value_name = "NAME", value_parser = language())]
+    pub language: Option<Language>,
     /// Allow no commands; scripts still run
     #[arg(long)]
     pub no_code: bool,
@@ -113,6 +116,7 @@ impl TurnArgs {
             scripts_ask: self.scripts_ask || given.scripts_ask,
             unattended: given.unattended.or(self.unattended),
             imports: given.imports.or(self.imports),
+            language: given.language.or(self.language),
             no_workspace: self.no_workspace || given.no_workspace,
             no_code: self.no_code || given.no_code,
             no_servers: self.no_servers || given.no_servers,
@@ -172,9 +176,19 @@ pub fn rule(text: &str) -> Result<Rule, String> {
 
 fn imports() -> impl TypedValueParser<Value = Imports> {
     let choices = [
-        PossibleValue::new("sdk").help("only @arg/sdk"),
-        PossibleValue::new("workspace").help("also its modules, and packages in its node_modules"),
+        PossibleValue::new("sdk").help("only the SDK, and what comes with Python"),
+        PossibleValue::new("workspace")
+            .help("also its modules, and packages in its node_modules or .venv"),
     ];
     clap::builder::PossibleValuesParser::new(choices)
         .map(|name| if name == "workspace" { Imports::Workspace } else { Imports::Sdk })
+}
+
+pub fn language() -> impl TypedValueParser<Value = Language> {
+    let choices = [
+        PossibleValue::new("javascript").aliases(["js", "typescript", "ts"]),
+        PossibleValue::new("python").alias("py"),
+    ];
+    clap::builder::PossibleValuesParser::new(choices)
+        .map(|name| if name.starts_with("py") { Language::Python } else { Language::JavaScript })
 }

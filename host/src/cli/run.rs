@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 use turnbox_core::dispatch::{Mode, Outcome, Script, ScriptError};
-use turnbox_gate::{error, size};
+use turnbox_gate::{Language, error, size};
 
 use super::args::RunArgs;
 use super::setup::{self, Setup};
@@ -39,6 +39,7 @@ pub async fn run(args: RunArgs) -> Exit {
         Some(code) => {
             let mut script = Script::new(code).mode(mode);
             script.input = input;
+            script.language = args.turn.language.or_else(|| Language::of_file(file?.to_str()?));
             script.saved_at = file.zip(turn.grant().folder()).and_then(path_within);
             turn.run_code(script).await
         }

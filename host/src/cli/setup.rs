@@ -7,7 +7,8 @@ use std::time::Duration;
 use turnbox_core::run::{Lifetime, LogSink};
 use turnbox_core::store::{Folders, create_folder};
 use turnbox_gate::{
-    Access, DEFAULT_AGENT, Grant, Limits, Result, Sandbox, Switch, check_agent_name, error,
+    Access, DEFAULT_AGENT, Grant, Language, Limits, Result, Sandbox, Switch, check_agent_name,
+    error,
 };
 
 use super::approver::Prompt;
@@ -109,6 +110,11 @@ impl Setup {
             _ => error!(Unavailable, "The configuration cannot be read."),
         })?;
         Ok(Self { flags, agent, config, ..self.clone() })
+    }
+
+    /// That of a script which names none.
+    pub fn language(&self) -> Language {
+        self.flags.language.or(self.agent.language).unwrap_or_default()
     }
 
     /// Of all its flags, only `--config`.
@@ -215,6 +221,7 @@ impl Setup {
         grant.time_zone = self.agent.time_zone.clone();
         grant.locale = self.agent.locale.clone();
         grant.imports = flags.imports.or(self.agent.imports).unwrap_or_default();
+        grant.language = self.language();
         grant.allows_repeats = self.agent.repeated_commands == Some(Repeats::Warn);
         grant.is_for_one_call = self.is_for_one_call;
         grant.may_write_outside = self.agent.outside_writes == Some(OutsideWrites::Ask);

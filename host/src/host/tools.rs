@@ -35,7 +35,7 @@ fn described(actions: Vec<Arc<Action>>, grant: &Grant) -> Vec<Tool> {
         let impact = if is_harmless_script { Impact::Reads } else { action.impact() };
         Tool {
             name: action.id.to_string(),
-            description: action.description.to_string(),
+            description: action.description_for(grant).to_owned(),
             input_schema: flat(action.input_schema.value()).into(),
             is_read_only: impact == Impact::Reads,
             is_destructive: impact == Impact::Alters,

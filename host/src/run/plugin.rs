@@ -32,9 +32,6 @@ const PLUGINS_OWN: [ErrorCode; 9] = [
     ErrorCode::Unavailable,
 ];
 
-/// How many resources a plugin may hold open. They take the host's memory, and not its own.
-const MAX_RESOURCES: usize = 10_000;
-
 /// How much of the end of a plugin's output a failure quotes.
 const QUOTED_BYTES: usize = 2000;
 
@@ -142,11 +139,9 @@ impl PluginRunner {
         let Ready { linker, ticker } = self.ready()?;
         let _slot = self.slots.acquire().await;
         let limits = &self.runtime.limits;
-        let mut resources = wasmtime::component::ResourceTable::new();
-        resources.set_max_capacity(MAX_RESOURCES);
         let run = Run::new(&self.runtime, Kind::Plugin, dispatcher);
         let (clock, _ticking) = (run.clock.clone(), ticker.keep_ticking());
-        let state = PluginRun { run, resources, wasi: Wasi::new(limits.log_bytes) };
+        let state = PluginRun { run, wasi: Wasi::new(limits.log_bytes) };
         let mut store = Run::store(state, linker.engine(), limits);
         let call = async {
             let instance = plugin.instance.instantiate_async(&mut store).await?;

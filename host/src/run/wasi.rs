@@ -30,6 +30,6 @@ impl WasiView for PluginRun {
             builder.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
             Box::new(builder.build())
         });
-        WasiCtxView { ctx, table: &mut self.resources }
+        WasiCtxView { ctx, table: &mut self.run.resources }
     }
 }

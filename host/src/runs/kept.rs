@@ -71,7 +71,8 @@ pub(super) fn set_script(state: &mut State, script: &Script) {
     let (code, input) =
         (script.code.as_deref().unwrap_or_default(), script.input.as_ref().map(|it| it.get()));
     let is_own = |line: &&str| {
-        !line.is_empty() && !["import ", "//", "```"].iter().any(|it| line.starts_with(it))
+        !line.is_empty()
+            && !["import ", "from ", "#", "//", "```"].iter().any(|it| line.starts_with(it))
     };
     let first = code
         .lines()
@@ -85,6 +86,7 @@ pub(super) fn set_script(state: &mut State, script: &Script) {
     let details = &mut state.details;
     details.source = within(details, "source", code, source_bytes);
     details.input = input.and_then(|input| within(details, "input", input, input_bytes));
+    details.language = script.language.unwrap_or_default();
     (details.path, details.mode) = (script.saved_at.clone(), script.mode);
 }
 

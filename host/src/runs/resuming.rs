@@ -59,7 +59,9 @@ impl LiveRun {
 }
 
 fn script_of(details: &RunDetails) -> (Script, String) {
-    let mut script = Script::new(details.source.clone().unwrap_or_default()).mode(details.mode);
+    let mut script = Script::new(details.source.clone().unwrap_or_default())
+        .mode(details.mode)
+        .language(details.language);
     script.input = details.input.clone().and_then(|json| RawValue::from_string(json).ok());
     script.saved_at.clone_from(&details.path);
     script.reports_lines = details.origin.as_ref().is_some_and(|it| it.reports_lines);

@@ -3,6 +3,8 @@
 mod coerce;
 mod flat;
 #[cfg(feature = "cli")]
+pub(crate) mod python;
+#[cfg(feature = "cli")]
 mod shape;
 pub(crate) mod typescript;
 

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use turnbox_gate::{Result, need};
+use turnbox_gate::{Language, Result, need};
 
 use super::{RUN_CODE, SEARCH_TOOLS, chosen};
 use crate::actions::{Action, Listing, ToolCall, ranking, sdk};
@@ -69,7 +69,7 @@ async fn search(ToolCall { scope, .. }: ToolCall<need::Inquire>, input: Search) 
     let mut best = catalogue.best(&input.query, |tool| tool.could_be_allowed(grant)).into_iter();
     let tools = best.by_ref().take(limit).map(|tool| Match {
         name: tool.id.to_string(),
-        description: tool.description.to_string(),
+        description: tool.description_for(grant).to_owned(),
         input_schema: flat(tool.input_schema.value()),
     });
     let can_run_code = catalogue.get(RUN_CODE).is_ok_and(|tool| tool.could_be_allowed(grant));
@@ -80,7 +80,7 @@ async fn search(ToolCall { scope, .. }: ToolCall<need::Inquire>, input: Search) 
     let modules =
         ranking::rank(searched.collect(), &input.query, 0.5).into_iter().take(MAX_MODULES);
     Ok(Found {
-        modules: modules.map(|module| module.declarations.as_str()).collect(),
+        modules: modules.map(|module| module.declarations_in(grant.language)).collect(),
         tools: tools.collect(),
         more: best.take(MAX_NAMES).map(|tool| tool.id.to_string()).collect(),
         warnings: catalogue.problems().into_iter().map(|problem| problem.message).collect(),
@@ -90,7 +90,7 @@ async fn search(ToolCall { scope, .. }: ToolCall<need::Inquire>, input: Search) 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Named {
-    /// A tool's name or alias, or a module such as `csv`.
+    /// A tool's name or alias, or a module such as `csv` or `arg_sdk.csv`.
     name: String,
 }
 
@@ -122,14 +122,24 @@ impl From<&Action> for Described {
 
 async fn describe(call: ToolCall<need::Inquire>, Named { name }: Named) -> Result<Described> {
     call.catalogue.learn(&name).await;
+    let grant = call.permit.grant();
+    let language = match &name {
+        name if name.starts_with("arg_sdk") => Language::Python,
+        name if name.starts_with("@arg") => Language::JavaScript,
+        _ => grant.language,
+    };
+    let package = if language == Language::Python { "arg_sdk." } else { "@arg/sdk/" };
     match (call.catalogue.get(&name), sdk::find(&name)) {
         (Err(_), Some(module)) => Ok(Described {
-            name: format!("@arg/sdk/{}", module.name),
-            description: module.declarations.clone(),
+            name: format!("{package}{}", module.name),
+            description: module.declarations_in(language).to_owned(),
             scope: "module",
             input_schema: Map::new().into(),
             output_schema: Map::new().into(),
         }),
-        (found, _) => Ok(Described::from(&*found?)),
+        (found, _) => found.map(|tool| Described {
+            description: tool.description_for(grant).to_owned(),
+            ..Described::from(&*tool)
+        }),
     }
 }

@@ -60,7 +60,10 @@ fn run_code(limits: &Limits) -> Action {
     let time = humantime::format_duration(limits.timeout);
     let description = format!(include_str!("run_code.txt"), calls = limits.max_calls, time = time);
     let run = |call: ToolCall<_>, script| call.scope.run_script(call.permit, script).map(Ok);
-    Action::tool((RUN_CODE, need::RunCode), description, run).listing(Listing::Core)
+    let mut tool = Action::tool((RUN_CODE, need::RunCode), description, run);
+    tool.description_in_python =
+        Some(format!(include_str!("run_code_python.txt"), calls = limits.max_calls, time = time));
+    tool.listing(Listing::Core)
 }
 
 fn resume_run() -> Action {

@@ -1,7 +1,7 @@
-//! `snapshot CORE.wasm OUTPUT.wasm MODULE.js...`
+//! `snapshot CORE.wasm OUTPUT.wasm [--started | MODULE.js...]`
 //!
-//! Turns a guest's core module into a component. Given modules, it has the component evaluate them,
-//! and writes one that starts in that state. It is apart from `xtask` so that the other tasks need
+//! Turns a guest's core module into a component. Given more, it has the component prepare itself with
+//! any modules, and writes one that starts in that state. It is apart from `xtask` so that the other tasks need
 //! not wait for wasmtime to build.
 
 mod merge;
@@ -18,14 +18,15 @@ use wit_component::ComponentEncoder;
 fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();
     let [core, output, paths @ ..] = arguments.as_slice() else {
-        bail!("usage: snapshot CORE.wasm OUTPUT.wasm MODULE.js...");
+        bail!("usage: snapshot CORE.wasm OUTPUT.wasm [--started | MODULE.js...]");
     };
     let read = |path: &String| Ok((path.clone(), fs::read_to_string(path)?));
-    let modules = paths.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let modules =
+        paths.iter().filter(|path| *path != "--started").map(read).collect::<Result<Vec<_>>>()?;
     let component =
         ComponentEncoder::default().validate(true).module(&fs::read(core)?)?.encode()?;
 
-    if modules.is_empty() {
+    if paths.is_empty() {
         return Ok(fs::write(output, component)?);
     }
 
@@ -55,7 +56,7 @@ impl Started {
         let instance = linker.instantiate(&mut store, &component)?;
         let prepare = instance.get_typed_func::<_, (Result<(), String>,)>(&mut store, "prepare")?;
         let (result,) = prepare.call(&mut store, (modules,))?;
-        result.map_err(|error| anyhow!("the JavaScript runtime failed to load: {error}"))?;
+        result.map_err(|error| anyhow!("the runtime failed to load: {error}"))?;
         Ok(Self { store, instance })
     }
 

@@ -13,7 +13,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use turnbox_core::text::did_you_mean;
 use turnbox_gate::{
-    Access, DockerSandbox, DoneWhen, Imports, Limits, NativeSandbox, Rule, SshSandbox, clipped,
+    Access, DockerSandbox, DoneWhen, Imports, Language, Limits, NativeSandbox, Rule, SshSandbox,
+    clipped,
 };
 
 use self::limits::LimitsSection;
@@ -69,6 +70,7 @@ pub struct Agent {
     pub time_zone: Option<String>,
     pub locale: Option<String>,
     pub imports: Option<Imports>,
+    pub language: Option<Language>,
     pub repeated_commands: Option<Repeats>,
     pub outside_writes: Option<OutsideWrites>,
     pub surface: Option<Surface>,

@@ -28,10 +28,11 @@ pub(super) async fn one(State(console): Shared, Path(id): Path<String>) -> Reply
         error!(NotFound, "This has been answered, or has expired. Approvals lists those that wait.")
     })?;
     let mut whole = to_json(&approval);
-    whole["source"] = match &approval.run_id {
-        Some(id) => console.host.run(id).await?.1.source.into(),
-        None => json!(null),
+    let run = match &approval.run_id {
+        Some(id) => console.host.run(id).await?.1,
+        None => Default::default(),
     };
+    (whole["source"], whole["language"]) = (json!(run.source), json!(run.language));
     Ok(Json(whole))
 }
 

@@ -20,7 +20,7 @@ impl PluginRun {
     fn progress(&mut self, progress: Progress) -> wasmtime::Result<wit::Progress> {
         Ok(match progress {
             Progress::Ended(receipt) => wit::Progress::Ended(receipt.into()),
-            pending => wit::Progress::UnderWay(self.resources.push(pending)?),
+            pending => wit::Progress::UnderWay(self.run.resources.push(pending)?),
         })
     }
 }
@@ -46,7 +46,7 @@ impl wit::Host for PluginRun {
     }
 
     async fn finish(&mut self, pending: Resource<Progress>) -> wasmtime::Result<wit::Receipt> {
-        let progress = self.resources.delete(pending)?;
+        let progress = self.run.resources.delete(pending)?;
         Ok(self.receipt(progress).await?.into())
     }
 }
@@ -57,7 +57,7 @@ impl types::HostPending for PluginRun {
     }
 
     async fn drop(&mut self, call: Resource<Progress>) -> wasmtime::Result<()> {
-        if let Progress::Pending(pending) = self.resources.delete(call)? {
+        if let Progress::Pending(pending) = self.run.resources.delete(call)? {
             self.run.call(Call::Cancel { pending }).await??;
         }
         Ok(())
@@ -73,7 +73,7 @@ impl types::Host for PluginRun {
         // An id that is not under way counts as ended.
         let id =
             |progress: &Progress| if let Progress::Pending(id) = progress { *id } else { u32::MAX };
-        let ids = calls.iter().map(|call| self.resources.get(call).map(id));
+        let ids = calls.iter().map(|call| self.run.resources.get(call).map(id));
         let ids = ids.collect::<Result<Vec<_>, _>>()?;
         let wait =
             Call::Wait { pending: List(ids.clone()), timeout_ms: timeout_ms.map(|ms| ms as f64) };

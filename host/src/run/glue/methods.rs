@@ -62,11 +62,11 @@ impl shell::Host for PluginRun {
         let input = json!({ "command": command, "cwd": cwd, "timeout_sec": timeout_sec, "stdin_text": stdin });
         let started =
             call!(self, Method { method: "code.run".to_owned(), input: input.to_string() });
-        Ok(Ok(self.resources.push(started)?))
+        Ok(Ok(self.run.resources.push(started)?))
     }
 
     async fn finish(&mut self, call: Resource<Progress>) -> Answer<shell::Outcome> {
-        let started = self.resources.delete(call)?;
+        let started = self.run.resources.delete(call)?;
         let outcome = record!(it => shell::Outcome {
             status, exit_code, timed_out, stdout, stderr, truncated, duration_ms
         });

@@ -57,7 +57,6 @@ pub(super) mod bindings {
 
 use turnbox_core::run::Run;
 use turnbox_gate::Error;
-use wasmtime::component::ResourceTable;
 
 pub(crate) use self::bindings::exports::turnbox::host::tools::{
     Manifest as Description, Tool as ToolDescription,
@@ -70,7 +69,6 @@ type Answer<T> = wasmtime::Result<Result<T, types::Error>>;
 
 pub(super) struct PluginRun {
     pub run: Run,
-    pub resources: ResourceTable,
     pub wasi: Wasi,
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use turnbox_core::{Mode, Outcome};
-use turnbox_gate::{ApprovalRequest, Ceiling, Error, ErrorCode, ScriptLine};
+use turnbox_gate::{ApprovalRequest, Ceiling, Error, ErrorCode, Language, ScriptLine};
 
 /// How a run or a direct call stands.
 #[derive(
@@ -65,6 +65,9 @@ pub struct RunDetails {
     pub turn: String,
     /// A script's code.
     pub source: Option<String>,
+    /// What that is written in.
+    #[serde(default)]
+    pub language: Language,
     /// Where that is saved.
     pub path: Option<String>,
     /// As JSON.

@@ -1,0 +1,69 @@
+//! A file as a stream of `wasi:io`. It is in memory, so it never waits.
+
+use std::io::ErrorKind;
+
+use bytes::Bytes;
+use wasmtime_wasi::p2::{InputStream, OutputStream, Pollable, StreamError, StreamResult};
+
+use crate::run::filesystem::{Fault, File};
+
+const MAX_WRITE_BYTES: usize = 1 << 20;
+
+pub struct Stream {
+    file: File,
+    /// None for one that appends.
+    offset: Option<u64>,
+}
+
+impl Stream {
+    pub fn new(file: &File, offset: Option<u64>) -> Self {
+        Self { file: file.clone(), offset }
+    }
+
+    fn advance(&mut self, bytes: usize) {
+        self.offset = self.offset.map(|offset| offset + bytes as u64);
+    }
+}
+
+fn failed(fault: Fault) -> StreamError {
+    match fault {
+        Fault::Fatal(error) => StreamError::Trap(error.into()),
+        fault => StreamError::LastOperationFailed(fault.into()),
+    }
+}
+
+#[async_trait::async_trait]
+impl Pollable for Stream {
+    async fn ready(&mut self) {}
+}
+
+impl InputStream for Stream {
+    fn read(&mut self, size: usize) -> StreamResult<Bytes> {
+        let bytes = match self.file.lock().read(self.offset.unwrap_or_default(), size as u64) {
+            Some([]) if size > 0 => return Err(StreamError::Closed),
+            Some(bytes) => Bytes::copy_from_slice(bytes),
+            None => return Err(failed(ErrorKind::Unsupported.into())),
+        };
+        self.advance(bytes.len());
+        Ok(bytes)
+    }
+}
+
+impl OutputStream for Stream {
+    fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
+        let mut content = self.file.lock();
+        let offset = self.offset.unwrap_or(content.length());
+        content.write(offset, &bytes).map_err(failed)?;
+        drop(content);
+        self.advance(bytes.len());
+        Ok(())
+    }
+
+    fn flush(&mut self) -> StreamResult<()> {
+        Ok(())
+    }
+
+    fn check_write(&mut self) -> StreamResult<usize> {
+        Ok(MAX_WRITE_BYTES)
+    }
+}
