@@ -38,6 +38,7 @@ mod patches;
 mod person;
 mod plugins;
 mod protected;
+mod python;
 mod reading;
 mod released;
 mod results;

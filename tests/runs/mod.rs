@@ -1,5 +1,6 @@
 //! Runs that are kept, pause for an approval, go on in another process, and are replayed.
 
+mod in_python;
 mod killing;
 mod pausing;
 mod replaying;
