@@ -8,98 +8,104 @@ fn example(name: &str) -> String {
     repository().join("examples").join(name).to_str().unwrap().to_owned()
 }
 
+/// An example, and the same in Python.
+fn twins(name: &str) -> [String; 2] {
+    [example(name), example(&format!("{}.py", name.split('.').next().unwrap()))]
+}
+
 #[test]
 fn the_census_counts_and_writes_its_table() {
-    let sandbox = Sandbox::new().with([
-        ("a.rs", "1\n2\n"),
-        ("src/b.rs", "1\n"),
-        ("c.py", "1\n"),
-        ("node_modules/d.js", "1\n"),
-    ]);
-    assert_eq!(
-        sandbox.turnbox(&["run", &example("census.ts")]).success(),
-        "Counted 3 files into census.md.\n"
-    );
-    assert!(sandbox.text("census.md").ends_with("| Rust | 2 | 3 |\n| Python | 1 | 1 |\n"));
+    for script in twins("census.ts") {
+        let sandbox = Sandbox::new().with([
+            ("a.rs", "1\n2\n"),
+            ("src/b.rs", "1\n"),
+            ("c.py", "1\n"),
+            ("node_modules/d.js", "1\n"),
+        ]);
+        assert_eq!(
+            sandbox.turnbox(&["run", &script]).success(),
+            "Counted 3 files into census.md.\n"
+        );
+        assert!(sandbox.text("census.md").ends_with("| Rust | 2 | 3 |\n| Python | 1 | 1 |\n"));
+    }
 }
 
 #[test]
 fn the_rename_changes_whole_words_only() {
-    let sandbox =
-        Sandbox::new().with([("a.js", "get(); getAll(); $get; get\r\n"), ("b.js", "getAll")]);
-    let printed = sandbox.turnbox(&[
-        "run",
-        &example("rename-symbol.ts"),
-        "--input",
-        r#"{"from": "get", "to": "$&"}"#,
-    ]);
-    assert_eq!(printed.json(), json!({ "a.js": 2 }));
-    assert_eq!(sandbox.text("a.js"), "$&(); getAll(); $get; $&\r\n");
+    for script in twins("rename-symbol.ts") {
+        let sandbox =
+            Sandbox::new().with([("a.js", "get(); getAll(); $get; get\r\n"), ("b.js", "getAll")]);
+        let printed =
+            sandbox.turnbox(&["run", &script, "--input", r#"{"from": "get", "to": "$&"}"#]);
+        assert_eq!(printed.json(), json!({ "a.js": 2 }));
+        assert_eq!(sandbox.text("a.js"), "$&(); getAll(); $get; $&\r\n");
+    }
 }
 
 #[test]
 fn the_link_checker_finds_broken_links_and_our_docs_have_none() {
-    let sandbox = Sandbox::new().with([(
-        "d/a b.md",
-        "[up](../d/) [self](a%20b.md#x)\n[web](https://example.com) [gone](x.md)",
-    )]);
-    let check = |folder: &str| {
-        sandbox
-            .turnbox(&[
-                "run",
-                &example("broken-links.js"),
-                "--access",
-                "read-only",
-                "--workspace",
-                folder,
-            ])
-            .json()
-    };
-    assert_eq!(check("."), json!(["d/a b.md:2: x.md"]));
-    // Other people's licences are quoted as they are.
-    let broken = check(repository().to_str().unwrap());
-    let ours = |link: &&Value| !link.as_str().unwrap().contains("/NOTICES.md:");
-    assert_eq!(broken.as_array().unwrap().iter().find(ours), None);
+    for script in twins("broken-links.js") {
+        let sandbox = Sandbox::new().with([(
+            "d/a b.md",
+            "[up](../d/) [self](a%20b.md#x)\n[web](https://example.com) [gone](x.md)",
+        )]);
+        let check = |folder: &str| {
+            sandbox
+                .turnbox(&["run", &script, "--access", "read-only", "--workspace", folder])
+                .json()
+        };
+        assert_eq!(check("."), json!(["d/a b.md:2: x.md"]));
+        // Other people's licences are quoted as they are.
+        let broken = check(repository().to_str().unwrap());
+        let ours = |link: &&Value| !link.as_str().unwrap().contains("/NOTICES.md:");
+        assert_eq!(broken.as_array().unwrap().iter().find(ours), None);
+    }
 }
 
 #[test]
 fn the_reconciliation_finds_what_is_in_one_file_or_differs() {
-    let sandbox = Sandbox::new()
-        .with([("bank.csv", "reference;amount\r\nA;10.10\r\nA;0.20\r\nB ;5\r\n7;1\r\n")]);
-    sandbox.value("fs.write('books.xlsx', xlsx.write([{ rows: [['amount', 'reference'], [10.3, 'A'], [7, 'B'], [1, 7], [9, 'C']] }]))");
-    let input = r#"{"bank": "bank.csv", "books": "books.xlsx"}"#;
-    sandbox.turnbox(&["run", &example("reconcile.ts"), "--input", input]).success();
-    assert_eq!(
-        sandbox.value("xlsx.read(await fs.readBytes('differences.xlsx'))[0].rows.slice(1)"),
-        json!([["C", null, 9, -9], ["B", 5, 7, -2], ["Total", null, null, "=SUM(D1:D3)"]])
-    );
+    for script in twins("reconcile.ts") {
+        let sandbox = Sandbox::new()
+            .with([("bank.csv", "reference;amount\r\nA;10.10\r\nA;0.20\r\nB ;5\r\n7;1\r\n")]);
+        sandbox.value("fs.write('books.xlsx', xlsx.write([{ rows: [['amount', 'reference'], [10.3, 'A'], [7, 'B'], [1, 7], [9, 'C']] }]))");
+        let input = r#"{"bank": "bank.csv", "books": "books.xlsx"}"#;
+        sandbox.turnbox(&["run", &script, "--input", input]).success();
+        assert_eq!(
+            sandbox.value("xlsx.read(await fs.readBytes('differences.xlsx'))[0].rows.slice(1)"),
+            json!([["C", null, 9, -9], ["B", 5, 7, -2], ["Total", null, null, "=SUM(D1:D3)"]])
+        );
+    }
 }
 
 #[test]
 fn the_log_chart_counts_plain_and_gzipped_logs() {
-    let sandbox =
-        Sandbox::new().with([("logs/a.log", "2026-05-02T01 ERROR x\n2026-05-02T02 INFO y\n")]);
-    sandbox.value(
-        "fs.write('logs/old/a.1.gz', gzip.compress('2026-05-01 ERROR x\\n2026-05-02 ERROR x'))",
-    );
-    let outcome = sandbox.turnbox(&["run", &example("log-chart.ts"), "--json"]).json();
-    assert_eq!(outcome["value"], json!({ "2026-05-01": 1, "2026-05-02": 2 }));
-    assert_eq!(outcome["images"][0]["media_type"], "image/png");
-    assert_eq!(sandbox.value("image.info(await fs.readBytes('errors.png')).height"), 62);
+    for script in twins("log-chart.ts") {
+        let sandbox =
+            Sandbox::new().with([("logs/a.log", "2026-05-02T01 ERROR x\n2026-05-02T02 INFO y\n")]);
+        sandbox.value(
+            "fs.write('logs/old/a.1.gz', gzip.compress('2026-05-01 ERROR x\\n2026-05-02 ERROR x'))",
+        );
+        let outcome = sandbox.turnbox(&["run", &script, "--json"]).json();
+        assert_eq!(outcome["value"], json!({ "2026-05-01": 1, "2026-05-02": 2 }));
+        assert_eq!(outcome["images"][0]["media_type"], "image/png");
+        assert_eq!(sandbox.value("image.info(await fs.readBytes('errors.png')).height"), 62);
+    }
 }
 
 #[test]
 fn the_report_is_filled_across_runs_of_text() {
-    let document = r#"<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><w:body><w:p>
+    for script in twins("fill-report.ts") {
+        let document = r#"<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><w:body><w:p>
         <w:r><w:t>{{client}} owes {</w:t></w:r><w:r><w:t>{ sum }}.</w:t></w:r></w:p></w:body></w:document>"#;
-    let sandbox =
-        Sandbox::new().with([("document.xml", document), ("v.yaml", "client: A & <B>\nsum: 1200")]);
-    sandbox.value("fs.write('t.docx', zip.write([{ path: 'word/document.xml', content: await fs.read('document.xml') }]))");
-    let input = r#"{"template": "t.docx", "values": "v.yaml", "to": "out.docx"}"#;
-    assert_eq!(
-        sandbox.turnbox(&["run", &example("fill-report.ts"), "--input", input]).success(),
-        "A & <B> owes 1,200.\n"
-    );
+        let sandbox = Sandbox::new()
+            .with([("document.xml", document), ("v.yaml", "client: A & <B>\nsum: 1200")]);
+        sandbox.value("fs.write('t.docx', zip.write([{ path: 'word/document.xml', content: await fs.read('document.xml') }]))");
+        let input = r#"{"template": "t.docx", "values": "v.yaml", "to": "out.docx"}"#;
+        assert_eq!(
+            sandbox.turnbox(&["run", &script, "--input", input]).success(),
+            "A & <B> owes 1,200.\n"
+        );
+    }
 }
 
 #[test]
