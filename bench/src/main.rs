@@ -12,6 +12,7 @@ mod mcp;
 mod measure;
 mod plugins;
 mod process;
+mod python;
 mod rules;
 mod runs;
 mod scale;
@@ -25,12 +26,13 @@ use crate::measure::Table;
 
 type Group = fn(&mut Table) -> Result<()>;
 
-const GROUPS: [(&str, Group); 23] = [
+const GROUPS: [(&str, Group); 24] = [
     ("fresh", scripts::fresh),
     ("calls", scripts::calls),
     ("compute", compute::all),
     ("scale", scale::all),
     ("process", process::whole),
+    ("python", python::all),
     ("plugin", plugins::call),
     ("shell", shell::overhead),
     ("search", files::search),

@@ -11,7 +11,6 @@ use crate::measure::Target::Faster;
 use crate::measure::{Table, in_turns, runtime};
 
 const BATCH: usize = 200;
-const SLEEPERS: usize = 1000;
 const MAX_GROWTH: f64 = 1.1;
 
 fn run_many(host: &Host, count: usize) -> Result<()> {
@@ -64,14 +63,25 @@ fn cores(table: &mut Table) -> Result<()> {
 }
 
 fn sleepers(table: &mut Table) -> Result<()> {
+    let script = "await new Promise((done) => setTimeout(done, 4000)); return 1";
+    sleeping(table, "1,000 sleeping scripts", (Grant::new(), script), 1000, 1.0)
+}
+
+/// The script sleeps for four seconds, and gives 1.
+pub fn sleeping(
+    table: &mut Table,
+    what: &str,
+    (grant, script): (Grant, &'static str),
+    count: usize,
+    max_megabytes: f64,
+) -> Result<()> {
     let host = Host::builder().build()?;
-    run_many(&host, 1)?;
+    ensure!(runtime()?.block_on(host.begin_turn(grant.clone())?.run_code("1")).ok);
     let before = megabytes_in_use()?;
     let during = runtime()?.block_on(async {
         let mut runs = tokio::task::JoinSet::new();
-        for _ in 0..SLEEPERS {
-            let turn = host.begin_turn(Grant::new())?;
-            let script = "await new Promise((done) => setTimeout(done, 4000)); return 1";
+        for _ in 0..count {
+            let turn = host.begin_turn(grant.clone())?;
             runs.spawn(async move { turn.run_code(script).await });
         }
         tokio::time::sleep(Duration::from_secs(3)).await;
@@ -80,12 +90,12 @@ fn sleepers(table: &mut Table) -> Result<()> {
         ensure!(measured.elapsed() < Duration::from_secs(4), "they did not all sleep at once");
         anyhow::Ok(during)
     })?;
-    let each = (during - before) / SLEEPERS as f64;
+    let each = (during - before) / count as f64;
     let [during, before] = [during, before].map(|size| format!("{size:.0} MB"));
     let ratio = format!("{each:.2} MB each");
     table.row(
-        ["1,000 sleeping scripts", &during, "none", &before, &ratio, "under 1 MB"],
-        each < 1.0,
+        [what, &during, "none", &before, &ratio, &format!("under {max_megabytes} MB")],
+        each < max_megabytes,
     );
     Ok(())
 }

@@ -12,7 +12,8 @@ use crate::measure::Target::Faster;
 use crate::measure::{Table, in_turns, peer, runtime, typical};
 
 /// Times runs of the source that `script` gives for each number, and checks each result.
-fn runs(
+pub fn runs(
+    grant: Grant,
     count: usize,
     script: fn(usize) -> (String, usize),
 ) -> Result<impl FnMut() -> Result<Duration>> {
@@ -24,7 +25,7 @@ fn runs(
         typical(count, |_| {
             number += 1;
             let (source, expected) = script(number);
-            let turn = host.begin_turn(Grant::new().access(Access::Approval))?;
+            let turn = host.begin_turn(grant.clone().access(Access::Approval))?;
             let outcome = runtime.block_on(turn.run_code(source));
             ensure!(outcome.value == expected, "{outcome:?}");
             Ok(())
@@ -38,7 +39,7 @@ fn in_node(case: &str) -> Result<Duration> {
 
 pub fn fresh(table: &mut Table) -> Result<()> {
     let [ours, monty, emscripten, isolated] = in_turns([
-        &mut runs(5000, |n| (format!("return {n} + 1"), n + 1))?,
+        &mut runs(Grant::new(), 5000, |n| (format!("return {n} + 1"), n + 1))?,
         &mut || peer(Command::new(env::var("BENCH_PYTHON")?).arg("bench/peers/monty.py")),
         &mut || in_node("quickjs-emscripten"),
         &mut || in_node("isolated-vm"),
@@ -55,10 +56,11 @@ pub fn calls(table: &mut Table) -> Result<()> {
         let body = r#"for (let i = 0; i < 100; i++) await actions.run("noop", i);"#;
         (format!(r#"import {{ actions }} from "@arg/sdk"; {body} return {n};"#), n)
     };
-    let [ours, isolated, vercel] =
-        in_turns([&mut runs(1000, script)?, &mut || in_node("isolated-vm-calls"), &mut || {
-            in_node("vercel-run-calls")
-        }])?;
+    let [ours, isolated, vercel] = in_turns([
+        &mut runs(Grant::new(), 1000, script)?,
+        &mut || in_node("isolated-vm-calls"),
+        &mut || in_node("vercel-run-calls"),
+    ])?;
     let what = "Fresh run of 100 awaited calls";
     table.compare(what, ours, "isolated-vm, 100 callbacks", isolated, Faster(3.0));
     table.compare(what, ours, "Vercel `run`, 100 calls", vercel, Faster(50.0));
