@@ -123,3 +123,33 @@ fn a_call_that_names_an_open_database_sees_its_commits_or_is_refused() {
     );
     assert_eq!(value, json!(["conflict", [{ "n": 1 }]]));
 }
+
+#[test]
+fn commits_in_a_log_are_saved_whatever_is_still_reading() {
+    for ending in [
+        "cursor = db.execute('select * from t'); cursor.fetchone(); db.close()",
+        "for row in db.execute('select * from t'): 1 / 0",
+        "reader = sqlite3.connect('file:a.db?mode=ro', uri=True); rows = reader.execute('select * from t'); rows.fetchone(); db.close(); rows.close(); reader.close()",
+        "db.executemany('insert into t values (?)', [[bytes(4000)]] * 50); fs.copy('a.db', 'b.db'); assert sqlite3.connect('b.db').execute('select count(*) from t').fetchone() == (30,)",
+    ] {
+        let sandbox = Sandbox::new();
+        let outcome = sandbox.py(&format!(
+            "import sqlite3
+        from arg_sdk import fs
+        db = sqlite3.connect('a.db')
+        db.executescript('pragma journal_mode = wal; pragma cache_size = 5; pragma wal_autocheckpoint = 20; create table t(n)')
+        for _ in range(30):
+            with db: db.execute('insert into t values (?)', [bytes(5000)])
+        {ending}"
+        ));
+        assert_eq!(outcome.ok, !ending.contains("1 / 0"), "{outcome:?}");
+        assert_eq!(count(&sandbox.path("a.db")), 30, "{ending}");
+    }
+}
+
+#[test]
+fn a_file_that_is_only_named_like_a_journal_is_saved() {
+    let sandbox = Sandbox::new().with([("notes", "text"), ("empty", "")]);
+    sandbox.py_value("with open('notes', 'r+'), open('empty', 'r+'):\n  open('notes-journal', 'w+').write('a'); open('empty-wal', 'w').write('b')");
+    assert_eq!([sandbox.text("notes-journal"), sandbox.text("empty-wal")], ["a", "b"]);
+}

@@ -50,16 +50,13 @@ macro_rules! calls {
                 }
             }
 
-            /// Those of its arguments that are strings, or lists of them.
-            pub(crate) fn texts(&self) -> impl Iterator<Item = &String> {
+            /// Those of its arguments that are strings.
+            pub(super) fn texts(&self) -> impl Iterator<Item = &String> {
                 let arguments: Vec<&dyn Any> = match self {
                     $(Self::$variant { $($field),* } => vec![$($field),*],)*
                     $(Self::$own { $($own_field),* } => vec![$($own_field),*],)*
                 };
-                arguments.into_iter().flat_map(|argument| match argument.downcast_ref() {
-                    Some(List::<String>(texts)) => texts.as_slice(),
-                    None => argument.downcast_ref().map_or(&[][..], std::slice::from_ref),
-                })
+                arguments.into_iter().filter_map(|argument| argument.downcast_ref())
             }
         }
 

@@ -115,15 +115,23 @@ impl Call {
         self.kind().is_write
     }
 
+    /// Those of its arguments in which a file's name could stand.
+    pub(crate) fn names(&self) -> Vec<&String> {
+        match self {
+            Self::WriteMany { updates } => updates.0.iter().map(|it| &it.path).collect(),
+            Self::EditMany { edits } => edits.0.iter().map(|it| &it.path).collect(),
+            Self::MoveMany { moves } => {
+                moves.0.iter().flat_map(|(from, to, _)| [from, to]).collect()
+            }
+            Self::RunBatch { requests } => requests.0.iter().map(|(_, input)| input).collect(),
+            Self::ReadMany { paths, .. } | Self::InfoMany { paths } => paths.0.iter().collect(),
+            _ => self.texts().collect(),
+        }
+    }
+
     /// Its name, with its path or its Action. Text that it carries or looks for is left out.
     pub(crate) fn label(&self) -> String {
-        let has_target = !matches!(
-            self,
-            Self::ApplyPatch { .. }
-                | Self::Search { .. }
-                | Self::ReadMany { .. }
-                | Self::InfoMany { .. }
-        );
+        let has_target = !matches!(self, Self::ApplyPatch { .. } | Self::Search { .. });
         match self.texts().next().filter(|_| has_target) {
             Some(target) => format!("{} {}", self.name(), clipped(target, 200)),
             None => self.name().to_owned(),

@@ -46,9 +46,8 @@ impl Filesystem<'_> {
             Place::Above => return Err(ErrorKind::PermissionDenied.into()),
         };
         let Lookup { real, stat } = self.look_up(&path, false).await?;
-        if let Some((database, ending)) = self.database_of(&real) {
-            // One that is on the disk too is another program's.
-            return Ok(database.journals.remove(ending).map(drop).ok_or(ErrorKind::NotFound)?);
+        if self.database_of(&real).and_then(|(it, ending)| it.journals.remove(ending)).is_some() {
+            return Ok(());
         }
         check_kind(self.existing(&real, stat).await?.kind, kind)?;
         if kind == Kind::Folder && !self.is_empty(&path, &real).await? {

@@ -11,8 +11,8 @@ use super::{Fault, Result};
 use crate::run::meter::Memory;
 use crate::workspace::{Kind, Stat};
 
-/// What a file costs besides its bytes, so that empty ones run out too.
-const ENTRY_BYTES: usize = 256;
+/// What a file costs besides its bytes, with the longest name, so that empty ones run out too.
+const ENTRY_BYTES: usize = 1536;
 
 /// Descriptors of one file share it.
 pub type File = Arc<Mutex<Content>>;
@@ -27,6 +27,8 @@ pub struct Content {
     /// How large `bytes` may grow, where they are to be saved.
     pub(super) max_bytes: Option<usize>,
     pub(super) is_changed: bool,
+    /// Whether a write has been refused for its size, so that it is only a part of what was meant.
+    pub(super) is_cut: bool,
     pub(super) modified: SystemTime,
     /// None for the usual permissions.
     pub(super) mode: Option<u32>,
@@ -46,7 +48,7 @@ pub(super) struct Unloaded {
 impl Content {
     pub(super) fn empty(mut memory: Memory, identity: u64, modified: SystemTime) -> Result<Self> {
         memory.hold(ENTRY_BYTES as u64).map_err(Fault::Fatal)?;
-        let (unloaded, is_fetched, bytes, max_bytes, is_changed, mode) = Default::default();
+        let (unloaded, is_fetched, bytes, max_bytes, is_changed, is_cut, mode) = Default::default();
         Ok(Self {
             unloaded,
             is_fetched,
@@ -54,6 +56,7 @@ impl Content {
             memory,
             max_bytes,
             is_changed,
+            is_cut,
             modified,
             mode,
             identity,
@@ -73,7 +76,14 @@ impl Content {
     }
 
     fn hold(&mut self, length: u64) -> Result<()> {
-        self.memory.hold(length.saturating_add(ENTRY_BYTES as u64)).map_err(Fault::Fatal)
+        let besides = ENTRY_BYTES + self.unloaded.window.1.len();
+        self.memory.hold(length.saturating_add(besides as u64)).map_err(Fault::Fatal)
+    }
+
+    /// Keeps a part of what is unloaded, in place of the last.
+    pub(super) fn set_window(&mut self, offset: u64, part: Vec<u8>) -> Result<()> {
+        self.unloaded.window = (offset, part);
+        self.hold(self.bytes.len() as u64)
     }
 
     /// Puts `start` in the place of what was unloaded.
@@ -93,6 +103,7 @@ impl Content {
     /// Makes it a file of `length` bytes on the disk, none of which are here.
     pub(super) fn reset(&mut self, length: u64) -> Result<()> {
         self.unload()?;
+        self.is_cut = false;
         (self.unloaded.length, self.unloaded.window) = (length, Default::default());
         Ok(())
     }
@@ -124,6 +135,7 @@ impl Content {
     pub(super) fn set_length(&mut self, length: u64) -> Result<()> {
         let held = length.checked_sub(self.unloaded.length).ok_or(ErrorKind::Unsupported)?;
         if let Some(limit) = self.max_bytes.filter(|limit| held > *limit as u64) {
+            self.is_cut = true;
             return Err(too_large(limit));
         }
         self.hold(held)?;
@@ -137,5 +149,9 @@ impl Content {
 }
 
 pub(super) fn too_large(limit: usize) -> Fault {
-    Fault::Refused(error!(TooLarge, "A file of over {} cannot be written. Split it.", size(limit)))
+    Fault::Refused(error!(
+        TooLarge,
+        "A file of over {} cannot be written, so this one stays as it was. Split it.",
+        size(limit)
+    ))
 }

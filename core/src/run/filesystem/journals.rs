@@ -4,6 +4,7 @@ use std::io::ErrorKind;
 
 use turnbox_gate::{Error, error};
 
+use super::content::Content;
 use super::look::identity;
 use super::{Fault, File, Filesystem, OpenFile, OpenOptions, Result, ask};
 use crate::workspace::Stat;
@@ -12,20 +13,44 @@ const ROLLBACK: &str = "-journal";
 const LOG: &str = "-wal";
 const INDEX: &str = "-shm";
 
+pub(super) const MARK: &[u8] = b"SQLite format 3\0";
+
 impl OpenFile {
-    /// Whether it is a database in the middle of a transaction, or whose commits are yet in its log.
-    pub(super) fn is_unfinished(&self) -> bool {
+    /// One that this run has written to, and that has something in it.
+    fn own_journal(&self, ending: &str) -> Option<&File> {
         // A rollback journal that is kept between transactions has its start zeroed.
-        let is_in_use = |file: &File| file.lock().bytes().first().is_some_and(|first| *first != 0);
-        let is_own = |file: &&File| file.lock().is_changed;
-        [ROLLBACK, LOG].iter().filter_map(|it| self.journals.get(it)).filter(is_own).any(is_in_use)
+        let is_in_use = |content: &Content| content.bytes().first().is_some_and(|it| *it != 0);
+        self.journals.get(ending).filter(|file| {
+            let content = file.lock();
+            content.is_changed && is_in_use(&content)
+        })
+    }
+
+    /// Whether it is a database that has part of a transaction in it.
+    pub(super) fn is_unfinished(&self) -> bool {
+        self.own_journal(ROLLBACK).is_some()
+    }
+
+    /// Its write-ahead log, if that has been written to since the database was saved.
+    pub(super) fn log(&self) -> Option<File> {
+        self.own_journal(LOG).cloned()
+    }
+
+    pub(super) fn is_database(&self) -> bool {
+        let content = self.file.lock();
+        // A new one gets its first journal before its first page.
+        let is_new = self.is_updated && content.length() == 0;
+        self.was_database
+            || is_new
+            || !self.journals.is_empty()
+            || content.bytes().starts_with(MARK)
     }
 
     pub(super) fn unfinished(&self) -> Error {
         let path = &self.path;
         error!(
             Conflict,
-            "{path} is a database that has unfinished work. Close its connection first."
+            "{path} is a database that is in the middle of a transaction, so it was not saved. Commit first."
         )
     }
 }
@@ -37,13 +62,7 @@ impl Filesystem<'_> {
             .into_iter()
             .find_map(|ending| Some((real.strip_suffix(ending)?, ending)))?;
         let database = self.state().open.get_mut(database)?;
-        let is_sqlite = |start: &[u8]| start.starts_with(b"SQLite format 3\0");
-        // A new one gets its first journal before its first page.
-        let is_database = database.is_updated || {
-            let content = database.file.lock();
-            content.unloaded.stream.is_some() || is_sqlite(content.bytes())
-        };
-        is_database.then_some((database, ending))
+        database.is_database().then_some((database, ending))
     }
 
     /// One that another program has left starts as a copy of that, so that its commits are seen.
@@ -89,4 +108,32 @@ impl Filesystem<'_> {
         }
         Ok(())
     }
+}
+
+/// Puts the commits of a write-ahead log in their database, as section 4 of SQLite's file format has them.
+/// Only a connection that writes can do that itself, and it may not be the last to close.
+pub(super) fn apply_log(database: &mut Vec<u8>, log: &[u8], max_bytes: usize) -> Option<()> {
+    const HEADER_BYTES: usize = 32;
+    const FRAME_HEADER_BYTES: usize = 24;
+    let number = |bytes: &[u8], at: usize| {
+        Some(u32::from_be_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
+    };
+    let (header, frames) = log.split_at_checked(HEADER_BYTES)?;
+    let page_bytes = number(header, 8).filter(|bytes| *bytes <= 1 << 16)?;
+    // Frames with other salts are left from before the log was started again.
+    let frames = frames.chunks_exact(FRAME_HEADER_BYTES + page_bytes);
+    let frames: Vec<_> = frames.take_while(|frame| frame[8..16] == header[16..24]).collect();
+    // Only the frame that ends a commit has the database's size.
+    let Some(last) = frames.iter().rposition(|frame| number(frame, 4) != Some(0)) else {
+        return Some(());
+    };
+    let size = number(frames[last], 4)?.checked_mul(page_bytes).filter(|it| *it <= max_bytes)?;
+    database.resize(size, 0);
+    for frame in &frames[..=last] {
+        let start = number(frame, 0)?.checked_sub(1)?.checked_mul(page_bytes)?;
+        if let Some(page) = database.get_mut(start..start.checked_add(page_bytes)?) {
+            page.copy_from_slice(&frame[FRAME_HEADER_BYTES..]);
+        }
+    }
+    Some(())
 }

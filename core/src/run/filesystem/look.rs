@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use turnbox_gate::ErrorCode;
 
-use super::place::Place;
+use super::place::{OUTSIDE, Place};
 use super::{Descriptor, Fault, File, Filesystem, Result, ask};
 use crate::workspace::path::{ancestors, split};
 use crate::workspace::{Kind, Lookup, Stat};
@@ -23,11 +23,19 @@ pub(super) fn identity(of: impl std::hash::Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::new().hash_one(of)
 }
 
+/// Only a folder's path may end with a slash.
+pub(super) fn check_ending(path: &str, found: Option<Stat>) -> Result<()> {
+    let is_wrong = path.ends_with('/') && found.is_some_and(|it| it.kind == Kind::File);
+    if is_wrong { Err(ErrorKind::NotADirectory.into()) } else { Ok(()) }
+}
+
 impl Filesystem<'_> {
     /// The file that stands in for what the disk has at `real`.
     pub(super) fn held(&mut self, real: &str) -> Option<File> {
-        if let Some((database, ending)) = self.database_of(real) {
-            return database.journals.get(ending).cloned();
+        if let Some(journal) =
+            self.database_of(real).and_then(|(it, ending)| it.journals.get(ending))
+        {
+            return Some(journal.clone());
         }
         let open = self.state().open.get(real)?;
         open.file.lock().is_changed.then(|| open.file.clone())
@@ -35,6 +43,7 @@ impl Filesystem<'_> {
 
     pub(super) async fn look_up(&mut self, path: &str, follows: bool) -> Result<Lookup> {
         let Lookup { real, stat } = ask!(self, LookUp { path: path.to_owned(), follows })?;
+        check_ending(path, stat)?;
         let stat = match self.held(&real) {
             Some(file) => {
                 let held = file.lock().stat();
@@ -94,7 +103,7 @@ impl Filesystem<'_> {
         let path = match self.place(folder).await? {
             Place::Workspace(path) => path,
             Place::Scratch(path) => return self.state().scratch.list(&path),
-            Place::Above => "..".to_owned(),
+            Place::Above => format!("{OUTSIDE}{}", folder.trim_matches(['/', '.'])),
         };
         let mut entries = match ask!(self, Entries { path: path.clone() }) {
             // What walks a tree passes over a folder that it cannot list, and would give a silent part.

@@ -9,6 +9,7 @@ mod content;
 mod journals;
 mod look;
 mod open;
+mod other_calls;
 mod place;
 mod save;
 mod scratch;
@@ -78,6 +79,8 @@ struct OpenFile {
     is_in_doubt: bool,
     /// Whether it was opened to be both read and written, as a database is.
     is_updated: bool,
+    /// Whether it began as SQLite's files do.
+    was_database: bool,
     /// SQLite's journals of it, by the endings of their names. They never reach the disk.
     journals: BTreeMap<&'static str, File>,
 }
@@ -106,7 +109,8 @@ impl Filesystem<'_> {
     }
 
     async fn call(&mut self, call: Call) -> Result<Answer> {
-        self.0.dispatch(call).await.map_err(Fault::Fatal)?.map_err(Fault::Refused)
+        let answer = self.0.dispatch(call).await.map_err(Fault::Fatal)?;
+        answer.map_err(|error| Fault::Refused(place::as_the_guest_spelled(error)))
     }
 
     async fn now(&mut self) -> Result<SystemTime> {
@@ -115,7 +119,13 @@ impl Filesystem<'_> {
 
     /// Keeps the reason for a guest that can ask for more than an error number.
     pub fn note_refusal(&mut self, refusal: Option<Error>) {
-        refusal.iter().for_each(|refusal| self.0.issue(refusal.code));
+        if let Some(Error { code, .. }) = refusal {
+            self.0.issue(code);
+            // Programs pass over a file that cannot be opened.
+            if code == turnbox_gate::ErrorCode::BudgetExceeded {
+                self.0.warn("Files were refused because the run had used all its calls, so what it did is incomplete.");
+            }
+        }
         self.state().refusal = refusal;
     }
 

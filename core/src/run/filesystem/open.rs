@@ -7,7 +7,8 @@ use std::time::SystemTime;
 use turnbox_gate::error;
 
 use super::content::Content;
-use super::look::identity;
+use super::journals::MARK;
+use super::look::{check_ending, identity};
 use super::place::Place;
 use super::scratch::Entry;
 use super::{Fault, File, Filesystem, OpenFile, Result, ask};
@@ -136,7 +137,12 @@ impl Filesystem<'_> {
             }
             looked => looked?,
         };
-        if self.database_of(&real).is_some() {
+        check_ending(&path, on_disk)?;
+        // SQLite opens a new journal to be both read and written.
+        let is_journal = |(database, ending): (&mut OpenFile, _)| {
+            database.journals.contains_key(ending) || (options.reads && options.writes)
+        };
+        if self.database_of(&real).is_some_and(is_journal) {
             return self.open_journal(path, &real, on_disk, options).await.map(Some);
         }
         let found = self.held(&real).map(|_| Kind::File).or(on_disk.map(|it| it.kind));
@@ -182,6 +188,9 @@ impl Filesystem<'_> {
             self.fetch(&file, path.clone()).await?;
         }
         file.lock().is_fetched |= on_disk.is_none() || options.truncates;
+        let was_database = options.reads
+            && !options.truncates
+            && self.read(&file, 0, MARK.len() as u64).await? == MARK;
         let open = self.state().open.entry(real).or_insert_with(|| OpenFile {
             file: file.clone(),
             path,
@@ -191,6 +200,7 @@ impl Filesystem<'_> {
             writers: 0,
             is_in_doubt: false,
             is_updated: false,
+            was_database,
             journals: Default::default(),
         });
         open.is_updated |= is_updated;
@@ -253,6 +263,10 @@ impl Filesystem<'_> {
         if !std::mem::take(&mut open.is_in_doubt) || open.writers == 0 || file.lock().is_changed {
             return Ok(());
         }
+        // A log's pages would not fit another file.
+        if open.journals.values().any(|journal| journal.lock().length() > 0) {
+            return Ok(());
+        }
         let (path, before) = (open.path.clone(), open.on_disk);
         let now = ask!(self, LookUp { path: path.clone(), follows: true })?.stat;
         let Some(stat) = now.filter(|_| now != before) else { return Ok(()) };
@@ -293,7 +307,7 @@ impl Filesystem<'_> {
                     error!(Conflict, "The file was cut short while it was open. Open it again.");
                 return Err(Fault::Refused(cut));
             }
-            file.lock().unloaded.window = (at, part);
+            file.lock().set_window(at, part)?;
         }
     }
 

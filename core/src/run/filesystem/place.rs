@@ -1,10 +1,14 @@
 //! From a guest's absolute path to the place that it means.
 
+use turnbox_gate::{Error, ErrorCode};
+
 use super::{Fault, Filesystem, Result, ask};
-use crate::workspace::path::under;
+use crate::workspace::path::{ancestors, under};
 
 const WORKSPACE: &str = "workspace";
 const SCRATCH: &str = "tmp";
+/// Stands for the `/` of any other absolute path, which the SDK would take for the workspace's root.
+pub(super) const OUTSIDE: &str = "..//";
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Place {
@@ -24,10 +28,21 @@ impl Filesystem<'_> {
             return Ok(Place::Workspace(rest.trim_start_matches('/').to_owned()));
         }
         if self.state().locations.is_none() {
-            self.state().locations = Some(ask!(self, Locations {})?);
+            let locations = ask!(self, Locations {})?;
+            let under_scratch = locations.iter().filter_map(|location| under(location, SCRATCH));
+            self.state().scratch.above_workspace =
+                under_scratch.flat_map(ancestors).map(Into::into).collect();
+            self.state().locations = Some(locations);
         }
         Ok(elsewhere(path, self.state().locations.as_deref().unwrap_or_default()))
     }
+}
+
+pub(super) fn as_the_guest_spelled(mut error: Error) -> Error {
+    if error.code == ErrorCode::OutsideWorkspace {
+        error.message = error.message.replacen(OUTSIDE, "/", 1);
+    }
+    error
 }
 
 /// The workspace is also at each of its real `locations`, even one under `/tmp`.
@@ -49,7 +64,7 @@ fn elsewhere(path: &str, locations: &[String]) -> Place {
         Some("") => Place::Scratch(String::new()),
         _ if roots.any(|root| under(root, &tidy).is_some()) => Place::Above,
         Some(rest) => Place::Scratch(rest.to_owned()),
-        None => Place::Workspace(format!("../{tidy}")),
+        None => Place::Workspace(format!("{OUTSIDE}{tidy}")),
     }
 }
 
@@ -64,7 +79,7 @@ mod tests {
         assert_eq!(place("/tmp/jobs/../jobs/one"), Place::Workspace(String::new()));
         assert_eq!(place("/tmp/jobs"), Place::Above);
         assert_eq!(place("/tmp/jobs2//a"), Place::Scratch("jobs2/a".into()));
-        assert_eq!(place("/tmp/../etc/hosts"), Place::Workspace("../etc/hosts".into()));
+        assert_eq!(place("/tmp/../etc/hosts"), Place::Workspace("..//etc/hosts".into()));
         assert_eq!(place("/"), Place::Above);
     }
 }

@@ -1,10 +1,10 @@
-//! When an open file reaches the workspace: as it is closed, as another call names it, or as the run ends.
+//! When an open file reaches the workspace: as it is closed, or as the run ends.
 
 use turnbox_gate::Error;
 
-use super::{Descriptor, Fault, File, Filesystem, Result, ask};
-use crate::dispatch::Call;
-use crate::workspace::path::split;
+use super::content::too_large;
+use super::journals::apply_log;
+use super::{Descriptor, Fault, File, Filesystem, OpenFile, Result, ask};
 use crate::workspace::{Content, Precondition};
 
 impl Fault {
@@ -23,6 +23,13 @@ impl Fault {
     }
 }
 
+impl OpenFile {
+    fn is_unsaved(&self) -> bool {
+        let is_changed = self.file.lock().is_changed;
+        is_changed || self.log().is_some()
+    }
+}
+
 impl Filesystem<'_> {
     /// In WASI this cannot wait or fail, so the file is saved before whatever comes next.
     pub fn close(&mut self, descriptor: &Descriptor) {
@@ -38,9 +45,8 @@ impl Filesystem<'_> {
     /// Saves each file that has lost its last writer. One that cannot be saved is given up.
     pub async fn save_closed(&mut self) -> Result<()> {
         while self.state().has_closed {
-            let is_due = |open: &super::OpenFile| {
-                open.writers == 0 && (open.readers == 0 || open.file.lock().is_changed)
-            };
+            let is_due =
+                |open: &OpenFile| open.writers == 0 && (open.readers == 0 || open.is_unsaved());
             let Some((real, open)) = self.state().open.iter().find(|(_, open)| is_due(open)) else {
                 self.state().has_closed = false;
                 break;
@@ -61,27 +67,41 @@ impl Filesystem<'_> {
     /// Writes the open file at `real`, if it has changed. `is_last` if nobody will read it again.
     pub(super) async fn save(&mut self, real: &str, is_last: bool) -> Result<()> {
         let Some(open) = self.state().open.get(real) else { return Ok(()) };
+        if !open.is_unsaved() {
+            return Ok(());
+        }
         if open.is_unfinished() {
             return Err(Fault::Refused(open.unfinished()));
         }
         let (file, path) = (open.file.clone(), open.path.clone());
         let expect = if open.is_exclusive { Precondition::Absent } else { Precondition::Any };
-        let (is_changed, mode, is_fetched) = {
+        // A database has taken back the statement that was too much for it.
+        let (log, is_database) = (open.log(), open.is_database());
+        let (mode, is_fetched, is_cut, limit) = {
             let content = file.lock();
-            (content.is_changed, content.mode, content.is_fetched)
+            (
+                content.mode,
+                content.is_fetched,
+                content.is_cut,
+                content.max_bytes.unwrap_or_default(),
+            )
         };
-        if !is_changed {
-            return Ok(());
+        if is_cut && !is_database {
+            return Err(too_large(limit));
         }
         if is_fetched || mode.is_some() {
             self.load(&file).await?;
-            let bytes = if is_last { file.lock().unload()? } else { file.lock().bytes().to_vec() };
+            let mut bytes =
+                if is_last { file.lock().unload()? } else { file.lock().bytes().to_vec() };
+            if let Some(log) = &log {
+                apply_log(&mut bytes, log.lock().bytes(), limit).ok_or_else(|| too_large(limit))?;
+            }
             ask!(self, Save { path: path.clone(), content: Content::Bytes(bytes), expect, mode })?;
         } else {
             let content = Content::Bytes(file.lock().unload()?);
             ask!(self, SaveMore { path: path.clone(), content })?;
         }
-        file.lock().is_changed = false;
+        log.iter().chain([&file]).for_each(|saved| saved.lock().is_changed = false);
         if !is_last {
             let on_disk = ask!(self, LookUp { path, follows: true })?.stat;
             if let Some(open) = self.state().open.get_mut(real) {
@@ -94,21 +114,6 @@ impl Filesystem<'_> {
     pub(super) async fn close_stream(&mut self, file: &File) -> Result<()> {
         let Some(stream) = file.lock().unloaded.stream.take() else { return Ok(()) };
         ask!(self, CloseLarge { stream })
-    }
-
-    /// Before one of the guest's other calls, which must see any open file that it names.
-    pub async fn prepare_for(&mut self, call: &Call) -> Result<()> {
-        self.save_closed().await.map_err(Fault::into_fatal)?;
-        let is_named = |real: &&String| call.texts().any(|text| has_word(text, split(real).1));
-        let named: Vec<_> = self.state().open.keys().filter(is_named).cloned().collect();
-        for real in named {
-            self.save(&real, false).await?;
-        }
-        let kind = call.kind();
-        for open in self.state().open.values_mut() {
-            open.is_in_doubt |= kind.is_write || kind.starts_work;
-        }
-        Ok(())
     }
 
     pub fn is_idle(&mut self) -> bool {
@@ -131,16 +136,7 @@ impl Filesystem<'_> {
     /// The paths of the files whose changes are lost if the run ends here.
     pub fn unsaved(&mut self) -> Vec<String> {
         let open = self.state().open.values();
-        let changed = open.filter(|open| open.file.lock().is_changed || open.is_unfinished());
+        let changed = open.filter(|open| open.is_unsaved());
         changed.map(|open| open.path.clone()).collect()
     }
-}
-
-/// Whether `name` stands in `text`, and not as part of a longer one.
-fn has_word(text: &str, name: &str) -> bool {
-    let continues = |next: Option<char>| next.is_some_and(|it| it.is_alphanumeric() || it == '_');
-    text.match_indices(name).any(|(at, _)| {
-        !continues(text[..at].chars().next_back())
-            && !continues(text[at + name.len()..].chars().next())
-    })
 }

@@ -23,19 +23,23 @@ impl Entry {
     }
 }
 
-/// By their paths. The root has no entry.
 #[derive(Default)]
-pub(super) struct Scratch(BTreeMap<String, Entry>);
+pub(super) struct Scratch {
+    /// By their paths. The root has none.
+    entries: BTreeMap<String, Entry>,
+    /// Nor have the folders that hold a workspace which is under the real `/tmp`.
+    pub above_workspace: Vec<String>,
+}
 
 impl Scratch {
     pub fn get(&self, path: &str) -> Result<&Entry> {
         self.check_folder(split(path).0)?;
-        Ok(self.0.get(path).ok_or(ErrorKind::NotFound)?)
+        Ok(self.entries.get(path).ok_or(ErrorKind::NotFound)?)
     }
 
     pub fn check_folder(&self, path: &str) -> Result<()> {
-        match self.0.get(path).map(|entry| entry.kind) {
-            _ if path.is_empty() => Ok(()),
+        match self.entries.get(path).map(|entry| entry.kind) {
+            _ if path.is_empty() || self.above_workspace.iter().any(|it| it == path) => Ok(()),
             Some(Kind::Folder) => Ok(()),
             Some(_) => Err(ErrorKind::NotADirectory.into()),
             None => self.check_folder(split(path).0).and(Err(ErrorKind::NotFound.into())),
@@ -44,7 +48,7 @@ impl Scratch {
 
     fn inside<'a>(&'a self, folder: &str) -> impl Iterator<Item = (&'a str, &'a Entry)> + use<'a> {
         let start = if folder.is_empty() { String::new() } else { format!("{folder}/") };
-        let from = self.0.range(start.clone()..);
+        let from = self.entries.range(start.clone()..);
         from.map_while(move |(path, entry)| Some((path.strip_prefix(&start)?, entry)))
     }
 
@@ -57,10 +61,10 @@ impl Scratch {
     pub fn create(&mut self, path: &str, entry: Entry) -> Result<()> {
         self.check_folder(split(path).0)?;
         check_length(path)?;
-        if path.is_empty() || self.0.contains_key(path) {
+        if path.is_empty() || self.entries.contains_key(path) {
             return Err(ErrorKind::AlreadyExists.into());
         }
-        self.0.insert(path.to_owned(), entry);
+        self.entries.insert(path.to_owned(), entry);
         Ok(())
     }
 
@@ -70,7 +74,7 @@ impl Scratch {
         if self.inside(path).next().is_some() {
             return Err(ErrorKind::DirectoryNotEmpty.into());
         }
-        self.0.remove(path);
+        self.entries.remove(path);
         Ok(())
     }
 
@@ -86,12 +90,12 @@ impl Scratch {
         let rests: Vec<_> = self.inside(from).map(|(rest, _)| rest.to_owned()).collect();
         let rests = || rests.iter().map(String::as_str).chain([""]);
         rests().try_for_each(|rest| check_length(&join(to, rest)))?;
-        if self.0.contains_key(to) {
+        if self.entries.contains_key(to) {
             self.remove(to, kind)?;
         }
         for rest in rests() {
-            let entry = self.0.remove(&join(from, rest));
-            self.0.extend(entry.map(|entry| (join(to, rest), entry)));
+            let entry = self.entries.remove(&join(from, rest));
+            self.entries.extend(entry.map(|entry| (join(to, rest), entry)));
         }
         Ok(())
     }

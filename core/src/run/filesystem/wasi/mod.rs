@@ -19,6 +19,8 @@ use crate::run::Run;
 use crate::run::meter::Memory;
 use crate::workspace::Kind;
 
+const MAX_PATH_BYTES: usize = 4096;
+
 /// A handle is a number, so the table can hold our own type under WASI's.
 type Handle = Resource<types::Descriptor>;
 
@@ -46,6 +48,9 @@ impl Filesystem<'_> {
     fn within(&self, folder: &Handle, path: &str) -> FsResult<String> {
         match self.get(folder)? {
             Descriptor::Folder(_) if path.is_empty() => Err(ErrorCode::NoEntry.into()),
+            Descriptor::Folder(folder) if folder.len() + path.len() > MAX_PATH_BYTES => {
+                Err(ErrorCode::NameTooLong.into())
+            }
             Descriptor::Folder(folder) => Ok(format!("{folder}/{path}")),
             Descriptor::File { .. } => Err(ErrorCode::NotDirectory.into()),
         }

@@ -67,3 +67,34 @@ impl OutputStream for Stream {
         Ok(MAX_WRITE_BYTES)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::time::SystemTime;
+
+    use turnbox_gate::Limits;
+
+    use super::*;
+    use crate::run::Kind;
+    use crate::run::filesystem::content::Content;
+    use crate::run::meter::Memory;
+
+    #[test]
+    fn streams_of_one_file_each_keep_their_place_and_share_its_memory_limit() {
+        let mut limits = Limits::default();
+        limits.memory_bytes = 1 << 20;
+        let memory = Memory::new(Kind::Plugin, Arc::new(limits), Arc::default());
+        let file = Arc::new(Content::empty(memory, 0, SystemTime::UNIX_EPOCH).unwrap().into());
+        let [mut reader, mut writer, mut appender] =
+            [Some(0), Some(1), None].map(|offset| Stream::new(&file, offset));
+
+        appender.write("abc".into()).unwrap();
+        writer.write("B".into()).unwrap();
+        writer.write("CD".into()).unwrap();
+        appender.write("e".into()).unwrap();
+        assert_eq!([reader.read(2).unwrap(), reader.read(9).unwrap()], ["aB", "CDe"]);
+        assert!(matches!(reader.read(1), Err(StreamError::Closed)));
+        assert!(matches!(appender.write(vec![0; 1 << 20].into()), Err(StreamError::Trap(_))));
+    }
+}
