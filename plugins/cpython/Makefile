@@ -33,7 +33,7 @@ packed.o: $(HERE)/native/packed.s library.bin
 	$(CLANG) -c $< -o $@
 
 NATIVE := $(sort $(filter-out %/sqlite.c,$(wildcard $(HERE)/native/*.c)))
-WRAPPED := strerror fstat __wasilibc_nocwd_fstatat
+WRAPPED := strerror fstat __wasilibc_nocwd_fstatat __wasilibc_find_relpath_alloc
 EMULATED := signal getpid process-clocks
 
 # CPython's own limit on recursion in C is reached well within this. It comes first in memory, so that

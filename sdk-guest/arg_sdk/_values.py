@@ -103,6 +103,8 @@ class Plain:
                 return self.value({"name": type(value).__name__, "message": str(value)})
             case tuple() if hasattr(value, "_asdict"):
                 return self.value(value._asdict())
+            case sqlite3.Row() if len(set(value.keys())) < len(value):
+                raise ValueError("two columns of a row have the same name; rename one with AS")
             case Mapping() | sqlite3.Row():
                 return self.value(dict(value))
             case set() | frozenset():
@@ -146,6 +148,8 @@ def in_workspace(path: StrPath) -> str:
     text = os.fspath(path)
     if not isinstance(text, str):
         raise TypeError(f"a path must be text, and not {type(text).__name__}")
+    if not text:
+        return text
     whole = os.path.join(os.getcwd(), text)
     if whole == WORKSPACE or whole.startswith(WORKSPACE + "/"):
         return whole.removeprefix(WORKSPACE).lstrip("/") or "."

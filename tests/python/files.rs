@@ -90,6 +90,7 @@ fn the_sdk_and_open_see_each_others_work() {
         os.mkdir('d'); os.chdir('d')
         file = open('a', 'w'); file.write('1'); file.flush()
         seen = [fs.read('a'), fs.read(pathlib.Path('a').resolve()), fs.read('../d/a')]
+        file.write('!'); file.flush(); fs.edit_many([{'path': 'a', 'old': '!', 'new': ''}])
         file.close()
         reader, updater = open('a'), open('a', 'r+')
         fs.write('a', '22')
@@ -112,8 +113,9 @@ fn a_file_larger_than_memory_is_read_in_parts_and_one_too_large_to_save_is_refus
         (&json!([16_000_000, "1234567\n"]), vec!["open"])
     );
     assert_says(&sandbox.py_error("open('big', 'r+b', 0).write(b'x')"), TooLarge, "over 2 MiB");
-    let atomic = python("open('new', 'wb').write(bytes(3_000_000))").mode(Mode::Atomic);
-    assert_says(&error_of(sandbox.run_exactly(atomic)), TooLarge, "over 2 MiB");
+    let growing = "with open('big', 'wb') as file:\n  while True: file.write(bytes(100_000))";
+    assert_says(&sandbox.py_error(growing), TooLarge, "stays as it was");
+    assert_eq!(sandbox.bytes("big").len(), 16_000_000);
 }
 
 #[test]
@@ -124,6 +126,7 @@ fn tmp_is_free_and_a_workspace_under_the_real_tmp_is_still_reached_by_its_path()
             with tempfile.TemporaryDirectory() as folder: open(folder + '/a', 'w').write('x')
         with tempfile.NamedTemporaryFile('w', delete=False) as file: file.write('moved in')
         os.replace(file.name, 'b')
+        beside = os.path.dirname(os.path.dirname(input)) + '/beside'; os.mkdir(beside); os.rmdir(beside)
         os.listdir('/tmp'), open('tmp/a').read(), open(input).read()";
     let outcome = sandbox.run_exactly(python(code).input(json!(sandbox.path("b"))));
     assert_eq!(call_names(&outcome), ["write", "open", "open"]);
@@ -189,7 +192,63 @@ fn the_budget_never_leaves_a_silent_part() {
         let error = sandbox.py_error(&format!("import glob, os, pathlib\nlen(list({walk}))"));
         assert_says(&error, BudgetExceeded, "fs.glob(pattern)");
     }
+    let skipping =
+        sandbox.py("for n in range(120):\n  try: open(f'{n}/a')\n  except OSError: pass");
+    assert!(skipping.warnings[0].contains("incomplete"), "{skipping:?}");
     let outcome = sandbox.py("for n in range(120): open(f'{n}/a', 'w').write('y')");
     assert_eq!(outcome.changes.len(), 100);
     assert_says(&error_of(outcome), BudgetExceeded, "fs.write_many");
+}
+
+#[test]
+fn an_empty_path_names_nothing() {
+    let sandbox = Sandbox::new().with([("a", ""), ("d/b", "")]);
+    let code = "import os, shutil
+        shutil.rmtree(os.path.dirname('report.csv'), ignore_errors=True)
+        os.chdir('d'); shutil.rmtree('', ignore_errors=True)
+        os.path.exists(''), os.path.exists('b/'), os.path.exists('b')";
+    assert_eq!((sandbox.py_value(code), sandbox.tree().len()), (json!([false, false, true]), 3));
+    for line in ["open('')", "os.listdir('')", "os.chmod('', 0o700)", "os.rename('', 'e')"] {
+        let error = sandbox.py_error(&format!("import os\n{line}"));
+        assert!(error.message.starts_with("FileNotFoundError"), "{error}");
+    }
+}
+
+#[test]
+fn finalisers_run_before_the_files_are_closed() {
+    let sandbox = Sandbox::new();
+    sandbox.py_value(
+        "import shelve
+        shelf = shelve.open('shelf', writeback=True); shelf['a'] = []; shelf['a'].append(1)
+        file = open('a', 'w')
+        def lines():
+            try: yield
+            finally: file.write('last')
+        suspended = lines(); next(suspended)
+        class Saving:
+            def __del__(self): open('b', 'w').write('saved')
+        cycle = [Saving()]; cycle.append(cycle)",
+    );
+    let read = "import shelve\nshelve.open('shelf')['a'], open('a').read(), open('b').read()";
+    assert_eq!(sandbox.py_value(read), json!([[1], "last", "saved"]));
+}
+
+#[test]
+fn a_command_or_a_glob_sees_an_open_file_and_the_sdk_does_not_move_it() {
+    let sandbox = Sandbox::new().with([("d/old", "")]);
+    let code = "import shutil
+        from arg_sdk import SdkError, code, fs
+        file = open('d/a', 'w'); print(1, file=file, flush=True)
+        seen = [fs.glob('d/?')]
+        print(2, file=file, flush=True)
+        seen.append(code.run('cat d/?')['stdout'])
+        try: fs.move('d', 'e')
+        except SdkError as error: seen.append(error.code)
+        shutil.rmtree('d')
+        seen";
+    let outcome = crate::sandbox::wait(sandbox.turn(turnbox::Access::Full).run_code(python(code)));
+    assert_eq!(
+        (value_of(outcome), sandbox.tree().len()),
+        (json!([["d/a"], "1\n2\n", "conflict"]), 0)
+    );
 }

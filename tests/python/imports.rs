@@ -115,3 +115,14 @@ fn a_modules_failure_names_its_place_and_the_rules_hold() {
         "a.py",
     );
 }
+
+#[test]
+fn a_module_that_the_script_has_just_written_imports() {
+    let sandbox = Sandbox::new().with([("first.py", "")]);
+    let turn = sandbox
+        .host
+        .begin_turn(sandbox.grant(Access::Approval).imports(Imports::Workspace))
+        .unwrap();
+    let code = "import first, platform\nopen('new.py', 'w').write('n = 2')\nimport new\nnew.n, 'wasi' in platform.platform()";
+    assert_eq!(value_of(wait(turn.run_code(python(code)))), json!([2, true]));
+}

@@ -2,6 +2,15 @@
 
 #include "descriptors.h"
 
+int __real___wasilibc_find_relpath_alloc(const char *path, const char **root, char **rest, size_t *room, int can_grow);
+
+/// The C library would take an empty path for the current folder, which `rmtree` would then empty.
+int __wrap___wasilibc_find_relpath_alloc(const char *path, const char **root, char **rest, size_t *room, int can_grow) {
+    if (*path) return __real___wasilibc_find_relpath_alloc(path, root, rest, room, can_grow);
+    errno = ENOENT;
+    return -1;
+}
+
 /// A folder, and a path in it.
 typedef struct {
     Handle folder;

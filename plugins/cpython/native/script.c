@@ -17,8 +17,9 @@ bool is_running;
 PyObject *runtime;
 
 static bool reports_lines;
-/// An error number that the script has yet to hear of.
+/// An error number that the script has yet to hear of, and its text.
 static int unheard;
+static char *unheard_text;
 
 static bool start_interpreter(void) {
     PyPreConfig early;
@@ -158,15 +159,17 @@ void zone_at(int64_t time, int *offset, int *is_summer, const char **name) {
 }
 
 static int raise_unheard(void *nothing) {
-    errno = unheard;
+    PyObject *error = PyObject_CallFunction(PyExc_OSError, "is", unheard, unheard_text);
     unheard = 0;
-    PyErr_SetFromErrno(PyExc_OSError);
+    if (error) PyErr_SetRaisedException(error);
     return -1;
 }
 
 void raise_later(int error_number) {
     if (!unheard) Py_AddPendingCall(raise_unheard, NULL);
     unheard = error_number;
+    free(unheard_text);
+    unheard_text = strdup(strerror(error_number));
 }
 
 PyObject *take_unraisable(PyObject *module, PyObject *unraisable) {

@@ -28,7 +28,9 @@ FILE_PROBLEMS = ("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_F
 ADVICE = {
     "can't be used in 'await' expression": "The SDK is synchronous here: leave out `await`.",
     "can't start new thread": "A script has one thread. ThreadPoolExecutor and asyncio work, one task at a time.",
-    "maximum recursion depth": "Use a loop, or raise sys.setrecursionlimit.",
+    "maximum recursion depth": "Use a loop. sys.setrecursionlimit lifts the limit for plain functions, but not for calls through C, as with functools.cache.",
+    "features you requested": 'Give Beautiful Soup "html.parser".',
+    "multiprocessing.synchronize": "A script is one process, so use a plain loop.",
 }
 
 
@@ -169,4 +171,6 @@ def describe(error: BaseException) -> Failure:
         text.encode(errors="replace").decode().replace("\0", "\\0")
         for text in code_and_message(error)
     )
+    if "object is not callable" in message and "input(" in linecache.getline(SCRIPT, line):
+        message += "\n`input` is the run's input. There is nobody to type any."
     return code, message, line, column, stack_of(frames)

@@ -10,6 +10,7 @@ import shutil
 import sqlite3
 import sys
 import tarfile
+import types
 import zipfile
 from collections.abc import Callable
 from typing import Any
@@ -20,16 +21,21 @@ from arg_sdk._values import WORKSPACE
 
 #: Each may hold something that those after it have yet to be given.
 OUTERMOST_FIRST = (
+    (sqlite3.Cursor, sqlite3.Blob),
     (sqlite3.Connection, zipfile.ZipFile, tarfile.TarFile),
     io.TextIOBase,
     io.BufferedIOBase,
     io.RawIOBase,
 )
 
+#: What a finaliser may still need.
+CODE = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, type)
+
 UMASK = 0o022
 ERROR_NUMBERS = {
     "already_exists": errno.EEXIST,
     "budget_exceeded": errno.EDQUOT,
+    "conflict": errno.EBUSY,
     "permission_denied": errno.EACCES,
 }
 
@@ -37,6 +43,7 @@ ERROR_NUMBERS = {
 def chmod(path: Any, mode: int, *, dir_fd: None = None, follow_symlinks: bool = True) -> None:
     if dir_fd is not None or isinstance(path, int):
         raise NotImplementedError("chmod takes a path here, and no descriptor")
+    os.stat(path)
     _native.set_mode(os.path.abspath(os.fsdecode(path)), mode)
 
 
@@ -62,16 +69,12 @@ def mkdir_with_mode(path: Any, mode: int = 0o777, *, dir_fd: int | None = None) 
 
 
 def is_plain_folder(path: Any) -> bool:
-    """Whether it is a folder in the workspace, and no file is open that could be in it."""
-    is_inside = isinstance(path, (str, os.PathLike)) and str(os.path.abspath(path)).startswith(
-        WORKSPACE + "/"
-    )
-    return (
-        is_inside
-        and not _native.count_open_files()
-        and os.path.isdir(path)
-        and not os.path.islink(path)
-    )
+    """Whether it is a folder in the workspace, and no link to one."""
+    return is_inside(path, WORKSPACE) and os.path.isdir(path) and not os.path.islink(path)
+
+
+def is_inside(path: Any, folder: Any) -> bool:
+    return str(os.path.abspath(path)).startswith(f"{os.path.abspath(folder)}/")
 
 
 def as_one_call(call: Callable[[], object], path: Any) -> None:
@@ -87,41 +90,55 @@ plain_rmtree, plain_copytree = shutil.rmtree, shutil.copytree
 
 @functools.wraps(plain_rmtree)
 def rmtree(path: Any, ignore_errors: bool = False, onerror: Any = None, **options: Any) -> None:
-    if onerror or options or not is_plain_folder(path):
-        return plain_rmtree(path, ignore_errors, onerror, **options)
-    try:
-        as_one_call(lambda: fs.remove(path, recursive=True), path)
-    except OSError:
-        if not ignore_errors:
-            raise
+    if not (onerror or options) and is_plain_folder(path):
+        try:
+            return as_one_call(lambda: fs.remove(path, recursive=True), path)
+        except OSError as error:
+            # One at a time, it can remove a file that is open, and pass over one that is refused.
+            if not (ignore_errors or error.errno == errno.EBUSY):
+                raise
+    plain_rmtree(path, ignore_errors, onerror, **options)
 
 
 @functools.wraps(plain_copytree)
 def copytree(src: Any, dst: Any, *more: Any, **options: Any) -> Any:
-    is_new = str(os.path.abspath(dst)).startswith(WORKSPACE + "/") and not os.path.lexists(dst)
-    is_new &= not str(os.path.abspath(dst)).startswith(f"{os.path.abspath(src)}/")
+    is_new = is_inside(dst, WORKSPACE) and not is_inside(dst, src) and not os.path.lexists(dst)
     if more or options.keys() - {"dirs_exist_ok"} or not (is_plain_folder(src) and is_new):
         return plain_copytree(src, dst, *more, **options)
     as_one_call(lambda: fs.copy(src, dst), src)
     return dst
 
 
-def exit_at_once(status: int) -> None:
+def exit_at_once(status: int = 134) -> None:
     raise SystemExit(status)
 
 
 def install() -> None:
     os.chmod, os.open, os._exit = chmod, open_with_mode, exit_at_once  # type: ignore[assignment]
-    os.mkdir = mkdir_with_mode
+    os.mkdir, os.abort = mkdir_with_mode, exit_at_once  # type: ignore[assignment]
     os.supports_dir_fd.update([os.open, os.mkdir])
     # A call for each file would soon use the whole budget, and leave the work half done.
     shutil.rmtree, shutil.copytree = rmtree, copytree  # type: ignore[assignment]
     sys.unraisablehook = _native.take_unraisable
 
 
-def close_all() -> None:
+def finalise(names: dict[str, object], is_thorough: bool) -> None:
+    """Lets go of a script's values, the last first. Unless `is_thorough`, only those that act on that."""
+    for name in reversed([name for name in names if not str(name).startswith("__")]):
+        kind = type(names.get(name))
+        if (is_thorough and not issubclass(kind, CODE)) or hasattr(kind, "__del__"):
+            names.pop(name, None)
+    if is_thorough:
+        # The collector would close a file before what wraps it, so those are kept from it.
+        files = [it for it in gc.get_objects() if issubclass(type(it), OUTERMOST_FIRST)]
+        gc.collect()
+        del files
+
+
+def close_all(names: dict[str, object], has_finalisers: bool) -> None:
     """As Python does when it exits, but in an order that loses nothing."""
     atexit._run_exitfuncs()
+    finalise(names, has_finalisers or _native.count_open_files() > 0)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper) and not stream.closed:
             stream.flush()

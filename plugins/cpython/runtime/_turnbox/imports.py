@@ -1,5 +1,6 @@
 """What is imported from beyond the built-in library: the workspace's modules, if that is allowed."""
 
+import errno
 import functools
 import importlib.abc
 import importlib.machinery
@@ -124,7 +125,12 @@ class WorkspaceFinder(importlib.abc.MetaPathFinder):
         if is_library and caller.f_code.co_code[caller.f_lasti] == IMPORT_NAME:
             return None
         try:
-            return find_in([*sys.path, *roots()] if path is None else path, name)
+            folders = [*sys.path, *roots()] if path is None else path
+            if found := find_in(folders, name):
+                return found
+            # The script may have written it since those were listed.
+            modules_in.cache_clear()
+            return find_in(folders, name)
         except SdkError as error:
             if error.code != "import_refused":
                 raise
@@ -171,7 +177,8 @@ def explained(error: ModuleNotFoundError) -> BaseException:
 
 def refusing(advice: str) -> object:
     def refuse(*arguments: object, **options: object) -> NoReturn:
-        raise SdkError("import_refused", advice + ".")
+        # The library does without, where it meets an `OSError`.
+        raise OSError(errno.ENOTSUP, advice + ".") from SdkError("import_refused", advice + ".")
 
     return refuse
 

@@ -70,7 +70,7 @@ def run(source: str, input: str | None, result_bytes: int, reports_lines: bool) 
     except BaseException as error:  # noqa: BLE001
         ended = describe(error)
     try:
-        close_all()
+        close_all(main, "__del__" in source)
     except BaseException as error:  # noqa: BLE001
         if isinstance(ended, bytes):
             return describe(error)
