@@ -4,6 +4,7 @@
 //! it is closed. So the gate, the journal, staging and a record see only whole calls, as they do of
 //! the SDK, and a run that follows its record builds the same open files again.
 
+mod access;
 mod arrange;
 mod content;
 mod journals;
