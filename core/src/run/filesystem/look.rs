@@ -133,14 +133,19 @@ impl Filesystem<'_> {
 
     /// Fails unless the folder that is to hold `real` is there.
     pub(super) async fn check_parent(&mut self, real: &str) -> Result<()> {
-        for (missing, folder) in ancestors(real).rev().enumerate() {
-            match self.look_up(folder, true).await?.stat.map(|stat| stat.kind) {
-                None => {}
-                Some(Kind::Folder) if missing == 0 => return Ok(()),
-                Some(Kind::Folder) => break,
+        let folders: Vec<_> = ancestors(real).collect();
+        // The parent is tried first. Then the deepest that exists is found by halves, since each look
+        // goes down the whole path.
+        let (mut existing, mut missing) = (0, folders.len());
+        let mut next = missing.saturating_sub(1);
+        while existing < missing {
+            match self.look_up(folders[next], true).await?.stat.map(|stat| stat.kind) {
+                Some(Kind::Folder) => existing = next + 1,
                 Some(_) => return Err(ErrorKind::NotADirectory.into()),
+                None => missing = next,
             }
+            next = existing.midpoint(missing);
         }
-        if real.contains('/') { Err(ErrorKind::NotFound.into()) } else { Ok(()) }
+        if existing == folders.len() { Ok(()) } else { Err(ErrorKind::NotFound.into()) }
     }
 }
