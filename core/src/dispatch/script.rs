@@ -11,7 +11,7 @@ use turnbox_gate::Language;
 #[serde(deny_unknown_fields)]
 #[schemars(description = "A script and its input.")]
 pub struct Script {
-    /// The script. In JavaScript or TypeScript, it is the body of an async function.
+    /// The script.
     #[serde(default)]
     #[schemars(with = "String", skip_serializing_if = "Option::is_none")]
     #[doc(hidden)]
