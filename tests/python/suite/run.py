@@ -38,6 +38,8 @@ os.chdir(f"in-{input}")
 
 result = unittest.TestResult()
 module = importlib.import_module(f"test.test_{input}")
+# These wait for another thread, which would be for ever.
+vars(module).pop("RunCoroutineThreadsafeTests", None)
 unittest.defaultTestLoader.loadTestsFromModule(module).run(result)
 
 failed = {}
