@@ -326,24 +326,26 @@ fn a_script_in_the_wrong_language_is_told_so() {
 fn python_is_compiled_when_it_is_first_used_and_javascript_does_not_wait_for_that() {
     let cache = tempfile::tempdir().unwrap();
     let sandbox = Sandbox::hosted(|builder| builder.cache(cache.path()));
-    let compiled = || {
+    let count = |ending: &str| {
         let files = std::fs::read_dir(cache.path())
             .unwrap()
             .flat_map(|it| it.unwrap().path().read_dir())
             .flatten();
         files
-            .filter(|it| it.as_ref().unwrap().path().extension().is_some_and(|it| it == "cwasm"))
+            .filter(|it| it.as_ref().unwrap().path().extension().is_some_and(|it| it == ending))
             .count()
     };
-    assert_eq!((sandbox.value("1"), compiled()), (json!(1), 1));
+    assert_eq!((sandbox.value("1"), count("cwasm")), (json!(1), 1));
 
     let turn = sandbox.turn(Access::ReadOnly);
     let (first, meanwhile) = wait(async {
         let searching = async {
-            tokio::time::sleep(Duration::from_secs(2)).await;
-            (turn.run_code(crate::sandbox::with_sdk("fs.search('x')")).await.ok, compiled())
+            while count("lock") < 2 {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+            (turn.run_code(crate::sandbox::with_sdk("fs.search('x')")).await.ok, count("cwasm"))
         };
         tokio::join!(turn.run_code(python("2")), searching)
     });
-    assert_eq!((value_of(first), meanwhile, compiled()), (json!(2), (true, 1), 2));
+    assert_eq!((value_of(first), meanwhile, count("cwasm")), (json!(2), (true, 1), 2));
 }
