@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::approval::Consent;
 use crate::gate::CallContext;
-use crate::{Aim, ApprovalRequest, Operation, Result, Rule, Rules};
+use crate::{Aim, ApprovalRequest, Operation, Result, Rule, Rules, is_command_line};
 
 /// More than this many would not be read before they were agreed to.
 const MAX_PROPOSED_RULES: usize = 5;
@@ -145,6 +145,7 @@ impl CallContext {
         let next = match request.rules.iter().map(flag).collect::<Vec<_>>().join(" ") {
             _ if is_by_rule => format!("{reason} Do without it"),
             _ if is_outside => "Write inside the workspace".to_owned(),
+            _ if !is_command_line() => "Do without it".to_owned(),
             none if none.is_empty() => {
                 "Do without it, or ask the operator for `--access full`".to_owned()
             }

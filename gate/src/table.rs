@@ -1,7 +1,7 @@
 //! The access table: who may do what, before any rule. Everything here is a pure function of the grant.
 
 use crate::gate::Bounds;
-use crate::{Access, Capability, Grant, Sandbox, Switch};
+use crate::{Access, Capability, Grant, Sandbox, Switch, hint};
 
 /// What an embedder's `Action` does, which decides who may run it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -193,10 +193,12 @@ fn outside_tool_list(
     match route {
         Route::Direct if tools.iter().any(|tool| tool == name) => None,
         Route::Direct => Some(format!(
-            "this turn has only these tools: {list}. The operator can add it to `--tools`"
+            "this turn has only these tools: {list}. The operator can {}",
+            hint!("add it to `--tools`", "add it")
         )),
         Route::Sdk | Route::Action => Some(format!(
-            "a turn that the operator restricted with `--tools` cannot use the SDK. Call its tools directly: {list}"
+            "a turn that the operator restricted{} cannot use the SDK. Call its tools directly: {list}",
+            hint!(" with `--tools`", " to a list of tools")
         )),
     }
 }
@@ -251,9 +253,10 @@ fn missing_prerequisite(
             return Some("a script cannot start another. Put the code in this one".to_owned());
         }
         O::WriteOutside if route != Route::Direct || !grant.may_write_outside => {
-            return Some(
-                "only a direct call may write outside, with `outside_writes: ask`".to_owned(),
-            );
+            return Some(format!(
+                "only a direct call may write outside{}",
+                hint!(", with `outside_writes: ask`", ", where its grant says so")
+            ));
         }
         O::Plan if !grant.is_planning => {
             return Some("only a planning turn has it. Use finish".to_owned());
@@ -280,15 +283,16 @@ fn missing_prerequisite(
         }
     };
     if needs_workspace && grant.workspace.is_none() {
-        return Some(
-            "this turn is chat-only. The operator can give it a folder with `--workspace`"
-                .to_owned(),
-        );
+        return Some(format!(
+            "this turn is chat-only. The operator can give it a folder{}",
+            hint!(" with `--workspace`")
+        ));
     }
     if let Some(switch) = switches.iter().find(|switch| grant.switched_off.contains(switch)) {
         let name = format!("{switch:?}").to_lowercase();
         return Some(format!(
-            "the `{name}` switch is off. Do without it, or ask the operator to drop `--no-{name}`"
+            "the `{name}` switch is off. Do without it, or ask the operator to {}",
+            hint!("drop `--no-{name}`", "turn it on")
         ));
     }
     (bounds.is_staged && !can_be_staged).then(|| {
@@ -365,10 +369,12 @@ fn insufficient_access(
     let needed = if is_asked { Access::Approval } else { needed };
     Some(match grant.was_lowered {
         true => format!(
-            "{what} needs {needed} access, and the operator has set this agent's to {access} with `turnbox agents set`"
+            "{what} needs {needed} access, and the operator has set this agent's to {access}{}",
+            hint!(" with `turnbox agents set`")
         ),
         false => format!(
-            "{what} needs {needed} access, and this turn has {access}. Only the operator can raise that, with `--access {needed}`"
+            "{what} needs {needed} access, and this turn has {access}. Only the operator can raise that{}",
+            hint!(", with `--access {needed}`")
         ),
     })
 }

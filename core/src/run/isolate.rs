@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 use tokio::sync::OnceCell;
-use turnbox_gate::{Error, Limits, Result, error, size};
+use turnbox_gate::{Error, Limits, Result, error, hint, size};
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Engine, Trap};
 
@@ -124,7 +124,8 @@ impl Loaded {
                 .map_err(trapped),
             Err(cause) => Err(error!(
                 Unavailable,
-                "No isolate can be started: {cause:#}. The operator can free some memory, or lower `--memory`."
+                "No isolate can be started: {cause:#}. The operator can free some memory, or lower {}.",
+                hint!("`--memory`", "a run's limit")
             )),
         };
         (store.into_data(), ended)

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use turnbox_gate::{Error, Limits, Result, error, fail, size};
+use turnbox_gate::{Error, Limits, Result, error, fail, hint, size};
 use wasmtime::ResourceLimiter;
 
 use super::Kind;
@@ -48,7 +48,8 @@ impl Clock {
         error!(
             Timeout,
             "The {kind} was stopped after {allowed}. Look for an endless loop, do less in one run, \
-             or ask the operator to raise `--timeout`."
+             or ask the operator to raise {}.",
+            hint!("`--timeout`", "the limit")
         )
     }
 
@@ -113,9 +114,10 @@ impl Memory {
         if bytes.saturating_sub(self.grown) > self.room() {
             fail!(
                 MemoryExceeded,
-                "The {} needs more than {} of memory. Hold less at a time, or ask the operator to raise `--memory`.",
+                "The {} needs more than {} of memory. Hold less at a time, or ask the operator to raise {}.",
                 self.kind,
-                size(memory_bytes)
+                size(memory_bytes),
+                hint!("`--memory`", "the limit")
             );
         }
         // Less is added as its complement.
@@ -127,8 +129,9 @@ impl Memory {
         {
             fail!(
                 MemoryExceeded,
-                "The runs on this host together need more than {} of memory. Try again, or raise `limits.total_memory`.",
-                size(total_memory_bytes)
+                "The runs on this host together need more than {} of memory. Try again{}.",
+                size(total_memory_bytes),
+                hint!(", or raise `limits.total_memory`")
             );
         }
         Ok(())

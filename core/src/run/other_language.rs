@@ -1,6 +1,6 @@
 //! Telling a script that failed that it was sent as the wrong language.
 
-use turnbox_gate::{ErrorCode, Language};
+use turnbox_gate::{ErrorCode, Language, hint};
 
 use crate::dispatch::ScriptError;
 
@@ -50,12 +50,12 @@ pub(super) fn explain(error: &mut ScriptError, code: &str, language: Language) {
     let count =
         |is_it: fn(&str) -> bool| code.lines().map(str::trim).filter(|line| is_it(line)).count();
     let is_unread = error.code == ErrorCode::SyntaxError;
-    error.message += match language {
+    let (meant, taken) = match language {
         Language::Python
             if is_unknown("'console'")
                 || (is_unread && count(is_javascript) > count(is_python)) =>
         {
-            "\nThis looks like JavaScript, and was run as Python. Give `language: \"javascript\"`, or `--language javascript`."
+            ("JavaScript", "Python")
         }
         Language::JavaScript
             if (is_unread && count(is_python) > count(is_javascript))
@@ -64,8 +64,13 @@ pub(super) fn explain(error: &mut ScriptError, code: &str, language: Language) {
                         .iter()
                         .any(|name| is_unknown(&format!(": {name} ")))) =>
         {
-            "\nThis looks like Python, and was run as JavaScript. Give `language: \"python\"`, or `--language python`."
+            ("Python", "JavaScript")
         }
-        _ => "",
+        _ => return,
     };
+    let name = meant.to_lowercase();
+    let flag = hint!(", or `--language {name}`");
+    error.message += &format!(
+        "\nThis looks like {meant}, and was run as {taken}. Give `language: \"{name}\"`{flag}."
+    );
 }

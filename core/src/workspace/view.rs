@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Cursor, Read, Seek};
 use std::time::{Duration, Instant};
 
-use turnbox_gate::{CheckedPath, Result, Screen, clipped, fail, protected, size};
+use turnbox_gate::{CheckedPath, Result, Screen, clipped, fail, hint, protected, size};
 
 use super::apply::is_temporary;
 use super::draft::{Draft, Source};
@@ -219,7 +219,8 @@ impl<'a> View<'a> {
             TooLarge,
             "{path} is {found}, and this call can carry {limit}. A script can go through it with \
              csv.rows(await fs.stream(path)) or (await fs.stream(path)).lines(). Or page through it \
-             with `workspace_read`, search it, or raise `limits.call`."
+             with `workspace_read`, search it, or raise {}.",
+            hint!("`limits.call`", "the limit")
         )
     }
 

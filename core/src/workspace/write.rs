@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use turnbox_gate::need::Rollback;
 use turnbox_gate::{
-    Authorised, Permit, Protection, Result, Review, Route, Ruling, clipped, fail, protected, size,
+    Authorised, Permit, Protection, Result, Review, Route, Ruling, clipped, fail, hint, protected,
+    size,
 };
 
 use super::draft::{Draft, Source};
@@ -173,8 +174,9 @@ impl<'a> Writer<'a> {
         if self.draft.bytes_replaced().saturating_add(more_bytes) > limit {
             fail!(
                 TooLarge,
-                "One change can replace, move or remove {} of files, so that it can be undone. Do it in parts, or raise `limits.journal_size`.",
-                size(limit)
+                "One change can replace, move or remove {} of files, so that it can be undone. Do it in parts, or raise {}.",
+                size(limit),
+                hint!("`limits.journal_size`", "the journal's limit")
             );
         }
         Ok(())

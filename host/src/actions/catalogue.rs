@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use turnbox_core::store::hash;
 use turnbox_core::text::did_you_mean;
 use turnbox_gate::{
-    Effect, Error, ErrorCode, MAX_NAME_BYTES, Result, Rules, Stance, clipped, error, fail,
+    Effect, Error, ErrorCode, MAX_NAME_BYTES, Result, Rules, Stance, clipped, error, fail, hint,
     is_plain, is_plain_name,
 };
 
@@ -221,7 +221,7 @@ impl Catalogue {
                 Some(Some(kind)) => {
                     format!("Use the kind `{kind}`, which holds for every such tool")
                 }
-                Some(None) => "Leave it out of `--tools`".to_owned(),
+                Some(None) => hint!("Leave it out of `--tools`", "Leave it out of `Grant::tools`"),
             };
             fail!(
                 BadRequest,

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use turnbox_gate::{DoneWhen, Permit, Result, check_agent_name, clipped, fail, need};
+use turnbox_gate::{DoneWhen, Permit, Result, check_agent_name, clipped, fail, hint, need};
 
 use super::{AgentTurn, Agents, check_text};
 use crate::store::{
@@ -229,18 +229,27 @@ impl Agents {
         let (id, agent) = (wake.id, &wake.agent);
         let held = match () {
             () if wake.awaits_review() => Some(format!(
-                "The plan waits for `turnbox approve {id}`, or `turnbox wakes cancel {id}`."
+                "The plan waits for {}.",
+                hint!(
+                    "`turnbox approve {id}`, or `turnbox wakes cancel {id}`",
+                    "the operator to approve or cancel it"
+                )
             )),
             () if let Some(approval) =
                 wake.target.as_ref().filter(|it| it.starts_with("approval-")) =>
             {
                 Some(format!(
-                    "It waits for `turnbox approve {approval}`; `turnbox approvals` shows what for."
+                    "It waits for {}.",
+                    hint!(
+                        "`turnbox approve {approval}`; `turnbox approvals` shows what for",
+                        "the operator to answer {approval}"
+                    )
                 ))
             }
-            () if settings.is_paused => {
-                Some(format!("`{agent}` is paused until `turnbox agents resume {agent}`."))
-            }
+            () if settings.is_paused => Some(format!(
+                "`{agent}` is paused until {}.",
+                hint!("`turnbox agents resume {agent}`", "the operator resumes it")
+            )),
             () => None,
         };
         let status = match wake.state {

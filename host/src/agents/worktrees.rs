@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Serialize;
 use turnbox_core::store::{create_folder, hash, lock};
-use turnbox_gate::{Grant, Permit, Result, Sandbox, fail, need};
+use turnbox_gate::{Grant, Permit, Result, Sandbox, fail, hint, need};
 
 use super::repository::{Repository, text};
 use super::{AgentTurn, Agents};
@@ -192,9 +192,10 @@ impl AgentTurn {
             count => format!("{count} commits"),
         };
         let (branch, base) = branch.zip(base_branch)?;
+        let agent = self.agent();
+        let landing = hint!("`turnbox merge {agent}`", "The tool integrate");
         Some(format!(
-            "{branch} has {commits} not yet integrated into {base}, where nobody else sees that work. `turnbox merge {}` lands it.",
-            self.agent()
+            "{branch} has {commits} not yet integrated into {base}, where nobody else sees that work. {landing} lands it."
         ))
     }
 }

@@ -86,6 +86,7 @@ type Exit<T = ()> = Result<T, Stop>;
 pub fn main() -> ExitCode {
     let matches = Cli::command().get_matches();
     let Cli { command, home } = Cli::from_arg_matches(&matches).unwrap_or_else(|it| it.exit());
+    turnbox_gate::note_command_line();
     setup::set_home(home);
     if matches!(command, Command::Mcp(_)) {
         crate::os::login_path::adopt_login_path();

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use futures_util::FutureExt;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
-use turnbox_gate::{Error, ErrorCode, Result, clipped, error};
+use turnbox_gate::{Error, ErrorCode, Result, clipped, error, hint};
 
 use super::runner::AnyRunner;
 use super::{Host, Runner, Turn, Wake};
@@ -135,7 +135,10 @@ async fn deliver(host: Host, runner: AnyRunner, mut claim: Claim, claimed: Claim
         (Ok(now), Some(why)) => {
             let next = match (now.state, now.retry_ms) {
                 (WorkState::Failed, _) => {
-                    format!(", and has given up. `turnbox retry {id}` tries again")
+                    format!(
+                        ", and has given up. {} tries again",
+                        hint!("`turnbox retry {id}`", "`Host::retry_call`")
+                    )
                 }
                 (WorkState::Pending, Some(time)) => {
                     format!(", and tries again at {}", shown_time(time))

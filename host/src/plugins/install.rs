@@ -5,7 +5,7 @@ use std::sync::Arc;
 use turnbox_core::run::Guest;
 use turnbox_core::store::hash;
 use turnbox_core::text::did_you_mean;
-use turnbox_gate::{Gate, Result, clipped, fail};
+use turnbox_gate::{Gate, Result, clipped, fail, hint};
 
 use super::{Plugins, manifest};
 use crate::actions::{Catalogue, Scope};
@@ -57,8 +57,8 @@ impl Plugins {
             if let Some(other) = others.iter().find(has_it).map(|other| &other.manifest.name) {
                 fail!(
                     AlreadyExists,
-                    "The plugin `{other}` already has a tool `{id}`. Rename this one, or run \
-                     `turnbox plugin remove {other}`."
+                    "The plugin `{other}` already has a tool `{id}`. Rename this one, or {}.",
+                    hint!("run `turnbox plugin remove {other}`", "remove that plugin")
                 );
             }
         }
@@ -83,9 +83,10 @@ impl Plugins {
         if !names.iter().any(|installed| installed == name) {
             fail!(
                 NotFound,
-                "No plugin `{}` is installed.{} `turnbox plugin list` shows those that are.",
+                "No plugin `{}` is installed.{}{}",
                 clipped(name, 80),
-                did_you_mean(name, names.iter().map(String::as_str))
+                did_you_mean(name, names.iter().map(String::as_str)),
+                hint!(" `turnbox plugin list` shows those that are.")
             );
         }
         let removed = self.folder.get(name);

@@ -8,7 +8,7 @@ use std::task::{Context, Poll};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::io::AsyncWrite;
-use turnbox_gate::{Result, fail, size};
+use turnbox_gate::{Result, fail, hint, size};
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
 
@@ -31,8 +31,9 @@ impl Output {
         if more.len() > room {
             fail!(
                 TooLarge,
-                "The plugin printed more than {}, and was stopped. Print less, or raise `limits.logs`.",
-                size(self.limit)
+                "The plugin printed more than {}, and was stopped. Print less{}.",
+                size(self.limit),
+                hint!(", or raise `limits.logs`")
             );
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use turnbox_core::store::hash;
-use turnbox_gate::{ApprovalRequest, Decided, Error, ErrorCode, Observer, Result, error};
+use turnbox_gate::{ApprovalRequest, Decided, Error, ErrorCode, Observer, Result, error, hint};
 
 use super::live::Phase;
 use super::{LiveRun, Runs};
@@ -111,7 +111,8 @@ impl Observer for LiveRun {
         let error = pending(
             id.clone(),
             format!(
-                "`{tool}` needs a person's approval, and waits for `turnbox approve {id}`.{next}"
+                "`{tool}` needs a person's approval, and waits for {}.{next}",
+                hint!("`turnbox approve {id}`", "the operator to answer {id}")
             ),
         );
         self.state.lock().questions.push((number, error.clone(), id == fresh));

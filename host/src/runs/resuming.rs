@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use tracing::Span;
 use turnbox_core::record::{Past, Then};
 use turnbox_core::{Outcome, Script};
-use turnbox_gate::{Authority, Denial, ErrorCode, Result, clipped, error, fail};
+use turnbox_gate::{Authority, Denial, ErrorCode, Result, clipped, error, fail, hint};
 
 use super::live::{Phase, State};
 use super::questions::{pending, said_no};
@@ -80,7 +80,11 @@ fn check_can_go_on(
             "{id} is a direct call, and no script. To go on with it, make it again."
         ),
         (RunStatus::Running, _) => {
-            fail!(Busy, "{id} is running already. `turnbox runs {id}` shows how it ends.")
+            fail!(
+                Busy,
+                "{id} is running already. {}.",
+                hint!("`turnbox runs {id}` shows how it ends", "Wait for it to end")
+            )
         }
         (RunStatus::Succeeded | RunStatus::Failed, _) => {
             // Its agent needs the result, if it was the operator who resumed it.
@@ -97,12 +101,17 @@ fn check_can_go_on(
         }
         (RunStatus::Expired, _) => fail!(
             Timeout,
-            "{id} was paused for too long, and has expired. `turnbox runs {id}` shows what it had done."
+            "{id} was paused for too long, and has expired. {}.",
+            hint!(
+                "`turnbox runs {id}` shows what it had done",
+                "Check what it had done, and do the rest in a new run"
+            )
         ),
         (RunStatus::Paused, Some(approval)) => Err(pending(
             approval.clone(),
             format!(
-                "{id} still waits for `turnbox approve {approval}`. Resume it once that is answered."
+                "{id} still waits for {}. Resume it once that is answered.",
+                hint!("`turnbox approve {approval}`", "the operator to answer {approval}")
             ),
         )),
         _ if has_state => Ok(()),
@@ -116,7 +125,8 @@ fn check_can_go_on(
             };
             fail!(
                 Cancelled,
-                "{id} was interrupted, and cannot go on.{doubt} `turnbox runs {id}` shows the calls that it had made. Check, and do the rest in a new run."
+                "{id} was interrupted, and cannot go on.{doubt}{} Check, and do the rest in a new run.",
+                hint!(" `turnbox runs {id}` shows the calls that it had made.")
             )
         }
     }
@@ -184,17 +194,19 @@ impl Runs {
         let id = &summary.run_id;
         if !details.has_record {
             let why = details.omissions.first().filter(|_| details.origin.is_some());
-            let why = why.map_or(
-                "Only a script that was run with `--record` or `--unattended pause` has one.",
-                String::as_str,
+            let how = hint!(
+                "with `--record` or `--unattended pause`",
+                "under a grant that records or pauses"
             );
+            let why = why.cloned().unwrap_or(format!("Only a script that was run {how} has one."));
             fail!(NotFound, "{id} has no record to replay. {why}");
         }
         let Some(outcome) = details.outcome.clone() else {
             fail!(
                 Conflict,
-                "{id} is {}, so its record is not whole. `turnbox runs {id}` shows the calls that it has made.",
-                summary.status
+                "{id} is {}, so its record is not whole.{}",
+                summary.status,
+                hint!(" `turnbox runs {id}` shows the calls that it has made.")
             );
         };
         let is_the_hosts = |code| {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use turnbox_core::store::{hash, lock, read_versioned, replace_file, unusable};
-use turnbox_gate::{Capability, Result, error, fail};
+use turnbox_gate::{Capability, Result, error, fail, hint};
 
 const FORMAT: u32 = 1;
 
@@ -98,8 +98,9 @@ impl PluginFolder {
         };
         fail!(
             PluginError,
-            "The file of the plugin `{name}`, {}, {problem}. Run `turnbox plugin add` again.",
-            path.display()
+            "The file of the plugin `{name}`, {}, {problem}. {}.",
+            path.display(),
+            hint!("Run `turnbox plugin add` again", "Add it again")
         )
     }
 

@@ -8,7 +8,7 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::Verifier;
-use turnbox_gate::{Result, error, fail, size};
+use turnbox_gate::{Result, error, fail, hint, size};
 
 /// The operator's way out to the network.
 #[derive(Clone, Default)]
@@ -121,7 +121,8 @@ pub(crate) async fn body(mut response: Response, limit: usize) -> Result<Vec<u8>
     }
     fail!(
         TooLarge,
-        "The response is over {}. Ask for something smaller, or raise `limits.web_response`.",
-        size(limit)
+        "The response is over {}. Ask for something smaller{}.",
+        size(limit),
+        hint!(", or raise `limits.web_response`")
     )
 }

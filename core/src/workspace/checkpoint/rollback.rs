@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use turnbox_gate::need::Rollback;
-use turnbox_gate::{Permit, Result, clipped, fail};
+use turnbox_gate::{Permit, Result, clipped, fail, hint};
 
 use crate::os;
 use crate::store::{ChangeId, ChangeKind, Checkpoint, Object, Shadow, State, Tree, Trigger};
@@ -161,15 +161,17 @@ impl Workspace {
         let Some(to) = shadow.checkpoints().iter().find(|it| it.id() == id).cloned() else {
             fail!(
                 NotFound,
-                "This workspace has no checkpoint `{}`. `turnbox checkpoints` lists them.",
-                clipped(id, 80)
+                "This workspace has no checkpoint `{}`. {} lists them.",
+                clipped(id, 80),
+                hint!("`turnbox checkpoints`", "`Host::checkpoints`")
             );
         };
         let Some(snapshot) = to.snapshot else {
             fail!(
                 Unavailable,
-                "Checkpoint {id} has no snapshot. {} `turnbox history` lists single changes that can be undone.",
-                to.skipped.unwrap_or_default()
+                "Checkpoint {id} has no snapshot. {} {} lists single changes that can be undone.",
+                to.skipped.unwrap_or_default(),
+                hint!("`turnbox history`", "workspace_history")
             );
         };
         let origin = origin(permit);

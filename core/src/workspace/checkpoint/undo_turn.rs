@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::SystemTime;
 
 use turnbox_gate::need::Rollback;
-use turnbox_gate::{Permit, Result, fail};
+use turnbox_gate::{Permit, Result, fail, hint};
 
 use super::effects::{Effects, effects};
 use super::rollback::{Preview, is_uncaptured};
@@ -101,8 +101,12 @@ impl Workspace {
                 let paths: Vec<_> = left.changed_since.into_iter().take(20).collect();
                 fail!(
                     Conflict,
-                    "{} changed after the turn did, so nothing was undone. `turnbox undo --keep-changed` undoes the rest, and {way_back}.",
-                    paths.join(", ")
+                    "{} changed after the turn did, so nothing was undone.{}",
+                    paths.join(", "),
+                    hint!(
+                        " `turnbox undo --keep-changed` undoes the rest, and {way_back}.",
+                        " Roll back to a checkpoint, or undo single changes."
+                    )
                 );
             }
             let left_alone: Vec<_> =
@@ -131,7 +135,11 @@ impl Workspace {
         }
         fail!(
             NotFound,
-            "There is no turn left to undo. `turnbox checkpoints` and `turnbox history` list what can be restored."
+            "There is no turn left to undo.{}",
+            hint!(
+                " `turnbox checkpoints` and `turnbox history` list what can be restored.",
+                " Checkpoints and the history show what can be restored."
+            )
         )
     }
 

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::sync::watch;
-use turnbox_gate::{Error, ErrorCode, Result, error, fail};
+use turnbox_gate::{Error, ErrorCode, Result, error, fail, hint};
 
 use self::follower::{FarEnd, Follower};
 use super::Engine;
@@ -288,7 +288,11 @@ impl Process {
 }
 
 fn cannot_start(cause: io::Error) -> Error {
-    error!(Unavailable, "The command cannot be started: {cause}. `turnbox doctor` may say more.")
+    error!(
+        Unavailable,
+        "The command cannot be started: {cause}.{}",
+        hint!(" `turnbox doctor` may say more.")
+    )
 }
 
 /// A pipe, and a queue that a thread empties into it, since a write may block for ever.

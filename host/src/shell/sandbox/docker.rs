@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use turnbox_core::store::{hash, unusable};
-use turnbox_gate::{DockerSandbox, Result, clipped, error, fail};
+use turnbox_gate::{DockerSandbox, Result, clipped, error, fail, hint};
 
 use super::{Backend, Job, Plan, Remote, Settings, client, masks, refuse_own_files, text};
 use crate::os::{self, Cover, Launch};
@@ -151,9 +151,9 @@ impl Docker {
         if let Err(said) = started {
             fail!(
                 Unavailable,
-                "The container cannot be started: {}\nCheck the agent's `docker` settings; `turnbox \
-                 doctor` checks the engine.",
-                clipped(said.trim(), 2000)
+                "The container cannot be started: {}\nCheck the agent's `docker` settings{}.",
+                clipped(said.trim(), 2000),
+                hint!("; `turnbox doctor` checks the engine")
             );
         }
         let emptied = record.set_len(0).and_then(|()| record.rewind());

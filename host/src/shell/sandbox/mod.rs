@@ -9,7 +9,7 @@ mod ssh;
 use std::path::{Path, PathBuf};
 
 use turnbox_core::workspace::Mask;
-use turnbox_gate::{Error, Result, Rule, Sandbox, error, fail};
+use turnbox_gate::{Error, Result, Rule, Sandbox, error, fail, hint};
 
 pub(crate) use self::masks::exposure;
 use super::{Engine, environment, remote};
@@ -116,7 +116,8 @@ fn client(
         error!(
             Unavailable,
             "The sandbox needs `{name}`, which is not on the PATH. Install it, or choose another \
-             sandbox; `turnbox doctor` shows which work."
+             sandbox{}.",
+            hint!("; `turnbox doctor` shows which work")
         )
     })?;
     let launch = Launch::new(&program, &arguments, &scratch.path, remote::STOP);

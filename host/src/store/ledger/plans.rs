@@ -1,6 +1,6 @@
 //! What the operator does about a plan, or a message, once it has been sent: approving it, and trying it again.
 
-use turnbox_gate::{Result, fail};
+use turnbox_gate::{Result, fail, hint};
 
 use super::{Ledger, Transaction};
 use crate::store::{Author, Id, Task, WakeReason, WakeRecord, WorkState};
@@ -17,7 +17,8 @@ impl Ledger {
             if !wake.awaits_review() {
                 fail!(
                     Conflict,
-                    "{id} has no plan that waits for approval. `turnbox wakes` shows those that do."
+                    "{id} has no plan that waits for approval.{}",
+                    hint!(" `turnbox wakes` shows those that do.", " Check its status.")
                 );
             }
             sql.post(wake.chat, Author::Host, "The operator has approved the plan.".to_owned())?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use turnbox_gate::{Result, fail};
+use turnbox_gate::{Result, fail, hint};
 
 use super::{Ledger, Transaction, millis};
 use crate::store::{Actor, Id, Lock, WakeRecord, Worktree, shown_time, stored};
@@ -145,12 +145,17 @@ impl Ledger {
     /// The operator's doing, in every repository. With no keys it frees all of the agent's.
     pub async fn free_locks(&self, agent: String, keys: Vec<String>) -> Result<Vec<Lock>> {
         self.write(move |sql| {
-            let mut locks = sql.all::<Lock>("body ->> 'agent' = ? AND expires > ?", (&agent, sql.now))?;
+            let mut locks =
+                sql.all::<Lock>("body ->> 'agent' = ? AND expires > ?", (&agent, sql.now))?;
             locks.retain(|lock| keys.is_empty() || keys.contains(&lock.key));
             let missing = keys.iter().find(|key| locks.iter().all(|lock| lock.key != **key));
             if locks.is_empty() || missing.is_some() {
                 let which = missing.map(|key| format!(" on {key}")).unwrap_or_default();
-                fail!(NotFound, "`{agent}` holds no lock{which}, so nothing was freed. `turnbox locks` lists them.");
+                fail!(
+                    NotFound,
+                    "`{agent}` holds no lock{which}, so nothing was freed. {} lists them.",
+                    hint!("`turnbox locks`", "list_locks")
+                );
             }
             locks.iter().try_for_each(|lock| sql.free(lock)).map(|()| locks)
         })

@@ -4,7 +4,7 @@
 //! other is for the next call that asks exactly the same, and is used up by it.
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
-use turnbox_gate::{Result, clipped, error};
+use turnbox_gate::{Result, clipped, error, hint};
 
 use super::{PendingApproval, RunStore, SqlResult, from_json, to_json};
 use crate::store::shown_time;
@@ -133,7 +133,7 @@ impl RunStore {
             let status = sql.query_row("SELECT status FROM approvals WHERE id = ? AND status != 'pending'", [id], |row| row.get::<_, String>(0));
             Err(match status.optional()? {
                 Some(status) => error!(Conflict, "{id} has been {status} already."),
-                None => error!(NotFound, "No approval `{}` is pending, or it has expired. `turnbox approvals` lists them.", clipped(id, 80)),
+                None => error!(NotFound, "No approval `{}` is pending, or it has expired. {} lists them.", clipped(id, 80), hint!("`turnbox approvals`", "`Host::approvals`")),
             }
             .into())
         })

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use turnbox_core::record::{Entry, Recorded};
 use turnbox_core::store::{Folders, hash};
-use turnbox_gate::{Error, Limits, Result, clipped, error, fail};
+use turnbox_gate::{Error, Limits, Result, clipped, error, fail, hint};
 
 pub(crate) use self::approvals::Answer;
 pub use self::rows::{
@@ -98,8 +98,12 @@ fn summary(row: &Row<'_>) -> rusqlite::Result<RunSummary> {
 fn unknown(id: &str) -> Error {
     error!(
         NotFound,
-        "No run `{}` is kept. `turnbox runs` lists them; outside `mcp` and `serve`, only `--record` or `--unattended pause` keeps one.",
-        clipped(id, 80)
+        "No run `{}` is kept. {}.",
+        clipped(id, 80),
+        hint!(
+            "`turnbox runs` lists them; outside `mcp` and `serve`, only `--record` or `--unattended pause` keeps one",
+            "Give the `run_id` of one that was recorded, or has paused"
+        )
     )
 }
 
@@ -409,7 +413,8 @@ impl RunStore {
             let refuse = || {
                 fail!(
                     Busy,
-                    "Paused runs have filled `limits.total_runs`. The operator can answer some, or raise that"
+                    "Paused runs have filled {}. The operator can answer some, or raise that",
+                    hint!("`limits.total_runs`", "the limit on kept runs")
                 )
             };
             return refuse().map_err(Failure::Other);
