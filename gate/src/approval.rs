@@ -13,7 +13,9 @@ use serde_json::Value;
 
 use crate::gate::Bounds;
 use crate::observer::Observed;
-use crate::{Error, Rule};
+use crate::{Error, Rule, clipped};
+
+const MAX_REASON_BYTES: usize = 2000;
 
 /// Decides the calls that [`Access::Approval`](crate::Access::Approval) or [a rule](crate::Grant::ask) leaves to a person.
 ///
@@ -90,7 +92,7 @@ pub struct ScriptLine {
 impl ScriptLine {
     #[doc(hidden)]
     pub fn new(number: u32, text: &str) -> Self {
-        Self { number, text: crate::clipped(text.trim(), 200).into_owned() }
+        Self { number, text: clipped(text.trim(), 200).into_owned() }
     }
 }
 
@@ -107,6 +109,8 @@ pub enum Decision {
     Rule,
     /// Refuse it.
     No,
+    /// Refuse it, and tell the agent why, in up to 2,000 bytes.
+    NoBecause(String),
     /// Refuse it, since the question was closed or could not be shown. Nobody has said no.
     Dismissed,
 }
@@ -251,6 +255,10 @@ impl Approvals {
             }
             Ok(Ok(Decision::No) | Err(_)) => {
                 Ok(Consent::Refused("the person who was asked said no".into()))
+            }
+            Ok(Ok(Decision::NoBecause(why))) => {
+                let why = clipped(why.trim(), MAX_REASON_BYTES);
+                Ok(Consent::Refused(format!("the person who was asked said no: \"{why}\"").into()))
             }
             Ok(Ok(Decision::Dismissed)) => Err("the question was closed without an answer"),
             Err(_) => Err("no answer came in time"),
