@@ -130,7 +130,7 @@ fn tools(outside: &str) -> Vec<(&'static str, Value, Needs, Needs, &'static [Als
         ("integrate", json!({}), AYes, Full, &[Applying]),
         ("lock_files", json!({}), Approval, Approval, &[Folder, Applying]),
         ("unlock_files", json!({}), Approval, Approval, &[Folder, Applying]),
-        ("read", json!({}), Nothing, Approval, &[]),
+        ("read", json!({}), Nothing, Nothing, &[]),
         ("web", json!({}), Nothing, Approval, &[On(Switch::Web)]),
         ("write", json!({}), AYes, Full, &[Applying]),
         ("command", json!({}), AYes, Full, COMMAND),

@@ -7,9 +7,9 @@ use crate::{Access, Capability, Grant, Sandbox, Switch, hint};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Effect {
-    /// It changes nothing. Any turn may call it; a script needs more than read-only access.
+    /// It changes nothing, so read-only access is enough.
     Read,
-    /// It reads the web: as `Read`, under [`Switch::Web`].
+    /// It reads the web, under [`Switch::Web`]. A script needs more than read-only access.
     Web,
     /// It changes something, and needs full access or approval.
     #[default]
@@ -318,18 +318,15 @@ fn insufficient_access(
             "this script has read something of the user's. Use the web first, or in a run of its own: afterwards it",
         ),
         (O::Inquire | O::RunCode | O::OperatorCommand | O::Report | O::Plan, _)
+        | (O::Act(E::Read), _)
         | (O::Clarify | O::Defer, Route::Direct)
         | (O::ReadFiles | O::ReadChats, Route::Direct | Route::Sdk)
-        | (O::Act(E::Read | E::Web) | O::Plugin { is_read_scoped: true }, Route::Direct) => {
+        | (O::Act(E::Web) | O::Plugin { is_read_scoped: true }, Route::Direct) => {
             return None;
         }
-        (
-            O::ReadFiles
-            | O::ReadChats
-            | O::Act(E::Read | E::Web)
-            | O::Plugin { is_read_scoped: true },
-            _,
-        ) => (Access::Approval, "running an Action from a script or a plugin"),
+        (O::ReadFiles | O::ReadChats | O::Act(E::Web) | O::Plugin { is_read_scoped: true }, _) => {
+            (Access::Approval, "running an Action from a script or a plugin")
+        }
         (O::Clarify, _) => (Access::Approval, "from a script, asking the person"),
         (O::Defer, _) => (Access::Full, "from a script, starting a later turn"),
         (O::Coordinate, _) => (Access::Approval, "a lock, a named checkpoint or a new worktree"),
