@@ -198,3 +198,69 @@ fn a_turn_lists_the_tools_that_it_could_be_allowed() {
     let shell = named(Access::Approval, "shell_exec").unwrap();
     assert_eq!((shell.is_read_only, &shell.input_schema["required"]), (false, &json!(["command"])));
 }
+
+#[test]
+fn input_is_held_to_the_schema_before_the_handler_has_it() {
+    #[derive(Deserialize, JsonSchema)]
+    struct Page {
+        #[schemars(range(min = 1, max = 10))]
+        size: u32,
+        #[schemars(regex(pattern = "^[a-z]+$"))]
+        name: Option<String>,
+    }
+    let page = |Page { size, name }| async move { Ok((size, name)) };
+    let sandbox =
+        Sandbox::hosted(|host| host.action(Action::new("page", "", page).effect(Effect::Read)));
+    assert_eq!(sandbox.call("page", json!({ "size": "10" })).unwrap(), json!([10, null]));
+    for (input, fault) in [
+        (json!({ "size": 999 }), "at `size`"),
+        (json!({ "size": 1, "name": "A" }), "at `name`"),
+        (json!([1, "a"]), "object"),
+    ] {
+        assert_says(&sandbox.call("page", input.clone()).unwrap_err(), BadRequest, fault);
+        assert_eq!(sandbox.error(&format!("actions.run('page', {input})")).code, BadRequest);
+    }
+}
+
+#[test]
+fn an_action_takes_an_object_or_nothing() {
+    let ping = Action::new("ping", "", |()| async { Ok("pong") }).effect(Effect::Read);
+    let sandbox = Sandbox::hosted(|host| host.action(ping));
+    assert_eq!(sandbox.value("[tools.ping(), tools.ping({})]"), json!(["pong", "pong"]));
+    assert_eq!(sandbox.call("ping", json!(null)).unwrap(), "pong");
+    assert_says(&sandbox.call("ping", json!({ "to": 1 })).unwrap_err(), BadRequest, "`to`");
+
+    let text = Action::new("text", "", |text: String| async { Ok(text) });
+    let list = Action::new("list", "", |list: Vec<u8>| async { Ok(list) });
+    for action in [text, list] {
+        assert_says(
+            &Host::builder().action(action).build().unwrap_err(),
+            BadRequest,
+            "a field of a struct",
+        );
+    }
+}
+
+#[test]
+fn each_action_keeps_the_schema_that_its_type_had_when_it_was_made() {
+    thread_local!(static FIELD: std::cell::Cell<&'static str> = const { std::cell::Cell::new("") });
+    #[derive(Deserialize)]
+    struct Any {}
+    impl JsonSchema for Any {
+        fn schema_name() -> std::borrow::Cow<'static, str> {
+            "Any".into()
+        }
+        fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+            schemars::json_schema!({ "type": "object", "required": [FIELD.get()] })
+        }
+    }
+    let [a, b] = ["a", "b"].map(|name| {
+        FIELD.set(name);
+        Action::new(name, "", |Any {}| async { Ok(()) })
+    });
+    let sandbox = Sandbox::hosted(|host| host.action(a).action(b));
+    assert_eq!(
+        sandbox.value("['a', 'b'].map(async (id) => (await actions.schema(id)).required)"),
+        json!([["a"], ["b"]])
+    );
+}

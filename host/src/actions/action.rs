@@ -3,15 +3,11 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use futures_util::FutureExt;
-use schemars::JsonSchema;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use turnbox_gate::{Effect, Error, Grant, Language, Operation, could_allow};
+use turnbox_gate::{Effect, Grant, Language, Operation, could_allow};
 
 use super::Handler;
-use super::handler::Custom;
-use crate::schema::{Schema, parse, to_json};
+use super::custom::Custom;
+use crate::schema::Schema;
 
 /// How readily a model is shown a tool. Any tool can be called, shown or not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -82,43 +78,10 @@ pub struct Action {
     impact: Option<Impact>,
     /// The SDK methods that it carries out.
     pub(crate) methods: &'static [&'static str],
-    custom: Option<Custom>,
+    pub(super) custom: Option<Custom>,
 }
 
 impl Action {
-    /// Declares an Action. Its `id` is 1 to 64 letters, digits, `_`, `-` and `.`, and starts
-    /// with no `.`.
-    ///
-    /// It is taken to change something until [`Self::effect`] says otherwise. An error or a panic
-    /// in `run` is the Action's failure; `run` must not block its thread.
-    pub fn new<I, O, F>(
-        id: impl Into<String>,
-        description: impl Into<String>,
-        run: impl Fn(I) -> F + Send + Sync + 'static,
-    ) -> Self
-    where
-        I: DeserializeOwned + JsonSchema + Send + 'static,
-        O: Serialize + JsonSchema,
-        F: Future<Output = Result<O, Error>> + Send + 'static,
-    {
-        let run = Arc::new(run);
-        let custom: Custom = Arc::new(move |input| {
-            let (run, input) = (run.clone(), parse::<I>(input)?);
-            Ok(async move { to_json(&run(input).await?) }.boxed())
-        });
-        let (id, handler) = (id.into().into(), Handler::custom(Effect::default(), custom.clone()));
-        let action = Self::declare(id, description.into().into(), Schema::pair::<I, O>(), handler);
-        Self { custom: Some(custom), ..action }
-    }
-
-    /// Says what the Action does, which decides who may run it.
-    pub fn effect(mut self, effect: Effect) -> Self {
-        if let Some(custom) = &self.custom {
-            self.handler = Handler::custom(effect, custom.clone());
-        }
-        self
-    }
-
     pub(crate) fn declare(
         id: Arc<str>,
         description: Cow<'static, str>,

@@ -84,6 +84,7 @@ impl ActionIndex {
     }
 
     fn add(&mut self, action: Action) -> Result<()> {
+        action.check_schema()?;
         for name in [&*action.id].into_iter().chain(action.aliases.iter().copied()) {
             if !is_plain_name(name) {
                 fail!(

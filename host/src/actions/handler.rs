@@ -1,17 +1,13 @@
 //! From an Action's input to work that the gate has allowed. Every Action goes this one way.
 
 use std::borrow::Cow;
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use futures_util::{FutureExt, TryFutureExt};
+use futures_util::FutureExt;
 use turnbox_core::dispatch::{Start, Work};
 use turnbox_core::workspace::Files;
-use turnbox_gate::need::{Need, RunAction};
-use turnbox_gate::{
-    Attempt, Checked, Effect, ErrorCode, Gate, Limits, Operation, Result, Ruling, Target, error,
-    fail, size,
-};
+use turnbox_gate::need::Need;
+use turnbox_gate::{Attempt, Checked, ErrorCode, Gate, Operation, Result, Ruling, Target};
 
 use super::Scope;
 
@@ -32,9 +28,6 @@ type Prepare = dyn Fn(Request<'_>) -> Result<Ruling<Start>> + Send + Sync;
 /// Meets the gate with any input, by the Action's names, and starts nothing.
 type Probe =
     dyn Fn(&mut Gate, Attempt<'_>, (&str, &[&str]), &str) -> Result<Ruling<Start>> + Send + Sync;
-
-/// Checks an embedder's input, and gives the work.
-pub(super) type Custom = Arc<dyn Fn(&str) -> Result<Work> + Send + Sync>;
 
 #[derive(Clone)]
 pub(crate) struct Handler {
@@ -94,48 +87,4 @@ impl Handler {
             Ok(ruling.defer(|_, _| std::future::pending().boxed()))
         })
     }
-
-    /// For an embedder's Action. One that changes something may change the workspace.
-    pub(super) fn custom(effect: Effect, begin: Custom) -> Self {
-        let parse =
-            move |scope: &Scope, input: &str| Ok(((), contained(begin(input)?, &scope.limits)));
-        Self::new(RunAction(effect), parse, move |_, checked, files, work| {
-            match files.filter(|_| !matches!(effect, Effect::Read | Effect::Web)) {
-                Some(files) => {
-                    files.begin_command(checked.permit()).and_then(|it| it.during(work)).boxed()
-                }
-                None => work,
-            }
-        })
-    }
-}
-
-/// Turns a panic, a hang or an outsize answer in the embedder's code into the Action's failure.
-fn contained(work: Work, &Limits { action_timeout, call_bytes, .. }: &Limits) -> Work {
-    let contained = async move {
-        let Ok(ended) =
-            tokio::time::timeout(action_timeout, AssertUnwindSafe(work).catch_unwind()).await
-        else {
-            let time = humantime::format_duration(action_timeout);
-            fail!(
-                Timeout,
-                "The Action gave no answer in {time}, and was stopped. Check whether it took effect before trying again."
-            );
-        };
-        let output = ended.map_err(|panic| {
-            let formatted = panic.downcast_ref::<String>().map(String::as_str);
-            let text = formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
-            error!(Internal, "The Action panicked: {text}. Report this to its author.")
-        })??;
-        if output.len() > call_bytes {
-            fail!(
-                TooLarge,
-                "The Action's output is {}, and a call can carry {}. Ask for less.",
-                size(output.len()),
-                size(call_bytes)
-            );
-        }
-        Ok(output)
-    };
-    contained.boxed()
 }

@@ -3,6 +3,7 @@
 mod action;
 mod built_in;
 mod catalogue;
+mod custom;
 mod handler;
 mod outside;
 pub(crate) mod ranking;

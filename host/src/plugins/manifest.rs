@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 use turnbox_core::text::did_you_mean;
-use turnbox_gate::{Capability, Result, clipped, fail, is_plain_name, size};
+use turnbox_gate::{Capability, Error, Result, clipped, error, fail, is_plain_name, size};
 
-use super::schema::{self, CheckedSchema};
 use crate::run::{Description, ToolDescription};
+use crate::schema::CheckedSchema;
 use crate::store::{Manifest, Tool};
 
 const MAX_TOOLS: usize = 100;
@@ -89,17 +89,26 @@ fn tool(
         };
         let checked =
             parsed.and_then(|schema| CheckedSchema::new(schema.clone().into()).map(|_| schema));
-        checked.map_err(|problem| schema::unusable(which, &name, &problem))
+        checked.map_err(|problem| unusable(which, &name, &problem))
     };
     let mut input_schema = parse("input", &input_schema)?;
     let kind =
         input_schema.as_object_mut().map(|schema| schema.entry("type").or_insert("object".into()));
     if kind.is_none_or(|kind| kind != "object") {
         let problem = "a tool's input is an object with named fields";
-        return Err(schema::unusable("input", &name, problem));
+        return Err(unusable("input", &name, problem));
     }
     let output_schema = output_schema.map_or(Ok(json!({})), |text| parse("output", &text))?;
     Ok(Tool { name, description, input_schema, output_schema })
+}
+
+pub(super) fn unusable(which: &str, tool: &str, problem: &str) -> Error {
+    error!(
+        PluginError,
+        "The {which} schema of the tool `{tool}` cannot be used: {}. Correct it, and build the \
+         plugin again.",
+        clipped(problem, 500)
+    )
 }
 
 #[cfg(test)]

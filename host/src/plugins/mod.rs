@@ -2,7 +2,6 @@
 
 mod install;
 mod manifest;
-mod schema;
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -12,11 +11,10 @@ use tokio::sync::OnceCell;
 use turnbox_core::run::{Guest, Runtime};
 use turnbox_gate::{Checked, Requested, Result, need};
 
-use self::schema::CheckedSchema;
 use crate::actions::{Action, Handler, Installations, Scope};
 use crate::os;
 use crate::run::{Linked, PluginRunner};
-use crate::schema::Schema;
+use crate::schema::{CheckedSchema, Schema};
 use crate::store::{Installed, PluginFolder, Tool};
 
 pub(crate) struct Plugins {
@@ -74,8 +72,8 @@ impl Plugin {
         let (schema, compiled) = (schemas[0].clone(), OnceLock::new());
         let check = move |_: &Scope, input: &str| {
             let compiled = compiled.get_or_init(|| CheckedSchema::new(schema.clone()));
-            let unusable = |problem: &String| schema::unusable("input", &name, problem);
-            let input = compiled.as_ref().map_err(unusable)?.check(input)?;
+            let unusable = |problem: &String| manifest::unusable("input", &name, problem);
+            let input = compiled.as_ref().map_err(unusable)?.check(input)?.to_string();
             Ok(((), (name.clone(), input)))
         };
         let run = move |scope: Arc<Scope>, checked: Checked<need::RunPlugin, ()>, files, call| {

@@ -19,6 +19,10 @@ pub(crate) fn coerce(input: &str, schema: &Value) -> Option<String> {
     Choices::of(schema, [schema]).coerce(input.trim_ascii(), 0)
 }
 
+pub(crate) fn takes_objects(schema: &Value) -> bool {
+    Choices::of(schema, [schema]).takes("object")
+}
+
 /// The schemas of which a value may fit any. To take `allOf` so only changes less.
 struct Choices<'s> {
     root: &'s Value,

@@ -1,5 +1,6 @@
 //! Tools' input and output as JSON, and their schemas.
 
+mod checked;
 mod coerce;
 mod flat;
 #[cfg(feature = "cli")]
@@ -17,7 +18,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use turnbox_gate::{Error, Result, clipped, error};
 
-pub(crate) use self::coerce::coerce;
+pub(crate) use self::checked::CheckedSchema;
+pub(crate) use self::coerce::{coerce, takes_objects};
 pub(crate) use self::flat::flat;
 #[cfg(feature = "cli")]
 pub(crate) use self::shape::Shape;

@@ -1,4 +1,4 @@
-//! A plugin's JSON Schemas, which the host applies but did not write.
+//! The JSON Schemas of plugins and of the embedder's Actions, which the host applies but did not write.
 //!
 //! The validator is our own because it must be metered. It runs outside Wasm, on a guest's schema
 //! and a guest's input, and a small recursive schema can make a general one take gigabytes.
@@ -13,13 +13,13 @@ mod validate;
 use std::sync::Arc;
 
 use serde_json::Value;
-use turnbox_gate::{Error, Result, clipped, error, fail};
+use turnbox_gate::{Result, fail};
 
 use self::pattern::Patterns;
 use self::validate::Validation;
 use crate::schema::{parse, wrong_input};
 
-pub(super) struct CheckedSchema {
+pub(crate) struct CheckedSchema {
     root: Arc<Value>,
     patterns: Patterns,
 }
@@ -30,8 +30,8 @@ impl CheckedSchema {
         form::check(&root).map(|patterns| Self { root, patterns })
     }
 
-    /// Gives the input as it was checked, so that the plugin cannot read it another way.
-    pub fn check(&self, text: &str) -> Result<String> {
+    /// Gives the input as it was checked, so that nobody need read it another way.
+    pub fn check(&self, text: &str) -> Result<Value> {
         let mut input: Value = parse(text)?;
         tidy_numbers(&mut input);
         let mut validation = Validation::new(&self.root, &self.patterns, text.len());
@@ -43,7 +43,7 @@ impl CheckedSchema {
             );
         }
         verdict.map_err(|fault| wrong_input(fault.field().as_deref(), &fault.to_string()))?;
-        Ok(input.to_string())
+        Ok(input)
     }
 }
 
@@ -61,15 +61,6 @@ fn tidy_numbers(value: &mut Value) {
             }
         }
     }
-}
-
-pub(super) fn unusable(which: &str, tool: &str, problem: &str) -> Error {
-    error!(
-        PluginError,
-        "The {which} schema of the tool `{tool}` cannot be used: {}. Correct it, and build the \
-         plugin again.",
-        clipped(problem, 500)
-    )
 }
 
 /// The part of `root` that a `$ref` names.

@@ -43,7 +43,7 @@ fn an_error_names_the_field_through_any_union() {
 #[test]
 fn input_is_passed_on_as_it_was_checked() {
     assert_eq!(
-        checked(json!({})).unwrap().check(r#"{ "a": 1, "a": [2.0, 2.5] }"#).unwrap(),
+        checked(json!({})).unwrap().check(r#"{ "a": 1, "a": [2.0, 2.5] }"#).unwrap().to_string(),
         r#"{"a":[2,2.5]}"#
     );
 }
