@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use turnbox_gate::need::ReadFiles;
-use turnbox_gate::{Attempt, Imports, Permit, Result, fail, size};
+use turnbox_gate::{Attempt, Imports, Permit, Result, fail, hint, size};
 
 use super::answer::OneCall;
 use crate::workspace::{Files, Info, InfoKind, Label, Reader, path};
@@ -44,10 +44,15 @@ impl OneCall<'_> {
         if self.run.script.is_none()
             || self.run.gate.authority().grant.imports != Imports::Workspace
         {
+            let how = hint!(" with `--imports workspace`");
+            // Only Python lists modules, and it says for itself what it offers.
+            if self.name == "listModules" {
+                fail!(ImportRefused, "The operator can allow the workspace's own modules{how}");
+            }
             fail!(
                 ImportRefused,
                 "a script can only `import` \"@arg/sdk\" and its subpaths, unless the operator allows the \
-                 workspace's modules and packages with `--imports workspace`."
+                 workspace's modules and packages{how}."
             );
         }
         let permit = match self.run.modules.permit.take() {

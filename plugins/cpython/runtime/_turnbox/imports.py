@@ -166,8 +166,8 @@ def explained(error: ModuleNotFoundError) -> BaseException:
         return error
     try:
         modules_in(".")
-    except SdkError:
-        reason = f"{OFFERED}. The operator can allow the workspace's own modules with `--imports workspace`"
+    except SdkError as refused:
+        reason = f"{OFFERED}. {refused.message.removesuffix('.')}"
     else:
         reason = f"{OFFERED}, and the workspace's own modules and pure-Python packages. It is none of these"
     if name in sys.stdlib_module_names:
