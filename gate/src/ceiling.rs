@@ -23,6 +23,10 @@ pub struct Ceiling {
     scripts_ask: bool,
     #[serde(default)]
     secrets: Vec<String>,
+    #[serde(default)]
+    needs_rules: bool,
+    #[serde(default)]
+    only_reads_files: bool,
 }
 
 /// A [`Sandbox`], as it is stored.
@@ -85,6 +89,8 @@ impl Ceiling {
             rules: grant.rules.clone(),
             scripts_ask: grant.scripts_ask,
             secrets: grant.secrets.clone(),
+            needs_rules: grant.needs_rules,
+            only_reads_files: grant.only_reads_files,
         }
     }
 
@@ -95,7 +101,9 @@ impl Ceiling {
 
     /// What both this and `grant` allow.
     pub fn limit(&self, mut grant: Grant) -> Grant {
-        let [is_full, is_own_full] = [self.access, grant.access].map(|it| it == Access::Full);
+        let [is_full, is_own_full] =
+            [(self.access, self.needs_rules), (grant.access, grant.needs_rules)]
+                .map(|(access, needs_rules)| access == Access::Full && !needs_rules);
         grant.rules = Rules::of_both([(&grant.rules, is_own_full), (&self.rules, is_full)]).into();
         grant.scripts_ask = match (grant.scripts_ask, self.scripts_ask) {
             (true, origin) => origin || is_full,
@@ -104,6 +112,8 @@ impl Ceiling {
         grant.secrets.retain(|name| self.secrets.contains(name));
         grant.access = grant.access.min(self.access);
         grant.is_planning |= self.is_planning;
+        grant.needs_rules |= self.needs_rules;
+        grant.only_reads_files |= self.only_reads_files;
         grant.may_write_outside &= self.may_write_outside;
         grant.workspace.take_if(|_| !self.has_workspace);
         grant.passed_variables.retain(|name| self.passed_variables.contains(name));

@@ -86,7 +86,7 @@ impl Language {
     }
 }
 
-/// The authority of a turn. It starts as nothing at all: read-only, with no workspace.
+/// The authority of a turn. Start from [`Grant::new`] for an agent of your own, and from [`Grant::nothing`] for a customer's.
 ///
 /// ```
 /// use turnbox_gate::{Access, Grant, Switch};
@@ -104,6 +104,11 @@ pub struct Grant {
     pub(crate) switched_off: Vec<Switch>,
     #[doc(hidden)]
     pub rules: Arc<Rules>,
+    /// Whether it has only the Actions, requests and commands that a rule allows or asks about.
+    #[doc(hidden)]
+    pub needs_rules: bool,
+    /// Whether its access is for rules alone, and gives no write to a file.
+    pub(crate) only_reads_files: bool,
     #[doc(hidden)]
     pub scripts_ask: bool,
     #[doc(hidden)]
@@ -158,9 +163,24 @@ pub struct Grant {
 }
 
 impl Grant {
-    /// A grant of nothing at all. Scripts can still compute.
+    /// Read-only, with no workspace. The turn can still search and read the web, call every reading
+    /// Action and plugin, keep notes and a `store`, read and post in its chats, and set reminders.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// A grant of nothing at all: scripts can compute, and that is all.
+    ///
+    /// Whatever its access, the turn has only the tools, Actions, requests and commands that a rule
+    /// [allows](Self::allow) or [asks about](Self::ask), and is told of no others. A [workspace](Self::workspace)
+    /// gives it files to read, and with [`Access::Approval`] to change.
+    ///
+    /// ```
+    /// let grant = turnbox_gate::Grant::nothing().allow("action(orders_*)".parse()?).ask("action(refund)".parse()?);
+    /// # Ok::<(), turnbox_gate::Error>(())
+    /// ```
+    pub fn nothing() -> Self {
+        Self { access: Access::Approval, needs_rules: true, only_reads_files: true, ..Self::new() }
     }
 
     /// Names the agent whose turn it is: up to 64 letters, digits, `-`, `_` and `.`.
@@ -177,7 +197,7 @@ impl Grant {
 
     /// Sets how much the turn may do without asking.
     pub fn access(mut self, access: Access) -> Self {
-        self.access = access;
+        (self.access, self.only_reads_files) = (access, false);
         self
     }
 

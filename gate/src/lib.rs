@@ -141,5 +141,5 @@ pub use self::rules::{
 };
 pub use self::ruling::{Question, Ruling};
 pub use self::sandbox::{DockerSandbox, NativeSandbox, Sandbox, SshSandbox};
-pub use self::table::{Effect, Operation, Route, could_allow};
+pub use self::table::{Effect, Operation, Route, could_allow, needs_a_rule};
 pub use self::text::{clipped, size};

@@ -135,6 +135,21 @@ pub fn could_allow(grant: &Grant, operation: Operation, name: &str) -> bool {
     always_blocked(grant, operation).is_none() && verdict(grant, request).is_ok()
 }
 
+/// Whether a grant of [nothing](Grant::nothing) has it only by a rule.
+pub fn needs_a_rule(grant: &Grant, operation: Operation) -> bool {
+    use Operation as O;
+    grant.needs_rules
+        && match operation {
+            O::Act(_) | O::Plugin { .. } | O::Download | O::Fetch => true,
+            O::Report | O::Clarify | O::Defer | O::ReadChats | O::Coordinate => true,
+            O::UseSecret | O::WriteObeyed => true,
+            O::Supervise { .. } => !grant.rules.can_start_commands(),
+            O::Inquire | O::RunCode | O::Plan | O::OperatorCommand => false,
+            O::ReadFiles | O::ReadOutside | O::Rollback => false,
+            O::WriteFiles | O::WriteGit | O::WriteOutside => false,
+        }
+}
+
 /// The error is the rule that forbids `request`, with what would allow it.
 pub(crate) fn verdict(grant: &Grant, request: Request<'_>) -> Result<Verdict, String> {
     use Effect as E;
@@ -160,6 +175,14 @@ pub(crate) fn verdict(grant: &Grant, request: Request<'_>) -> Result<Verdict, St
     };
     let is_under_approval = grant.access == Access::Approval && !grant.is_planning;
     match insufficient_access(grant, request) {
+        lacking
+            if needs_a_rule(grant, request.operation)
+                && !request.bounds.is_operators
+                && (lacking.is_none() || (is_negotiable && is_under_approval)) =>
+        {
+            let refusal = "this turn has only what its rules allow. search_tools and actions.list() show that";
+            Ok(Verdict::Unless(refusal.to_owned()))
+        }
         None if request.operation == O::WriteOutside => Ok(Verdict::Ask),
         None => Ok(Verdict::Allow),
         Some(refusal) if is_negotiable && is_under_approval => {
@@ -287,6 +310,16 @@ fn missing_prerequisite(
             "this turn is chat-only. The operator can give it a folder{}",
             hint!(" with `--workspace`")
         ));
+    }
+    let writes = matches!(
+        operation,
+        O::WriteFiles | O::WriteGit | O::WriteObeyed | O::WriteOutside | O::Download | O::Rollback
+    );
+    if writes && grant.only_reads_files {
+        return Some(
+            "this turn can read its files, and not change them. Return the result instead"
+                .to_owned(),
+        );
     }
     if let Some(switch) = switches.iter().find(|switch| grant.switched_off.contains(switch)) {
         let name = format!("{switch:?}").to_lowercase();

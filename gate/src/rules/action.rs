@@ -65,13 +65,18 @@ impl ActionPattern {
         longest_literal(&self.id)
     }
 
-    pub fn matches(&self, ActionCall { names, input }: &ActionCall) -> bool {
+    /// Whether it names the call's Action, whatever the input.
+    pub fn is_about(&self, call: &ActionCall) -> bool {
+        call.names.iter().any(|name| fits(&self.id, name))
+    }
+
+    pub fn matches(&self, call @ ActionCall { input, .. }: &ActionCall) -> bool {
         let holds = |(field, wanted): &(String, String)| {
             let is_wanted =
                 |found: &str| found == wanted || (fits(wanted, found) && !climbs(found));
             values(input, field).iter().all(|found| found.as_deref().is_some_and(is_wanted))
         };
-        names.iter().any(|name| fits(&self.id, name)) && self.conditions.iter().all(holds)
+        self.is_about(call) && self.conditions.iter().all(holds)
     }
 
     pub fn may_match(&self, ActionCall { names, input }: &ActionCall) -> bool {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::allowing::Allowing;
 use super::index::Index;
 use super::path::{self, ANY_NAME, PathPattern};
-use super::{Aim, CommandLine, HttpRequest, PathUse, Pattern, Rule, command};
+use super::{ActionCall, Aim, CommandLine, HttpRequest, PathUse, Pattern, Rule, command};
 use crate::protected::has_git_part;
 
 /// The system's folders without which no command starts. A project's rule on such a name means its own.
@@ -136,6 +136,18 @@ impl Rules {
     /// Whether any may lead to a command being started.
     pub(crate) fn can_start_commands(&self) -> bool {
         self.index(Group::Commands).any(|it| it.stance != Stance::Deny)
+    }
+
+    /// Whether one of this `kind` may allow, or ask about, some call of the tool with these names.
+    pub fn could_open(&self, kind: &str, id: &str, aliases: &[&str]) -> bool {
+        let call = ActionCall::new(id, aliases, Default::default());
+        let covers = |rule: &Rule| match &*rule.pattern {
+            Pattern::Action(pattern) => kind == "action" && pattern.is_about(&call),
+            Pattern::Command(_) => kind == "command",
+            Pattern::Http(_) => kind == "http",
+            Pattern::Path(..) => false,
+        };
+        self.ask.iter().chain(self.allow.iter().flat_map(|it| &it.rules)).any(covers)
     }
 
     /// Those of one stance. An allowing one is left out unless every grant has it or needs none.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use turnbox_gate::{Effect, Grant, Language, Operation, could_allow};
+use turnbox_gate::{Effect, Grant, Language, Operation, could_allow, needs_a_rule};
 
 use super::Handler;
 use super::custom::Custom;
@@ -151,6 +151,10 @@ impl Action {
     }
 
     pub(crate) fn could_be_allowed(&self, grant: &Grant) -> bool {
-        could_allow(grant, self.handler.operation, &self.id)
+        let Handler { operation, kind_of_rule, is_aimed, .. } = self.handler;
+        // Only an `action` rule can match a call that has no command or URL.
+        let kind = kind_of_rule.filter(|&kind| is_aimed || kind == "action");
+        let has_rule = || kind.is_some_and(|it| grant.rules.could_open(it, &self.id, self.aliases));
+        could_allow(grant, operation, &self.id) && (!needs_a_rule(grant, operation) || has_rule())
     }
 }

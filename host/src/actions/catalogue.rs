@@ -13,7 +13,7 @@ use turnbox_gate::{
     is_plain, is_plain_name,
 };
 
-use super::{Action, Listing, ranking};
+use super::{Action, Listing};
 
 /// Between a mount's name and its tool's. Some model providers refuse a dot in a name.
 const JOINT: &str = "__";
@@ -234,27 +234,33 @@ impl Catalogue {
 
     /// Finds an Action by its id or an alias.
     pub fn get(&self, name: &str) -> Result<Arc<Action>> {
+        self.find(name)?.ok_or_else(|| self.unknown(name, &self.listed()))
+    }
+
+    /// The same. The error says why its server could not be asked.
+    pub fn find(&self, name: &str) -> Result<Option<Arc<Action>>> {
         if let Some(action) = self.own.get(name) {
-            return Ok(action);
+            return Ok(Some(action));
         }
-        let found = match self.mount_of(name) {
+        Ok(match self.mount_of(name) {
             Some((mount, id)) => mount.actions()?.iter().find(|action| *action.id == id).cloned(),
             None => self.plugins().index.get(name),
-        };
-        found.ok_or_else(|| {
-            let suggestion = did_you_mean(name, self.listed().iter().map(|action| &*action.id));
-            let plugins = self.plugins();
-            let problem = plugins.problems.first();
-            let problem =
-                problem.map(|problem| format!(" A plugin is left out: {}", problem.message));
-            error!(
-                NotFound,
-                "There is no tool or Action `{}`.{suggestion} search_tools and actions.list() find \
-                 the others.{}",
-                clipped(name, 80),
-                problem.unwrap_or_default()
-            )
         })
+    }
+
+    /// Says that there is none of this name, and which of `others` may have been meant.
+    pub fn unknown(&self, name: &str, others: &[Arc<Action>]) -> Error {
+        let suggestion = did_you_mean(name, others.iter().map(|action| &*action.id));
+        let plugins = self.plugins();
+        let problem = plugins.problems.first();
+        let problem = problem.map(|problem| format!(" A plugin is left out: {}", problem.message));
+        error!(
+            NotFound,
+            "There is no tool or Action `{}`.{suggestion} search_tools and actions.list() find the \
+             others.{}",
+            clipped(name, 80),
+            problem.unwrap_or_default()
+        )
     }
 
     /// The built-in tool that carries out an SDK method.
@@ -269,15 +275,5 @@ impl Catalogue {
         }
         all.retain(|action| action.listing != Listing::Unlisted);
         all
-    }
-
-    /// The listed Actions that match any word of `query`, best first; with no words, all of them.
-    pub fn search(&self, query: &str) -> Vec<Arc<Action>> {
-        ranking::rank(self.listed(), query, 0.0)
-    }
-
-    /// Those of `self.listed()` that are `wanted`, and match `query` about as well as the best does.
-    pub fn best(&self, query: &str, wanted: impl Fn(&Action) -> bool) -> Vec<Arc<Action>> {
-        ranking::rank(self.listed().into_iter().filter(|a| wanted(a)).collect(), query, 0.3)
     }
 }

@@ -1,5 +1,6 @@
 //! From an Action's input to work that the gate has allowed. Every Action goes this one way.
 
+use std::any::TypeId;
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -34,6 +35,8 @@ pub(crate) struct Handler {
     pub operation: Operation,
     /// The kind of rule that covers it, if any does.
     pub kind_of_rule: Option<&'static str>,
+    /// Whether a call has a command or a URL for that to match.
+    pub(super) is_aimed: bool,
     /// Whether it works on the workspace, and so must end before its caller's next call begins.
     pub(super) is_in_order: bool,
     pub(super) prepare: Arc<Prepare>,
@@ -78,7 +81,8 @@ impl Handler {
             let (ruling, run) = (admitted.check_tool(Some(names), target, input)?, run.clone());
             Ok(ruling.defer(move |checked, files| run(scope, checked, files, rest)))
         };
-        Self { operation, kind_of_rule, is_in_order: false, prepare: Arc::new(prepare), probe }
+        let (is_aimed, prepare) = (TypeId::of::<T>() != TypeId::of::<()>(), Arc::new(prepare));
+        Self { operation, kind_of_rule, is_aimed, is_in_order: false, prepare, probe }
     }
 
     pub fn probe(need: impl Need) -> Arc<Probe> {

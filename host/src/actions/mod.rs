@@ -5,6 +5,7 @@ mod built_in;
 mod catalogue;
 mod custom;
 mod handler;
+mod offer;
 mod outside;
 pub(crate) mod ranking;
 mod running;

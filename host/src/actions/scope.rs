@@ -13,7 +13,7 @@ use turnbox_core::{Outcome, Script};
 use turnbox_gate::{Attempt, Authority, Gate, Limits, Permit, Result, clipped, error, need, size};
 
 use super::handler::Request;
-use super::{Action, Catalogue, Handler};
+use super::{Action, Catalogue, Handler, ranking};
 use crate::agents::AgentTurn;
 use crate::document::{Documents, Sources};
 use crate::runs::Runs;
@@ -68,11 +68,11 @@ impl Actions for Scope {
     }
 
     fn search(&self, query: &str) -> Vec<Summary> {
-        self.catalogue.search(query).iter().map(|action| summary(action)).collect()
+        ranking::rank(self.listed(), query, 0.0).iter().map(|action| summary(action)).collect()
     }
 
     fn describe(&self, id: &str) -> Result<Details> {
-        let action = self.catalogue.get(id)?;
+        let action = self.shown_action(id)?;
         let [input_schema, output_schema] = [&action.input_schema, &action.output_schema]
             .map(|it| Json { json: it.value().to_string() });
         Ok(Details { summary: summary(&action), input_schema, output_schema })
@@ -82,7 +82,7 @@ impl Actions for Scope {
         let action = if matches!(caller, Caller::Method) {
             self.catalogue.behind(name)
         } else {
-            self.catalogue.get(name).ok()
+            self.action(name).ok()
         };
         action.is_none_or(|action| action.scope() != "read")
     }
@@ -107,7 +107,7 @@ impl Actions for Scope {
             Caller::Method => {
                 self.catalogue.behind(name).ok_or_else(|| unsupported(&clipped(name, 64)))
             }
-            Caller::Direct | Caller::Actions(_) => self.catalogue.get(name),
+            Caller::Direct | Caller::Actions(_) => self.action(name),
         };
         let action = match (found, caller) {
             (Ok(action), _) => action,

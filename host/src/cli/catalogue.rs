@@ -9,7 +9,7 @@ use turnbox_gate::Language;
 use super::flags::TurnArgs;
 use super::setup::Setup;
 use super::{Exit, terminal};
-use crate::actions::{Action, Catalogue, sdk};
+use crate::actions::{Action, Catalogue, ranking, sdk};
 use crate::host::Host;
 use crate::schema::{is_required, python, typescript};
 use crate::tools::Described;
@@ -27,7 +27,7 @@ async fn host(flags: &TurnArgs) -> Exit<Host> {
 
 pub async fn tools(query: &str, flags: &TurnArgs) -> Exit {
     let host = host(flags).await?;
-    let found = host.0.catalogue.search(query);
+    let found = ranking::rank(host.0.catalogue.listed(), query, 0.0);
     if flags.json {
         let described: Vec<_> = found.iter().map(|action| Described::from(&**action)).collect();
         return terminal::json(&json!({ "tools": described }), true);

@@ -52,7 +52,7 @@ fn described(actions: Vec<Arc<Action>>, grant: &Grant) -> Vec<Tool> {
 impl Turn {
     /// Lists what this turn may call, at once or with approval, for an embedder to offer its model.
     pub fn tools(&self) -> Vec<Tool> {
-        described(self.scope.catalogue.listed(), &self.scope.authority.now())
+        described(self.scope.listed(), &self.scope.authority.now())
     }
 }
 

@@ -66,7 +66,8 @@ async fn search(ToolCall { scope, .. }: ToolCall<need::Inquire>, input: Search) 
     let limit = chosen("limit", input.limit, 6, 50)? as usize;
     let (catalogue, grant) = (&scope.catalogue, &*scope.authority.now());
     catalogue.learn_all().await;
-    let mut best = catalogue.best(&input.query, |tool| tool.could_be_allowed(grant)).into_iter();
+    let allowed = scope.listed().into_iter().filter(|tool| tool.could_be_allowed(grant));
+    let mut best = ranking::rank(allowed.collect(), &input.query, 0.3).into_iter();
     let tools = best.by_ref().take(limit).map(|tool| Match {
         name: tool.id.to_string(),
         description: tool.description_for(grant).to_owned(),
@@ -129,7 +130,7 @@ async fn describe(call: ToolCall<need::Inquire>, Named { name }: Named) -> Resul
         _ => grant.language,
     };
     let package = if language == Language::Python { "arg_sdk." } else { "@arg/sdk/" };
-    match (call.catalogue.get(&name), sdk::find(&name)) {
+    match (call.shown_action(&name), sdk::find(&name)) {
         (Err(_), Some(module)) => Ok(Described {
             name: format!("{package}{}", module.name),
             description: module.declarations_in(language).to_owned(),

@@ -1,0 +1,31 @@
+//! The Actions as one turn finds them.
+
+use std::sync::Arc;
+
+use turnbox_gate::Result;
+
+use super::{Action, Scope};
+
+impl Scope {
+    /// Finds an Action by its id or an alias, for a call that the gate is yet to judge.
+    pub fn action(&self, name: &str) -> Result<Arc<Action>> {
+        self.catalogue.find(name)?.ok_or_else(|| self.catalogue.unknown(name, &self.listed()))
+    }
+
+    /// The same, to describe it.
+    pub fn shown_action(&self, name: &str) -> Result<Arc<Action>> {
+        let action = Some(self.action(name)?).filter(|action| self.is_shown(action));
+        action.ok_or_else(|| self.catalogue.unknown(name, &self.listed()))
+    }
+
+    pub fn listed(&self) -> Vec<Arc<Action>> {
+        let mut all = self.catalogue.listed();
+        all.retain(|action| self.is_shown(action));
+        all
+    }
+
+    /// A turn that has only what its rules allow is not told what else there is.
+    fn is_shown(&self, action: &Action) -> bool {
+        !self.authority.grant.needs_rules || action.could_be_allowed(&self.authority.grant)
+    }
+}
