@@ -57,6 +57,12 @@ pub struct Clarification {
 pub struct ApprovalRequest {
     /// Whose turn it is.
     pub agent: String,
+    /// That turn's id.
+    #[serde(default)]
+    pub turn_id: String,
+    /// The call's id, which an Action is then given too, even if its script pauses first.
+    #[serde(default)]
+    pub call_id: String,
     /// The tool or the Action.
     pub tool: String,
     /// Its input; or for files, the paths that it would `read` and `write`. A model wrote this, so
@@ -165,19 +171,17 @@ pub(crate) enum Consent {
     Kept(Error),
 }
 
-/// Who a host asks. The default is nobody.
-#[derive(Default)]
+/// Who a turn asks. The default is nobody.
+#[derive(Clone, Default)]
 pub struct Approvals {
-    /// The host's own approver.
+    /// Its own approver, or else its host's.
     pub approver: Option<AnyApprover>,
     /// Without this, an approval holds only once.
     pub remembered: Option<Arc<dyn Remembered>>,
-    /// How long a person has to answer.
-    pub time_limit: Duration,
 }
 
 impl Approvals {
-    /// Whoever came with the call, or else the host's own.
+    /// Whoever came with the call, or else the turn's.
     fn person<'a>(&'a self, given: Option<&'a AnyApprover>) -> Option<&'a dyn Erased> {
         given.or(self.approver.as_ref()).map(|approver| &*approver.0)
     }
@@ -187,10 +191,11 @@ impl Approvals {
         &self,
         given: Option<&AnyApprover>,
         question: Clarification,
+        time_limit: Duration,
     ) -> Result<String, &'static str> {
         let person = self.person(given).ok_or("There is nobody to ask")?;
         let answer = AssertUnwindSafe(person.clarify(question)).catch_unwind();
-        match tokio::time::timeout(self.time_limit, answer).await {
+        match tokio::time::timeout(time_limit, answer).await {
             Ok(answer) => answer.ok().flatten().ok_or("The person gave no answer"),
             Err(_) => Err("No answer came in time"),
         }
@@ -207,6 +212,7 @@ impl Approvals {
         bounds: &Bounds,
         request: ApprovalRequest,
         is_command: bool,
+        time_limit: Duration,
     ) -> Consent {
         let exactly = exactly(&request, is_command);
         let observed = bounds.observed.as_ref().filter(|it| it.may_pause);
@@ -220,10 +226,11 @@ impl Approvals {
         {
             return Consent::Remembered;
         }
-        let unanswered = match self.ask_person(bounds.approver.as_ref(), &request, &exactly).await {
-            Ok(consent) => return consent,
-            Err(why) => why,
-        };
+        let unanswered =
+            match self.ask_person(bounds.approver.as_ref(), &request, &exactly, time_limit).await {
+                Ok(consent) => return consent,
+                Err(why) => why,
+            };
         if let Some(Observed { observer, number, .. }) = observed
             && let Some(kept) = observer.keep(*number, &request, &exactly).await
         {
@@ -238,10 +245,11 @@ impl Approvals {
         given: Option<&AnyApprover>,
         request: &ApprovalRequest,
         exactly: &ApprovalRequest,
+        time_limit: Duration,
     ) -> Result<Consent, &'static str> {
         let person = self.person(given).ok_or("there is nobody to ask")?;
         let answer = AssertUnwindSafe(person.approve(request.clone())).catch_unwind();
-        match tokio::time::timeout(self.time_limit, answer).await {
+        match tokio::time::timeout(time_limit, answer).await {
             Ok(Ok(decision @ (Decision::Once | Decision::Always | Decision::Rule))) => {
                 let kept = match (&self.remembered, decision) {
                     (Some(remembered), Decision::Always) => remembered.add(exactly).await,

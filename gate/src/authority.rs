@@ -1,11 +1,11 @@
 //! A turn's authority, which anyone may look at, and its gate, which only the turn holds.
 
 use std::borrow::Cow;
-use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use crate::gate::Bounds;
-use crate::{Access, AnyApprover, Approvals, Gate, Grant};
+use crate::{Access, AnyApprover, Approvals, Gate, Grant, Limits};
 
 /// A turn's grant. Whoever has this can lower it or end it, and can admit no call.
 pub struct Authority {
@@ -13,7 +13,11 @@ pub struct Authority {
     pub grant: Grant,
     /// The name that the turn's audit events share.
     pub turn_id: String,
-    pub(crate) approvals: Arc<Approvals>,
+    /// The turn's.
+    pub limits: Arc<Limits>,
+    pub(crate) approvals: Approvals,
+    /// How many calls it has been asked about.
+    pub(crate) calls: AtomicU64,
     has_ended: AtomicBool,
     /// Its [`Access`], which can only fall.
     level: AtomicU8,
@@ -55,9 +59,9 @@ pub struct TurnGate(Arc<Authority>);
 
 impl TurnGate {
     /// Begins a turn. `cargo xtask lint` refuses this outside the few files that do so.
-    pub fn new(grant: Grant, turn_id: String, approvals: Arc<Approvals>) -> Self {
-        let (level, has_ended) = ((grant.access as u8).into(), false.into());
-        Self(Arc::new(Authority { grant, turn_id, approvals, has_ended, level }))
+    pub fn new(grant: Grant, turn_id: String, limits: Arc<Limits>, approvals: Approvals) -> Self {
+        let (level, has_ended, calls) = ((grant.access as u8).into(), false.into(), 0.into());
+        Self(Arc::new(Authority { grant, turn_id, limits, approvals, calls, has_ended, level }))
     }
 
     /// What the rest of the host may know of the turn.

@@ -193,7 +193,8 @@ impl Gate {
             (true, false) => Route::Sdk,
             (true, true) => Route::Action,
         };
-        CallContext { level: authority.level(), authority, route, name, bounds, paths: None }
+        let (level, serial) = (authority.level(), authority.calls.fetch_add(1, Ordering::Relaxed));
+        CallContext { level, authority, route, name, serial, bounds, paths: None }
     }
 
     fn check_budget(&self) -> Result<()> {
@@ -217,6 +218,8 @@ pub(crate) struct CallContext {
     pub authority: Arc<Authority>,
     pub route: Route,
     pub name: Cow<'static, str>,
+    /// Its place among the turn's calls.
+    pub serial: u64,
     pub bounds: Bounds,
     /// The turn's access when the call was admitted.
     pub level: Access,
@@ -225,6 +228,14 @@ pub(crate) struct CallContext {
 }
 
 impl CallContext {
+    /// A call that its script may pause at is made again by a later turn, and so is known by its run.
+    pub fn id(&self) -> String {
+        match self.bounds.observed.as_ref().filter(|it| it.number > 0 && !it.is_fixed) {
+            Some(Observed { observer, number, .. }) => format!("{}-{number}", observer.run_id()),
+            None => format!("{}-{}", self.authority.turn_id, self.serial),
+        }
+    }
+
     pub fn verdict(&self, operation: Operation) -> Result<Verdict> {
         let (Self { route, bounds, name, .. }, grant) = (self, &*self.authority.now());
         if self.authority.has_ended() {

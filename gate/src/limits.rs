@@ -7,7 +7,7 @@ use crate::{Result, fail, size};
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 
-/// The limits of a `Host`.
+/// The limits of a `Host`. A turn can have its own of those from `timeout` to `approval_timeout`.
 ///
 /// ```
 /// let mut limits = turnbox_gate::Limits::default();
@@ -36,6 +36,8 @@ pub struct Limits {
     pub action_timeout: Duration,
     /// How long a search or a glob may look: 20 s.
     pub search_timeout: Duration,
+    /// How long an [`Approver`](crate::Approver) has to answer: 15 minutes.
+    pub approval_timeout: Duration,
     /// How long one page of a document may take, and how long a call goes on to further pages: 20 s.
     pub document_timeout: Duration,
     /// The memory for parsing a document, a picture or a web page, on top of eight times its size: 256 MiB.
@@ -62,8 +64,6 @@ pub struct Limits {
     pub command_repeats: u32,
     /// How long a command can use the SDK: 15 minutes, which is also the most.
     pub capability_lifetime: Duration,
-    /// How long an [`Approver`](crate::Approver) has to answer: 15 minutes.
-    pub approval_timeout: Duration,
     /// How long a question that has been kept, and a run that has paused at one, last: 30 days.
     pub pause_timeout: Duration,
     /// One run's record. Past it the run goes on, and can be neither replayed nor paused: 64 MiB.
@@ -95,6 +95,7 @@ impl Default for Limits {
             store_bytes: 16 << 20,
             action_timeout: Duration::from_secs(120),
             search_timeout: Duration::from_secs(20),
+            approval_timeout: Duration::from_secs(15 * 60),
             document_timeout: Duration::from_secs(20),
             document_memory_bytes: 256 * MIB,
             web_timeout: Duration::from_secs(30),
@@ -108,7 +109,6 @@ impl Default for Limits {
             total_spool_bytes: 1 << 30,
             command_repeats: 12,
             capability_lifetime: Self::MAX_CAPABILITY_LIFETIME,
-            approval_timeout: Duration::from_secs(15 * 60),
             pause_timeout: Duration::from_secs(30 * 24 * 60 * 60),
             record_bytes: 64 * MIB,
             kept_runs: 100_000,
@@ -145,5 +145,30 @@ impl Limits {
             Some((_, what)) => fail!(BadRequest, "{what} must be above zero."),
             None => Ok(()),
         }
+    }
+
+    #[doc(hidden)]
+    pub fn check_for_a_turn(&self, hosts: &Self) -> Result<()> {
+        let as_they_hold = Self {
+            timeout: self.timeout,
+            memory_bytes: self.memory_bytes,
+            max_calls: self.max_calls,
+            source_bytes: self.source_bytes,
+            result_bytes: self.result_bytes,
+            log_bytes: self.log_bytes,
+            call_bytes: self.call_bytes,
+            store_bytes: self.store_bytes,
+            action_timeout: self.action_timeout,
+            search_timeout: self.search_timeout,
+            approval_timeout: self.approval_timeout,
+            ..*hosts
+        };
+        if *self != as_they_hold {
+            fail!(
+                BadRequest,
+                "A turn can have its own limits only from `timeout` to `approval_timeout`. Set the others on the host."
+            );
+        }
+        self.check()
     }
 }

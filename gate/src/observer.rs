@@ -26,6 +26,8 @@ pub struct Decided<'a> {
 /// `number` is as in [`Decided`]. `exactly` is a request without what does not tell one call from another.
 #[async_trait]
 pub trait Observer: Any + Send + Sync {
+    /// The id that its run keeps through every pause.
+    fn run_id(&self) -> &str;
     /// It must not block.
     fn decided(&self, decided: Decided<'_>);
     /// A call has been given the content of a secret file.

@@ -11,8 +11,8 @@ use crate::need::{self, Fetches, Immediate, Need, RunCommand};
 use crate::ruling::Subject;
 use crate::table::Verdict;
 use crate::{
-    Access, ActionCall, Admitted, Aim, Capability, Ceiling, Clarification, Error, Gate, Grant,
-    Question, Result, Route, Ruling, Sandbox, Switch, error,
+    Access, ActionCall, Admitted, Aim, Authority, Capability, Ceiling, Clarification, Error, Gate,
+    Grant, Question, Result, Route, Ruling, Sandbox, Switch, error,
 };
 
 /// Proof that the gate allowed a call.
@@ -158,6 +158,16 @@ impl<N> Permit<N> {
         &self.call.authority.grant
     }
 
+    /// The turn that the call belongs to.
+    pub fn authority(&self) -> &Arc<Authority> {
+        &self.call.authority
+    }
+
+    /// An id that no other call has.
+    pub fn call_id(&self) -> String {
+        self.call.id()
+    }
+
     /// Says that the call's result, or its error, may hold something of the user's.
     pub fn note_reading(&self) {
         self.call.bounds.has_read.store(true, Ordering::SeqCst);
@@ -270,7 +280,7 @@ impl Permit<need::Integrate> {
 impl Permit<need::Report> {
     /// Testing a Done-when is the host's own doing, whoever asked for that.
     fn as_host(&self) -> CallContext {
-        let CallContext { authority, bounds, .. } = self.call.clone();
+        let CallContext { authority, bounds, serial, .. } = self.call.clone();
         let Bounds { approver, line, observed, .. } = bounds;
         let bounds = Bounds { is_operators: true, approver, line, observed, ..Bounds::default() };
         let level = authority.level();
@@ -278,6 +288,7 @@ impl Permit<need::Report> {
             authority,
             route: Route::Direct,
             name: "finish".into(),
+            serial,
             bounds,
             level,
             paths: None,
@@ -313,6 +324,9 @@ impl Permit<need::Clarify> {
     /// Puts a question to the person. The error says why there is no answer.
     pub async fn clarify(&self, question: String) -> Result<String, &'static str> {
         let question = Clarification { agent: self.agent().to_owned(), question };
-        self.call.authority.approvals.clarify(self.call.bounds.approver.as_ref(), question).await
+        let Authority { approvals, limits, .. } = &*self.call.authority;
+        approvals
+            .clarify(self.call.bounds.approver.as_ref(), question, limits.approval_timeout)
+            .await
     }
 }

@@ -121,6 +121,8 @@ impl CallContext {
         let (grant, approvals) = (&self.authority.grant, &self.authority.approvals);
         let mut request = ApprovalRequest {
             agent: grant.agent_name().to_owned(),
+            turn_id: self.authority.turn_id.clone(),
+            call_id: self.id(),
             tool,
             input,
             workspace: grant.workspace.clone(),
@@ -151,7 +153,10 @@ impl CallContext {
             }
             flags => format!("Do without it, or ask the operator for `{flags}` or `--access full`"),
         };
-        match approvals.ask(&self.bounds, request, is_command).await {
+        match approvals
+            .ask(&self.bounds, request, is_command, self.authority.limits.approval_timeout)
+            .await
+        {
             Consent::Given => Ok(()),
             Consent::Kept(error) => Err(error),
             Consent::Remembered => {

@@ -57,12 +57,14 @@ pub use turnbox_gate::{
     Sandbox, ScriptLine, SshSandbox, Switch,
 };
 
-pub use crate::actions::{Action, Listing};
+pub use crate::actions::{Action, Context, Listing};
 pub use crate::agents::{CallStatus, ChatMessage, Completion, Delivery, FolderChange, Reset, Role};
 #[cfg(feature = "_fuzzing")]
 #[doc(hidden)]
 pub use crate::host::fuzzing;
-pub use crate::host::{Checkpoint, Host, HostBuilder, Message, Runner, Tool, Turn, Wake};
+pub use crate::host::{
+    Checkpoint, Host, HostBuilder, Message, Runner, Tool, Turn, TurnBuilder, Wake,
+};
 pub use crate::store::{
     CallRecord, GateDecision, PendingApproval, RunDetails, RunFilter, RunStatus, RunSummary,
     WakeReason,

@@ -6,7 +6,7 @@ mod tests;
 
 use std::sync::Arc;
 
-use turnbox_gate::{Attempt, Grant, Limits, Permit, Result, TurnGate, need};
+use turnbox_gate::{Approvals, Attempt, Grant, Limits, Permit, Result, TurnGate, need};
 
 use self::journal::PendingChange;
 use crate::dispatch::{Outcome, Script, locale, time_zone};
@@ -62,10 +62,11 @@ impl Scripts {
     fn begin(&self, mut grant: Grant) -> Result<(Permit<need::RunCode>, Option<Arc<Workspace>>)> {
         grant.time_zone = grant.time_zone.as_deref().map(time_zone::spelled).transpose()?;
         grant.locale = grant.locale.as_deref().map(locale::spelled).transpose()?;
+        let limits = &self.workspaces.limits;
         let open = |folder| self.workspaces.open(folder, Checkpoints::default());
         let workspace = grant.workspace.as_deref().map(open).transpose()?;
-        let workspace = workspace.map(|workspace| Arc::new(workspace.bind(&mut grant)));
-        let gate = TurnGate::new(grant, os::unique_id(), Arc::default());
+        let workspace = workspace.map(|workspace| Arc::new(workspace.bind(&mut grant, limits)));
+        let gate = TurnGate::new(grant, os::unique_id(), limits.clone(), Approvals::default());
         Ok((gate.direct(None).permit(need::RunCode, Attempt::new("run_code", ""))?, workspace))
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use turnbox_gate::{Error, ErrorCode, Limits, Result, clipped, error};
+use turnbox_gate::{Authority, Error, ErrorCode, Limits, Result, clipped, error};
 use wasmtime::component::ResourceTable;
 use wasmtime::{Engine, Store, UpdateDeadline};
 
@@ -47,8 +47,13 @@ impl AsMut<Self> for Run {
 
 impl Run {
     /// Its clock starts now.
-    pub fn new(runtime: &Arc<Runtime>, kind: Kind, dispatch: Box<dyn Dispatch>) -> Self {
-        let limits = &runtime.limits;
+    pub fn new(
+        runtime: &Arc<Runtime>,
+        kind: Kind,
+        turn: &Authority,
+        dispatch: Box<dyn Dispatch>,
+    ) -> Self {
+        let limits = &turn.limits;
         let mut resources = ResourceTable::new();
         resources.set_max_capacity(MAX_RESOURCES);
         Self {

@@ -6,7 +6,7 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 use turnbox_gate::need::RunCode;
 use turnbox_gate::{
-    Attempt, ErrorCode, Language, Limits, Permit, Result, clipped, error, fail, size,
+    Attempt, Authority, ErrorCode, Language, Limits, Permit, Result, clipped, error, fail, size,
 };
 
 use super::isolate::{Built, Failure, Isolate};
@@ -97,7 +97,8 @@ impl Isolates {
         mut script: Script,
         record: Option<(Arc<dyn Recording>, Option<Past>)>,
     ) -> Outcome {
-        let (limits, is_staged) = (&*self.runtime.limits, script.mode != Mode::Apply);
+        let turn = &permit.authority().clone();
+        let (limits, is_staged) = (&*turn.limits, script.mode != Mode::Apply);
         let run_id = record.as_ref().map(|(recording, _)| recording.run_id().to_owned());
         let files = workspace.map(|workspace| Files::of_a_run(workspace, is_staged, run_id));
         // A saved script is something of the user's, which the model may not have seen.
@@ -135,17 +136,18 @@ impl Isolates {
                 }
             }
         };
-        self.run_with(isolate, dispatch, script).await.unwrap_or_else(Outcome::from)
+        self.run_with(isolate, turn, dispatch, script).await.unwrap_or_else(Outcome::from)
     }
 
     /// `dispatch` is called when the script is about to start. The error says why it never did.
     async fn run_with(
         &self,
         isolate: &Isolate,
+        turn: &Authority,
         dispatch: impl FnOnce() -> Box<dyn Dispatch>,
         Script { code, language, saved_at, input, mode, reports_lines, .. }: Script,
     ) -> Result<Outcome> {
-        let (limits, code) = (&*self.runtime.limits, code.unwrap_or_default());
+        let (limits, code) = (&*turn.limits, code.unwrap_or_default());
         let input = input.map(|json| Box::<str>::from(json).into_string());
         let advice = "Keep data in files, and read it with fs";
         check_size("The script", code.len(), limits.source_bytes, advice)?;
@@ -154,7 +156,7 @@ impl Isolates {
         let isolate = isolate.load().await?;
         let slot = self.slots.acquire().await;
 
-        let mut run = Run::new(&self.runtime, Kind::Script, dispatch());
+        let mut run = Run::new(&self.runtime, Kind::Script, turn, dispatch());
         run.draft = (mode != Mode::Apply).then(Arc::default);
         let (mut run, ended) =
             isolate.evaluate(run, &code, input.as_ref(), reports_lines, limits).await;

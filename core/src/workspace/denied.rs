@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use turnbox_gate::{ANY_NAME, Grant, PathUse, Result, fail};
+use turnbox_gate::{ANY_NAME, Grant, Limits, PathUse, Result, fail};
 
 use super::tree::{Kind, Tree};
 use super::view::Deadline;
@@ -32,8 +32,9 @@ pub enum MaskKind {
 }
 
 impl Workspace {
-    /// Ties `grant`'s rules to this folder, and to where their paths lead in it.
-    pub fn bind(mut self, grant: &mut Grant) -> Self {
+    /// Ties `grant`'s rules to this folder, and to where their paths lead in it. `limits` are the turn's.
+    pub fn bind(mut self, grant: &mut Grant, limits: &Arc<Limits>) -> Self {
+        self.limits = limits.clone();
         if !grant.rules.is_empty() {
             let real = |path: &str| {
                 let real = PathBuf::from(&os::name_from_text(path)).canonicalize();

@@ -109,6 +109,7 @@ pub struct Workspace {
     journal: Box<dyn Journal>,
     checkpoints: Checkpoints,
     is_slow: AtomicBool,
+    limits: Arc<Limits>,
     /// Its turn's, if there are any.
     rules: Option<Arc<Rules>>,
 }
@@ -140,6 +141,7 @@ impl Workspaces {
             checkpoints,
             real_path,
             is_slow: AtomicBool::new(false),
+            limits: self.limits.clone(),
             rules: None,
         })
     }
@@ -151,7 +153,7 @@ impl Workspace {
     }
 
     fn limits(&self) -> &Limits {
-        &self.all.limits
+        &self.limits
     }
 
     /// Has paths under `location` mean this workspace, as they do where its commands run.

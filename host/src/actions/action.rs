@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use turnbox_gate::{Effect, Grant, Language, Operation, could_allow, needs_a_rule};
+use turnbox_gate::{Effect, Grant, Limits, Operation, could_allow, needs_a_rule};
 
 use super::Handler;
 use super::custom::Custom;
@@ -66,8 +66,8 @@ pub(crate) enum Impact {
 pub struct Action {
     pub(crate) id: Arc<str>,
     pub(crate) description: Cow<'static, str>,
-    /// In place of that, for an agent whose language is Python.
-    pub(crate) description_in_python: Option<String>,
+    /// In place of that, where it depends on the turn.
+    pub(crate) describe: Option<fn(&Grant, &Limits) -> String>,
     pub(crate) handler: Handler,
     pub(crate) input_schema: Schema,
     pub(crate) output_schema: Schema,
@@ -91,7 +91,7 @@ impl Action {
         Self {
             id,
             description,
-            description_in_python: None,
+            describe: None,
             handler,
             input_schema,
             output_schema,
@@ -128,9 +128,8 @@ impl Action {
         self
     }
 
-    pub(crate) fn description_for(&self, grant: &Grant) -> &str {
-        let in_python = self.description_in_python.as_deref();
-        in_python.filter(|_| grant.language == Language::Python).unwrap_or(&self.description)
+    pub(crate) fn description_for(&self, grant: &Grant, limits: &Limits) -> String {
+        self.describe.map_or_else(|| self.description.to_string(), |it| it(grant, limits))
     }
 
     pub(crate) fn impact(&self) -> Impact {

@@ -1,6 +1,6 @@
 //! Finding Actions, by name or by what they do.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -78,6 +78,19 @@ pub(crate) fn mounted_id(mount: &str, tool: &str) -> String {
     format!("{plain:.*}_{:.6}", MAX_NAME_BYTES - 7, hash(tool.as_bytes()))
 }
 
+fn check_name(name: &str, is_taken: bool) -> Result<()> {
+    if !is_plain_name(name) {
+        fail!(
+            BadRequest,
+            "`{name}` cannot be an Action's id. Use 1 to 64 letters, digits, `_`, `-` and `.`."
+        );
+    }
+    if is_taken {
+        fail!(AlreadyExists, "Two Actions have the id `{name}`. Rename one.");
+    }
+    Ok(())
+}
+
 impl ActionIndex {
     fn get(&self, name: &str) -> Option<Arc<Action>> {
         self.by_name.get(name).map(|&index| self.actions[index].clone())
@@ -86,15 +99,7 @@ impl ActionIndex {
     fn add(&mut self, action: Action) -> Result<()> {
         action.check_schema()?;
         for name in [&*action.id].into_iter().chain(action.aliases.iter().copied()) {
-            if !is_plain_name(name) {
-                fail!(
-                    BadRequest,
-                    "`{name}` cannot be an Action's id. Use 1 to 64 letters, digits, `_`, `-` and `.`."
-                );
-            }
-            if self.by_name.contains_key(name) {
-                fail!(AlreadyExists, "Two Actions have the id `{name}`. Rename one.");
-            }
+            check_name(name, self.by_name.contains_key(name))?;
             self.by_name.insert(name.to_owned(), self.actions.len());
         }
         self.actions.push(Arc::new(action));
@@ -145,6 +150,15 @@ impl Catalogue {
     /// Whether `name` is taken by something other than a plugin.
     pub fn is_own(&self, name: &str) -> bool {
         self.own.by_name.contains_key(name) || self.mount_of(name).is_some()
+    }
+
+    /// Refuses a turn's own Actions as those of a host would be.
+    pub fn check_further(&self, actions: &[Arc<Action>]) -> Result<()> {
+        let mut seen = HashSet::with_capacity(actions.len());
+        actions.iter().try_for_each(|action| {
+            action.check_schema()?;
+            check_name(&action.id, self.is_own(&action.id) || !seen.insert(&action.id))
+        })
     }
 
     /// Reads the plugins now, and fails if one of their ids is taken.
@@ -204,12 +218,14 @@ impl Catalogue {
     }
 
     /// Refuses an `action` rule for a tool that such rules do not cover, since it would do nothing.
-    pub fn check_rules(&self, rules: &Rules) -> Result<()> {
+    /// `is_further` says whether an id is of the turn's own.
+    pub fn check_rules(&self, rules: &Rules, is_further: impl Fn(&str) -> bool) -> Result<()> {
         for rule in
             [Stance::Deny, Stance::Ask, Stance::Allow].into_iter().flat_map(|it| rules.listed(it))
         {
-            if let Some(id) =
-                rule.action().filter(|id| !id.contains('*') && self.id_of(id).is_err())
+            if let Some(id) = rule
+                .action()
+                .filter(|id| !id.contains('*') && !is_further(id) && self.id_of(id).is_err())
             {
                 tracing::warn!("the rule `{rule}` does nothing yet, since there is no tool `{id}`");
             }

@@ -8,15 +8,19 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 use turnbox_core::dispatch::Work;
 use turnbox_gate::need::RunAction;
 use turnbox_gate::{Effect, Error, Limits, Result, clipped, error, fail, size};
 
-use super::{Action, Handler, Scope};
+use super::{Action, Context, Handler, Scope};
 use crate::schema::{CheckedSchema, Schema, parse, takes_objects, to_json};
 
-/// Checks an Action's input, and gives its work. The error says why it cannot be an Action at all.
-pub(super) type Custom = Result<Arc<dyn Fn(&str) -> Result<Work> + Send + Sync>, String>;
+/// Begins an Action's work on input that has been checked.
+type Begin = Box<dyn FnOnce(Context) -> Work + Send>;
+
+/// Checks an Action's input. The outer error says why it cannot be an Action at all.
+pub(super) type Custom = Result<Arc<dyn Fn(&str) -> Result<Begin> + Send + Sync>, String>;
 
 impl Action {
     /// Declares an Action. Its `id` is 1 to 64 letters, digits, `_`, `-` and `.`, and starts
@@ -34,9 +38,51 @@ impl Action {
         O: Serialize + JsonSchema,
         F: Future<Output = Result<O, Error>> + Send + 'static,
     {
+        Self::with_context(id, description, move |input, _| run(input))
+    }
+
+    /// As [`Self::new`], for a `run` that must know whose call it is.
+    pub fn with_context<I, O, F>(
+        id: impl Into<String>,
+        description: impl Into<String>,
+        run: impl Fn(I, Context) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        I: DeserializeOwned + JsonSchema + Send + 'static,
+        O: Serialize + JsonSchema,
+        F: Future<Output = Result<O, Error>> + Send + 'static,
+    {
         // A `JsonSchema` that is written by hand may say something else later.
         let [input, output] = Schema::pair::<I, O>().map(|schema| schema.value().clone());
         Self::custom(id.into(), description.into(), [input, output], run)
+    }
+
+    /// As [`Self::with_context`], for an Action whose input is known only as a JSON Schema, of drafts 6 to 2020-12.
+    ///
+    /// ```
+    /// use serde_json::json;
+    ///
+    /// let schema = json!({ "type": "object", "properties": { "text": { "type": "string" } }, "required": ["text"] });
+    /// let echo = turnbox::Action::from_schema("echo", "Says it again.", schema, |input, _| async move {
+    ///     Ok(input["text"].clone())
+    /// });
+    /// ```
+    pub fn from_schema<F>(
+        id: impl Into<String>,
+        description: impl Into<String>,
+        input_schema: Value,
+        run: impl Fn(Value, Context) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<Value, Error>> + Send + 'static,
+    {
+        Self::custom(id.into(), description.into(), [input_schema, json!({})], run)
+    }
+
+    /// Sets the JSON Schema that describes its output to models. The output is not checked against it.
+    pub fn output_schema(mut self, schema: Value) -> Self {
+        self.output_schema = Schema::Given(schema.into());
+        self
     }
 
     /// Says what the Action does, which decides who may run it.
@@ -51,7 +97,7 @@ impl Action {
         id: String,
         description: String,
         [mut input, output]: [Value; 2],
-        run: impl Fn(I) -> F + Send + Sync + 'static,
+        run: impl Fn(I, Context) -> F + Send + Sync + 'static,
     ) -> Self
     where
         I: DeserializeOwned + Send + 'static,
@@ -69,7 +115,8 @@ impl Action {
                     schema.check(text)?;
                 }
                 let (run, input) = (run.clone(), parse(if takes_nothing { "null" } else { text })?);
-                Ok(async move { to_json(&run(input).await?) }.boxed())
+                Ok(Box::new(|call| async move { to_json(&run(input, call).await?) }.boxed())
+                    as Begin)
             }) as _
         });
         let (schemas, handler) =
@@ -97,11 +144,19 @@ fn checked(schema: &Arc<Value>) -> Result<CheckedSchema, String> {
 
 /// One that changes something may change the workspace.
 fn handler(effect: Effect, custom: Custom) -> Handler {
-    let parse = move |scope: &Scope, input: &str| {
-        let begin = custom.as_ref().map_err(|problem| error!(Internal, "{problem}."))?;
-        Ok(((), contained(begin(input)?, &scope.limits)))
+    let parse = move |_: &Scope, input: &str| {
+        let check = custom.as_ref().map_err(|problem| error!(Internal, "{problem}."))?;
+        Ok(((), check(input)?))
     };
-    Handler::new(RunAction(effect), parse, move |_, checked, files, work| {
+    Handler::new(RunAction(effect), parse, move |scope, checked, files, begin| {
+        let cancellation = scope.closing.child_token();
+        let work = begin(Context {
+            authority: scope.authority.clone(),
+            call_id: checked.permit().call_id(),
+            values: scope.values.clone(),
+            cancellation: cancellation.clone(),
+        });
+        let work = contained(work, cancellation, &scope.limits);
         match files.filter(|_| !matches!(effect, Effect::Read | Effect::Web)) {
             Some(files) => {
                 files.begin_command(checked.permit()).and_then(|it| it.during(work)).boxed()
@@ -112,17 +167,20 @@ fn handler(effect: Effect, custom: Custom) -> Handler {
 }
 
 /// Turns a panic, a hang or an outsize answer in the embedder's code into the Action's failure.
-fn contained(work: Work, &Limits { action_timeout, call_bytes, .. }: &Limits) -> Work {
+fn contained(work: Work, cancellation: CancellationToken, limits: &Limits) -> Work {
+    let &Limits { action_timeout, call_bytes, .. } = limits;
     let contained = async move {
-        let Ok(ended) =
-            tokio::time::timeout(action_timeout, AssertUnwindSafe(work).catch_unwind()).await
-        else {
-            let time = humantime::format_duration(action_timeout);
-            fail!(
-                Timeout,
-                "The Action gave no answer in {time}, and was stopped. Check whether it took effect before trying again."
-            );
+        let unless_ended = cancellation.drop_guard_ref();
+        let timed = tokio::time::timeout(action_timeout, AssertUnwindSafe(work).catch_unwind());
+        let next = "Check whether it took effect before trying again";
+        let Some(timed) = cancellation.run_until_cancelled(timed).await else {
+            fail!(Cancelled, "The Action was stopped, since its turn has ended. {next}.");
         };
+        let Ok(ended) = timed else {
+            let time = humantime::format_duration(action_timeout);
+            fail!(Timeout, "The Action gave no answer in {time}, and was stopped. {next}.");
+        };
+        unless_ended.disarm();
         let output = ended.map_err(|panic| {
             let formatted = panic.downcast_ref::<String>().map(String::as_str);
             let text = formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");

@@ -3,6 +3,7 @@
 mod action;
 mod built_in;
 mod catalogue;
+mod context;
 mod custom;
 mod handler;
 mod offer;
@@ -16,5 +17,7 @@ pub(crate) use self::action::Impact;
 pub use self::action::{Action, Listing};
 pub(crate) use self::built_in::{Changed, ToolCall};
 pub(crate) use self::catalogue::{Catalogue, Installations, Mount, mounted_id};
+pub use self::context::Context;
+pub(crate) use self::context::Values;
 pub(crate) use self::handler::Handler;
 pub(crate) use self::scope::Scope;

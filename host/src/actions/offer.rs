@@ -9,6 +9,9 @@ use super::{Action, Scope};
 impl Scope {
     /// Finds an Action by its id or an alias, for a call that the gate is yet to judge.
     pub fn action(&self, name: &str) -> Result<Arc<Action>> {
+        if let Some(own) = self.own_actions.iter().find(|action| *action.id == *name) {
+            return Ok(own.clone());
+        }
         self.catalogue.find(name)?.ok_or_else(|| self.catalogue.unknown(name, &self.listed()))
     }
 
@@ -20,6 +23,9 @@ impl Scope {
 
     pub fn listed(&self) -> Vec<Arc<Action>> {
         let mut all = self.catalogue.listed();
+        // A plugin may be added at any time, and must not take the place of the turn's own.
+        all.retain(|action| self.own_actions.iter().all(|own| own.id != action.id));
+        all.extend(self.own_actions.iter().cloned());
         all.retain(|action| self.is_shown(action));
         all
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use tokio_util::sync::CancellationToken;
 use turnbox_core::dispatch::{
     Actions, Caller, Details, Dispatch, Dispatcher, Json, Prepared, Receipts, Summary, unsupported,
 };
@@ -13,7 +14,7 @@ use turnbox_core::{Outcome, Script};
 use turnbox_gate::{Attempt, Authority, Gate, Limits, Permit, Result, clipped, error, need, size};
 
 use super::handler::Request;
-use super::{Action, Catalogue, Handler, ranking};
+use super::{Action, Catalogue, Handler, Values, ranking};
 use crate::agents::AgentTurn;
 use crate::document::{Documents, Sources};
 use crate::runs::Runs;
@@ -24,6 +25,11 @@ pub(crate) struct Scope {
     pub authority: Arc<Authority>,
     pub workspace: Option<Arc<Workspace>>,
     pub catalogue: Arc<Catalogue>,
+    /// Those that are this turn's alone.
+    pub own_actions: Vec<Arc<Action>>,
+    pub values: Values,
+    /// Cancels the embedder's Actions that are under way.
+    pub closing: CancellationToken,
     pub receipts: Arc<Receipts>,
     pub shell: Shell,
     pub agent_turn: AgentTurn,

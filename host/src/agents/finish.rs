@@ -189,7 +189,7 @@ impl AgentTurn {
         let checking = AssertUnwindSafe(async {
             check(Completion { agent, summary, workspace: grant.workspace.clone(), task_id }).await
         });
-        let time_limit = self.agents.workspaces.limits.action_timeout;
+        let time_limit = self.actor.authority.limits.action_timeout;
         match tokio::time::timeout(time_limit, checking.catch_unwind()).await {
             Ok(Ok(missing)) => missing,
             _ => vec!["the host's own check gave no answer".to_owned()],

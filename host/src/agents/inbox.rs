@@ -1,9 +1,7 @@
 //! Sending a message, and copying its files to the `inbox` folder of its agent.
 
-use std::sync::Arc;
-
 use turnbox_core::workspace::{Checkpoints, Files, Writer};
-use turnbox_gate::{Access, Attempt, Grant, Result, TurnGate, fail, need};
+use turnbox_gate::{Access, Approvals, Attempt, Grant, Result, TurnGate, fail, need};
 use unicode_normalization::UnicodeNormalization;
 
 use super::settings::moving;
@@ -110,9 +108,12 @@ impl Agents {
         };
         let mut grant = Grant::new().agent(agent).workspace(&folder).access(Access::Approval);
         grant.rules = own.rules;
-        let workspace = self.workspaces.open(&folder, Checkpoints::default())?.bind(&mut grant);
+        let limits = &self.workspaces.limits;
+        let workspace =
+            self.workspaces.open(&folder, Checkpoints::default())?.bind(&mut grant, limits);
         let inbox = Files::new(workspace.into(), false);
-        let mut gate = TurnGate::new(grant, os::unique_id(), Arc::default()).for_operator();
+        let mut gate = TurnGate::new(grant, os::unique_id(), limits.clone(), Approvals::default())
+            .for_operator();
         let review = gate.permit(need::WriteFiles, Attempt::new("inbox", ""))?.review();
         let put_all =
             |writer: &mut Writer<'_>| files.into_iter().map(|file| put(writer, file)).collect();

@@ -8,10 +8,10 @@ use parking_lot::Mutex;
 use turnbox_core::run::{Isolates, Lifetime, LogSink, Runtime};
 use turnbox_core::store::{Folders, Store};
 use turnbox_core::workspace::{OwnFiles, Workspaces};
-use turnbox_gate::{AnyApprover, Approvals, Approver, Grant, Limits, Result};
+use turnbox_gate::{AnyApprover, Approvals, Approver, Limits, Result};
 
 use super::runner::{AnyRunner, Runners};
-use super::{Host, Runner, Shared};
+use super::{Host, Runner, Shared, TurnBuilder};
 use crate::actions::{Action, Catalogue, Mount};
 use crate::agents::{AgentRegistry, Agents, Completion, DoneCheck};
 use crate::document::{Documents, Sources};
@@ -30,7 +30,7 @@ pub struct HostBuilder {
     actions: Vec<Action>,
     approver: Option<AnyApprover>,
     limits: Limits,
-    agents: Vec<(Grant, AnyRunner)>,
+    agents: Vec<(TurnBuilder, AnyRunner)>,
     clock: Option<Clock>,
     done_check: Option<DoneCheck>,
     /// In place of `agents`.
@@ -62,9 +62,9 @@ impl HostBuilder {
         self
     }
 
-    /// Adds the agent that `grant` names, whose turns [`Host::deliver`] begins and hands to `runner`.
-    pub fn agent(mut self, grant: Grant, runner: impl Runner) -> Self {
-        self.agents.push((grant, AnyRunner::new(runner)));
+    /// Adds the agent that a grant names, whose turns [`Host::deliver`] begins and hands to `runner`.
+    pub fn agent(mut self, turn: impl Into<TurnBuilder>, runner: impl Runner) -> Self {
+        self.agents.push((turn.into(), AnyRunner::new(runner)));
         self
     }
 
@@ -78,7 +78,7 @@ impl HostBuilder {
     }
 
     /// Keeps every run and direct call, for [`Host::runs`]. By default only those of a grant that
-    /// [records](Grant::record) or [pauses](Grant::pause_unattended) are kept.
+    /// [records](turnbox_gate::Grant::record) or [pauses](turnbox_gate::Grant::pause_unattended) are kept.
     pub fn keep_runs(mut self, keeps_all: bool) -> Self {
         self.runs.keeps_all = keeps_all;
         self
@@ -118,7 +118,7 @@ impl HostBuilder {
     }
 
     /// Adds a secret that `fetch` fills in for `{{secret:NAME}}` in a header: only for a turn whose
-    /// [grant lists it](Grant::secrets), and only for `hosts`, each written as in an `http` rule.
+    /// [grant lists it](turnbox_gate::Grant::secrets), and only for `hosts`, each written as in an `http` rule.
     #[cfg(feature = "web")]
     pub fn secret(
         mut self,
@@ -195,7 +195,6 @@ impl HostBuilder {
             Shells::new(spools, folders.scratch(), own_files.clone(), self.secrets, limits.clone());
         let ledger = Ledger::new(folders.clone(), limits.clone(), self.clock);
         let remembered = Some(Arc::new(ledger.clone()) as _);
-        let time_limit = limits.approval_timeout;
         let (lifetime, log_sink) = (self.lifetime, self.log_sink);
         let runtime =
             Arc::new(Runtime { lifetime, log_sink, ..Runtime::new(&folders, limits.clone()) });
@@ -228,7 +227,7 @@ impl HostBuilder {
             isolates: Arc::new(Isolates::new(runtime)),
             agents: Arc::new(agents),
             runners,
-            approvals: Arc::new(Approvals { approver: self.approver, remembered, time_limit }),
+            approvals: Approvals { approver: self.approver, remembered },
             plugins,
             catalogue: Arc::new(catalogue),
             limits,

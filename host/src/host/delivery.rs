@@ -161,8 +161,9 @@ async fn take_turn(
     claimed: ClaimedWake,
 ) -> Result<()> {
     let stops = host.0.agents.settings(&record.agent).await?.stops;
-    let grant = host.0.agents.grant_for(&record).await?;
-    let turn = Arc::new(host.start(grant, Some(claimed.wake.clone())).await?);
+    let mut turn = host.0.runners.turn_of(&record.agent);
+    turn.grant = host.0.agents.grant_for(&record).await?;
+    let turn = Arc::new(host.start(turn, Some(claimed.wake.clone())).await?);
     let wake = Wake::new(claimed, &turn);
     let taking = async {
         let words = AssertUnwindSafe(runner.0(turn.clone(), wake)).catch_unwind().await;

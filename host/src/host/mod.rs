@@ -11,12 +11,14 @@ mod runner;
 mod runs;
 mod tools;
 mod turn;
+mod turn_builder;
 mod wake;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
 use turnbox_core::dispatch::{Image, Receipts, locale, time_zone};
 use turnbox_core::run::Isolates;
 use turnbox_core::workspace::Checkpoints;
@@ -33,8 +35,9 @@ pub use self::runner::Runner;
 use self::runner::Runners;
 pub use self::tools::Tool;
 pub use self::turn::Turn;
+pub use self::turn_builder::TurnBuilder;
 pub use self::wake::Wake;
-use crate::actions::{Catalogue, Scope};
+use crate::actions::{Action, Catalogue, Scope};
 use crate::agents::{AgentTurn, Agents};
 use crate::document::{Documents, Sources};
 use crate::os;
@@ -61,7 +64,7 @@ pub(crate) struct Shared {
     runners: Arc<Runners>,
     documents: Arc<Documents>,
     sources: Arc<Sources>,
-    approvals: Arc<Approvals>,
+    approvals: Approvals,
     limits: Arc<Limits>,
     receipts: Mutex<HashMap<String, Arc<Receipts>>>,
 }
@@ -72,7 +75,7 @@ impl Host {
         HostBuilder::default()
     }
 
-    /// Begins a turn, whose authority is `grant` and never more.
+    /// Begins a turn, whose authority is its [`Grant`] and never more. Give that, or a [`TurnBuilder`].
     ///
     /// It takes microseconds, unless the agent has [a worktree](Grant::worktree) or is
     /// [moving](Self::set_workspace). It then waits for git or the ledger, so async code should use
@@ -81,15 +84,15 @@ impl Host {
     /// # Errors
     ///
     /// If the grant's workspace cannot be opened, it lists a tool that does not exist, or the
-    /// agent's name is malformed; and as `folder_change_pending`, while the agent is moving.
-    pub fn begin_turn(&self, grant: Grant) -> Result<Turn> {
+    /// agent's name, or one of the turn's own Actions or limits, is wrong; and as `folder_change_pending`, while the agent is moving.
+    pub fn begin_turn(&self, turn: impl Into<TurnBuilder>) -> Result<Turn> {
         // Tokio would otherwise have it yield to the very task that is waiting here.
-        futures_executor::block_on(tokio::task::unconstrained(self.start_turn(grant)))
+        futures_executor::block_on(tokio::task::unconstrained(self.start_turn(turn)))
     }
 
     /// As [`Self::begin_turn`], and never blocks its thread.
-    pub async fn start_turn(&self, grant: Grant) -> Result<Turn> {
-        self.start(grant, None).await
+    pub async fn start_turn(&self, turn: impl Into<TurnBuilder>) -> Result<Turn> {
+        self.start(turn.into(), None).await
     }
 
     /// Gives a picture or an SVG as models and their clients accept it: a PNG or a JPEG, of up to
@@ -102,9 +105,12 @@ impl Host {
         Ok(self.0.documents.fit_image("That picture", bytes, 1).await?.image)
     }
 
-    async fn start(&self, grant: Grant, wake: Option<WakeRecord>) -> Result<Turn> {
+    async fn start(&self, turn: TurnBuilder, wake: Option<WakeRecord>) -> Result<Turn> {
         let Shared { catalogue, agents, receipts, .. } = &*self.0;
-        let mut grant = self.resolve_grant(grant).await?;
+        let limits = turn.limits_on(&self.0.limits)?;
+        let TurnBuilder { grant, actions: own_actions, approver, values, .. } = turn;
+        catalogue.check_further(&own_actions)?;
+        let mut grant = self.resolve(grant, &own_actions).await?;
         // Commands need it in its exact spelling.
         grant.time_zone = grant.time_zone.as_deref().map(time_zone::spelled).transpose()?;
         grant.locale = grant.locale.as_deref().map(locale::spelled).transpose()?;
@@ -121,14 +127,16 @@ impl Host {
         );
         let open = |folder| agents.workspaces.open(folder, checkpoints);
         let workspace = grant.workspace.as_deref().map(open).transpose()?;
-        let workspace = workspace.map(|workspace| workspace.bind(&mut grant));
+        let workspace = workspace.map(|workspace| workspace.bind(&mut grant, &limits));
         let workspace = workspace.map(|workspace| match grant.sandbox {
             Sandbox::Docker(_) => Arc::new(workspace.also_at(DockerSandbox::WORKSPACE)),
             _ => Arc::new(workspace),
         });
         grant.workspace = workspace.as_ref().map(|workspace| workspace.real_path().to_owned());
         grant.workspace.iter().for_each(|workspace| catalogue.note_workspace(workspace));
-        let gate = TurnGate::new(grant, os::unique_id(), self.0.approvals.clone());
+        let mut approvals = self.0.approvals.clone();
+        approvals.approver = approver.or(approvals.approver);
+        let gate = TurnGate::new(grant, os::unique_id(), limits.clone(), approvals);
         let authority = gate.authority().clone();
         let (agent, turn_id) = (authority.grant.agent_name(), &authority.turn_id);
         let span = tracing::debug_span!(target: SPANS, "turn", turnbox.agent = agent, turnbox.turn = turn_id);
@@ -147,11 +155,14 @@ impl Host {
                 authority,
                 workspace,
                 catalogue: catalogue.clone(),
+                own_actions,
+                values,
+                closing: CancellationToken::new(),
                 receipts,
                 documents: self.0.documents.clone(),
                 sources: self.0.sources.clone(),
                 isolates: self.0.isolates.clone(),
-                limits: self.0.limits.clone(),
+                limits,
                 runs: agents.runs.clone(),
                 span,
             }
@@ -160,10 +171,15 @@ impl Host {
     }
 
     /// The grant as a turn begun now would have it, under what the operator has set for its agent.
-    pub async fn resolve_grant(&self, mut grant: Grant) -> Result<Grant> {
+    pub async fn resolve_grant(&self, grant: Grant) -> Result<Grant> {
+        self.resolve(grant, &[]).await
+    }
+
+    async fn resolve(&self, mut grant: Grant, own_actions: &[Arc<Action>]) -> Result<Grant> {
+        let is_own = |id: &str| own_actions.iter().any(|action| *action.id == *id);
         check_agent_name(grant.agent_name())?;
-        self.0.catalogue.check_rules(&grant.rules)?;
-        for name in grant.tools.iter_mut().flatten() {
+        self.0.catalogue.check_rules(&grant.rules, is_own)?;
+        for name in grant.tools.iter_mut().flatten().filter(|name| !is_own(name)) {
             *name = self.0.catalogue.id_of(name)?;
         }
         let mut seen = HashSet::new();

@@ -8,7 +8,7 @@ use futures_util::future::BoxFuture;
 use turnbox_gate::{Error, Grant, Result, check_agent_name, fail};
 
 use crate::agents::AgentRegistry;
-use crate::host::{Turn, Wake};
+use crate::host::{Turn, TurnBuilder, Wake};
 
 /// Takes an agent's turns: it gives a model the wake and the turn's tools, until the turn has ended.
 ///
@@ -63,13 +63,13 @@ impl AnyRunner {
 }
 
 /// The agents that an embedder has added.
-pub(crate) struct Runners(BTreeMap<String, (Grant, AnyRunner)>);
+pub(crate) struct Runners(BTreeMap<String, (TurnBuilder, AnyRunner)>);
 
 impl Runners {
-    pub fn new(agents: Vec<(Grant, AnyRunner)>) -> Result<Self> {
+    pub fn new(agents: Vec<(TurnBuilder, AnyRunner)>) -> Result<Self> {
         let mut named = BTreeMap::new();
         for agent in agents {
-            let name = agent.0.agent_name().to_owned();
+            let name = agent.0.grant.agent_name().to_owned();
             check_agent_name(&name)?;
             if named.insert(name.clone(), agent).is_some() {
                 fail!(
@@ -80,11 +80,16 @@ impl Runners {
         }
         Ok(Self(named))
     }
+
+    /// What the agent's turns have besides a grant.
+    pub fn turn_of(&self, agent: &str) -> TurnBuilder {
+        self.0.get(agent).map(|(turn, _)| turn.clone()).unwrap_or_default()
+    }
 }
 
 impl AgentRegistry for Runners {
     fn grant(&self, agent: &str) -> Result<Grant> {
-        let grant = self.0.get(agent).map_or_else(Grant::new, |(grant, _)| grant.clone());
+        let grant = self.0.get(agent).map_or_else(Grant::new, |(turn, _)| turn.grant.clone());
         Ok(grant.agent(agent).following(true, true))
     }
 

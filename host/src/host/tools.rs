@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use turnbox_gate::{Grant, Operation};
+use turnbox_gate::{Grant, Limits, Operation};
 
 use super::{Host, Turn};
 use crate::actions::{Action, Impact, Listing};
@@ -28,14 +28,14 @@ pub struct Tool {
     pub is_open_world: bool,
 }
 
-fn described(actions: Vec<Arc<Action>>, grant: &Grant) -> Vec<Tool> {
+fn described(actions: Vec<Arc<Action>>, grant: &Grant, limits: &Limits) -> Vec<Tool> {
     let describe = |action: Arc<Action>| {
         let operation = action.handler.operation;
         let is_harmless_script = operation == Operation::RunCode && grant.is_read_only();
         let impact = if is_harmless_script { Impact::Reads } else { action.impact() };
         Tool {
             name: action.id.to_string(),
-            description: action.description_for(grant).to_owned(),
+            description: action.description_for(grant, limits),
             input_schema: flat(action.input_schema.value()).into(),
             is_read_only: impact == Impact::Reads,
             is_destructive: impact == Impact::Alters,
@@ -52,7 +52,7 @@ fn described(actions: Vec<Arc<Action>>, grant: &Grant) -> Vec<Tool> {
 impl Turn {
     /// Lists what this turn may call, at once or with approval, for an embedder to offer its model.
     pub fn tools(&self) -> Vec<Tool> {
-        described(self.scope.listed(), &self.scope.authority.now())
+        described(self.scope.listed(), &self.scope.authority.now(), &self.scope.limits)
     }
 }
 
@@ -77,7 +77,7 @@ impl Host {
                 action.listing <= listing || is_needed || also.iter().any(|id| **id == *action.id)
             });
         }
-        described(actions, grant)
+        described(actions, grant, self.limits())
     }
 
     /// The tool that a name or an alias stands for, and how readily it is listed.

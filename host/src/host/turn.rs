@@ -149,6 +149,11 @@ impl Turn {
         self.scope.agent_turn.set_up(|| self.gate.for_operator(), &self.scope.shell).await;
     }
 
+    /// The id by which Actions, approvals and the audit record know it.
+    pub fn id(&self) -> &str {
+        &self.scope.authority.turn_id
+    }
+
     /// Its grant, with the access that it has now.
     pub fn grant(&self) -> Cow<'_, Grant> {
         self.scope.authority.now()
@@ -187,6 +192,7 @@ impl Turn {
     /// As [`Self::end`], for a turn that is shared.
     pub async fn close(&self) {
         self.scope.authority.end();
+        self.scope.closing.cancel();
         self.scope.shell.end().await;
         if let Some(workspace) = self.scope.workspace.clone() {
             workspace.end_all_commands().await;
@@ -214,6 +220,7 @@ fn mismatched() -> Error {
 
 impl Drop for Turn {
     fn drop(&mut self) {
+        self.scope.closing.cancel();
         self.scope.shell.halt();
         // With no runtime, a change of folder that waited for this turn ends when the next begins.
         if let Some((leaving, runtime)) =

@@ -35,7 +35,8 @@ impl Plugins {
         };
         let linked = os::unblock(link).await?;
         let call = scope.dispatcher(gate, None);
-        let manifest = manifest::check(self.runner.describe(&linked, call).await?)?;
+        let manifest =
+            manifest::check(self.runner.describe(&linked, &scope.authority, call).await?)?;
         let plugin = Installed { manifest, sha256 };
         self.refuse_collisions(&plugin, &scope.catalogue)?;
         Ok(Candidate { plugin, wasm })

@@ -81,7 +81,7 @@ impl Plugin {
             let gate = checked.permit().plugin_gate(scope.limits.max_calls);
             async move {
                 let (linked, dispatcher) = (plugin.linked().await?, scope.dispatcher(gate, files));
-                plugin.plugins.runner.run(linked, dispatcher, &tool, &input).await
+                plugin.plugins.runner.run(linked, &scope.authority, dispatcher, &tool, &input).await
             }
             .boxed()
         };

@@ -8,7 +8,7 @@ use turnbox_core::dispatch::Dispatch;
 use turnbox_core::run::cache::{self, Guest};
 use turnbox_core::run::{Kind, MAX_MESSAGE_BYTES, Run, Runtime, Ticker, check_size, engine};
 use turnbox_core::text::tail;
-use turnbox_gate::{Error, ErrorCode, Result, clipped, error, fail};
+use turnbox_gate::{Authority, Error, ErrorCode, Result, clipped, error, fail};
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Store, Trap};
 use wasmtime_wasi::I32Exit;
@@ -93,8 +93,13 @@ impl PluginRunner {
         cache::forget(&self.runtime.cache, sha256);
     }
 
-    pub async fn describe(&self, plugin: &Linked, call: Box<dyn Dispatch>) -> Result<Description> {
-        self.in_fresh_instance(plugin, call, async |instance, store| {
+    pub async fn describe(
+        &self,
+        plugin: &Linked,
+        turn: &Authority,
+        call: Box<dyn Dispatch>,
+    ) -> Result<Description> {
+        self.in_fresh_instance(plugin, turn, call, async |instance, store| {
             instance.turnbox_host_tools().call_describe(store).await.map(Ok)
         })
         .await
@@ -103,6 +108,7 @@ impl PluginRunner {
     pub async fn run(
         &self,
         plugin: &Linked,
+        turn: &Authority,
         call: Box<dyn Dispatch>,
         tool: &str,
         input: &String,
@@ -110,8 +116,8 @@ impl PluginRunner {
         let run = async |instance: Plugin, store: &mut Store<PluginRun>| {
             instance.turnbox_host_tools().call_run(store, tool, input).await
         };
-        let output = self.in_fresh_instance(plugin, call, run).await?;
-        let limit = self.runtime.limits.result_bytes;
+        let output = self.in_fresh_instance(plugin, turn, call, run).await?;
+        let limit = turn.limits.result_bytes;
         check_size("The plugin's result", output.len(), limit, "Ask it for less")?;
         if let Err(cause) = serde_json::from_str::<Value>(&output) {
             let name = &plugin.name;
@@ -130,6 +136,7 @@ impl PluginRunner {
     async fn in_fresh_instance<T>(
         &self,
         plugin: &Linked,
+        turn: &Authority,
         dispatcher: Box<dyn Dispatch>,
         body: impl AsyncFnOnce(
             Plugin,
@@ -138,8 +145,8 @@ impl PluginRunner {
     ) -> Result<T> {
         let Ready { linker, ticker } = self.ready()?;
         let _slot = self.slots.acquire().await;
-        let limits = &self.runtime.limits;
-        let run = Run::new(&self.runtime, Kind::Plugin, dispatcher);
+        let limits = &turn.limits;
+        let run = Run::new(&self.runtime, Kind::Plugin, turn, dispatcher);
         let (clock, _ticking) = (run.clock.clone(), ticker.keep_ticking());
         let state = PluginRun { run, wasi: Wasi::new(limits.log_bytes) };
         let mut store = Run::store(state, linker.engine(), limits);

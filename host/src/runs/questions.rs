@@ -37,6 +37,10 @@ pub(super) fn pending(id: String, message: String) -> Error {
 
 #[async_trait::async_trait]
 impl Observer for LiveRun {
+    fn run_id(&self) -> &str {
+        &self.id
+    }
+
     fn decided(&self, decided: Decided<'_>) {
         self.note(decided);
     }

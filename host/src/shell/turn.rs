@@ -121,7 +121,7 @@ impl Shell {
     }
 
     fn scope(&self, permit: &Permit<need::RunCommand>) -> CapabilityScope {
-        let gate = permit.command_gate(self.shells.engine.limits.max_calls);
+        let gate = permit.command_gate(self.authority.limits.max_calls);
         CapabilityScope {
             level: permit.level(),
             gate,

@@ -70,7 +70,7 @@ async fn search(ToolCall { scope, .. }: ToolCall<need::Inquire>, input: Search) 
     let mut best = ranking::rank(allowed.collect(), &input.query, 0.3).into_iter();
     let tools = best.by_ref().take(limit).map(|tool| Match {
         name: tool.id.to_string(),
-        description: tool.description_for(grant).to_owned(),
+        description: tool.description_for(grant, &scope.limits),
         input_schema: flat(tool.input_schema.value()),
     });
     let can_run_code = catalogue.get(RUN_CODE).is_ok_and(|tool| tool.could_be_allowed(grant));
@@ -139,7 +139,7 @@ async fn describe(call: ToolCall<need::Inquire>, Named { name }: Named) -> Resul
             output_schema: Map::new().into(),
         }),
         (found, _) => found.map(|tool| Described {
-            description: tool.description_for(grant).to_owned(),
+            description: tool.description_for(grant, &call.limits),
             ..Described::from(&*tool)
         }),
     }

@@ -27,7 +27,7 @@ use futures_util::FutureExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use turnbox_core::dispatch::Actions;
-use turnbox_gate::{Limits, Result, clipped, fail, need};
+use turnbox_gate::{Grant, Language, Limits, Result, clipped, fail, need};
 
 pub(crate) use self::discovery::Described;
 use crate::actions::{Action, Impact, Listing, ToolCall};
@@ -57,12 +57,18 @@ pub(crate) fn all(
 
 /// Its description is all that a model needs to write a script.
 fn run_code(limits: &Limits) -> Action {
-    let time = humantime::format_duration(limits.timeout);
-    let description = format!(include_str!("run_code.txt"), calls = limits.max_calls, time = time);
+    let describe = |grant: &Grant, limits: &Limits| {
+        let (calls, time) = (limits.max_calls, humantime::format_duration(limits.timeout));
+        match grant.language {
+            Language::Python => {
+                format!(include_str!("run_code_python.txt"), calls = calls, time = time)
+            }
+            _ => format!(include_str!("run_code.txt"), calls = calls, time = time),
+        }
+    };
     let run = |call: ToolCall<_>, script| call.scope.run_script(call.permit, script).map(Ok);
-    let mut tool = Action::tool((RUN_CODE, need::RunCode), description, run);
-    tool.description_in_python =
-        Some(format!(include_str!("run_code_python.txt"), calls = limits.max_calls, time = time));
+    let mut tool = Action::tool((RUN_CODE, need::RunCode), describe(&Grant::new(), limits), run);
+    tool.describe = Some(describe);
     tool.listing(Listing::Core)
 }
 

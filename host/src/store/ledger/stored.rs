@@ -60,7 +60,7 @@ impl Ledger {
             let others: i64 = sql.run(&format!("SELECT coalesce(sum(bytes), 0) {OWN}"), |query| {
                 query.query_row([&agent, &workspace], |row| row.get(0))
             })?;
-            let (bytes, quota) = (key.len() + json.len() + ROW_BYTES, sql.limits.store_bytes);
+            let (bytes, quota) = (key.len() + json.len() + ROW_BYTES, actor.authority.limits.store_bytes);
             if others.unsigned_abs() + bytes as u64 > quota {
                 fail!(
                     TooLarge,
