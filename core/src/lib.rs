@@ -37,7 +37,9 @@ pub mod workspace;
 pub use turnbox_gate::{Access, Error, ErrorCode, Grant, Imports, Language, Limits, Rule};
 
 #[doc(inline)]
-pub use crate::dispatch::{Image, Log, LogLevel, Mode, Outcome, Script, ScriptError, SdkCall};
+pub use crate::dispatch::{
+    Event, Events, Image, Log, LogLevel, Mode, Outcome, Script, ScriptError, SdkCall,
+};
 pub use crate::embed::Scripts;
 #[doc(inline)]
 pub use crate::store::{Change, ChangeKind};

@@ -49,7 +49,8 @@ mod tools;
 mod web;
 
 pub use turnbox_core::{
-    Change, ChangeKind, Image, Log, LogLevel, Mode, Outcome, Script, ScriptError, SdkCall,
+    Change, ChangeKind, Event, Events, Image, Log, LogLevel, Mode, Outcome, Script, ScriptError,
+    SdkCall,
 };
 pub use turnbox_gate::{
     Access, AnyApprover, ApprovalRequest, Approver, Clarification, Decision, DockerSandbox,

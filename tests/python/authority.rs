@@ -72,7 +72,10 @@ fn a_refusal_is_an_os_error_with_the_rule_in_it_and_is_among_the_calls() {
         grant,
         "try: open('free', 'w')\nexcept PermissionError as error: error.filename, error.strerror",
     );
-    assert_eq!(json!(outcome.calls), json!([{ "name": "write", "ok": false }]));
+    assert_eq!(
+        outcome.calls.iter().map(|it| (&*it.name, it.ok)).collect::<Vec<_>>(),
+        [("write", false)]
+    );
     assert!(
         outcome.value[0] == "free" && outcome.value[1].as_str().unwrap().contains("write(free)"),
         "{outcome:?}"

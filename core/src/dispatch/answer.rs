@@ -1,13 +1,13 @@
 //! How each call is answered. It is admitted and carried out here, and nothing is decided.
 
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use turnbox_gate::need::{Immediate, Inquire, RunCode};
 use turnbox_gate::{Attempt, Error, ErrorCode, Permit, Result, ScriptLine, clipped, fail};
 
 use super::{
     Answer, Applied, Call, Caller, Dispatcher, FileOrError, Identity, Json, List, Replacement,
-    SdkCall, locale,
+    locale,
 };
 use crate::os;
 use crate::workspace::{Content, Files, Label, Precondition, Query};
@@ -224,7 +224,11 @@ impl OneCall<'_> {
             C::Finish { pending } => A::Finish(self.finish(pending).await?),
             C::Cancel { pending } => {
                 if self.run.pending.cancel(pending) {
-                    self.run.calls[pending as usize].ok = false;
+                    self.run.calls.end(
+                        pending as usize,
+                        Some(ErrorCode::Cancelled),
+                        Instant::now(),
+                    );
                 }
                 A::Cancel(())
             }
@@ -268,20 +272,14 @@ impl OneCall<'_> {
         })
     }
 
-    /// Adds to the run's list of calls, and gives the place.
-    pub fn note(&mut self, name: &str) -> usize {
-        self.run.calls.push(SdkCall { name: clipped(name, 64).into_owned(), ok: true });
-        self.run.calls.len() - 1
-    }
-
     pub fn permit<N: Immediate>(&mut self, need: N, target: &str) -> Result<Permit<N>> {
-        self.note(self.name);
+        self.run.calls.begin(self.name, None);
         self.run.gate.permit(need, Attempt::new(self.name, target))
     }
 
     /// Counts a call that can only fail, and gives its name. The gate may refuse it first.
     pub fn count_failing(&mut self, method: &str) -> Result<String> {
-        self.note(method);
+        self.run.calls.begin(method, None);
         let name = clipped(method, 64).into_owned();
         self.run.gate.permit(Inquire, Attempt::new(name.clone(), "")).map(|_| name)
     }

@@ -26,7 +26,7 @@ impl OneCall<'_> {
     /// Only a refusal is counted, since the write itself will be.
     pub fn foresee_write(&mut self, path: &str) -> Result<()> {
         let foreseen = self.run.gate.foresee_write(Attempt::new(self.name, path));
-        foreseen.inspect_err(|_| _ = self.note(self.name))
+        foreseen.inspect_err(|_| _ = self.run.calls.begin(self.name, None))
     }
 
     pub async fn read_at(&mut self, id: usize, offset: u64, length: u64) -> Result<Vec<u8>> {

@@ -8,10 +8,11 @@ use turnbox_gate::need::{ReadFiles, RunCode};
 use turnbox_gate::{Error, ErrorCode, Gate, Limits, Permit};
 
 use super::answer::OneCall;
+use super::call_list::CallList;
 use super::imports::Modules;
 use super::pending::PendingActions;
 use super::time_zone::Zones;
-use super::{Actions, Answer, Call, Dispatch, Ending, Mode, Receipts, Reply, SdkCall, budget};
+use super::{Actions, Answer, Call, Dispatch, Ending, Listener, Mode, Receipts, Reply, budget};
 use crate::store::RunStep;
 use crate::workspace::{Draft, Files, Stream, Watcher};
 
@@ -27,8 +28,7 @@ pub struct Dispatcher {
     pub(super) receipts: Option<Arc<Receipts>>,
     pub(super) started: Instant,
     pub(super) zones: Zones,
-    /// The counted calls so far. An Action that is under way is known by its place here.
-    pub(super) calls: Vec<SdkCall>,
+    pub(super) calls: CallList,
     pub(super) pending: PendingActions,
     /// Whether it was suspended with some that the script had yet to collect.
     pub(super) has_kept_receipts: bool,
@@ -53,10 +53,10 @@ impl Dispatch for Dispatcher {
         let staged = self.files.as_ref().zip(draft).map(|(files, draft)| files.over(draft));
         let files = staged.clone().or_else(|| self.files.clone());
         let (name, first_call) = (call.name(), self.calls.len());
-        let answer = OneCall { run: self, name, files }.answer(call).await.map_err(|error| {
-            self.calls[first_call..].iter_mut().for_each(|call| call.ok = false);
-            self.explained(error, draft.is_some())
-        });
+        let answer = OneCall { run: self, name, files }.answer(call).await;
+        let code = answer.as_ref().err().map(|error| error.code);
+        self.calls.end_from(first_call, code, |id| self.pending.has(id));
+        let answer = answer.map_err(|error| self.explained(error, draft.is_some()));
         let staged = staged.and_then(|files| files.take_plan()).map(Draft::into_edits);
         match self.gate.check_ignored_refusals() {
             Ok(()) => Reply { answer, staged, is_fatal: false },
@@ -98,8 +98,13 @@ impl Dispatcher {
     }
 
     /// Makes it a script's. `path` is where the script is saved, if it is.
-    pub(crate) fn for_script(mut self, permit: Permit<RunCode>, path: Option<String>) -> Self {
-        (self.script, self.modules.script) = (Some(permit), path);
+    pub(crate) fn for_script(
+        mut self,
+        permit: Permit<RunCode>,
+        path: Option<String>,
+        listener: Listener,
+    ) -> Self {
+        (self.script, self.modules.script, self.calls.listener) = (Some(permit), path, listener);
         self
     }
 
@@ -123,7 +128,8 @@ impl Dispatcher {
 
     async fn end(&mut self, mode: Mode, draft: Option<Arc<Draft>>) -> Ending {
         self.pending = PendingActions::default();
-        let mut ending = Ending { calls: std::mem::take(&mut self.calls), ..Ending::default() };
+        self.calls.end_from(0, Some(ErrorCode::Cancelled), |_| false);
+        let mut ending = Ending { calls: self.calls.replace(Vec::new()), ..Ending::default() };
         ending.diff = (mode == Mode::DryRun).then(String::new);
         let Some(files) = &self.files else { return ending };
         let ended = match (mode, draft.filter(|draft| draft.has_writes), &self.script) {

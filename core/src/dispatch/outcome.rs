@@ -134,11 +134,20 @@ impl Image {
 }
 
 /// One SDK call.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SdkCall {
     /// The method, such as `fs.write`.
     pub name: String,
     /// False if it was refused or failed.
     pub ok: bool,
+    /// The tool or the Action that it named, for `actions.run` and `tools.*`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub action: Option<String>,
+    /// Why it was refused or failed: `cancelled`, if the run ended first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<ErrorCode>,
+    /// How long it took, with any wait for a person, in milliseconds.
+    #[serde(default)]
+    pub duration_ms: f64,
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::task::Poll;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use futures_util::future::{MaybeDone, maybe_done};
@@ -19,7 +19,7 @@ use crate::workspace::Files;
 pub(super) struct PendingActions(BTreeMap<u32, Pending>);
 
 struct Pending {
-    task: MaybeDone<JoinHandle<Receipt>>,
+    task: MaybeDone<JoinHandle<(Receipt, Instant)>>,
     abort: AbortHandle,
     /// Closed when the task ends.
     running: watch::Receiver<()>,
@@ -40,7 +40,8 @@ impl PendingActions {
         work: impl Future<Output = Receipt> + Send + 'static,
     ) {
         let (while_running, running) = watch::channel(());
-        let task = tokio::spawn(work.inspect(|_| drop(while_running)));
+        let task =
+            tokio::spawn(work.map(|it| (it, Instant::now())).inspect(|_| drop(while_running)));
         self.0.insert(
             id,
             Pending { abort: task.abort_handle(), task: maybe_done(task), running, files },
@@ -49,6 +50,10 @@ impl PendingActions {
 
     pub fn ids(&self) -> Vec<u32> {
         self.0.keys().copied().collect()
+    }
+
+    pub fn has(&self, id: u32) -> bool {
+        self.0.contains_key(&id)
     }
 
     /// Gives whether it was under way.
@@ -78,14 +83,14 @@ impl PendingActions {
         }
     }
 
-    /// Gives its receipt, and the files that it worked on.
-    pub async fn finish(&mut self, id: u32) -> Result<(Receipt, Option<Files>)> {
+    /// Gives its receipt, the files that it worked on, and when it ended.
+    pub async fn finish(&mut self, id: u32) -> Result<(Receipt, Option<Files>, Instant)> {
         let Some(mut pending) = self.0.remove(&id) else {
             fail!(BadRequest, "No call {id} is under way.");
         };
         (&mut pending.task).await;
         match std::pin::Pin::new(&mut pending.task).take_output() {
-            Some(Ok(receipt)) => Ok((receipt, pending.files.take())),
+            Some(Ok((receipt, time))) => Ok((receipt, pending.files.take(), time)),
             _ => fail!(Cancelled, "An Action was stopped, as the host is shutting down."),
         }
     }

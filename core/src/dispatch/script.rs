@@ -6,6 +6,8 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 use turnbox_gate::Language;
 
+use super::{Events, Listener};
+
 /// A script and its input. A string converts into one.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -33,6 +35,8 @@ pub struct Script {
     #[serde(skip)]
     #[doc(hidden)]
     pub reports_lines: bool,
+    #[serde(skip)]
+    pub(crate) listener: Listener,
     /// Any JSON value; the script has it as the global `input`.
     #[serde(default)]
     #[schemars(with = "Option<Value>")]
@@ -67,6 +71,7 @@ impl Script {
             language: None,
             saved_at: None,
             reports_lines: false,
+            listener: Listener::default(),
             input: None,
             mode: Mode::default(),
         }
@@ -96,6 +101,27 @@ impl Script {
     pub fn mode(mut self, mode: Mode) -> Self {
         self.mode = mode;
         self
+    }
+
+    /// Gives its logs and calls while it runs.
+    ///
+    /// ```
+    /// use turnbox_core::{Event, Grant, Limits, Script, Scripts};
+    ///
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), turnbox_core::Error> {
+    /// # let scripts = Scripts::new(Limits::default())?;
+    /// let mut script = Script::new("console.log('half way')");
+    /// let mut events = script.events();
+    /// let (outcome, first) = tokio::join!(scripts.run(Grant::new(), script), events.next());
+    /// assert_eq!(first, Some(Event::Log(outcome.logs[0].clone())));
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn events(&mut self) -> Events {
+        let (listener, events) = Listener::new();
+        self.listener = listener;
+        events
     }
 }
 

@@ -1,6 +1,7 @@
 //! Starting Actions, and collecting their receipts.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use futures_util::FutureExt;
 use turnbox_gate::need::Inquire;
@@ -60,11 +61,15 @@ impl OneCall<'_> {
 
     /// Gives the call's place in the run's list too.
     fn prepare(&mut self, caller: Caller, id: &str, input: &str) -> Result<(usize, Prepared)> {
-        let method = if let Caller::Actions(method) = caller { method } else { id };
+        let (method, action) =
+            if let Caller::Actions(method) = caller { (method, Some(id)) } else { (id, None) };
         let Some(actions) = self.run.actions.clone() else {
             return Err(unsupported(&self.count_failing(method)?));
         };
-        Ok((self.note(method), actions.prepare(&mut self.run.gate, caller, id, input)?))
+        Ok((
+            self.run.calls.begin(method, action),
+            actions.prepare(&mut self.run.gate, caller, id, input)?,
+        ))
     }
 
     pub async fn start(&mut self, caller: Caller, id: &str, input: &str) -> Result<Progress> {
@@ -145,18 +150,28 @@ impl OneCall<'_> {
     }
 
     pub async fn finish(&mut self, id: u32) -> Result<Receipt> {
-        let (receipt, files) = self.run.pending.finish(id).await?;
-        Ok(self.settle(id as usize, receipt, files))
+        let (receipt, files, time) = self.run.pending.finish(id).await?;
+        Ok(self.settle_at(id as usize, receipt, files, time))
+    }
+
+    fn settle(&mut self, place: usize, receipt: Receipt, fork: Option<Files>) -> Receipt {
+        self.settle_at(place, receipt, fork, Instant::now())
     }
 
     /// Takes in what an Action has staged on its own `fork` of the files, and notes how it ended.
-    fn settle(&mut self, place: usize, mut receipt: Receipt, fork: Option<Files>) -> Receipt {
+    fn settle_at(
+        &mut self,
+        place: usize,
+        mut receipt: Receipt,
+        fork: Option<Files>,
+        time: Instant,
+    ) -> Receipt {
         if let Some(Err(conflict)) =
             self.files.as_ref().zip(fork).map(|(own, fork)| own.join(&fork))
         {
             receipt = Receipt::new(receipt.run_id, receipt.action_id, Err(conflict));
         }
-        self.run.calls[place].ok = receipt.error.is_none();
+        self.run.calls.end(place, receipt.error.as_ref().map(|error| error.code), time);
         receipt
     }
 }

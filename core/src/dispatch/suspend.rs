@@ -75,7 +75,7 @@ impl Dispatcher {
 
     /// Likewise, for the end of a run whose commit has done nothing but ask.
     pub(crate) fn take_back(&mut self, ending: &Ending) {
-        self.calls.clone_from(&ending.calls);
+        self.calls.replace(ending.calls.clone());
     }
 
     /// Waits for any Actions. With `is_long`, it notes how the files that the run has read are now.
@@ -86,11 +86,12 @@ impl Dispatcher {
     ) -> Result<Suspended> {
         let mut ended = Vec::new();
         for id in self.pending.ids() {
-            let (mut receipt, fork) = self.pending.finish(id).await?;
+            let (mut receipt, fork, time) = self.pending.finish(id).await?;
             let own = self.files.as_ref().zip(draft).map(|(files, draft)| files.over(draft));
             if let Some(Err(conflict)) = own.as_ref().zip(fork).map(|(own, fork)| own.join(&fork)) {
                 receipt = Receipt::new(receipt.run_id, receipt.action_id, Err(conflict));
             }
+            self.calls.end(id as usize, receipt.error.as_ref().map(|error| error.code), time);
             ended.push((id, receipt, own.and_then(|own| own.take_plan()).map(Draft::into_edits)));
         }
         self.has_kept_receipts = !ended.is_empty();
@@ -102,7 +103,7 @@ impl Dispatcher {
             stream.as_mut().map(|it| it.place()).transpose()
         };
         Ok(Suspended {
-            calls: self.calls.clone(),
+            calls: self.calls.to_vec(),
             spent: self.gate.spent(),
             elapsed: self.started.elapsed(),
             ended,
@@ -139,7 +140,8 @@ impl Dispatcher {
             let fork = self.files.as_ref().map(|files| staged(files).holding(edits));
             self.pending.start(id, fork, std::future::ready(receipt));
         }
-        (self.calls, (self.modules.found, self.modules.bytes_read)) = (calls, modules);
+        self.calls.replace(calls);
+        (self.modules.found, self.modules.bytes_read) = modules;
         self.started = Instant::now().checked_sub(elapsed).unwrap_or(self.started);
         self.gate.take_up(spent);
         Ok(())

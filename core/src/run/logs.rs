@@ -2,7 +2,7 @@
 
 use turnbox_gate::{ErrorCode, clipped, size};
 
-use crate::dispatch::{Log, LogLevel};
+use crate::dispatch::{Event, Listener, Log, LogLevel};
 
 /// Hears of each log as it is written.
 pub type LogSink = fn(&str);
@@ -16,11 +16,12 @@ pub(super) struct Logs {
     /// None once the log has been cut.
     room: Option<usize>,
     sink: Option<LogSink>,
+    pub listener: Listener,
 }
 
 impl Logs {
     pub fn new(limit: usize, sink: Option<LogSink>) -> Self {
-        Self { entries: Vec::new(), limit, room: Some(limit), sink }
+        Self { entries: Vec::new(), limit, room: Some(limit), sink, listener: Listener::default() }
     }
 
     /// Gives whether there is room for more.
@@ -45,6 +46,8 @@ impl Logs {
 
     fn push(&mut self, level: LogLevel, text: String) {
         self.sink.inspect(|sink| sink(&text));
-        self.entries.push(Log { level, text });
+        let log = Log { level, text };
+        self.listener.tell(|| Event::Log(log.clone()));
+        self.entries.push(log);
     }
 }

@@ -122,12 +122,14 @@ impl Isolates {
             script.reports_lines = permit.grant().may_ask_for_guests();
         }
         record.iter().for_each(|(recording, _)| recording.begin(&script, guest));
+        let listener = script.listener.clone();
         let dispatch = move || {
             let gate = permit.script_gate(limits.max_calls, is_staged);
             if is_unseen {
                 gate.note_reading();
             }
-            let live = Dispatcher::new(gate, files, actions, limits).for_script(permit, path);
+            let live =
+                Dispatcher::new(gate, files, actions, limits).for_script(permit, path, listener);
             match record {
                 None => Box::new(live) as Box<dyn Dispatch>,
                 Some((recording, None)) => Box::new(Recorder::new(live, recording)),
@@ -145,7 +147,7 @@ impl Isolates {
         isolate: &Isolate,
         turn: &Authority,
         dispatch: impl FnOnce() -> Box<dyn Dispatch>,
-        Script { code, language, saved_at, input, mode, reports_lines, .. }: Script,
+        Script { code, language, saved_at, input, mode, reports_lines, listener, .. }: Script,
     ) -> Result<Outcome> {
         let (limits, code) = (&*turn.limits, code.unwrap_or_default());
         let input = input.map(|json| Box::<str>::from(json).into_string());
@@ -157,6 +159,7 @@ impl Isolates {
         let slot = self.slots.acquire().await;
 
         let mut run = Run::new(&self.runtime, Kind::Script, turn, dispatch());
+        run.logs.listener = listener;
         run.draft = (mode != Mode::Apply).then(Arc::default);
         let (mut run, ended) =
             isolate.evaluate(run, &code, input.as_ref(), reports_lines, limits).await;
