@@ -95,6 +95,7 @@ mod approval_text;
 mod audit;
 mod authority;
 mod ceiling;
+mod deadline;
 mod done;
 mod error;
 mod gate;
@@ -123,6 +124,7 @@ pub use self::approval::{
 pub use self::audit::AUDIT;
 pub use self::authority::{Authority, TurnGate};
 pub use self::ceiling::Ceiling;
+pub use self::deadline::Deadline;
 pub use self::done::DoneWhen;
 pub use self::error::{Error, ErrorCode, Result};
 pub use self::gate::{Admitted, Attempt, Gate, Spent};

@@ -18,6 +18,8 @@ const MIB: usize = 1 << 20;
 pub struct Limits {
     /// A run's time: 30 s. Timers count; waiting for an SDK call or for a free slot does not.
     pub timeout: Duration,
+    /// A script's whole time, with every wait for a slot, a call or a person. By default there is none.
+    pub deadline: Option<Duration>,
     /// How far a run's memory may grow: 256 MiB. It also bounds the writes that a run stages.
     pub memory_bytes: usize,
     /// A run's SDK calls: 100.
@@ -86,6 +88,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             timeout: Duration::from_secs(30),
+            deadline: None,
             memory_bytes: 256 * MIB,
             max_calls: 100,
             source_bytes: 2 * MIB,
@@ -138,6 +141,7 @@ impl Limits {
         }
         let zeros = [
             (self.timeout.is_zero(), "The timeout"),
+            (self.deadline == Some(Duration::ZERO), "The deadline"),
             (self.concurrent_runs == 0, "The number of concurrent runs"),
             (self.journal_changes == 0, "The number of changes that the journal keeps"),
         ];
@@ -151,6 +155,7 @@ impl Limits {
     pub fn check_for_a_turn(&self, hosts: &Self) -> Result<()> {
         let as_they_hold = Self {
             timeout: self.timeout,
+            deadline: self.deadline,
             memory_bytes: self.memory_bytes,
             max_calls: self.max_calls,
             source_bytes: self.source_bytes,

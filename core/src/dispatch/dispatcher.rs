@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use futures_util::future::BoxFuture;
 use turnbox_gate::need::{ReadFiles, RunCode};
-use turnbox_gate::{Error, ErrorCode, Gate, Limits, Permit};
+use turnbox_gate::{Deadline, Error, ErrorCode, Gate, Limits, Permit};
 
 use super::answer::OneCall;
 use super::call_list::CallList;
@@ -27,6 +27,8 @@ pub struct Dispatcher {
     /// A plugin has its own, since its caller's may hold what it has no right to read.
     pub(super) receipts: Option<Arc<Receipts>>,
     pub(super) started: Instant,
+    /// It bounds the waits that come after the script: for its commit, and before a pause.
+    pub(super) deadline: Deadline,
     pub(super) zones: Zones,
     pub(super) calls: CallList,
     pub(super) pending: PendingActions,
@@ -86,6 +88,7 @@ impl Dispatcher {
             script: None,
             receipts,
             started,
+            deadline: Deadline::default(),
             zones,
             calls,
             pending,
@@ -103,7 +106,9 @@ impl Dispatcher {
         permit: Permit<RunCode>,
         path: Option<String>,
         listener: Listener,
+        deadline: Deadline,
     ) -> Self {
+        self.deadline = deadline;
         (self.script, self.modules.script, self.calls.listener) = (Some(permit), path, listener);
         self
     }
@@ -134,11 +139,12 @@ impl Dispatcher {
         let Some(files) = &self.files else { return ending };
         let ended = match (mode, draft.filter(|draft| draft.has_writes), &self.script) {
             (Mode::Atomic, Some(draft), Some(permit)) => {
-                files.commit(permit, draft).await.map(|()| None)
+                files.commit(permit, draft, self.deadline).await.map(|()| None)
             }
             (Mode::DryRun, Some(draft), _) => files.preview(draft).await.map(Some),
             _ => Ok(ending.diff.take()),
         };
+        files.close();
         (ending.diff, ending.error) =
             ended.map_or_else(|error| (None, Some(error)), |diff| (diff, None));
         if let Some(actions) = self.actions.as_ref().filter(|_| files.changed_so_far().is_some()) {

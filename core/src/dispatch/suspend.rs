@@ -86,7 +86,8 @@ impl Dispatcher {
     ) -> Result<Suspended> {
         let mut ended = Vec::new();
         for id in self.pending.ids() {
-            let (mut receipt, fork, time) = self.pending.finish(id).await?;
+            let (mut receipt, fork, time) =
+                self.deadline.limiting(self.pending.finish(id)).await??;
             let own = self.files.as_ref().zip(draft).map(|(files, draft)| files.over(draft));
             if let Some(Err(conflict)) = own.as_ref().zip(fork).map(|(own, fork)| own.join(&fork)) {
                 receipt = Receipt::new(receipt.run_id, receipt.action_id, Err(conflict));

@@ -110,7 +110,7 @@ impl Run {
             match (&mut reply).now_or_never() {
                 Some(reply) => reply,
                 None if is_own_time => self.clock.limiting(reply).await?,
-                None => self.clock.stopped_during(reply).await,
+                None => self.clock.stopped_during(reply).await?,
             }
         };
         if let Some((draft, edits)) = self.draft.as_mut().zip(staged) {
@@ -172,7 +172,7 @@ impl Run {
             None => {
                 // The first use on a machine compiles it, which is not the script's doing.
                 let loading = library::load(&self.runtime, library::named(name)?);
-                let loaded = self.clock.stopped_during(loading).await?;
+                let loaded = self.clock.stopped_during(loading).await??;
                 loaded.instantiate(self.clock.clone(), self.memory.sharing()).await?
             }
         };

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use turnbox_gate::{Error, Limits, Result, error, fail, hint, size};
+use turnbox_gate::{Deadline, Error, Limits, Result, error, fail, hint, size};
 use wasmtime::ResourceLimiter;
 
 use super::Kind;
@@ -18,6 +18,8 @@ pub struct Clock {
     started: Instant,
     allowed: Duration,
     waits: Arc<Mutex<Waits>>,
+    /// This never stops.
+    pub(super) deadline: Deadline,
 }
 
 #[derive(Default)]
@@ -29,7 +31,13 @@ struct Waits {
 
 impl Clock {
     pub fn start(kind: Kind, allowed: Duration) -> Self {
-        Self { kind, started: Instant::now(), allowed, waits: Arc::default() }
+        Self {
+            kind,
+            started: Instant::now(),
+            allowed,
+            waits: Arc::default(),
+            deadline: Deadline::default(),
+        }
     }
 
     /// Time since the start, waits included.
@@ -40,7 +48,8 @@ impl Clock {
     pub fn remaining(&self) -> Result<Duration> {
         let Waits { past, current } = *self.waits.lock();
         let used = (current.unwrap_or_else(Instant::now) - self.started).saturating_sub(past);
-        self.allowed.checked_sub(used).ok_or_else(|| self.timeout())
+        let own = self.allowed.checked_sub(used).ok_or_else(|| self.timeout())?;
+        Ok(own.min(self.deadline.remaining()?))
     }
 
     fn timeout(&self) -> Error {
@@ -63,11 +72,11 @@ impl Clock {
         }
     }
 
-    /// Awaits `call` with the clock stopped.
-    pub async fn stopped_during<T>(&mut self, call: impl Future<Output = T>) -> T {
+    /// Awaits `call` with the clock stopped, unless the deadline comes first.
+    pub async fn stopped_during<T>(&mut self, call: impl Future<Output = T>) -> Result<T> {
         let before = Instant::now();
         self.waits.lock().current = Some(before);
-        let value = call.await;
+        let value = self.deadline.limiting(call).await;
         let mut waits = self.waits.lock();
         *waits = Waits { past: waits.past + before.elapsed(), current: None };
         value

@@ -6,7 +6,8 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 use turnbox_gate::need::RunCode;
 use turnbox_gate::{
-    Attempt, Authority, ErrorCode, Language, Limits, Permit, Result, clipped, error, fail, size,
+    Attempt, Authority, Deadline, ErrorCode, Language, Limits, Permit, Result, clipped, error,
+    fail, size,
 };
 
 use super::isolate::{Built, Failure, Isolate};
@@ -123,13 +124,13 @@ impl Isolates {
         }
         record.iter().for_each(|(recording, _)| recording.begin(&script, guest));
         let listener = script.listener.clone();
-        let dispatch = move || {
+        let dispatch = move |deadline| {
             let gate = permit.script_gate(limits.max_calls, is_staged);
             if is_unseen {
                 gate.note_reading();
             }
-            let live =
-                Dispatcher::new(gate, files, actions, limits).for_script(permit, path, listener);
+            let live = Dispatcher::new(gate, files, actions, limits)
+                .for_script(permit, path, listener, deadline);
             match record {
                 None => Box::new(live) as Box<dyn Dispatch>,
                 Some((recording, None)) => Box::new(Recorder::new(live, recording)),
@@ -146,7 +147,7 @@ impl Isolates {
         &self,
         isolate: &Isolate,
         turn: &Authority,
-        dispatch: impl FnOnce() -> Box<dyn Dispatch>,
+        dispatch: impl FnOnce(Deadline) -> Box<dyn Dispatch>,
         Script { code, language, saved_at, input, mode, reports_lines, listener, .. }: Script,
     ) -> Result<Outcome> {
         let (limits, code) = (&*turn.limits, code.unwrap_or_default());
@@ -156,10 +157,11 @@ impl Isolates {
         let input_bytes = input.as_ref().map_or(0, String::len);
         check_size("The input", input_bytes, limits.call_bytes, "Put it in a file")?;
         let isolate = isolate.load().await?;
-        let slot = self.slots.acquire().await;
+        let deadline = Deadline::after(limits.deadline);
+        let slot = deadline.limiting(self.slots.acquire()).await?;
 
-        let mut run = Run::new(&self.runtime, Kind::Script, turn, dispatch());
-        run.logs.listener = listener;
+        let mut run = Run::new(&self.runtime, Kind::Script, turn, dispatch(deadline));
+        (run.logs.listener, run.clock.deadline) = (listener, deadline);
         run.draft = (mode != Mode::Apply).then(Arc::default);
         let (mut run, ended) =
             isolate.evaluate(run, &code, input.as_ref(), reports_lines, limits).await;

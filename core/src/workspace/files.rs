@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use turnbox_gate::need::{ReadFiles, RunCode};
-use turnbox_gate::{Access, Authorised, Permit, Result, Review, Ruling, error, fail, size};
+use turnbox_gate::{
+    Access, Authorised, Deadline, Permit, Result, Review, Ruling, error, fail, size,
+};
 
 use super::commit::summarise;
 use super::reads::Reads;
@@ -33,6 +35,7 @@ pub(super) struct Shared {
     has_looked_for_interruption: AtomicBool,
     /// Locked for the whole of a commit, so that whoever takes them waits for one that is under way.
     pub changes: Mutex<Vec<Change>>,
+    is_closed: AtomicBool,
     /// For a script: the latest of its changes.
     pub run: Option<Mutex<Option<RunStep>>>,
     /// The id that its changes are to have, if it has one already.
@@ -75,6 +78,7 @@ impl Files {
             bytes_replaced,
             warnings,
             run_id,
+            is_closed: false.into(),
             at_work: OnceLock::new(),
             rewrites: Mutex::default(),
         };
@@ -294,6 +298,9 @@ impl Files {
             }
         };
         let mut changes = changes.lock();
+        if self.shared.is_closed.load(Ordering::Relaxed) {
+            fail!(Cancelled, "The run has ended, so this change was not made.");
+        }
         if change.len() > 0 {
             let warning = workspace.checkpoint(lock, &origin);
             warnings.lock().extend(warning);
@@ -332,11 +339,16 @@ impl Files {
     }
 
     /// Makes all that a script has staged one change, if nothing it rests on has changed meanwhile.
-    pub async fn commit(&self, permit: &Permit<RunCode>, draft: Arc<Draft>) -> Result<()> {
+    pub async fn commit(
+        &self,
+        permit: &Permit<RunCode>,
+        draft: Arc<Draft>,
+        deadline: Deadline,
+    ) -> Result<()> {
         let draft = Arc::unwrap_or_clone(draft);
         let (review, planned) = (permit.to_commit()?.review(), Ok((((), origin(permit)), draft)));
-        let planned =
-            review.authorise(planned, |it| self.workspace().diff_for_a_person(it)).wait().await?;
+        let ruling = review.authorise(planned, |it| self.workspace().diff_for_a_person(it));
+        let planned = deadline.limiting(ruling.wait()).await??;
         self.unblock(|files| files.carry_out(planned, None).map(drop)).await
     }
 
@@ -389,6 +401,13 @@ impl Files {
     pub fn changed_so_far(&self) -> Option<(usize, String)> {
         let changes = self.shared.changes.lock();
         Some((changes.len(), changes.last()?.path.clone()))
+    }
+
+    /// Waits for a change that has begun, and lets no other begin. A call that was dropped may still
+    /// be planning one, which would come after the run had listed its changes.
+    pub fn close(&self) {
+        let _no_commit = self.shared.changes.lock();
+        self.shared.is_closed.store(true, Ordering::Relaxed);
     }
 
     /// What has been changed so far.

@@ -1,5 +1,7 @@
 //! The section `limits`.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 use turnbox_gate::Limits;
 
@@ -26,6 +28,7 @@ macro_rules! section {
 
 section! {
     timeout: Time => timeout,
+    deadline: Time => deadline,
     memory: Size => memory_bytes,
     max_calls: u32 => max_calls,
     source: Size => source_bytes,
@@ -62,5 +65,11 @@ section! {
 impl From<Size> for u64 {
     fn from(Size(bytes): Size) -> Self {
         bytes as Self
+    }
+}
+
+impl From<Time> for Option<Duration> {
+    fn from(Time(time): Time) -> Self {
+        Some(time)
     }
 }
