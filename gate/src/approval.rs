@@ -45,6 +45,8 @@ pub trait Approver: Send + Sync + 'static {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Clarification {
+    /// The tenant that the turn belongs to, if any.
+    pub tenant: Option<String>,
     /// Whose turn it is.
     pub agent: String,
     /// The question.
@@ -55,6 +57,9 @@ pub struct Clarification {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ApprovalRequest {
+    /// The tenant that the turn belongs to, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tenant: Option<String>,
     /// Whose turn it is.
     pub agent: String,
     /// That turn's id.

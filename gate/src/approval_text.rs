@@ -15,7 +15,7 @@ impl fmt::Display for ApprovalRequest {
         let Self { agent, tool, input, workspace, sandbox, reason, line, diff, .. } = self;
         let place =
             workspace.as_ref().map(|path| format!(" in {}", visible(&path.to_string_lossy())));
-        let place = place.unwrap_or_default();
+        let (agent, place) = (visible(agent), place.unwrap_or_default());
         writeln!(
             out,
             "The agent `{agent}` asks to use {tool}{place} (commands' sandbox: {sandbox})."

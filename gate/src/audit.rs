@@ -106,6 +106,7 @@ impl CallContext {
         }
         tracing::info!(
             target: AUDIT,
+            tenant = self.authority.grant.tenant.name(),
             agent = self.authority.grant.agent_name(),
             turn = self.authority.turn_id,
             caller = if self.route == Route::Direct { "direct" } else { "guest" },

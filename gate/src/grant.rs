@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{DoneWhen, Rule, Rules, Sandbox, Stance};
+use crate::{DoneWhen, Rule, Rules, Sandbox, Stance, Tenant};
 
 /// How much a turn may do without asking.
 #[derive(
@@ -96,6 +96,9 @@ impl Language {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Grant {
+    /// That of the host which began its turn.
+    #[doc(hidden)]
+    pub tenant: Tenant,
     #[doc(hidden)]
     pub agent: Option<String>,
     #[doc(hidden)]
@@ -183,7 +186,7 @@ impl Grant {
         Self { access: Access::Approval, needs_rules: true, only_reads_files: true, ..Self::new() }
     }
 
-    /// Names the agent whose turn it is: up to 64 letters, digits, `-`, `_` and `.`.
+    /// Names the agent whose turn it is: any text of 1 to 1,024 bytes, but `host` and `operator`.
     pub fn agent(mut self, name: impl Into<String>) -> Self {
         self.agent = Some(name.into());
         self
@@ -387,5 +390,10 @@ impl Grant {
     #[doc(hidden)]
     pub fn agent_name(&self) -> &str {
         self.agent.as_deref().unwrap_or(crate::DEFAULT_AGENT)
+    }
+
+    #[doc(hidden)]
+    pub fn agent_key(&self) -> std::borrow::Cow<'_, str> {
+        self.tenant.key_of(self.agent_name())
     }
 }

@@ -115,6 +115,7 @@ mod rules;
 mod ruling;
 mod sandbox;
 mod table;
+mod tenant;
 mod text;
 
 pub use self::approval::{
@@ -131,7 +132,10 @@ pub use self::gate::{Admitted, Attempt, Gate, Spent};
 pub use self::grant::{Access, Grant, Imports, Language, Switch};
 pub use self::hint::{is_command_line, note_command_line};
 pub use self::limits::Limits;
-pub use self::names::{DEFAULT_AGENT, MAX_NAME_BYTES, check_agent_name, is_plain, is_plain_name};
+pub use self::names::{
+    DEFAULT_AGENT, MAX_NAME_BYTES, check_agent_name, check_plain_agent_name, is_plain,
+    is_plain_name, shown_name,
+};
 pub use self::observer::{Decided, Denial, Observer};
 pub use self::paths::{CheckedPath, Protection, Screen};
 pub use self::permit::{Checked, Permit, Target};
@@ -144,4 +148,5 @@ pub use self::rules::{
 pub use self::ruling::{Question, Ruling};
 pub use self::sandbox::{DockerSandbox, NativeSandbox, Sandbox, SshSandbox};
 pub use self::table::{Effect, Operation, Route, could_allow, needs_a_rule};
+pub use self::tenant::Tenant;
 pub use self::text::{clipped, size};

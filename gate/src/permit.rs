@@ -323,7 +323,8 @@ impl Permit<need::Clarify> {
 
     /// Puts a question to the person. The error says why there is no answer.
     pub async fn clarify(&self, question: String) -> Result<String, &'static str> {
-        let question = Clarification { agent: self.agent().to_owned(), question };
+        let tenant = self.grant().tenant.name().map(Into::into);
+        let question = Clarification { tenant, agent: self.agent().to_owned(), question };
         let Authority { approvals, limits, .. } = &*self.call.authority;
         approvals
             .clarify(self.call.bounds.approver.as_ref(), question, limits.approval_timeout)

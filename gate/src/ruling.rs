@@ -120,6 +120,7 @@ impl CallContext {
         let Subject { aims, tool, input, reason, diff, change_hash, is_command, .. } = subject;
         let (grant, approvals) = (&self.authority.grant, &self.authority.approvals);
         let mut request = ApprovalRequest {
+            tenant: grant.tenant.name().map(Into::into),
             agent: grant.agent_name().to_owned(),
             turn_id: self.authority.turn_id.clone(),
             call_id: self.id(),

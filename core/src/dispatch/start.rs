@@ -36,7 +36,8 @@ impl OneCall<'_> {
     pub fn receipts(&mut self) -> &Arc<Receipts> {
         let Dispatcher { receipts, actions, gate, .. } = self.run;
         let shared = actions.as_ref().filter(|_| !gate.is_a_plugins());
-        receipts.get_or_insert_with(|| shared.map(|actions| actions.receipts()).unwrap_or_default())
+        let own = || Receipts::of(&gate.authority().grant.tenant).into();
+        receipts.get_or_insert_with(|| shared.map_or_else(own, |actions| actions.receipts()))
     }
 
     async fn learn(&mut self, id: Option<&str>) {

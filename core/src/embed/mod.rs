@@ -38,7 +38,7 @@ impl Scripts {
     }
 
     fn within(folders: &Folders, limits: Arc<Limits>) -> Self {
-        let store = Store::new(folders, &limits, |_| Box::new(PendingChange::default()));
+        let store = Store::new(folders, &limits, |_, _| Box::new(PendingChange::default()));
         Self {
             isolates: Isolates::new(Arc::new(Runtime::new(folders, limits.clone()))),
             workspaces: Arc::new(Workspaces {
@@ -63,7 +63,7 @@ impl Scripts {
         grant.time_zone = grant.time_zone.as_deref().map(time_zone::spelled).transpose()?;
         grant.locale = grant.locale.as_deref().map(locale::spelled).transpose()?;
         let limits = &self.workspaces.limits;
-        let open = |folder| self.workspaces.open(folder, Checkpoints::default());
+        let open = |folder| self.workspaces.open(folder, &grant.tenant, Checkpoints::default());
         let workspace = grant.workspace.as_deref().map(open).transpose()?;
         let workspace = workspace.map(|workspace| Arc::new(workspace.bind(&mut grant, limits)));
         let gate = TurnGate::new(grant, os::unique_id(), limits.clone(), Approvals::default());

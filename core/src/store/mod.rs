@@ -14,7 +14,7 @@ mod shadow;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use turnbox_gate::Limits;
+use turnbox_gate::{Limits, Tenant};
 
 pub use self::change::{Change, ChangeKind};
 pub use self::folders::Folders;
@@ -29,8 +29,8 @@ pub use self::shadow::{Checkpoint, Extras, Object, Shadow, Span, Tree, Trigger};
 /// How long to wait for another process to finish writing.
 pub const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Gives the journal of the workspace with this real path.
-type OpenJournal = dyn Fn(&str) -> Box<dyn Journal> + Send + Sync;
+/// Gives the journal of the workspace with this real path, as a tenant sees it.
+type OpenJournal = dyn Fn(&str, &Tenant) -> Box<dyn Journal> + Send + Sync;
 
 /// Nothing is opened until it is needed.
 pub struct Store {
@@ -44,7 +44,7 @@ impl Store {
     pub fn new(
         folders: &Folders,
         limits: &Limits,
-        journal_of: impl Fn(&str) -> Box<dyn Journal> + Send + Sync + 'static,
+        journal_of: impl Fn(&str, &Tenant) -> Box<dyn Journal> + Send + Sync + 'static,
     ) -> Self {
         Self {
             folder: folders.store(),

@@ -60,7 +60,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
-use turnbox_gate::{ErrorCode, Limits, Result, Rules, error};
+use turnbox_gate::{ErrorCode, Limits, Result, Rules, Tenant, error};
 
 pub use self::checkpoint::{Checkpoints, Difference, Goal, Preview, Running, Tracked, WentBack};
 pub(crate) use self::copies::Copies;
@@ -90,7 +90,7 @@ pub use self::undo::{Recorded, Undoable};
 pub use self::watch::{Event, Watcher};
 pub use self::write::{Precondition, Touched, Writer};
 use crate::os;
-use crate::store::{Journal, Store};
+use crate::store::{Journal, Shadow, Store};
 
 /// What all of a host's workspaces share.
 pub struct Workspaces {
@@ -106,6 +106,8 @@ pub struct Workspace {
     system: OnceLock<Tree>,
     real_path: PathBuf,
     pub all: Arc<Workspaces>,
+    /// Two that are given one folder share its files, and not its history.
+    tenant: Tenant,
     journal: Box<dyn Journal>,
     checkpoints: Checkpoints,
     is_slow: AtomicBool,
@@ -115,7 +117,12 @@ pub struct Workspace {
 }
 
 impl Workspaces {
-    pub fn open(self: &Arc<Self>, folder: &Path, checkpoints: Checkpoints) -> Result<Workspace> {
+    pub fn open(
+        self: &Arc<Self>,
+        folder: &Path,
+        tenant: &Tenant,
+        checkpoints: Checkpoints,
+    ) -> Result<Workspace> {
         let unusable = |cause: std::io::Error| {
             let is_missing = cause.kind() == std::io::ErrorKind::NotFound;
             let code = if is_missing { ErrorCode::NotFound } else { ErrorCode::BadRequest };
@@ -137,7 +144,8 @@ impl Workspaces {
             tree,
             system: OnceLock::new(),
             all: self.clone(),
-            journal: (self.store.journal_of)(&os::name_to_text(&real_path)),
+            journal: (self.store.journal_of)(&os::name_to_text(&real_path), tenant),
+            tenant: tenant.clone(),
             checkpoints,
             real_path,
             is_slow: AtomicBool::new(false),
@@ -150,6 +158,10 @@ impl Workspaces {
 impl Workspace {
     fn store(&self) -> &Store {
         &self.all.store
+    }
+
+    fn shadow(&self) -> Result<Shadow<'_>> {
+        self.store().shadow(&self.real_path, &self.tenant)
     }
 
     fn limits(&self) -> &Limits {

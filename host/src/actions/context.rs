@@ -20,6 +20,11 @@ pub struct Context {
 }
 
 impl Context {
+    /// The [tenant](crate::Host::tenant) that the turn belongs to, if any.
+    pub fn tenant(&self) -> Option<&str> {
+        self.authority.grant.tenant.name()
+    }
+
     /// Whose turn it is: `default`, unless its grant names an agent.
     pub fn agent(&self) -> &str {
         self.authority.grant.agent_name()

@@ -30,7 +30,11 @@ pub(super) fn plan(
         .map(|rule| ErrorCode::PermissionDenied.because(rule));
     Some(permit.review_outside(os::name_to_text(folder), input.clone(), refusal).and_then(
         |review| {
-            Ok((Files::new(workspaces.open(folder, Checkpoints::default())?.into(), false), review))
+            let tenant = &scope.authority.grant.tenant;
+            Ok((
+                Files::new(workspaces.open(folder, tenant, Checkpoints::default())?.into(), false),
+                review,
+            ))
         },
     ))
 }

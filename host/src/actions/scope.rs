@@ -30,7 +30,6 @@ pub(crate) struct Scope {
     pub values: Values,
     /// Cancels the embedder's Actions that are under way.
     pub closing: CancellationToken,
-    pub receipts: Arc<Receipts>,
     pub shell: Shell,
     pub agent_turn: AgentTurn,
     pub documents: Arc<Documents>,
@@ -94,7 +93,7 @@ impl Actions for Scope {
     }
 
     fn receipts(&self) -> Arc<Receipts> {
-        self.receipts.clone()
+        self.agent_turn.receipts()
     }
 
     fn prepare(

@@ -2,19 +2,22 @@
 
 use std::fs::File;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use turnbox_core::dispatch::Receipts;
 use turnbox_gate::{Authority, Ceiling, Grant, Result, fail};
 
 use super::Agents;
 use super::notes::Resets;
+use super::running::RunningAgent;
 use super::settings::moving;
 use crate::store::{Actor, Ledger, Sender, WakeRecord, Worktree, stored};
 
 /// What is settled before a turn's workspace is opened.
 pub(crate) struct TurnStart {
+    running: Arc<RunningAgent>,
     wake: Option<WakeRecord>,
     folder: Option<PathBuf>,
     worktree: Option<Worktree>,
@@ -26,6 +29,8 @@ pub(crate) struct TurnStart {
 pub(crate) struct AgentTurn {
     pub agents: Arc<Agents>,
     pub actor: Arc<Actor>,
+    running: Arc<RunningAgent>,
+    own_receipts: OnceLock<Arc<Receipts>>,
     /// A wake has one open question, so a second waits here for the first to be answered.
     pub(super) asking: tokio::sync::Mutex<()>,
     pub(super) worktree: Option<Worktree>,
@@ -51,9 +56,12 @@ impl Agents {
     ) -> Result<TurnStart> {
         let agent = grant.agent_name();
         let uses_agents_folder = grant.agent.is_some() && !grant.has_own_folder;
-        let (held_folder, settings) = match uses_agents_folder {
+        // A direct turn with no folder has no work there to finish, and a service may have thousands open.
+        let holds_folder = uses_agents_folder && (grant.workspace.is_some() || wake.is_some());
+        let running = self.running(agent);
+        let (held_folder, settings) = match holds_folder {
             true => (self.ledger.hold_folder(agent).await, self.reload(agent).await?),
-            false => (None, self.settings(agent).await?),
+            false => (None, self.settings_of(&running).await?),
         };
         if uses_agents_folder && settings.moving.is_some() && wake.is_none() {
             return Err(moving(agent, "Try again then, or send it a message, which is held"));
@@ -61,6 +69,7 @@ impl Agents {
         let (folder, revision) = (grant.workspace.clone(), settings.revision);
         let worktree = self.enter_worktree(grant).await?;
         Ok(TurnStart {
+            running,
             wake,
             folder,
             worktree,
@@ -73,14 +82,17 @@ impl Agents {
 
 impl AgentTurn {
     pub fn new(agents: Arc<Agents>, authority: Arc<Authority>, start: TurnStart) -> Self {
-        let TurnStart { wake, folder, worktree, held_folder, revision, corrections } = start;
-        agents.running(authority.grant.agent_name()).add(&authority);
+        let TurnStart { running, wake, folder, worktree, held_folder, revision, corrections } =
+            start;
+        running.add(&authority);
         let actor = Arc::new(Actor { authority, wake, folder });
         let (asking, has_set_up, notices, resets, has_locked) = Default::default();
         let (held_folder, revision) = (held_folder.into(), revision.into());
         Self {
             agents,
             actor,
+            running,
+            own_receipts: OnceLock::new(),
             asking,
             worktree,
             has_set_up,
@@ -95,6 +107,15 @@ impl AgentTurn {
 
     pub(super) fn agent(&self) -> &str {
         self.actor.agent()
+    }
+
+    pub fn receipts(&self) -> Arc<Receipts> {
+        let grant = &self.actor.authority.grant;
+        match grant.agent {
+            Some(_) => self.running.receipts.clone(),
+            // Turns that name no agent may belong to different people, so they share nothing.
+            None => self.own_receipts.get_or_init(|| Receipts::of(&grant.tenant).into()).clone(),
+        }
     }
 
     pub(super) fn ledger(&self) -> &Ledger {
@@ -116,7 +137,7 @@ impl AgentTurn {
 
     /// Takes in any change of access, before a call.
     pub async fn refresh(&self) -> Result<()> {
-        self.agents.settings(self.agent()).await.map(drop)
+        self.agents.settings_of(&self.running).await.map(drop)
     }
 
     /// What the next result must tell the agent, once.
@@ -129,7 +150,7 @@ impl AgentTurn {
 
     /// Leaves any new ones among its notices, and gives whether there were any.
     async fn take_corrections(&self) -> Result<bool> {
-        let latest = self.agents.settings(self.agent()).await?.corrections;
+        let latest = self.agents.settings_of(&self.running).await?.corrections;
         if self.corrections.swap(latest, Ordering::Relaxed) == latest {
             return Ok(false);
         }
@@ -149,7 +170,7 @@ impl AgentTurn {
     }
 
     async fn news_of_access(&self) -> Option<String> {
-        let settings = self.agents.settings(self.agent()).await.ok()?;
+        let settings = self.agents.settings_of(&self.running).await.ok()?;
         let is_news =
             std::mem::replace(&mut *self.revision.lock(), settings.revision) != settings.revision;
         // If this cannot be kept, the agent is only told again.

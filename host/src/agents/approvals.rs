@@ -1,15 +1,11 @@
 //! A woken turn sleeps until the operator has answered its question.
 
-use std::time::{Duration, Instant};
-
 use serde_json::json;
 use turnbox_gate::{Ceiling, Result};
 
 use super::{AgentTurn, Agents};
 use crate::store::{Answer, Sleep, WakeReason, WakeWhen};
 
-/// Whoever answers wakes the agent. This is for one that was killed in between.
-const RECHECK: Duration = Duration::from_secs(5);
 const NOTE: &str = "A call of yours waited for the operator's approval. If the answer below has a `run_id`, call resume_run with that, \
     whether it is yes or no. Otherwise make the call again if it is approved, and go on without it if not.";
 
@@ -45,7 +41,7 @@ impl Agents {
             return Ok(());
         }
         for Answer { id, is_yes, reason, run_id } in
-            self.runs.with(move |store| store.answers(&ids)).await?
+            self.with_runs(move |store| store.answers(&ids)).await?
         {
             let evidence = json!({ "approval_id": id, "answer": if is_yes { "approved" } else { "denied" }, "reason": reason, "run_id": run_id });
             for wake in waiting.iter().filter(|wake| wake.target.as_ref() == Some(&id)) {
@@ -53,16 +49,5 @@ impl Agents {
             }
         }
         Ok(())
-    }
-
-    /// As [`Self::wake_the_answered`], at most every few seconds.
-    pub async fn recheck_approvals(&self) {
-        if self.approvals_checked.lock().is_some_and(|last| last.elapsed() < RECHECK) {
-            return;
-        }
-        *self.approvals_checked.lock() = Some(Instant::now());
-        if let Err(error) = self.wake_the_answered().await {
-            tracing::debug!("{}", error.message);
-        }
     }
 }

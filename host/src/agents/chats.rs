@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use turnbox_gate::{DoneWhen, Permit, Result, check_agent_name, clipped, fail, hint, need};
+use turnbox_gate::{DoneWhen, Permit, Result, clipped, fail, hint, need};
 
 use super::{AgentTurn, Agents, check_text};
 use crate::store::{
@@ -206,7 +206,7 @@ impl View<'_> {
         } else if let Some(own) = self.viewer.filter(|_| message.agent.is_empty()) {
             message.agent = own.agent().to_owned();
         }
-        check_agent_name(&message.agent).map(|()| message)
+        self.agents.registry.check_name(&message.agent).map(|()| message)
     }
 }
 
@@ -329,7 +329,7 @@ impl AgentTurn {
         title: String,
     ) -> Result<ChatSummary> {
         let agent = agent.unwrap_or_else(|| self.agent().to_owned());
-        check_agent_name(&agent)?;
+        self.agents.registry.check_name(&agent)?;
         check_text("title", &title, MAX_TITLE_CHARACTERS)?;
         self.ledger().create_chat(&self.actor, agent, title).await.map(Into::into)
     }

@@ -184,10 +184,17 @@ impl AgentTurn {
         let Some(check) = self.agents.done_check.as_ref().filter(|_| !grant.is_planning) else {
             return Vec::new();
         };
-        let agent = self.agent().to_owned();
+        let (tenant, agent) = (grant.tenant.name().map(Into::into), self.agent().to_owned());
         let task_id = self.actor.task().map(|task| task.to_string());
         let checking = AssertUnwindSafe(async {
-            check(Completion { agent, summary, workspace: grant.workspace.clone(), task_id }).await
+            check(Completion {
+                tenant,
+                agent,
+                summary,
+                workspace: grant.workspace.clone(),
+                task_id,
+            })
+            .await
         });
         let time_limit = self.actor.authority.limits.action_timeout;
         match tokio::time::timeout(time_limit, checking.catch_unwind()).await {

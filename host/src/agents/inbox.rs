@@ -107,10 +107,12 @@ impl Agents {
             );
         };
         let mut grant = Grant::new().agent(agent).workspace(&folder).access(Access::Approval);
-        grant.rules = own.rules;
+        (grant.tenant, grant.rules) = (self.tenant().clone(), own.rules);
         let limits = &self.workspaces.limits;
-        let workspace =
-            self.workspaces.open(&folder, Checkpoints::default())?.bind(&mut grant, limits);
+        let workspace = self
+            .workspaces
+            .open(&folder, self.tenant(), Checkpoints::default())?
+            .bind(&mut grant, limits);
         let inbox = Files::new(workspace.into(), false);
         let mut gate = TurnGate::new(grant, os::unique_id(), limits.clone(), Approvals::default())
             .for_operator();

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use turnbox_core::store::{hash, lock};
 use turnbox_core::workspace::Files;
 use turnbox_gate::{
-    Access, DoneWhen, ErrorCode, Permit, PlannedChange, Protection, Result, Review, Sandbox, fail,
-    need, protected,
+    Access, DoneWhen, ErrorCode, Permit, PlannedChange, Protection, Result, Review, Sandbox,
+    Tenant, fail, need, protected,
 };
 
 use super::git::{Author, Git};
@@ -127,7 +127,8 @@ impl AgentTurn {
         let worktree_id = worktree.id;
         let prefix = text(&repository.prefix).replace('\\', "/");
         let is_confined = matches!(self.actor.authority.grant.sandbox, Sandbox::Native(_));
-        let author = Author { agent: self.agent().to_owned(), is_confined };
+        let author =
+            Author { agent: Tenant::default().key_of(self.agent()).into_owned(), is_confined };
         let _alone = self.wait_to_land(&worktree.repository).await?;
         let merger = os::unblock(move || {
             let (git, shared) = (Git::new(&repository.top, &scratch)?, repository.top);

@@ -15,20 +15,19 @@ mod merging;
 mod notes;
 mod plans;
 mod repository;
+mod running;
 mod settings;
 mod setup;
 mod submodules;
 mod waits;
 mod worktrees;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use parking_lot::Mutex;
 use turnbox_core::store::Folders;
 use turnbox_core::workspace::Workspaces;
-use turnbox_gate::{Grant, Result, fail};
+use turnbox_gate::{Grant, Result, Tenant, check_agent_name, fail};
 
 pub(crate) use self::agent_turn::AgentTurn;
 pub use self::chats::{CallStatus, ChatMessage, Delivery, Role};
@@ -42,22 +41,24 @@ pub(crate) use self::landing::{Landed, Landing};
 pub(crate) use self::locks::{Held, Locked};
 pub use self::notes::Reset;
 pub(crate) use self::plans::Accepted;
+use self::running::RunningAgents;
 pub use self::settings::FolderChange;
-use self::settings::RunningAgent;
 pub(crate) use self::waits::{Target, Waited};
 pub(crate) use self::worktrees::Checkout;
 use crate::runs::Runs;
 use crate::shell::Shells;
-use crate::store::Ledger;
+use crate::store::{Ledger, RunStore};
 
 /// The embedder's test of a turn that wants to finish. It gives what is missing.
 pub(crate) type DoneCheck =
-    Box<dyn Fn(Completion) -> BoxFuture<'static, Vec<String>> + Send + Sync>;
+    Arc<dyn Fn(Completion) -> BoxFuture<'static, Vec<String>> + Send + Sync>;
 
 /// A turn that has called `finish`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Completion {
+    /// The tenant that the turn belongs to, if any.
+    pub tenant: Option<String>,
     /// Whose turn it is.
     pub agent: String,
     /// What it is about to post.
@@ -74,8 +75,14 @@ pub(crate) trait AgentRegistry: Send + Sync {
     fn grant(&self, agent: &str) -> Result<Grant>;
     /// Those that have a runner.
     fn wakeable(&self) -> Result<Vec<String>>;
+
+    fn check_name(&self, agent: &str) -> Result<()> {
+        check_agent_name(agent)
+    }
 }
 
+/// One tenant's agents. Only the ledger and the registry know which.
+#[derive(Clone)]
 pub(crate) struct Agents {
     pub ledger: Ledger,
     pub registry: Arc<dyn AgentRegistry>,
@@ -84,11 +91,21 @@ pub(crate) struct Agents {
     pub workspaces: Arc<Workspaces>,
     pub folders: Folders,
     pub runs: Arc<Runs>,
-    pub approvals_checked: Mutex<Option<std::time::Instant>>,
-    pub running: Mutex<HashMap<String, Arc<RunningAgent>>>,
+    pub running: Arc<RunningAgents>,
 }
 
 impl Agents {
+    pub fn tenant(&self) -> &Tenant {
+        &self.ledger.tenant
+    }
+
+    pub async fn with_runs<T: Send + 'static>(
+        &self,
+        body: impl FnOnce(&RunStore) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.runs.with(self.tenant(), body).await
+    }
+
     /// Those that have a runner, as far as that can be told.
     pub fn wakeable(&self) -> Vec<String> {
         self.registry.wakeable().unwrap_or_default()

@@ -26,7 +26,9 @@ pub(crate) struct Repository {
 impl Agents {
     pub(super) fn repository_around(&self, folder: &Path) -> Repository {
         let real = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
-        let top = checkout_around(&real).unwrap_or(&real);
+        // A repository above a tenant's folder may hold those of others.
+        let top =
+            checkout_around(&real).filter(|_| self.tenant().name().is_none()).unwrap_or(&real);
         let prefix = real.strip_prefix(top).unwrap_or(&real).to_owned();
         Repository {
             top: top.into(),

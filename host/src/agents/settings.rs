@@ -1,25 +1,17 @@
 //! Changing an agent's access or folder while it works, in this process or in any other.
 
 use std::path::Path;
-use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
 use serde::Serialize;
-use turnbox_gate::{Access, Authority, Grant, Result, error};
+use turnbox_gate::{Access, Grant, Result, error};
 
 use super::Agents;
+use super::running::RunningAgent;
 use crate::store::{AgentSettings, WakeRecord, restored, stored};
 
 /// Settings that were read this recently are not read again. No other process starts and ends within that.
 const FRESH: Duration = Duration::from_millis(1);
-
-/// An agent, as this process knows it.
-#[derive(Default)]
-pub(crate) struct RunningAgent {
-    seen: Mutex<Option<(Instant, AgentSettings)>>,
-    turns: Mutex<Vec<Weak<Authority>>>,
-}
 
 /// What came of [`Host::set_workspace`](crate::Host::set_workspace).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -34,50 +26,42 @@ pub enum FolderChange {
     KeptWorktree,
 }
 
-impl RunningAgent {
-    pub fn add(&self, turn: &Arc<Authority>) {
-        let mut turns = self.turns.lock();
-        if turns.len() == turns.capacity() {
-            turns.retain(|turn| turn.strong_count() > 0);
-        }
-        turns.push(Arc::downgrade(turn));
-    }
-}
-
 impl Agents {
-    pub(super) fn running(&self, agent: &str) -> Arc<RunningAgent> {
-        let mut all = self.running.lock();
-        all.get(agent).cloned().unwrap_or_else(|| all.entry(agent.to_owned()).or_default().clone())
+    pub async fn settings(&self, agent: &str) -> Result<AgentSettings> {
+        self.settings_of(&self.running(agent)).await
     }
 
-    pub async fn settings(&self, agent: &str) -> Result<AgentSettings> {
-        let seen = self.running(agent).seen.lock().clone();
+    pub(super) async fn settings_of(&self, agent: &RunningAgent) -> Result<AgentSettings> {
+        let seen = agent.seen.lock().clone();
         match seen.filter(|(when, _)| when.elapsed() < FRESH) {
             Some((_, settings)) => Ok(settings),
-            None => self.reload(agent).await,
+            None => self.take_in(agent).await,
         }
+    }
+
+    pub(super) async fn reload(&self, agent: &str) -> Result<AgentSettings> {
+        self.take_in(&self.running(agent)).await
     }
 
     /// Reads an agent's settings, and lowers its turns and stops its commands to match.
-    pub(super) async fn reload(&self, agent: &str) -> Result<AgentSettings> {
-        let (settings, running) = (self.ledger.settings(agent).await?, self.running(agent));
-        let mut seen = running.seen.lock();
+    async fn take_in(&self, agent: &RunningAgent) -> Result<AgentSettings> {
+        let settings = self.ledger.of(&agent.tenant).settings(&agent.name).await?;
+        let mut seen = agent.seen.lock();
         // Going back to the agent's own access lowers only the turns under way at that moment.
         let is_news = seen.as_ref().is_some_and(|(_, old)| old.revision != settings.revision);
         if let Some(access) = settings.access.or(settings.reset_to.filter(|_| is_news)) {
-            running.turns.lock().iter().filter_map(Weak::upgrade).for_each(|it| it.lower(access));
-            self.shells.lower(agent, access);
+            agent.lower_turns(access);
+            self.shells.lower(&agent.key, access);
         }
         *seen = Some((Instant::now(), settings.clone()));
         Ok(settings)
     }
 
-    /// Takes in what other processes have set.
+    /// Takes in what other processes have set, for every tenant.
     pub async fn reload_all(&self) {
-        let agents: Vec<_> = self.running.lock().keys().cloned().collect();
-        for agent in agents {
+        for agent in self.all_at_work() {
             // An agent whose settings cannot be read is refused at its next call.
-            let _ = self.reload(&agent).await;
+            let _ = self.take_in(&agent).await;
         }
     }
 

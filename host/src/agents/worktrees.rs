@@ -85,7 +85,8 @@ impl Agents {
         if let Some(made_meanwhile) = self.existing_worktree(grant).await? {
             return Ok(made_meanwhile);
         }
-        let folder = self.folders.worktrees(&agent);
+        let key = grant.agent_key().into_owned();
+        let folder = self.folders.worktrees(&key);
         let make = move || {
             if !repository.has_revision("HEAD")? {
                 fail!(
@@ -96,7 +97,7 @@ impl Agents {
             create_folder(&folder)?;
             // A branch's name cannot have dots just anywhere.
             let path = folder.join(os::name_from_text(&name));
-            let branch = format!("turnbox/{}", agent.replace('.', "%"));
+            let branch = format!("turnbox/{}", key.replace('.', "%"));
             repository.add_worktree(&path, &branch)?;
             let (id, path, base) = (Id::default(), text(path), repository.head()?);
             Ok((

@@ -7,7 +7,7 @@ use clap::{ArgGroup, Subcommand};
 use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 use turnbox_core::text::did_you_mean;
-use turnbox_gate::{Access, DEFAULT_AGENT, Result, check_agent_name, clipped, fail};
+use turnbox_gate::{Access, DEFAULT_AGENT, Result, check_plain_agent_name, clipped, fail};
 
 use super::flags::{StateArgs, access};
 use super::setup::Setup;
@@ -185,7 +185,7 @@ pub async fn agents(command: Option<AgentCommand>, state: &StateArgs) -> Exit {
         ];
         return list(state, "agents", agents, columns);
     };
-    check_agent_name(&name)?;
+    check_plain_agent_name(&name)?;
     let change = match no_workspace || workspace.is_some() {
         true => Some(host.set_workspace(&name, workspace.as_deref()).await?),
         false => None,

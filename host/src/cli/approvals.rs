@@ -22,7 +22,7 @@ pub async fn list(id: Option<String>, limit: u32, state: &StateArgs) -> Exit {
     let host = state.host()?;
     let is_one = id.is_some();
     let approvals =
-        host.0.agents.runs.with(move |store| store.pending(id.as_deref(), limit)).await?;
+        host.0.agents.with_runs(move |store| store.pending(id.as_deref(), limit)).await?;
     if is_one && approvals.is_empty() {
         return Err(turnbox_gate::error!(
             NotFound,

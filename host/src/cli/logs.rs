@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use clap::Args;
 use serde_json::json;
 use turnbox_core::store::{Folders, create_folder, unusable};
-use turnbox_gate::check_agent_name;
+use turnbox_gate::check_plain_agent_name;
 
 use super::flags::StateArgs;
 use super::{Exit, terminal};
@@ -103,7 +103,7 @@ fn read(path: &Path, bytes: &mut Vec<u8>) -> Exit<Option<File>> {
 
 pub async fn show(LogArgs { agent, limit, follow, state }: LogArgs) -> Exit {
     let setup = state.setup()?;
-    check_agent_name(&agent)?;
+    check_plain_agent_name(&agent)?;
     super::agents::check_known(&setup, &state.host()?, &agent).await?;
     let ([previous, current], mut bytes) = (files(&setup.folders, &agent), Vec::new());
     let mut open = read(&previous, &mut bytes).and_then(|_| read(&current, &mut bytes))?;

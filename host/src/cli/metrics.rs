@@ -80,7 +80,7 @@ impl Metrics {
     }
 
     async fn to_text(&self, host: &Host) -> Exit<String> {
-        let counts = host.0.agents.runs.with(|store| store.waiting()).await?;
+        let counts = host.0.agents.with_runs(|store| store.waiting()).await?;
         for (gauge, count) in self.waiting.iter().zip(counts) {
             gauge.set(count.into());
         }

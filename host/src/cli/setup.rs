@@ -7,8 +7,8 @@ use std::time::Duration;
 use turnbox_core::run::{Lifetime, LogSink};
 use turnbox_core::store::{Folders, create_folder};
 use turnbox_gate::{
-    Access, DEFAULT_AGENT, Grant, Language, Limits, Result, Sandbox, Switch, check_agent_name,
-    error,
+    Access, DEFAULT_AGENT, Grant, Language, Limits, Result, Sandbox, Switch,
+    check_plain_agent_name, error,
 };
 
 use super::approver::Prompt;
@@ -302,7 +302,7 @@ impl Setup {
             Some("none") => Ok(None),
             Some(path) => Ok(Some(config::expand(path, &self.config_file))),
             None => {
-                check_agent_name(name)?;
+                check_plain_agent_name(name)?;
                 let folder = self.folders.default_workspace(name);
                 create_folder(&folder)?;
                 Ok(Some(folder))
@@ -312,6 +312,10 @@ impl Setup {
 }
 
 impl AgentRegistry for Setup {
+    fn check_name(&self, agent: &str) -> Result<()> {
+        check_plain_agent_name(agent)
+    }
+
     fn grant(&self, agent: &str) -> Result<Grant> {
         Self::grant(&self.for_agent(Some(agent))?)
     }

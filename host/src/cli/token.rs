@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
-use turnbox_gate::{ErrorCode, check_agent_name};
+use turnbox_gate::{ErrorCode, check_plain_agent_name};
 
 use super::{Exit, Stop, terminal};
 use crate::store::Ledger;
@@ -38,7 +38,7 @@ pub async fn dispatch(TokenArgs { command, json }: &TokenArgs) -> Exit {
     let ledger = Ledger::new(super::setup::folders()?, Arc::default(), None);
     let (value, text) = match command {
         TokenCommand::New { agent } => {
-            check_agent_name(agent).map_err(Stop::usage)?;
+            check_plain_agent_name(agent).map_err(Stop::usage)?;
             let token = ledger.issue_token(agent).await?;
             (json!({ "agent": agent, "token": token }), token)
         }

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use parking_lot::Mutex;
 use turnbox_core::run::{Isolates, Lifetime, LogSink, Runtime};
 use turnbox_core::store::{Folders, Store};
 use turnbox_core::workspace::{OwnFiles, Workspaces};
@@ -73,7 +72,7 @@ impl HostBuilder {
     where
         F: Future<Output = Vec<String>> + Send + 'static,
     {
-        self.done_check = Some(Box::new(move |completion| Box::pin(check(completion))));
+        self.done_check = Some(Arc::new(move |completion| Box::pin(check(completion))));
         self
     }
 
@@ -183,13 +182,15 @@ impl HostBuilder {
         let secret_hosts = self.web.secrets.hosts();
         #[cfg(not(feature = "web"))]
         let secret_hosts = Default::default();
-        let runners = Arc::new(Runners::new(self.agents)?);
+        let runners = Arc::new(Runners::default());
+        self.agents.into_iter().try_for_each(|(turn, runner)| runners.add(turn, runner))?;
         let folders = Folders::new(self.home, self.cache)?;
         let limits = Arc::new(self.limits);
         let mut own_files = OwnFiles::of(&folders);
         own_files.contents.extend(self.own_files);
         let (own_files, journals) = (Arc::new(own_files), Journals::new(&folders, limits.clone()));
-        let store = Store::new(&folders, &limits, move |workspace| journals.of(workspace));
+        let store =
+            Store::new(&folders, &limits, move |workspace, tenant| journals.of(workspace, tenant));
         let spools = Spools::new(&folders.spools(), limits.spool_bytes, limits.total_spool_bytes);
         let shells =
             Shells::new(spools, folders.scratch(), own_files.clone(), self.secrets, limits.clone());
@@ -211,14 +212,13 @@ impl HostBuilder {
             (Arc::new(shells), RunStore::new(&folders, ledger.clone(), limits.clone()));
         let agents = Agents {
             runs: Arc::new(Runs::new(kept, self.runs, limits.clone(), shells.clone())),
-            approvals_checked: Mutex::default(),
             ledger,
             registry: self.registry.unwrap_or(runners.clone()),
             done_check: self.done_check,
             shells,
             workspaces: Arc::new(Workspaces { store, own_files, limits: limits.clone() }),
             folders,
-            running: Mutex::default(),
+            running: Arc::default(),
         };
         let documents = Documents::new(Readers(runtime.clone()), limits.document_timeout);
         Ok(Host(Arc::new(Shared {
@@ -231,7 +231,6 @@ impl HostBuilder {
             plugins,
             catalogue: Arc::new(catalogue),
             limits,
-            receipts: Mutex::default(),
         })))
     }
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use futures_util::FutureExt;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
-use turnbox_gate::{Error, ErrorCode, Result, clipped, error, hint};
+use turnbox_gate::{Error, ErrorCode, Result, clipped, error, hint, shown_name};
 
 use super::runner::AnyRunner;
 use super::{Host, Runner, Turn, Wake};
@@ -16,6 +16,9 @@ use crate::store::{ClaimedWake, Ledger, Subscription, WakeRecord, WorkState, sho
 
 /// How long a runner may go on once its turn has ended.
 const EXIT_GRACE: Duration = Duration::from_secs(30);
+
+/// Whoever answers a question wakes its agent. Looking this often is for one that was killed in between.
+const RECHECK_ANSWERS: Duration = Duration::from_secs(5);
 
 const PAUSED: &str = "The operator has paused the agent.";
 
@@ -41,19 +44,45 @@ pub(crate) struct Scheduler {
     /// The one agent to deliver to, if not all.
     only: Option<String>,
     turns: JoinSet<()>,
+    answers_checked: Option<Instant>,
 }
 
 impl Scheduler {
     pub fn new(host: Host, runner: impl Runner, only: Option<String>) -> Self {
-        Self { host, runner: AnyRunner::new(runner), only, turns: JoinSet::new() }
+        Self {
+            host,
+            runner: AnyRunner::new(runner),
+            only,
+            turns: JoinSet::new(),
+            answers_checked: None,
+        }
     }
 
     /// Begins a turn for each agent that is free and has a wake due. Gives how many, and how long it
     /// is until the next is due.
     async fn begin_due(&mut self) -> Result<(usize, Duration)> {
-        let agents = &self.host.0.agents;
-        agents.reload_all().await;
-        agents.recheck_approvals().await;
+        let own = self.host.clone();
+        own.0.agents.reload_all().await;
+        let tenants = match own.0.runners.tenants() {
+            none if none.is_empty() => none,
+            all => own.0.agents.ledger.with_wakes(all).await?,
+        };
+        let checks_answers = self.answers_checked.is_none_or(|it| it.elapsed() > RECHECK_ANSWERS);
+        self.answers_checked = checks_answers.then(Instant::now).or(self.answers_checked);
+        let (mut count, mut next) = (0, Duration::MAX);
+        for host in tenants.iter().map(|tenant| own.of(tenant)).chain([own.clone()]) {
+            if checks_answers && let Err(error) = host.0.agents.wake_the_answered().await {
+                tracing::debug!("{}", error.message);
+            }
+            let (begun, due) = self.begin_due_of(&host).await?;
+            (count, next) = (count + begun, next.min(due));
+        }
+        Ok((count, next))
+    }
+
+    /// The same, for one tenant.
+    async fn begin_due_of(&mut self, host: &Host) -> Result<(usize, Duration)> {
+        let agents = &host.0.agents;
         let (wakeable, mut wanted) = (agents.registry.wakeable()?, Vec::new());
         for agent in
             wakeable.iter().filter(|name| self.only.as_ref().is_none_or(|only| only == *name))
@@ -74,7 +103,7 @@ impl Scheduler {
         let (claimed, next) = agents.ledger.claim(wanted, wakeable, hold).await?;
         let count = claimed.len();
         for (claim, claimed) in claimed {
-            self.turns.spawn(deliver(self.host.clone(), self.runner.clone(), claim, claimed));
+            self.turns.spawn(deliver(host.clone(), self.runner.clone(), claim, claimed));
         }
         Ok((count, next))
     }
@@ -115,7 +144,7 @@ impl Scheduler {
 
 async fn deliver(host: Host, runner: AnyRunner, mut claim: Claim, claimed: ClaimedWake) {
     let (record, agents) = (Arc::new(claimed.wake.clone()), &host.0.agents);
-    let (agent, id, started) = (&record.agent, record.id, Instant::now());
+    let (agent, id, started) = (shown_name(&record.agent), record.id, Instant::now());
     tracing::info!("`{agent}` begins a turn for {id} ({})", record.reason);
     let failure = take_turn(&host, &runner, record.clone(), claimed).await.err();
     let (seconds, why) =

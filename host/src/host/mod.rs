@@ -14,16 +14,15 @@ mod turn;
 mod turn_builder;
 mod wake;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
-use turnbox_core::dispatch::{Image, Receipts, locale, time_zone};
+use turnbox_core::dispatch::{Image, locale, time_zone};
 use turnbox_core::run::Isolates;
 use turnbox_core::workspace::Checkpoints;
 use turnbox_gate::{
-    Approvals, DockerSandbox, Grant, Limits, Result, Sandbox, TurnGate, check_agent_name,
+    Approvals, DockerSandbox, Grant, Limits, Result, Sandbox, Tenant, TurnGate, fail,
 };
 
 pub use self::builder::HostBuilder;
@@ -56,6 +55,8 @@ const DEFAULT_CHECKPOINT_MAX_BYTES: u64 = 200 << 20;
 #[debug("Host with {:?}", _0.limits)]
 pub struct Host(pub(crate) Arc<Shared>);
 
+/// `agents`, `runners` and `approvals` are as its tenant sees them.
+#[derive(Clone)]
 pub(crate) struct Shared {
     pub plugins: Arc<Plugins>,
     pub catalogue: Arc<Catalogue>,
@@ -66,13 +67,48 @@ pub(crate) struct Shared {
     sources: Arc<Sources>,
     approvals: Approvals,
     limits: Arc<Limits>,
-    receipts: Mutex<HashMap<String, Arc<Receipts>>>,
 }
 
 impl Host {
     /// Starts setting up a host.
     pub fn builder() -> HostBuilder {
         HostBuilder::default()
+    }
+
+    /// The same host for one tenant, which any text can name. This takes a microsecond or two, and nothing need be set up first.
+    ///
+    /// Its turns, and each of its methods, find only that tenant's agents, chats, notes, `store`, history,
+    /// runs and approvals. Whatever their access, they reach no file outside their workspace, and run
+    /// commands only in a container or on another machine.
+    ///
+    /// ```
+    /// use turnbox::{Grant, Host};
+    ///
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), turnbox::Error> {
+    /// # let home = tempfile::tempdir().unwrap();
+    /// let host = Host::builder().home(home.path()).build()?;
+    /// let helper = Grant::new().agent("helper");
+    /// let ours = host.tenant("ada@example.com").start_turn(helper.clone()).await?;
+    /// let theirs = host.tenant("bob@example.com").start_turn(helper).await?;
+    ///
+    /// let script = r#"import { store } from "@arg/sdk"; const old = await store.list(); await store.set("k", 1); old"#;
+    /// assert_eq!(ours.run_code(script).await.value, theirs.run_code(script).await.value);
+    /// # Ok(())
+    /// # }
+    /// ```
+    #[must_use]
+    pub fn tenant(&self, name: impl Into<String>) -> Self {
+        self.of(&Tenant::named(name.into()))
+    }
+
+    fn of(&self, tenant: &Tenant) -> Self {
+        let (mut own, ledger) = (Shared::clone(&self.0), self.0.agents.ledger.of(tenant));
+        own.runners = own.runners.of(tenant).into();
+        own.approvals.remembered = Some(Arc::new(ledger.clone()));
+        own.agents =
+            Agents { ledger, registry: own.runners.clone(), ..Agents::clone(&own.agents) }.into();
+        Self(own.into())
     }
 
     /// Begins a turn, whose authority is its [`Grant`] and never more. Give that, or a [`TurnBuilder`].
@@ -106,7 +142,7 @@ impl Host {
     }
 
     async fn start(&self, turn: TurnBuilder, wake: Option<WakeRecord>) -> Result<Turn> {
-        let Shared { catalogue, agents, receipts, .. } = &*self.0;
+        let Shared { catalogue, agents, .. } = &*self.0;
         let limits = turn.limits_on(&self.0.limits)?;
         let TurnBuilder { grant, actions: own_actions, approver, values, .. } = turn;
         catalogue.check_further(&own_actions)?;
@@ -115,17 +151,12 @@ impl Host {
         grant.time_zone = grant.time_zone.as_deref().map(time_zone::spelled).transpose()?;
         grant.locale = grant.locale.as_deref().map(locale::spelled).transpose()?;
         let start = agents.start_turn(&mut grant, wake).await?;
-        let receipts = match &grant.agent {
-            Some(name) => receipts.lock().entry(name.clone()).or_default().clone(),
-            // Turns that name no agent may belong to different people, so they share nothing.
-            None => Arc::default(),
-        };
         let checkpoints = Checkpoints::of_a_turn(
             // Nothing here changes while commands run on another machine.
             !grant.skips_checkpoints && !matches!(grant.sandbox, Sandbox::Ssh(_)),
             grant.checkpoint_max_bytes.unwrap_or(DEFAULT_CHECKPOINT_MAX_BYTES),
         );
-        let open = |folder| agents.workspaces.open(folder, checkpoints);
+        let open = |folder| agents.workspaces.open(folder, agents.tenant(), checkpoints);
         let workspace = grant.workspace.as_deref().map(open).transpose()?;
         let workspace = workspace.map(|workspace| workspace.bind(&mut grant, &limits));
         let workspace = workspace.map(|workspace| match grant.sandbox {
@@ -158,7 +189,6 @@ impl Host {
                 own_actions,
                 values,
                 closing: CancellationToken::new(),
-                receipts,
                 documents: self.0.documents.clone(),
                 sources: self.0.sources.clone(),
                 isolates: self.0.isolates.clone(),
@@ -177,14 +207,22 @@ impl Host {
 
     async fn resolve(&self, mut grant: Grant, own_actions: &[Arc<Action>]) -> Result<Grant> {
         let is_own = |id: &str| own_actions.iter().any(|action| *action.id == *id);
-        check_agent_name(grant.agent_name())?;
+        let agents = &self.0.agents;
+        if grant.tenant.name().is_some() && grant.tenant != *agents.tenant() {
+            fail!(
+                BadRequest,
+                "This grant is from a turn of another tenant's. Begin it on that tenant's host."
+            );
+        }
+        grant.tenant = agents.tenant().clone();
+        agents.registry.check_name(grant.agent_name())?;
         self.0.catalogue.check_rules(&grant.rules, is_own)?;
         for name in grant.tools.iter_mut().flatten().filter(|name| !is_own(name)) {
             *name = self.0.catalogue.id_of(name)?;
         }
         let mut seen = HashSet::new();
         grant.tools.iter_mut().for_each(|names| names.retain(|name| seen.insert(name.clone())));
-        self.0.agents.apply(grant).await
+        agents.apply(grant).await
     }
 
     /// The limits that it was built with.
@@ -197,7 +235,7 @@ impl Host {
         self.0.isolates.warm_up().await;
     }
 
-    /// Ends every background process and server, and waits until they have gone and the latest runs are written. Dropping the
+    /// Ends every background process and server, of all tenants, and waits until they have gone and the latest runs are written. Dropping the
     /// last clone of the host ends them too, without waiting.
     pub async fn stop_processes(&self) {
         tokio::join!(self.0.agents.shells.stop(), self.0.catalogue.stop_mounts());

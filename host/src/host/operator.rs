@@ -4,9 +4,10 @@ use std::convert::Infallible;
 use std::path::Path;
 
 use turnbox_core::workspace::Checkpoints;
-use turnbox_gate::{Access, DoneWhen, Grant, Result, check_agent_name};
+use turnbox_gate::{Access, DoneWhen, Grant, Result};
 
-use super::Scheduler;
+use super::runner::{Added, AnyRunner};
+use super::{Runner, Scheduler, TurnBuilder};
 use crate::agents::{Attachment, ChatMessage, Delivery, FolderChange};
 use crate::host::Host;
 use crate::store::Outgoing;
@@ -80,6 +81,18 @@ impl Message {
 
 /// Each of these fails if a name is malformed or an id unknown, or if the state folder cannot be used.
 impl Host {
+    /// Adds an agent, as [`HostBuilder::agent`](crate::HostBuilder::agent) does. If [`Self::deliver`] is running, it takes that agent's wakes too.
+    pub fn add_agent(&self, turn: impl Into<TurnBuilder>, runner: impl Runner) -> Result<()> {
+        self.0.runners.add(turn.into(), AnyRunner::new(runner))?;
+        self.0.agents.ledger.nudge();
+        Ok(())
+    }
+
+    /// Takes an agent's runner away, and gives whether it had one. A turn that is under way goes on, and its records and wakes are kept.
+    pub fn remove_agent(&self, name: &str) -> bool {
+        self.0.runners.remove(name)
+    }
+
     /// Posts a message, and queues a turn for it. One with files is refused while its agent is
     /// changing folder, and any other is held until then.
     pub async fn send(&self, Message { outgoing, files }: Message) -> Result<Delivery> {
@@ -109,7 +122,7 @@ impl Host {
 
     /// Holds an agent's wakes, in every host on this state folder, or lets them go on. A turn that is under way is not stopped.
     pub async fn set_paused(&self, agent: &str, is_paused: bool) -> Result<()> {
-        check_agent_name(agent)?;
+        self.0.agents.registry.check_name(agent)?;
         self.0.agents.set_paused(agent, is_paused, false).await
     }
 
@@ -134,13 +147,13 @@ impl Host {
 
     /// Takes every turn that is due, those that come due meanwhile included, and counts them.
     pub async fn deliver_due(&self) -> Result<usize> {
-        Scheduler::new(self.clone(), self.0.runners.clone(), None).deliver_due().await
+        Scheduler::new(self.clone(), Added, None).deliver_due().await
     }
 
-    /// Takes turns as they come due, for ever. Dropping it stops those under way, and their wakes are
+    /// Takes turns as they come due, for ever: a tenant's own, or on the host that was built, everyone's. Dropping it stops those under way, and their wakes are
     /// delivered again later.
     pub async fn deliver(&self) -> Infallible {
-        Scheduler::new(self.clone(), self.0.runners.clone(), None).deliver().await
+        Scheduler::new(self.clone(), Added, None).deliver().await
     }
 
     /// Records a task of the embedder's own, which agents can `wait` for, and gives its id.
@@ -156,7 +169,7 @@ impl Host {
     /// The grant that an agent was [added](crate::HostBuilder::agent) with, under the access and the
     /// folder that have been set since.
     pub async fn current_grant(&self, agent: &str) -> Result<Grant> {
-        check_agent_name(agent)?;
+        self.0.agents.registry.check_name(agent)?;
         Ok(self.0.agents.current_grant(agent).await?.following(false, false))
     }
 
@@ -165,7 +178,7 @@ impl Host {
     /// No turn of the agent has more from then on, whatever its grant. Lowering it stops the agent's
     /// commands. Raising it holds for the turns that the host begins later.
     pub async fn set_access(&self, agent: &str, access: Access) -> Result<()> {
-        check_agent_name(agent)?;
+        self.0.agents.registry.check_name(agent)?;
         self.0.agents.set_access(agent, Some(access)).await
     }
 
@@ -174,8 +187,10 @@ impl Host {
     /// The work that it has accepted finishes in the old one first. Until then new messages are held,
     /// and [`Self::begin_turn`] is refused with `folder_change_pending`.
     pub async fn set_workspace(&self, agent: &str, folder: Option<&Path>) -> Result<FolderChange> {
-        check_agent_name(agent)?;
-        let open = |folder| self.0.agents.workspaces.open(folder, Checkpoints::default());
+        self.0.agents.registry.check_name(agent)?;
+        let open = |folder| {
+            self.0.agents.workspaces.open(folder, self.0.agents.tenant(), Checkpoints::default())
+        };
         let folder =
             folder.map(open).transpose()?.map(|workspace| workspace.real_path().to_owned());
         self.0.agents.set_folder(agent, folder.as_deref()).await

@@ -1,11 +1,12 @@
 //! Who takes an agent's woken turns.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use turnbox_gate::{Error, Grant, Result, check_agent_name, fail};
+use parking_lot::RwLock;
+use turnbox_gate::{Error, Grant, Result, Tenant, check_agent_name, fail};
 
 use crate::agents::AgentRegistry;
 use crate::host::{Turn, TurnBuilder, Wake};
@@ -62,45 +63,77 @@ impl AnyRunner {
     }
 }
 
-/// The agents that an embedder has added.
-pub(crate) struct Runners(BTreeMap<String, (TurnBuilder, AnyRunner)>);
+type ByName = BTreeMap<String, (TurnBuilder, AnyRunner)>;
+
+/// The agents that an embedder has added, as one tenant sees them.
+#[derive(Default)]
+pub(crate) struct Runners {
+    /// By their tenants' keys.
+    all: Arc<RwLock<HashMap<String, (Tenant, ByName)>>>,
+    tenant: Tenant,
+}
 
 impl Runners {
-    pub fn new(agents: Vec<(TurnBuilder, AnyRunner)>) -> Result<Self> {
-        let mut named = BTreeMap::new();
-        for agent in agents {
-            let name = agent.0.grant.agent_name().to_owned();
-            check_agent_name(&name)?;
-            if named.insert(name.clone(), agent).is_some() {
-                fail!(
-                    AlreadyExists,
-                    "Two agents are called `{name}`. Name each with `Grant::agent`."
-                );
-            }
+    pub fn of(&self, tenant: &Tenant) -> Self {
+        Self { all: self.all.clone(), tenant: tenant.clone() }
+    }
+
+    pub fn add(&self, turn: TurnBuilder, runner: AnyRunner) -> Result<()> {
+        let (name, mut all) = (turn.grant.agent_name().to_owned(), self.all.write());
+        check_agent_name(&name)?;
+        let none_yet = || (self.tenant.clone(), ByName::new());
+        let (_, own) = all.entry(self.tenant.key().to_owned()).or_insert_with(none_yet);
+        if own.contains_key(&name) {
+            fail!(AlreadyExists, "Two agents are called `{name}`. Name each with `Grant::agent`.");
         }
-        Ok(Self(named))
+        own.insert(name, (turn, runner));
+        Ok(())
+    }
+
+    pub fn remove(&self, agent: &str) -> bool {
+        let (key, mut all) = (self.tenant.key(), self.all.write());
+        let Some((_, own)) = all.get_mut(key) else { return false };
+        let was_there = own.remove(agent).is_some();
+        if own.is_empty() {
+            all.remove(key);
+        }
+        was_there
+    }
+
+    fn get(&self, agent: &str) -> Option<(TurnBuilder, AnyRunner)> {
+        self.all.read().get(self.tenant.key())?.1.get(agent).cloned()
     }
 
     /// What the agent's turns have besides a grant.
     pub fn turn_of(&self, agent: &str) -> TurnBuilder {
-        self.0.get(agent).map(|(turn, _)| turn.clone()).unwrap_or_default()
+        self.get(agent).map(|(turn, _)| turn).unwrap_or_default()
+    }
+
+    /// The other tenants that have agents. Only the operator sees any.
+    pub fn tenants(&self) -> Vec<Tenant> {
+        let all = self.all.read();
+        let others = all.values().map(|(tenant, _)| tenant).filter(|it| it.name().is_some());
+        others.filter(|_| self.tenant.name().is_none()).cloned().collect()
     }
 }
 
 impl AgentRegistry for Runners {
     fn grant(&self, agent: &str) -> Result<Grant> {
-        let grant = self.0.get(agent).map_or_else(Grant::new, |(turn, _)| turn.grant.clone());
-        Ok(grant.agent(agent).following(true, true))
+        Ok(self.turn_of(agent).grant.agent(agent).following(true, true))
     }
 
     fn wakeable(&self) -> Result<Vec<String>> {
-        Ok(self.0.keys().cloned().collect())
+        let all = self.all.read();
+        Ok(all.get(self.tenant.key()).iter().flat_map(|(_, own)| own.keys()).cloned().collect())
     }
 }
 
-impl Runner for Arc<Runners> {
+/// Hands each turn to the runner that its agent was added with.
+pub(crate) struct Added;
+
+impl Runner for Added {
     async fn take_turn(&self, turn: Arc<Turn>, wake: Wake) -> Result<String> {
-        let Some((_, AnyRunner(runner))) = self.0.get(&wake.agent) else {
+        let Some((_, AnyRunner(runner))) = turn.host.0.runners.get(&wake.agent) else {
             fail!(Unavailable, "`{}` has no runner.", wake.agent)
         };
         runner(turn, wake).await

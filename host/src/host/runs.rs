@@ -15,18 +15,18 @@ const MAX_REASON_CHARACTERS: usize = 2000;
 impl Host {
     /// Lists the runs and direct calls that [are kept](crate::HostBuilder::keep_runs), newest first.
     pub async fn runs(&self, filter: RunFilter) -> Result<Vec<RunSummary>> {
-        self.0.agents.runs.with(|store| store.list(filter)).await
+        self.0.agents.with_runs(|store| store.list(filter)).await
     }
 
     /// Gives all that is kept of one.
     pub async fn run(&self, run_id: &str) -> Result<(RunSummary, RunDetails)> {
         let id = run_id.to_owned();
-        self.0.agents.runs.with(move |store| store.get(&id)).await
+        self.0.agents.with_runs(move |store| store.get(&id)).await
     }
 
     /// Lists up to `limit` of the questions that [wait](turnbox_gate::Grant::pause_unattended), oldest first.
     pub async fn approvals(&self, limit: u32) -> Result<Vec<PendingApproval>> {
-        self.0.agents.runs.with(move |store| store.pending(None, limit)).await
+        self.0.agents.with_runs(move |store| store.pending(None, limit)).await
     }
 
     /// Answers one with yes, and wakes a durable agent that sleeps for it. With `is_for_always` it is
@@ -59,7 +59,7 @@ impl Host {
     ) -> Result<PendingApproval> {
         let (agents, id) = (&self.0.agents, id.to_owned());
         let approval =
-            agents.runs.with(move |store| store.answer(&id, is_yes, reason.as_deref())).await?;
+            agents.with_runs(move |store| store.answer(&id, is_yes, reason.as_deref())).await?;
         if let Err(error) = agents.wake_the_answered().await {
             tracing::warn!("its agent will be woken late. {}", error.message);
         }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde_json::Value;
-use turnbox_gate::{DoneWhen, Effect, Operation, could_allow};
+use turnbox_gate::{DoneWhen, Effect, Operation, could_allow, shown_name};
 
 use super::Turn;
 use crate::store::{ClaimedWake, Item, ItemStatus, Subtask, Task, WakeReason};
@@ -14,6 +14,8 @@ use crate::store::{ClaimedWake, Item, ItemStatus, Subtask, Task, WakeReason};
 pub struct Wake {
     /// The id of its message, or of the wake itself. It stays the same through waits and further tries.
     pub call_id: String,
+    /// The tenant that the turn belongs to, if any.
+    pub tenant: Option<String>,
     /// Whose turn it is.
     pub agent: String,
     /// The chat that the reply goes to.
@@ -79,6 +81,7 @@ impl Wake {
         let call = wake.call;
         Self {
             call_id: wake.id.to_string(),
+            tenant: grant.tenant.name().map(Into::into),
             agent: wake.agent,
             chat_id: wake.chat.to_string(),
             reason: wake.reason,
@@ -109,7 +112,7 @@ impl Wake {
 
 impl fmt::Display for Wake {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { agent, chat_id, reason, .. } = self;
+        let (Self { chat_id, reason, .. }, agent) = (self, shown_name(&self.agent));
         let how = match self.is_planning {
             true => {
                 "This is a read-only planning turn. End it with submit_plan, or with answer_user if no file needs changing."
@@ -123,7 +126,8 @@ impl fmt::Display for Wake {
             formatter,
             "You are the agent `{agent}`, in {chat_id}. {how}\n\nWake reason: {reason}"
         )?;
-        let heading = self.sender.as_ref().map(|sender| format!("Message from {sender}"));
+        let heading =
+            self.sender.as_ref().map(|sender| format!("Message from {}", shown_name(sender)));
         let heading = heading.unwrap_or("Task".to_owned());
         let retried =
             (self.attempt > 1).then(|| self.last_failure.as_deref().unwrap_or("It was stopped."));

@@ -12,7 +12,7 @@ use tracing::field::Empty;
 use turnbox_core::Outcome;
 use turnbox_core::record::Entry;
 use turnbox_core::store::RunStep;
-use turnbox_gate::{Authority, Decided, Error, ErrorCode, Permit, Result, clipped};
+use turnbox_gate::{Authority, Decided, Error, ErrorCode, Permit, Result, Tenant, clipped};
 
 use super::{RUN_CODE, Runs, SPANS, kept};
 use crate::os;
@@ -237,6 +237,10 @@ impl LiveRun {
         state.is_unsaved = true;
     }
 
+    pub(super) fn tenant(&self) -> &Tenant {
+        &self.authority.grant.tenant
+    }
+
     pub(super) fn is_unsaved(&self) -> bool {
         self.is_stored && self.state.lock().is_unsaved
     }
@@ -267,7 +271,14 @@ impl LiveRun {
         }
         let details = serde_json::to_string(&state.details).unwrap_or_default();
         let (paused_at, has_questions) = (state.paused_at.clone(), !state.questions.is_empty());
-        Some(Saving { summary: state.summary.clone(), details, record, paused_at, has_questions })
+        Some(Saving {
+            tenant: self.tenant().clone(),
+            summary: state.summary.clone(),
+            details,
+            record,
+            paused_at,
+            has_questions,
+        })
     }
 
     /// Writes it now.

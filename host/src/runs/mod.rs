@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use serde_json::Value;
-use turnbox_gate::{Limits, Result};
+use turnbox_gate::{Limits, Result, Tenant};
 
 pub(crate) use self::kept::is_withheld;
 pub(crate) use self::live::LiveRun;
@@ -68,12 +68,13 @@ impl Runs {
         }
     }
 
-    /// Uses the store off the async threads, once it has all of this host's own runs.
+    /// Uses a tenant's part of the store off the async threads, once it has all of this host's own runs.
     pub async fn with<T: Send + 'static>(
         self: &Arc<Self>,
+        tenant: &Tenant,
         body: impl FnOnce(&RunStore) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let runs = self.clone();
-        os::unblock(move || runs.write_queued().and_then(|()| body(&runs.store))).await
+        let (runs, store) = (self.clone(), self.store.of(tenant));
+        os::unblock(move || runs.write_queued().and_then(|()| body(&store))).await
     }
 }

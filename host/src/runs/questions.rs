@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use serde_json::json;
 use turnbox_core::store::hash;
-use turnbox_gate::{ApprovalRequest, Decided, Error, ErrorCode, Observer, Result, error, hint};
+use turnbox_gate::{
+    ApprovalRequest, Decided, Error, ErrorCode, Observer, Result, Tenant, error, hint,
+};
 
 use super::live::Phase;
 use super::{LiveRun, Runs};
@@ -64,7 +66,8 @@ impl Observer for LiveRun {
             None if may_take => store.take_answer(&key, is_script.then_some(&id), number),
             own => Ok(own),
         };
-        let Answer { id, is_yes, reason, run_id } = self.runs.with(find).await.ok()??;
+        let Answer { id, is_yes, reason, run_id } =
+            self.runs.with(self.tenant(), find).await.ok()??;
         let mut state = self.state.lock();
         state.used.extend((run_id.is_none() && is_yes).then_some(id));
         state.call(number).into_iter().for_each(|call| call.decision = "pending".to_owned());
@@ -104,7 +107,11 @@ impl Observer for LiveRun {
         };
         let key = key(exactly);
         let id =
-            match self.runs.with(move |store| store.add_question(&key, number, question)).await {
+            match self
+                .runs
+                .with(self.tenant(), move |store| store.add_question(&key, number, question))
+                .await
+            {
                 Ok(id) => id,
                 Err(error) => return Some(error.code.because(format!(
                     "`{tool}` needs a person's approval, and the question could not be kept. {}",
@@ -126,8 +133,12 @@ impl Observer for LiveRun {
 
 impl Runs {
     /// None unless it still waits for an answer.
-    pub async fn question(self: &Arc<Self>, id: String) -> Result<Option<PendingApproval>> {
-        self.with(move |store| Ok(store.pending(Some(&id), 1)?.pop())).await
+    pub async fn question(
+        self: &Arc<Self>,
+        tenant: &Tenant,
+        id: String,
+    ) -> Result<Option<PendingApproval>> {
+        self.with(tenant, move |store| Ok(store.pending(Some(&id), 1)?.pop())).await
     }
 }
 
@@ -139,7 +150,7 @@ impl LiveRun {
             (state.questions.clone(), std::mem::take(&mut state.used))
         };
         for id in used.into_iter().filter(|_| !questions.is_empty()) {
-            let _ = self.runs.with(move |store| store.give_back(&id)).await;
+            let _ = self.runs.with(self.tenant(), move |store| store.give_back(&id)).await;
         }
         let mut ids = Vec::new();
         for (id, is_new) in questions
@@ -148,7 +159,7 @@ impl LiveRun {
         {
             ids.push(id.clone());
             if let Some(notify) = self.runs.settings.notify.as_ref().filter(|_| is_new)
-                && let Ok(Some(approval)) = self.runs.question(id).await
+                && let Ok(Some(approval)) = self.runs.question(self.tenant(), id).await
                 && tokio::time::timeout(NOTIFY_TIME, notify(approval)).await.is_err()
             {
                 tracing::warn!(

@@ -155,6 +155,7 @@ impl Runs {
             }
             check_can_go_on(summary, details, waits_for, has_state)
         };
+        let tenant = authority.grant.tenant.clone();
         let (runs, authority, folder, turn) =
             (self.clone(), authority.clone(), folder.map(Path::to_owned), turn.clone());
         // Once it is claimed, something must hold it that lets it go even if this future has been dropped.
@@ -180,7 +181,7 @@ impl Runs {
                 Claim(run, was),
             ))
         };
-        self.with(claim).await
+        self.with(&tenant, claim).await
     }
 
     /// Gives the outcome that it had too.
@@ -189,8 +190,9 @@ impl Runs {
         id: String,
         authority: &Arc<Authority>,
     ) -> Result<(Following, Option<Outcome>)> {
-        let ((summary, details), entries) =
-            self.with(move |store| Ok((store.get(&id)?, store.entries(&id)?))).await?;
+        let ((summary, details), entries) = self
+            .with(&authority.grant.tenant, move |store| Ok((store.get(&id)?, store.entries(&id)?)))
+            .await?;
         let id = &summary.run_id;
         if !details.has_record {
             let why = details.omissions.first().filter(|_| details.origin.is_some());

@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::Duration;
 
-use turnbox_gate::Result;
+use turnbox_gate::{Result, Tenant};
 
 use super::{LiveRun, Runs};
 use crate::store::Job;
@@ -46,7 +46,7 @@ impl Runs {
     /// For a host that is about to stop.
     pub async fn flush(self: &Arc<Self>) {
         if !self.unwritten.lock().is_empty()
-            && let Err(error) = self.with(|_| Ok(())).await
+            && let Err(error) = self.with(&Tenant::default(), |_| Ok(())).await
         {
             tracing::warn!("the latest runs were not kept. {}", error.message);
         }

@@ -17,14 +17,14 @@ mod screening;
 mod server;
 mod turn;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use turnbox_core::workspace::OwnFiles;
-use turnbox_gate::{Access, DEFAULT_AGENT, Grant, Limits, clipped};
+use turnbox_gate::{Access, Grant, Limits, clipped};
 
 use self::agent::Agent;
 pub(crate) use self::environment::{looks_secret, user_shell, without_own, without_secrets};
@@ -57,13 +57,13 @@ pub(crate) struct Engine {
     limits: Arc<Limits>,
 }
 
-/// A turn that names no agent is known by its workspace.
-type Identity = Result<String, Option<PathBuf>>;
+/// An agent's key. Turns that name no agent share one, and are told apart by their workspaces.
+type Identity = (String, Option<Option<PathBuf>>);
 
 /// A host's commands. Dropping it ends them.
 pub(crate) struct Shells {
     engine: Arc<Engine>,
-    agents: Mutex<HashMap<Identity, Arc<Agent>>>,
+    agents: Mutex<BTreeMap<Identity, Arc<Agent>>>,
 }
 
 impl Shells {
@@ -93,26 +93,32 @@ impl Shells {
         if agents.len() > MAX_IDLE_AGENTS {
             agents.retain(|_, agent| Arc::strong_count(agent) > 1 || agent.is_busy());
         }
-        let identity = grant.agent.clone().ok_or_else(|| grant.workspace.clone());
-        agents.entry(identity).or_default().clone()
+        let unnamed = grant.agent.is_none().then(|| grant.workspace.clone());
+        agents.entry((grant.agent_key().into_owned(), unnamed)).or_default().clone()
     }
 
-    /// Begins to end whatever an agent started with more than `access`.
-    pub fn lower(&self, name: &str, access: Access) {
+    fn with_key(&self, key: &str) -> Vec<Arc<Agent>> {
         let agents = self.agents.lock();
-        let own = agents
-            .iter()
-            .filter(|(identity, _)| identity.as_deref().unwrap_or(DEFAULT_AGENT) == name);
-        own.for_each(|(_, agent)| agent.lower(access));
+        let own = agents.range((key.to_owned(), None)..).take_while(|((own, _), _)| own == key);
+        own.map(|(_, agent)| agent.clone()).collect()
+    }
+
+    /// Whether the agent with this key may have something running.
+    pub fn knows(&self, key: &str) -> bool {
+        !self.with_key(key).is_empty()
+    }
+
+    /// Begins to end whatever the agent with this key started with more than `access`.
+    pub fn lower(&self, key: &str, access: Access) {
+        self.with_key(key).iter().for_each(|agent| agent.lower(access));
     }
 
     /// The commands and servers that are running.
     pub fn jobs(&self) -> Vec<Job> {
         let mut jobs = Vec::new();
-        for (identity, agent) in self.agents.lock().iter() {
-            let name = identity.as_deref().unwrap_or(DEFAULT_AGENT);
+        for ((key, _), agent) in self.agents.lock().iter() {
             jobs.extend(agent.running().into_iter().map(|process| Job {
-                agent: name.to_owned(),
+                agent: key.clone(),
                 id: process.id.clone(),
                 command: without_credentials(&clipped(&process.command, 500)),
             }));

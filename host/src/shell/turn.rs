@@ -87,7 +87,7 @@ impl Shell {
             denied: if self.hides_paths() { denied.collect() } else { Vec::new() },
             masks: Default::default(),
             sandbox: grant.sandbox.clone(),
-            agent: grant.agent_name().to_owned(),
+            agent: grant.agent_key().into_owned(),
             workspace: grant.workspace.clone(),
             is_read_only: grant.is_read_only(),
             passed_variables: grant.passed_variables.clone(),
@@ -238,7 +238,7 @@ impl Shell {
         offset: u64,
         most: u64,
     ) -> Result<(Vec<u8>, u64)> {
-        self.shells.engine.spools.read(permit.agent(), id, offset, most)
+        self.shells.engine.spools.read(&permit.grant().agent_key(), id, offset, most)
     }
 
     pub async fn start_in_background(&self, command: &CheckedCommand) -> Result<Arc<Process>> {

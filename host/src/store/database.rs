@@ -1,13 +1,15 @@
 //! An SQLite file that is opened when first used, and whose errors are put into words.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use rusqlite::Connection;
+use rusqlite::functions::FunctionFlags;
 use rusqlite_migration::{M, Migrations};
 use turnbox_core::store::{LOCK_TIMEOUT, lock, refuse_newer};
-use turnbox_gate::{Error, ErrorCode, Result, error};
+use turnbox_gate::{Error, ErrorCode, Result, Tenant, error};
 
 use crate::os;
 
@@ -24,6 +26,8 @@ pub(super) struct Layout {
     pub name: &'static str,
     /// The SQL that makes each version of the format from the one before.
     pub migrations: &'static [&'static str],
+    /// The SQL that each connection begins with.
+    pub views: &'static str,
     /// What starting afresh costs.
     pub loss: &'static str,
 }
@@ -32,15 +36,22 @@ pub(super) struct Database {
     folder: PathBuf,
     layout: Layout,
     connection: Mutex<Option<Connection>>,
+    /// Whose key the SQL function `tenant()` gives. It is set while the connection is held.
+    tenant: Arc<Mutex<Tenant>>,
 }
 
 impl Database {
     pub fn new(folder: PathBuf, layout: Layout) -> Self {
-        Self { folder, layout, connection: Mutex::default() }
+        Self { folder, layout, connection: Mutex::default(), tenant: Arc::default() }
     }
 
-    pub fn with<T>(&self, body: impl FnOnce(&Connection) -> Result<T, Failure>) -> Result<T> {
+    pub fn with<T>(
+        &self,
+        tenant: &Tenant,
+        body: impl FnOnce(&Connection) -> Result<T, Failure>,
+    ) -> Result<T> {
         let mut slot = self.connection.lock();
+        self.tenant.lock().clone_from(tenant);
         let connection = match &mut *slot {
             Some(connection) => connection,
             empty => empty.insert(self.open().map_err(|failure| self.explain(failure))?),
@@ -62,7 +73,8 @@ impl Database {
 
     /// Moves the log into the database, which syncs both.
     pub fn empty_log(&self) {
-        let _ = self.with(|it| Ok(it.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?));
+        let _ = self
+            .with(&Tenant::default(), |it| Ok(it.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?));
     }
 
     fn path(&self) -> PathBuf {
@@ -101,6 +113,11 @@ impl Database {
             "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 256;
              PRAGMA journal_size_limit = 4194304;",
         )?;
+        let (tenant, flags) = (self.tenant.clone(), FunctionFlags::SQLITE_DETERMINISTIC);
+        connection.create_scalar_function("tenant", 0, flags, move |_| {
+            Ok(tenant.lock().key().to_owned())
+        })?;
+        connection.execute_batch(self.layout.views)?;
         Ok(connection)
     }
 

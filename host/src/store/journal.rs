@@ -10,7 +10,7 @@ use turnbox_core::store::{
     ChangeId, Entry, Folders, Hashing, Header, Journal, Origin, Replaced, RunStep, State, Step,
     Written,
 };
-use turnbox_gate::{Limits, Result, error};
+use turnbox_gate::{Limits, Result, Tenant, error};
 
 use super::database::{Database, Failure, Layout};
 
@@ -32,7 +32,9 @@ const LAYOUT: Layout = Layout {
         include_str!("journal-2.sql"),
         include_str!("journal-3.sql"),
         include_str!("journal-4.sql"),
+        include_str!("journal-5.sql"),
     ],
+    views: "",
     loss: "the workspace's files are not affected",
 };
 
@@ -47,8 +49,12 @@ impl Journals {
         Arc::new(Self { database: Database::new(folders.store(), LAYOUT), limits })
     }
 
-    pub fn of(self: &Arc<Self>, workspace: &str) -> Box<dyn Journal> {
-        Box::new(OneWorkspace { all: self.clone(), workspace: workspace.to_owned() })
+    pub fn of(self: &Arc<Self>, workspace: &str, tenant: &Tenant) -> Box<dyn Journal> {
+        Box::new(OneWorkspace {
+            all: self.clone(),
+            workspace: workspace.to_owned(),
+            tenant: tenant.clone(),
+        })
     }
 }
 
@@ -56,12 +62,13 @@ struct OneWorkspace {
     all: Arc<Journals>,
     /// Its real path.
     workspace: String,
+    tenant: Tenant,
 }
 
 impl OneWorkspace {
     fn with<T>(&self, body: impl FnOnce(&Rows<'_>) -> SqlResult<T>) -> Result<T> {
         let (Journals { database, limits }, workspace) = (&*self.all, &*self.workspace);
-        database.with(|connection| body(&Rows { connection, workspace, limits }))
+        database.with(&self.tenant, |connection| body(&Rows { connection, workspace, limits }))
     }
 }
 
@@ -107,8 +114,9 @@ impl Journal for OneWorkspace {
     }
 
     fn changes_of_run(&self, run_id: &str) -> Result<Vec<Header>> {
-        let sql =
-            format!("{HEADERS} WHERE run = ? AND workspace = ? AND pending = 0 ORDER BY id DESC");
+        let sql = format!(
+            "{HEADERS} WHERE run = ? AND workspace = ? AND tenant = tenant() AND pending = 0 ORDER BY id DESC"
+        );
         self.with(|rows| rows.all(&sql, [run_id, rows.workspace], header))
     }
 
@@ -209,7 +217,7 @@ impl Rows<'_> {
             let (run, run_step) = run.as_ref().map(|run| (&run.run_id, run.number)).unzip();
             let (turn, step) = step.as_ref().map(|step| (&step.turn, step.number)).unzip();
             self.execute(
-                "INSERT INTO changes VALUES (NULL, ?, 1, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?)",
+                "INSERT INTO changes VALUES (NULL, ?, 1, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?, tenant())",
                 params![
                     self.workspace,
                     token,
@@ -329,9 +337,10 @@ impl Rows<'_> {
         self.execute("DELETE FROM changes WHERE id = ?", [id]).map(drop)
     }
 
+    /// A change that was interrupted is settled by whoever finds it.
     fn headers(&self, is_pending: bool, newest: i64, limit: u32) -> SqlResult<Vec<Header>> {
         let sql = format!(
-            "{HEADERS} WHERE workspace = ? AND pending = ? AND id <= ? ORDER BY id DESC LIMIT ?"
+            "{HEADERS} WHERE workspace = ? AND pending = ? AND (pending OR tenant = tenant()) AND id <= ? ORDER BY id DESC LIMIT ?"
         );
         self.all(&sql, params![self.workspace, is_pending, newest, limit], header)
     }

@@ -102,7 +102,8 @@ async fn fetch(
     Fetch { url, offset, encoding }: Fetch,
 ) -> Result<Fetched> {
     let stated = Label(encoding.clone()).codec()?;
-    let (key, offset) = ((permit.agent().to_owned(), url, encoding), offset.unwrap_or(0));
+    let (key, offset) =
+        ((permit.grant().agent_key().into_owned(), url, encoding), offset.unwrap_or(0));
     let response = match fetcher.kept(&key).filter(|_| offset > 0) {
         // It may have been fetched under other rules.
         Some(response) if response.is_redirected && !permit.grant().rules.is_empty() => fetcher

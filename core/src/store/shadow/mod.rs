@@ -13,7 +13,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use turnbox_gate::Result;
+use turnbox_gate::{Result, Tenant};
 
 use self::catalogue::Catalogue;
 pub use self::catalogue::{Checkpoint, Span, Trigger};
@@ -35,8 +35,8 @@ pub struct Shadow<'a> {
 
 impl Store {
     /// `workspace` is its real path. The repository is created by the first snapshot.
-    pub fn shadow<'a>(&'a self, workspace: &'a Path) -> Result<Shadow<'a>> {
-        let name = format!("{}.git", &lock::name_for(workspace)[..16]);
+    pub fn shadow<'a>(&'a self, workspace: &'a Path, tenant: &Tenant) -> Result<Shadow<'a>> {
+        let name = format!("{:.16}{}.git", lock::name_for(workspace), tenant.key());
         let _lock = lock::exclusive(&self.folder, &name)?;
         let folder = self.checkpoints.join(name);
         Ok(Shadow { store: self, workspace, catalogue: Catalogue::load(&folder)?, folder, _lock })

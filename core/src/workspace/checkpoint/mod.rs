@@ -73,7 +73,7 @@ impl Workspace {
         if !self.checkpoints.take_due() {
             return None;
         }
-        let shadow = self.store().shadow(&self.real_path);
+        let shadow = self.shadow();
         self.warning(
             &shadow.and_then(|mut shadow| self.record(&mut shadow, Trigger::Write, origin)),
         )
@@ -139,7 +139,7 @@ impl Workspace {
 impl Reader<'_> {
     /// Newest first.
     pub fn checkpoints(&self) -> Result<Vec<Checkpoint>> {
-        let shadow = self.workspace.store().shadow(&self.workspace.real_path)?;
+        let shadow = self.workspace.shadow()?;
         Ok(shadow.checkpoints().iter().rev().cloned().collect())
     }
 }

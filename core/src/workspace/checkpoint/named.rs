@@ -79,7 +79,7 @@ impl Writer<'_> {
                 clipped(name, 80)
             );
         };
-        let shadow = workspace.store().shadow(&workspace.real_path)?;
+        let shadow = workspace.shadow()?;
         check_not_undone(name, start, shadow.steps_undone(turn))?;
         let history = workspace.journal.history(None, u32::MAX)?;
         let steps =

@@ -156,7 +156,7 @@ impl Workspace {
     ) -> Result<Preview> {
         let lock = self.lock()?;
         let _alone = self.store().alone(&self.real_path, &lock)?;
-        let mut shadow = self.store().shadow(&self.real_path)?;
+        let mut shadow = self.shadow()?;
         shadow.repair()?;
         let Some(to) = shadow.checkpoints().iter().find(|it| it.id() == id).cloned() else {
             fail!(

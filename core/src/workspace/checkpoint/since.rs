@@ -161,10 +161,7 @@ impl Reader<'_> {
     fn baseline(&self, since: Option<&str>) -> Result<Baseline> {
         let workspace = self.workspace;
         let (_lock, history) = (workspace.lock()?, workspace.journal.history(None, u32::MAX)?);
-        let mut shadow = workspace
-            .has_checkpoints()
-            .then(|| workspace.store().shadow(&workspace.real_path).ok())
-            .flatten();
+        let mut shadow = workspace.has_checkpoints().then(|| workspace.shadow().ok()).flatten();
         let turn = workspace.checkpoints.turn.as_deref();
         let start = match since {
             None => Some(Start::Turn(turn, 0)),

@@ -64,7 +64,7 @@ impl Workspace {
         if running.count == 0 && self.has_checkpoints() {
             let _lock = self.lock().inspect_err(|_| running.at_work = None)?;
             let is_due = self.checkpoints.take_due();
-            let taken = self.store().shadow(&self.real_path).and_then(|mut shadow| {
+            let taken = self.shadow().and_then(|mut shadow| {
                 let taken = match is_due {
                     true => self.record(&mut shadow, Trigger::Command, origin),
                     false => self.snapshot(&shadow),
@@ -102,7 +102,7 @@ impl Workspace {
         if running.count == 0 || !self.has_checkpoints() {
             return Ok(());
         }
-        let (_lock, mut shadow) = (self.lock()?, self.store().shadow(&self.real_path)?);
+        let (_lock, mut shadow) = (self.lock()?, self.shadow()?);
         let now = self.snapshot(&shadow).ok().map(|taken| taken.number);
         shadow.update(now, |_, spans| spans.retain(|span| !self.is_own_and_open(span)))?;
         self.begin_span(&mut shadow, now)
@@ -137,7 +137,7 @@ impl Workspace {
     fn end_span(&self, go_on: bool) -> Result<()> {
         self.follow_replacement()?;
         let _lock = self.lock()?;
-        let (ended, mut shadow) = (SystemTime::now(), self.store().shadow(&self.real_path)?);
+        let (ended, mut shadow) = (SystemTime::now(), self.shadow()?);
         let after = self.snapshot(&shadow).ok().map(|taken| taken.number);
         shadow.update(after, |_, spans| {
             let Some(at) = spans.iter().rposition(|span| self.is_own_and_open(span)) else {

@@ -76,7 +76,7 @@ impl Workspace {
     ) -> Result<Preview> {
         let lock = self.lock()?;
         let _alone = self.store().alone(&self.real_path, &lock)?;
-        let mut shadow = self.store().shadow(&self.real_path)?;
+        let mut shadow = self.shadow()?;
         shadow.repair()?;
         let history = self.journal.history(None, u32::MAX)?;
         let spans = shadow.spans().to_vec();

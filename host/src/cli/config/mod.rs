@@ -149,8 +149,11 @@ impl Config {
 
     /// Those whose names can be used.
     pub fn agents(&self) -> impl Iterator<Item = (&String, Option<&Agent>)> {
-        let usable =
-            self.agents.iter().flatten().filter(|it| turnbox_gate::check_agent_name(it.0).is_ok());
+        let usable = self
+            .agents
+            .iter()
+            .flatten()
+            .filter(|it| turnbox_gate::check_plain_agent_name(it.0).is_ok());
         usable.map(|(name, agent)| (name, agent.as_ref()))
     }
 

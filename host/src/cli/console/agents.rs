@@ -21,7 +21,7 @@ const PAGE: u32 = 50;
 /// With those that only runs are kept of, and the configuration as it is now.
 pub(super) async fn names(Console { host, setup }: &Console) -> Result<BTreeSet<String>> {
     let mut names = agents::names(&setup.for_agent(None)?, host).await?;
-    names.extend(host.0.agents.runs.with(|store| store.agents()).await?);
+    names.extend(host.0.agents.with_runs(|store| store.agents()).await?);
     Ok(names)
 }
 
@@ -49,7 +49,7 @@ pub(super) async fn one(State(console): Shared, Path(name): Path<String>) -> Rep
     rules["allow"] = rules["allow"][0].get("rules").cloned().unwrap_or(json!([]));
     agent["rules"] = rules;
     agent["remembered"] = own(json!(agents.ledger.approvals()?));
-    agent["jobs"] = own(json!(agents.runs.with(|store| store.jobs()).await?));
+    agent["jobs"] = own(json!(agents.with_runs(|store| store.jobs()).await?));
     agent["chats"] = own(json!(agents.chats().list(MAX_LOOKED_AT).await?));
     let wakes = agents.ledger.pending_wakes(MAX_LOOKED_AT).await?.into_iter();
     let wakes = wakes.filter(|wake| wake.agent == name).take(PAGE as usize);

@@ -18,12 +18,12 @@ pub(super) async fn list(State(console): Shared) -> Reply {
         json!({ "id": id, "agent": request.agent, "call": request.tool, "asked": asked, "about": clipped(&about, 200) })
     };
     let approvals: Vec<_> = console.host.approvals(MAX_LISTED).await?.iter().map(listed).collect();
-    let [total, _] = console.host.0.agents.runs.with(|store| store.waiting()).await?;
+    let [total, _] = console.host.0.agents.with_runs(|store| store.waiting()).await?;
     Ok(Json(json!({ "approvals": approvals, "total": total })))
 }
 
 pub(super) async fn one(State(console): Shared, Path(id): Path<String>) -> Reply {
-    let found = console.host.0.agents.runs.question(id).await?;
+    let found = console.host.0.agents.runs.question(&Default::default(), id).await?;
     let approval = found.ok_or_else(|| {
         error!(NotFound, "This has been answered, or has expired. Approvals lists those that wait.")
     })?;

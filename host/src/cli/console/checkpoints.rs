@@ -29,7 +29,7 @@ impl Place {
 /// Those of the agents, and of the latest runs.
 pub(super) async fn workspaces(State(console): Shared) -> Reply {
     let all = &console.host.0.agents;
-    let mut found = BTreeSet::from_iter(all.runs.with(|store| store.workspaces()).await?);
+    let mut found = BTreeSet::from_iter(all.with_runs(|store| store.workspaces()).await?);
     for name in agents::names(&console).await? {
         found.extend(all.current_grant(&name).await?.workspace.map(os::name_to_text));
     }

@@ -86,7 +86,7 @@ pub fn open(
 }
 
 async fn overview(State(console): Shared) -> Reply {
-    let [approvals, _] = console.host.0.agents.runs.with(|store| store.waiting()).await?;
+    let [approvals, _] = console.host.0.agents.with_runs(|store| store.waiting()).await?;
     Ok(Json(json!({ "approvals": approvals, "agents": agents::names(&console).await? })))
 }
 

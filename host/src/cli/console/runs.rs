@@ -29,7 +29,7 @@ pub(super) async fn one(State(console): Shared, Path(id): Path<String>) -> Reply
     let asked =
         [&whole["outcome"]["error"], &whole["error"]].map(|error| error["approval_id"].as_str());
     let waits_for = match asked.into_iter().flatten().next().map(str::to_owned) {
-        Some(id) => console.host.0.agents.runs.question(id).await?,
+        Some(id) => console.host.0.agents.runs.question(&Default::default(), id).await?,
         None => None,
     };
     whole["waits_for"] = waits_for.map(|approval| approval.id).into();

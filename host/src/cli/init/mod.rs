@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::json;
 use turnbox_core::store::{create_folder, replace_file, unusable};
-use turnbox_gate::{Grant, MAX_NAME_BYTES, Sandbox, check_agent_name, is_plain};
+use turnbox_gate::{Grant, MAX_NAME_BYTES, Sandbox, check_plain_agent_name, is_plain};
 
 use super::config::Config;
 use super::flags::TurnArgs;
@@ -47,9 +47,9 @@ pub async fn init(args: InitArgs) -> Exit {
     let own_name = format!("{:.MAX_NAME_BYTES$}", folder_name.trim_start_matches(['.', '-']));
     // The agent `default` would hold for every project.
     let is_usable =
-        |name: &String| check_agent_name(name).is_ok() && name != turnbox_gate::DEFAULT_AGENT;
+        |name: &String| check_plain_agent_name(name).is_ok() && name != turnbox_gate::DEFAULT_AGENT;
     let name = args.agent.or(Some(own_name).filter(is_usable)).unwrap_or("coder".to_owned());
-    check_agent_name(&name).map_err(Stop::usage)?;
+    check_plain_agent_name(&name).map_err(Stop::usage)?;
 
     let file = args
         .config

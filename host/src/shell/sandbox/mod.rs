@@ -20,6 +20,7 @@ use crate::store::Scratch;
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Settings {
     pub sandbox: Sandbox,
+    /// Its key.
     pub agent: String,
     /// Its real path.
     pub workspace: Option<PathBuf>,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use turnbox_gate::{Authority, DEFAULT_AGENT, Result, fail};
+use turnbox_gate::{Authority, DEFAULT_AGENT, Result, fail, is_plain_name};
 
 use super::{Ledger, Transaction};
 use crate::store::{Account, Chat, Checklist, Id, Item, ItemStatus, Task, WakeRecord, stored};
@@ -105,11 +105,14 @@ impl Ledger {
         .await
     }
 
-    /// The agents that the ledger has anything of.
+    /// The agents that the ledger has anything of, and that the command line can name.
     pub async fn known_agents(&self) -> Result<Vec<String>> {
         self.read(|sql| {
             let accounts = sql.all::<Account>("true", [])?.into_iter().map(|account| account.agent);
-            Ok(accounts.chain(sql.ledger.agents_with_settings()).collect())
+            Ok(accounts
+                .chain(sql.ledger.agents_with_settings())
+                .filter(|it| is_plain_name(it))
+                .collect())
         })
         .await
     }

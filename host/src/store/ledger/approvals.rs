@@ -63,18 +63,23 @@ fn all_in(folder: &Path) -> Result<Vec<(PathBuf, Approval)>> {
 }
 
 impl Ledger {
+    fn approvals_folder(&self) -> PathBuf {
+        let all = self.shared.folders.approvals();
+        if self.tenant.name().is_some() { all.join("tenants").join(self.tenant.key()) } else { all }
+    }
+
     fn approved_rules(&self) -> PathBuf {
-        self.0.folders.approvals().join("rules")
+        self.approvals_folder().join("rules")
     }
 
     fn exact_approval(&self, request: &ApprovalRequest) -> (PathBuf, String) {
         let mut own = json!({ "tool": request.tool, "input": request.input });
         request.change_hash.iter().for_each(|it| own["diff_sha256"] = it.clone().into());
-        file(&self.0.folders.approvals(), request, own)
+        file(&self.approvals_folder(), request, own)
     }
 
     fn approval_files(&self) -> Result<impl Iterator<Item = (PathBuf, Approval)>> {
-        Ok(all_in(&self.approved_rules())?.into_iter().chain(all_in(&self.0.folders.approvals())?))
+        Ok(all_in(&self.approved_rules())?.into_iter().chain(all_in(&self.approvals_folder())?))
     }
 
     pub fn approvals(&self) -> Result<Vec<Approval>> {

@@ -32,7 +32,7 @@ use futures_channel::oneshot;
 use rusqlite::TransactionBehavior::{self, Deferred, Immediate};
 use tokio::sync::watch;
 use turnbox_core::store::Folders;
-use turnbox_gate::{Limits, Result, error};
+use turnbox_gate::{Limits, Result, Tenant, error};
 
 pub(crate) use self::accounts::Actor;
 pub(crate) use self::approvals::Approval;
@@ -57,15 +57,20 @@ const LAYOUT: Layout = Layout {
         include_str!("ledger-2.sql"),
         include_str!("ledger-3.sql"),
         include_str!("ledger-4.sql"),
+        include_str!("ledger-5.sql"),
     ],
+    views: include_str!("one-tenant.sql"),
     loss: "chats, notes, stored values, tasks and pending wakes are then lost",
 };
 
 pub(crate) type Clock = Box<dyn Fn() -> SystemTime + Send + Sync>;
 
-/// Clones are the same ledger.
+/// One tenant's part of the ledger. Clones are the same.
 #[derive(Clone)]
-pub(crate) struct Ledger(Arc<Shared>);
+pub(crate) struct Ledger {
+    shared: Arc<Shared>,
+    pub tenant: Tenant,
+}
 
 struct Shared {
     folders: Folders,
@@ -83,7 +88,7 @@ impl Ledger {
         let [writer, reader] =
             [(); 2].map(|()| Worker::new(Database::new(folders.store(), LAYOUT)));
         let (host_lock, changes, watcher) = Default::default();
-        Self(Arc::new(Shared {
+        let shared = Arc::new(Shared {
             folders,
             limits,
             clock,
@@ -92,18 +97,23 @@ impl Ledger {
             host_lock,
             changes,
             watcher,
-        }))
+        });
+        Self { shared, tenant: Tenant::default() }
+    }
+
+    pub fn of(&self, tenant: &Tenant) -> Self {
+        Self { shared: self.shared.clone(), tenant: tenant.clone() }
     }
 
     /// Milliseconds since the Unix epoch.
     pub(super) fn now(&self) -> i64 {
-        let now = self.0.clock.as_ref().map_or_else(SystemTime::now, |clock| clock());
+        let now = self.shared.clock.as_ref().map_or_else(SystemTime::now, |clock| clock());
         millis(now.duration_since(UNIX_EPOCH).unwrap_or_default())
     }
 
     /// Waits for the writes that have been asked for so far.
     pub async fn flush(&self) {
-        let _ = self.on(&self.0.writer, Size::Any, |_, _| Ok(())).await;
+        let _ = self.on(&self.shared.writer, Size::Any, |_, _| Ok(())).await;
     }
 
     fn read<T, F>(&self, body: F) -> impl Future<Output = Result<T>> + use<T, F>
@@ -111,7 +121,7 @@ impl Ledger {
         T: Send + 'static,
         F: FnOnce(&Transaction<'_>) -> Result<T> + Send + 'static,
     {
-        self.on(&self.0.reader, Size::Any, |ledger, database| {
+        self.on(&self.shared.reader, Size::Any, |ledger, database| {
             ledger.transaction(database, Deferred, body)
         })
     }
@@ -130,7 +140,7 @@ impl Ledger {
         T: Send + 'static,
         F: FnOnce(&Transaction<'_>) -> Result<T> + Send + 'static,
     {
-        self.on(&self.0.writer, size, |it, database| it.transaction(database, Immediate, body))
+        self.on(&self.shared.writer, size, |it, database| it.transaction(database, Immediate, body))
     }
 
     fn on<T, F>(
@@ -159,11 +169,11 @@ impl Ledger {
         behaviour: TransactionBehavior,
         body: impl FnOnce(&Transaction<'_>) -> Result<T>,
     ) -> Result<T> {
-        database.with(|connection| {
+        database.with(&self.tenant, |connection| {
             let sql = rusqlite::Transaction::new_unchecked(connection, behaviour)?;
             let now = self.now();
             let before = connection.total_changes();
-            let limits = &self.0.limits;
+            let limits = &self.shared.limits;
             let value = body(&Transaction { ledger: self, limits, database, connection, now })?;
             sql.commit()?;
             if connection.total_changes() != before {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use turnbox_gate::{Error, ErrorCode, Result, clipped, fail};
+use turnbox_gate::{Error, ErrorCode, Result, Tenant, clipped, fail};
 
 use super::{Ledger, Size, Transaction, millis};
 use crate::store::{Author, Checklist, Id, Item, Sent, Task, WakeReason, WakeRecord, WorkState};
@@ -62,6 +62,18 @@ impl Ledger {
                 }
             }
             Ok((claimed, next))
+        })
+        .await
+    }
+
+    /// Those of `tenants` that have a wake pending.
+    pub async fn with_wakes(&self, tenants: Vec<Tenant>) -> Result<Vec<Tenant>> {
+        self.read(|sql| {
+            let any = "SELECT 1 FROM main.wakes INDEXED BY wakes_by_time WHERE tenant = ? AND state = 'pending'";
+            sql.run(any, |query| {
+                let has_one = |it: Tenant| query.exists([it.key()]).map(|has| has.then_some(it)).transpose();
+                tenants.into_iter().filter_map(has_one).collect()
+            })
         })
         .await
     }

@@ -90,7 +90,7 @@ impl Ledger {
                 Ok(())
             })
         };
-        self.on(&self.0.writer, super::Size::Any, begin).await
+        self.on(&self.shared.writer, super::Size::Any, begin).await
     }
 
     /// Ends a change of folder, unless a turn is running in the old one or, if the agent
@@ -98,8 +98,10 @@ impl Ledger {
     pub async fn complete_move(&self, agent: &str, old: String, has_runner: bool) -> Result<bool> {
         let agent = agent.to_owned();
         let complete = move |ledger: &Self, database: &_| {
-            let no_turns =
-                lock::exclusive_if_free(&ledger.0.folders.store(), &format!("{agent}.at-work"));
+            let no_turns = lock::exclusive_if_free(
+                &ledger.shared.folders.store(),
+                &ledger.lock_name(&agent, "at-work"),
+            );
             let queued = "agent = ? AND state = 'pending' AND folder = ?";
             let has_work = || {
                 ledger.transaction(database, Immediate, |sql| {
@@ -121,12 +123,13 @@ impl Ledger {
                 })
             })
         };
-        self.on(&self.0.writer, super::Size::Any, complete).await
+        self.on(&self.shared.writer, super::Size::Any, complete).await
     }
 
     /// Keeps the agent from moving, for as long as the file is open.
     pub async fn hold_folder(&self, agent: &str) -> Option<File> {
-        let file = lock::open(&self.0.folders.store(), &format!("{agent}.at-work")).ok()?;
+        let file =
+            lock::open(&self.shared.folders.store(), &self.lock_name(agent, "at-work")).ok()?;
         if file.try_lock_shared().is_ok() {
             return Some(file);
         }
@@ -136,12 +139,16 @@ impl Ledger {
         os::unblock(wait).await.ok()?.ok()
     }
 
+    fn lock_name(&self, agent: &str, kind: &str) -> String {
+        format!("{}.{kind}", self.tenant.key_of(agent))
+    }
+
     fn settings_folder(&self) -> PathBuf {
-        self.0.folders.store().join("agents")
+        self.shared.folders.store().join("agents")
     }
 
     fn settings_path(&self, agent: &str) -> PathBuf {
-        self.settings_folder().join(format!("{agent}.json"))
+        self.settings_folder().join(format!("{}.json", self.tenant.key_of(agent)))
     }
 
     /// A file that cannot be read is an error, since it may lower the agent's access.
@@ -172,7 +179,8 @@ impl Ledger {
         agent: &str,
         change: impl FnOnce(&mut AgentSettings) -> Result<T>,
     ) -> Result<T> {
-        let _lock = lock::exclusive(&self.0.folders.store(), &format!("{agent}.standing"))?;
+        let _lock =
+            lock::exclusive(&self.shared.folders.store(), &self.lock_name(agent, "standing"))?;
         let mut settings = AgentSettings { format: FORMAT, ..self.read_settings(agent)? };
         let path = self.settings_path(agent);
         let value = change(&mut settings)?;

@@ -13,7 +13,7 @@ const ROW_BYTES: usize = 128;
 /// No later turn can reach those of a turn that has neither an agent nor a workspace.
 const TEMPORARY_MS: i64 = 24 * 60 * 60 * 1000;
 
-const OWN: &str = "FROM stored WHERE agent = ?1 AND workspace = ?2";
+const OWN: &str = "FROM main.stored WHERE tenant = tenant() AND agent = ?1 AND workspace = ?2";
 
 fn columns(owner: Option<Owner>) -> (String, String) {
     owner.map(|it| (it.agent, it.workspace.unwrap_or_default())).unwrap_or_default()
@@ -53,7 +53,7 @@ impl Ledger {
             let owner = sql.owner(actor)?;
             let expires = owner.is_temporary().then_some(sql.now + TEMPORARY_MS);
             let (agent, workspace) = columns(Some(owner));
-            sql.run("DELETE FROM stored WHERE expires_ms < ?", |it| it.execute([sql.now]))?;
+            sql.run("DELETE FROM main.stored WHERE expires_ms < ?", |it| it.execute([sql.now]))?;
             let had = sql.run(&format!("DELETE {OWN} AND key = ?3"), |it| it.execute([&agent, &workspace, &key]))?;
             let Some(json) = json else { return Ok(had > 0) };
 
@@ -71,7 +71,7 @@ impl Ledger {
                     size(bytes)
                 );
             }
-            sql.run("INSERT INTO stored VALUES (?, ?, ?, ?, ?, ?)", |it| {
+            sql.run("INSERT INTO main.stored VALUES (tenant(), ?, ?, ?, ?, ?, ?)", |it| {
                 it.execute(params![agent, workspace, key, bytes as i64, expires, json])
             })?;
             Ok(had > 0)

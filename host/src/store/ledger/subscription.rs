@@ -34,22 +34,27 @@ impl Subscription {
 
 impl Ledger {
     fn changes_folder(&self) -> PathBuf {
-        self.0.folders.store().join("changes")
+        self.shared.folders.store().join("changes")
     }
 
     pub fn subscribe(&self) -> Subscription {
-        self.0.watcher.get_or_init(|| {
-            let (folder, changes) = (self.changes_folder(), self.0.changes.clone());
+        self.shared.watcher.get_or_init(|| {
+            let (folder, changes) = (self.changes_folder(), self.shared.changes.clone());
             create_folder(&folder).ok()?;
             let mut watcher =
                 notify::recommended_watcher(move |_| changes.send_replace(())).ok()?;
             watcher.watch(&folder, RecursiveMode::NonRecursive).ok().map(|()| watcher)
         });
-        Subscription(self.0.changes.subscribe())
+        Subscription(self.shared.changes.subscribe())
+    }
+
+    /// Has this host's subscribers look again.
+    pub fn nudge(&self) {
+        self.shared.changes.send_replace(());
     }
 
     pub(super) fn announce(&self) {
-        self.0.changes.send_replace(());
+        self.nudge();
         // The folder is there only if some host has subscribed.
         let mut options = std::fs::File::options();
         let file = options

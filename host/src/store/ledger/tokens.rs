@@ -36,12 +36,13 @@ impl Ledger {
 
     /// Reading one small file is quicker than handing that to a thread.
     pub async fn agent_of_token(&self, token: &str) -> Result<Option<String>> {
-        Ok(read(&path(&self.0.folders.tokens(), &hash(token.as_bytes())))?.map(|token| token.agent))
+        Ok(read(&path(&self.shared.folders.tokens(), &hash(token.as_bytes())))?
+            .map(|token| token.agent))
     }
 
     /// By agent.
     pub async fn tokens(&self) -> Result<Vec<TokenRecord>> {
-        let folder = self.0.folders.tokens();
+        let folder = self.shared.folders.tokens();
         let mut tokens: Vec<_> =
             os::unblock(move || all(&folder)).await?.into_iter().map(|it| it.1).collect();
         tokens.sort_by(|a, b| a.agent.cmp(&b.agent));
@@ -49,7 +50,7 @@ impl Ledger {
     }
 
     async fn replace_token(&self, agent: &str, new_hash: Option<String>) -> Result<bool> {
-        let (folder, agent) = (self.0.folders.tokens(), agent.to_owned());
+        let (folder, agent) = (self.shared.folders.tokens(), agent.to_owned());
         let replace = move || {
             let _lock = lock::exclusive(&folder, "tokens")?;
             let older: Vec<_> =

@@ -1,4 +1,4 @@
-//! Reading and writing records, within one transaction.
+//! Reading and writing one tenant's records, within one transaction.
 
 use rusqlite::types::Type;
 use rusqlite::{Connection, Params};
@@ -51,9 +51,10 @@ impl Transaction<'_> {
     }
 
     pub fn remove<R: Record>(&self, filter: &str, values: impl Params) -> Result<()> {
-        self.run(&format!("DELETE FROM {} WHERE {filter}", R::TABLE), |it| {
-            it.execute(values).map(drop)
-        })
+        self.run(
+            &format!("DELETE FROM main.{} WHERE tenant = tenant() AND ({filter})", R::TABLE),
+            |it| it.execute(values).map(drop),
+        )
     }
 
     pub fn get<R: Record>(&self, id: Id<R>) -> Result<R> {
@@ -75,7 +76,11 @@ impl Transaction<'_> {
     /// Replaces a record, or adds a new one, to which the database gives an id.
     pub fn save<R: Record>(&self, record: &mut R) -> Result<Id<R>> {
         let known = Some(record.id().number()).filter(|&number| number != 0);
-        let sql = format!("REPLACE INTO {} (id, body) VALUES (?, ?) RETURNING id", R::TABLE);
+        let sql = format!(
+            "REPLACE INTO main.{0} (tenant, id, body)
+             VALUES (tenant(), coalesce(?, (SELECT max(id) + 1 FROM {0}), 1), ?) RETURNING id",
+            R::TABLE
+        );
         let number = self.run(&sql, |put| {
             let body = serde_json::to_string(record)
                 .map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))?;

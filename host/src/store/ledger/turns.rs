@@ -58,7 +58,7 @@ impl Ledger {
             };
             ledger.transaction(database, Immediate, fenced).inspect(|_| actor.authority.end())
         };
-        self.on(&self.0.writer, super::Size::Small, end).await
+        self.on(&self.shared.writer, super::Size::Small, end).await
     }
 
     /// Ends a turn and its wake. Gives the chat, and the ids of the posts.

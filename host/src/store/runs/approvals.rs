@@ -10,8 +10,7 @@ use super::{PendingApproval, RunStore, SqlResult, from_json, to_json};
 use crate::store::shown_time;
 
 /// Until its run has paused, there is nothing that an answer could resume.
-const IS_OPEN: &str =
-    "status = 'pending' AND (run IS NULL OR (SELECT status FROM runs WHERE id = run) = 'paused')";
+const IS_OPEN: &str = "tenant = tenant() AND status = 'pending' AND (run IS NULL OR (SELECT status FROM runs WHERE id = run) = 'paused')";
 
 /// What the operator has said.
 pub(crate) struct Answer {
@@ -40,7 +39,7 @@ impl RunStore {
         let query = format!(
             "SELECT {ANSWER} FROM approvals WHERE run = ?1 AND key = ?3 AND status != 'pending' AND iif(?2 IS NULL, status = 'approved', number = ?2)"
         );
-        self.database.with(|sql| {
+        self.with(|sql| {
             Ok(sql
                 .prepare_cached(&query)?
                 .query_row(params![run, number, key], answer)
@@ -52,7 +51,7 @@ impl RunStore {
     pub fn take_answer(&self, key: &str, run: Option<&str>, number: u32) -> Result<Option<Answer>> {
         let take = format!(
             "UPDATE approvals SET is_used = 1, run = ?3, number = ?4 WHERE id = (
-                SELECT id FROM approvals WHERE key = ?1 AND run IS NULL AND status != 'pending' AND NOT is_used AND expires_ms >= ?2
+                SELECT id FROM approvals WHERE key = ?1 AND +tenant = tenant() AND run IS NULL AND status != 'pending' AND NOT is_used AND expires_ms >= ?2
              ) RETURNING {ANSWER}"
         );
         self.write(true, |sql| {
@@ -78,7 +77,7 @@ impl RunStore {
     ) -> Result<String> {
         self.settled(|sql| {
             let same =
-                "SELECT id FROM approvals WHERE key = ? AND run IS NULL AND status = 'pending'";
+                "SELECT id FROM approvals WHERE key = ? AND +tenant = tenant() AND run IS NULL AND status = 'pending'";
             if question.run_id.is_none()
                 && let Some(id) = sql.query_row(same, [key], |row| row.get(0)).optional()?
             {
@@ -91,7 +90,7 @@ impl RunStore {
             let row =
                 params![question.id, key, question.run_id, number, expires, to_json(&question)];
             sql.execute(
-                "INSERT INTO approvals VALUES (?, ?, ?, ?, 'pending', 0, NULL, ?, ?)",
+                "INSERT INTO approvals VALUES (?, ?, ?, ?, 'pending', 0, NULL, ?, ?, tenant())",
                 row,
             )?;
             Ok(question.id)
@@ -130,7 +129,7 @@ impl RunStore {
                 sql.execute("UPDATE approvals SET request = json_object('call', request ->> '$.request.tool') WHERE id = ?", [id])?;
                 return Ok(approval);
             }
-            let status = sql.query_row("SELECT status FROM approvals WHERE id = ? AND status != 'pending'", [id], |row| row.get::<_, String>(0));
+            let status = sql.query_row("SELECT status FROM approvals WHERE id = ? AND tenant = tenant() AND status != 'pending'", [id], |row| row.get::<_, String>(0));
             Err(match status.optional()? {
                 Some(status) => error!(Conflict, "{id} has been {status} already."),
                 None => error!(NotFound, "No approval `{}` is pending, or it has expired. {} lists them.", clipped(id, 80), hint!("`turnbox approvals`", "`Host::approvals`")),
@@ -144,7 +143,7 @@ impl RunStore {
         let query = format!(
             "SELECT {ANSWER} FROM approvals WHERE id IN (SELECT value FROM json_each(?)) AND status != 'pending'"
         );
-        self.database.with(|sql| {
+        self.with(|sql| {
             Ok(sql
                 .prepare_cached(&query)?
                 .query_map([to_json(&ids)], answer)?

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use turnbox_core::record::{Entry, Recorded};
 use turnbox_core::store::{Folders, hash};
-use turnbox_gate::{Error, Limits, Result, clipped, error, fail, hint};
+use turnbox_gate::{Error, Limits, Result, Tenant, clipped, error, fail, hint};
 
 pub(crate) use self::approvals::Answer;
 pub use self::rows::{
@@ -25,7 +25,8 @@ use super::ledger::millis;
 
 const LAYOUT: Layout = Layout {
     name: "runs",
-    migrations: &[include_str!("runs-1.sql")],
+    migrations: &[include_str!("runs-1.sql"), include_str!("runs-2.sql")],
+    views: "",
     loss: "past and paused runs, and pending approvals, are then lost",
 };
 
@@ -36,15 +37,17 @@ const TIDY_BYTES: usize = 256 << 10;
 
 type SqlResult<T> = Result<T, Failure>;
 
+/// It finds only the runs and questions of its ledger's tenant. The limits are on all together.
 pub(crate) struct RunStore {
-    database: Database,
+    database: Arc<Database>,
     ledger: Ledger,
     limits: Arc<Limits>,
-    untidied_bytes: AtomicUsize,
+    untidied_bytes: Arc<AtomicUsize>,
 }
 
 /// What to store of a run.
 pub(crate) struct Saving {
+    pub tenant: Tenant,
     pub summary: RunSummary,
     pub details: String,
     /// The record's new entries, and the state that follows them. With none, both stay as they are.
@@ -110,11 +113,24 @@ fn unknown(id: &str) -> Error {
 impl RunStore {
     pub fn new(folders: &Folders, ledger: Ledger, limits: Arc<Limits>) -> Self {
         Self {
-            database: Database::new(folders.store(), LAYOUT),
+            database: Database::new(folders.store(), LAYOUT).into(),
             ledger,
             limits,
-            untidied_bytes: TIDY_BYTES.into(),
+            untidied_bytes: Arc::new(TIDY_BYTES.into()),
         }
+    }
+
+    pub fn of(&self, tenant: &Tenant) -> Self {
+        Self {
+            database: self.database.clone(),
+            ledger: self.ledger.of(tenant),
+            limits: self.limits.clone(),
+            untidied_bytes: self.untidied_bytes.clone(),
+        }
+    }
+
+    fn with<T>(&self, body: impl FnOnce(&Connection) -> SqlResult<T>) -> Result<T> {
+        self.database.with(&self.ledger.tenant, body)
     }
 
     fn expiry(&self) -> i64 {
@@ -127,7 +143,7 @@ impl RunStore {
         is_synced: bool,
         body: impl FnOnce(&Connection) -> SqlResult<T>,
     ) -> Result<T> {
-        self.database.with(|connection| {
+        self.with(|connection| {
             let _synced = is_synced.then(|| {
                 scopeguard::guard((), |()| {
                     _ = connection.execute_batch("PRAGMA synchronous = NORMAL")
@@ -163,7 +179,7 @@ impl RunStore {
     fn save_one(
         &self,
         sql: &Connection,
-        Saving { summary, details, record, paused_at, has_questions }: Saving,
+        Saving { tenant, summary, details, record, paused_at, has_questions }: Saving,
         host: &str,
     ) -> SqlResult<usize> {
         let (id, is_running) = (&summary.run_id, summary.status == RunStatus::Running);
@@ -173,9 +189,10 @@ impl RunStore {
             summary.status.to_string(),
             is_running.then_some(host),
             to_json(&summary),
-            details
+            details,
+            tenant.key()
         ];
-        let upsert = "INSERT INTO runs (id, agent, status, host, summary, details) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+        let upsert = "INSERT INTO runs (id, agent, status, host, summary, details, tenant) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
             ON CONFLICT (id) DO UPDATE SET status = ?3, host = ?4, summary = ?5, details = ?6";
         sql.prepare_cached(upsert)?.execute(row)?;
         if has_questions && !is_running {
@@ -267,7 +284,7 @@ impl RunStore {
         let by_agent = if agent.is_some() { "agent = ?1" } else { "?1 IS NULL" };
         let by_status = if status.is_some() { "status = ?2" } else { "?2 IS NULL" };
         let query = format!(
-            "SELECT summary, status FROM runs WHERE {by_agent} AND {by_status}
+            "SELECT summary, status FROM runs WHERE tenant = tenant() AND {by_agent} AND {by_status}
              AND seq < iif(?3 IS NULL, 1 << 62, (SELECT seq FROM runs WHERE id = ?3)) ORDER BY seq DESC LIMIT ?4"
         );
         let values = params![agent, status.map(|it| it.to_string()), before, limit.unwrap_or(50)];
@@ -281,8 +298,9 @@ impl RunStore {
     }
 
     fn get_in(sql: &Connection, id: &str) -> SqlResult<(RunSummary, RunDetails)> {
-        let mut query =
-            sql.prepare_cached("SELECT summary, status, details FROM runs WHERE id = ?")?;
+        let mut query = sql.prepare_cached(
+            "SELECT summary, status, details FROM runs WHERE id = ? AND tenant = tenant()",
+        )?;
         Ok(query
             .query_row([id], |row| Ok((summary(row)?, from_json(row, 2)?)))
             .optional()?
@@ -294,7 +312,7 @@ impl RunStore {
     }
 
     pub fn entries(&self, id: &str) -> Result<Vec<Entry>> {
-        self.database.with(|sql| Self::entries_in(sql, id))
+        self.with(|sql| Self::entries_in(sql, id))
     }
 
     fn entries_in(sql: &Connection, id: &str) -> SqlResult<Vec<Entry>> {
@@ -376,7 +394,7 @@ impl RunStore {
     }
 
     fn texts(&self, query: &str) -> Result<Vec<String>> {
-        self.database.with(|sql| {
+        self.with(|sql| {
             Ok(sql
                 .prepare_cached(query)?
                 .query_map([], |row| row.get(0))?
@@ -388,19 +406,20 @@ impl RunStore {
     pub fn agents(&self) -> Result<Vec<String>> {
         self.texts(
             "WITH RECURSIVE each(name) AS (
-                SELECT min(agent) FROM runs UNION ALL SELECT (SELECT min(agent) FROM runs WHERE agent > name) FROM each WHERE name NOT NULL
+                SELECT min(agent) FROM runs WHERE tenant = tenant() UNION ALL
+                SELECT (SELECT min(agent) FROM runs WHERE tenant = tenant() AND agent > name) FROM each WHERE name NOT NULL
              ) SELECT name FROM each WHERE name NOT NULL",
         )
     }
 
     /// Those of the latest runs.
     pub fn workspaces(&self) -> Result<Vec<String>> {
-        self.texts("SELECT DISTINCT folder FROM (SELECT details ->> 'workspace' AS folder FROM runs ORDER BY seq DESC LIMIT 1000) WHERE folder NOT NULL")
+        self.texts("SELECT DISTINCT folder FROM (SELECT details ->> 'workspace' AS folder FROM runs WHERE tenant = tenant() ORDER BY seq DESC LIMIT 1000) WHERE folder NOT NULL")
     }
 
     /// How many approvals are pending, and how many runs are paused.
     pub fn waiting(&self) -> Result<[u32; 2]> {
-        let paused = "SELECT count(*) FROM runs WHERE status = 'paused'";
+        let paused = "SELECT count(*) FROM runs WHERE status = 'paused' AND tenant = tenant()";
         self.settled(|sql| {
             Ok([Self::count_pending(sql)?, sql.query_row(paused, [], |row| row.get(0))?])
         })
