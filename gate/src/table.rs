@@ -154,6 +154,9 @@ pub fn needs_a_rule(grant: &Grant, operation: Operation) -> bool {
 pub(crate) fn verdict(grant: &Grant, request: Request<'_>) -> Result<Verdict, String> {
     use Effect as E;
     use Operation as O;
+    if let Some(refusal) = beyond_a_tenant(grant, request.operation) {
+        return Err(refusal.to_owned());
+    }
     if request.operation == O::OperatorCommand && request.bounds.is_operators {
         return Ok(Verdict::Allow);
     }
@@ -204,6 +207,28 @@ pub(crate) fn always_blocked(grant: &Grant, operation: Operation) -> Option<&'st
         "this turn's commands run on another machine, which would not see a change here. Change \
          files there, with shell_exec",
     )
+}
+
+/// What could reach another tenant's files, and so is refused whatever the access and the rules.
+fn beyond_a_tenant(grant: &Grant, operation: Operation) -> Option<&'static str> {
+    use Effect as E;
+    use Operation as O;
+    grant.tenant.name()?;
+    match operation {
+        O::ReadOutside | O::WriteOutside => {
+            Some("this turn has nothing outside its workspace. Use a path inside it")
+        }
+        O::WriteGit => Some("this turn cannot change a `.git`. Do without it"),
+        O::Act(E::Command | E::Server) | O::Supervise { .. } | O::OperatorCommand => {
+            matches!(grant.sandbox, Sandbox::None | Sandbox::Native(_)).then_some(
+                "a tenant's commands run only in a container or on another machine, and this turn has neither. Use a script",
+            )
+        }
+        O::Act(E::Read | E::Web | E::Write) | O::Plugin { .. } | O::Download | O::Fetch => None,
+        O::ReadFiles | O::WriteFiles | O::UseSecret | O::WriteObeyed | O::Rollback => None,
+        O::Inquire | O::RunCode | O::Report | O::Clarify | O::Defer | O::Plan => None,
+        O::ReadChats | O::Coordinate => None,
+    }
 }
 
 fn outside_tool_list(
