@@ -52,6 +52,10 @@ pub struct Limits {
     pub concurrent_runs: u32,
     /// How far the memory of all runs together may grow: 4 GiB.
     pub total_memory_bytes: u64,
+    /// How many of those runs can be one tenant's: 64.
+    pub tenant_runs: u32,
+    /// How much of that memory can be: 1 GiB.
+    pub tenant_memory_bytes: u64,
     /// How many changes the journal keeps: 10,000.
     pub journal_changes: u32,
     /// The journal's size, and so the most that one change may touch: 1 GiB.
@@ -105,6 +109,8 @@ impl Default for Limits {
             web_bytes: 32 * MIB,
             concurrent_runs: 1024,
             total_memory_bytes: 4 << 30,
+            tenant_runs: 64,
+            tenant_memory_bytes: 1 << 30,
             journal_changes: 10_000,
             journal_bytes: 1 << 30,
             total_checkpoint_bytes: 2 << 30,
@@ -143,6 +149,7 @@ impl Limits {
             (self.timeout.is_zero(), "The timeout"),
             (self.deadline == Some(Duration::ZERO), "The deadline"),
             (self.concurrent_runs == 0, "The number of concurrent runs"),
+            (self.tenant_runs == 0, "The number of a tenant's runs"),
             (self.journal_changes == 0, "The number of changes that the journal keeps"),
         ];
         match zeros.into_iter().find(|(is_zero, _)| *is_zero) {

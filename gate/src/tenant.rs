@@ -8,11 +8,11 @@ use sha2::{Digest, Sha256};
 use crate::is_plain_name;
 
 /// One customer of a host. The default is the host's own operator.
-#[derive(Clone, Default, PartialEq, Eq, derive_more::Debug)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, derive_more::Debug)]
 #[debug("{:?}", self.name())]
 pub struct Tenant(Option<Arc<Named>>);
 
-#[derive(PartialEq, Eq)]
+#[derive(PartialEq, Eq, Hash)]
 struct Named {
     name: String,
     key: String,

@@ -11,6 +11,7 @@ use super::filesystem::{self, Fault, Filesystem};
 use super::library::Stop;
 use super::logs::Logs;
 use super::meter::{Clock, Memory};
+use super::share::give_way;
 use super::{Kind, Runtime, library};
 use crate::dispatch::{Answer, Call, Dispatch, Ending, Image, Mode, Reply};
 use crate::workspace::Draft;
@@ -54,6 +55,8 @@ impl Run {
         dispatch: Box<dyn Dispatch>,
     ) -> Self {
         let limits = &turn.limits;
+        let mut memory = Memory::new(kind, limits.clone(), runtime.total_memory.clone());
+        memory.share = runtime.shares.of(turn);
         let mut resources = ResourceTable::new();
         resources.set_max_capacity(MAX_RESOURCES);
         Self {
@@ -63,7 +66,7 @@ impl Run {
             files: filesystem::State::default(),
             draft: None,
             clock: Clock::start(kind, limits.timeout),
-            memory: Memory::new(kind, limits.clone(), runtime.total_memory.clone()),
+            memory,
             logs: Logs::new(limits.log_bytes, runtime.log_sink),
             images: Vec::new(),
             warnings: Vec::new(),
@@ -81,8 +84,9 @@ impl Run {
         store.set_hostcall_fuel(limits.memory_bytes.saturating_mul(2).max(limits.call_bytes));
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|mut store| {
-            store.data_mut().as_mut().clock.remaining()?;
-            Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
+            let Self { clock, memory, .. } = store.data_mut().as_mut();
+            clock.remaining()?;
+            Ok(UpdateDeadline::YieldCustom(1, give_way(memory.share.clone())))
         });
         store
     }

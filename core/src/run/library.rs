@@ -12,6 +12,7 @@ use wasmtime::{Engine, Store, UpdateDeadline};
 
 use self::bindings::{Failure, Library, LibraryPre};
 use super::meter::{Clock, Memory};
+use super::share::give_way;
 use super::{Guest, Kind, MAX_MESSAGE_BYTES, Runtime, Ticker, cache, engine};
 use crate::os;
 
@@ -101,7 +102,7 @@ impl Loaded {
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|store| {
             store.data().clock.remaining()?;
-            Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
+            Ok(UpdateDeadline::YieldCustom(1, give_way(store.data().memory.share.clone())))
         });
         match self.library.instantiate_async(&mut store).await {
             Ok(library) => Ok(Instance { loaded: self, store, library }),

@@ -10,6 +10,7 @@ use wasmtime::ResourceLimiter;
 
 use super::Kind;
 use super::engine::Shape;
+use super::share::Share;
 
 /// The time that a run has left. Waiting for a call stops it. Clones are the same clock.
 #[derive(Clone)]
@@ -94,18 +95,20 @@ pub struct Memory {
     of_run: Arc<AtomicU64>,
     /// The growth of all of the host's runs.
     total: Arc<AtomicU64>,
+    /// Its tenant's, if it has one.
+    pub(super) share: Option<Arc<Share>>,
 }
 
 impl Memory {
     pub fn new(kind: Kind, limits: Arc<Limits>, total: Arc<AtomicU64>) -> Self {
-        Self { kind, limits, grown: 0, of_run: Arc::default(), total }
+        Self { kind, limits, grown: 0, of_run: Arc::default(), total, share: None }
     }
 
     /// For another instance or a file, which shares this one's limit.
     pub fn sharing(&self) -> Self {
         let (limits, of_run, total) =
             (self.limits.clone(), self.of_run.clone(), self.total.clone());
-        Self { kind: self.kind, limits, grown: 0, of_run, total }
+        Self { kind: self.kind, limits, grown: 0, of_run, total, share: self.share.clone() }
     }
 
     pub fn grown(&self) -> u64 {
@@ -119,7 +122,7 @@ impl Memory {
 
     /// Makes `bytes` what this one counts as. The error ends the run.
     pub fn hold(&mut self, bytes: u64) -> Result<()> {
-        let &Limits { memory_bytes, total_memory_bytes, .. } = &*self.limits;
+        let &Limits { memory_bytes, total_memory_bytes, tenant_memory_bytes, .. } = &*self.limits;
         if bytes.saturating_sub(self.grown) > self.room() {
             fail!(
                 MemoryExceeded,
@@ -133,9 +136,16 @@ impl Memory {
         let (has_grown, more) = (bytes > self.grown, bytes.wrapping_sub(self.grown));
         self.grown = bytes;
         self.of_run.fetch_add(more, Ordering::Relaxed);
-        if self.total.fetch_add(more, Ordering::Relaxed).wrapping_add(more) > total_memory_bytes
-            && has_grown
-        {
+        let add = |sum: &AtomicU64| sum.fetch_add(more, Ordering::Relaxed).wrapping_add(more);
+        let (total, tenants) = (add(&self.total), self.share.as_ref().map(|it| add(&it.memory)));
+        if has_grown && tenants.is_some_and(|held| held > tenant_memory_bytes) {
+            fail!(
+                MemoryExceeded,
+                "This tenant's runs together need more than {} of memory. Run fewer at once.",
+                size(tenant_memory_bytes)
+            );
+        }
+        if has_grown && total > total_memory_bytes {
             fail!(
                 MemoryExceeded,
                 "The runs on this host together need more than {} of memory. Try again{}.",
@@ -187,5 +197,8 @@ impl Drop for Memory {
     fn drop(&mut self) {
         self.of_run.fetch_sub(self.grown, Ordering::Relaxed);
         self.total.fetch_sub(self.grown, Ordering::Relaxed);
+        if let Some(share) = &self.share {
+            share.memory.fetch_sub(self.grown, Ordering::Relaxed);
+        }
     }
 }

@@ -10,6 +10,7 @@ mod logs;
 pub mod meter;
 mod other_language;
 mod scripts;
+mod share;
 mod ticker;
 
 use std::path::PathBuf;
@@ -35,13 +36,22 @@ pub struct Runtime {
     pub log_sink: Option<LogSink>,
     /// What they hold between them.
     pub total_memory: Arc<AtomicU64>,
+    pub shares: share::Shares,
     pub libraries: library::Libraries,
 }
 
 impl Runtime {
     pub fn new(folders: &Folders, limits: Arc<Limits>) -> Self {
-        let (lifetime, log_sink, total_memory, libraries) = Default::default();
-        Self { limits, cache: folders.compiled(), lifetime, log_sink, total_memory, libraries }
+        let (lifetime, log_sink, total_memory, shares, libraries) = Default::default();
+        Self {
+            limits,
+            cache: folders.compiled(),
+            lifetime,
+            log_sink,
+            total_memory,
+            shares,
+            libraries,
+        }
     }
 }
 

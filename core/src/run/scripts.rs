@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::OptionFuture;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 use turnbox_gate::need::RunCode;
@@ -158,7 +159,12 @@ impl Isolates {
         check_size("The input", input_bytes, limits.call_bytes, "Put it in a file")?;
         let isolate = isolate.load().await?;
         let deadline = Deadline::after(limits.deadline);
-        let slot = deadline.limiting(self.slots.acquire()).await?;
+        let share = self.runtime.shares.of(turn);
+        let slot = async {
+            let tenants = OptionFuture::from(share.as_ref().map(|it| it.slots.acquire())).await;
+            (tenants, self.slots.acquire().await)
+        };
+        let slot = deadline.limiting(slot).await?;
 
         let mut run = Run::new(&self.runtime, Kind::Script, turn, dispatch(deadline));
         (run.logs.listener, run.clock.deadline) = (listener, deadline);
