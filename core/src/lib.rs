@@ -43,6 +43,8 @@ pub use crate::dispatch::{
 pub use crate::embed::Scripts;
 #[doc(inline)]
 pub use crate::store::{Change, ChangeKind};
+#[doc(inline)]
+pub use crate::workspace::MemoryWorkspace;
 
 /// Property tests are seeded, so that a failure is the same on every machine.
 #[cfg(test)]

@@ -81,7 +81,7 @@ impl Ceiling {
             access: grant.access,
             switched_off: grant.switched_off.clone(),
             tools: grant.tools.clone(),
-            has_workspace: grant.workspace.is_some(),
+            has_workspace: grant.has_files(),
             is_planning: grant.is_planning,
             sandbox: StoredSandbox::of(grant.sandbox.clone()),
             passed_variables: grant.passed_variables.clone(),
@@ -116,6 +116,7 @@ impl Ceiling {
         grant.only_reads_files |= self.only_reads_files;
         grant.may_write_outside &= self.may_write_outside;
         grant.workspace.take_if(|_| !self.has_workspace);
+        grant.is_in_memory &= self.has_workspace;
         grant.passed_variables.retain(|name| self.passed_variables.contains(name));
         if let Some(most) = &self.tools {
             grant.tools.get_or_insert_with(|| most.clone()).retain(|name| most.contains(name));

@@ -103,6 +103,9 @@ pub struct Grant {
     pub agent: Option<String>,
     #[doc(hidden)]
     pub workspace: Option<PathBuf>,
+    /// Whether its turn has a workspace in memory, in place of a folder.
+    #[doc(hidden)]
+    pub is_in_memory: bool,
     pub(crate) access: Access,
     pub(crate) switched_off: Vec<Switch>,
     #[doc(hidden)]
@@ -375,6 +378,11 @@ impl Grant {
     /// The folder that [`Self::workspace`] gave it.
     pub fn folder(&self) -> Option<&std::path::Path> {
         self.workspace.as_deref()
+    }
+
+    #[doc(hidden)]
+    pub fn has_files(&self) -> bool {
+        self.workspace.is_some() || self.is_in_memory
     }
 
     /// Its access.

@@ -34,6 +34,8 @@ pub struct Limits {
     pub call_bytes: usize,
     /// What one agent's scripts can keep in their `store`: 16 MiB.
     pub store_bytes: u64,
+    /// What a turn can fill a workspace in memory to, and how much that keeps for undoing: 64 MiB each.
+    pub workspace_bytes: usize,
     /// The time of one of the embedder's Actions: 2 minutes.
     pub action_timeout: Duration,
     /// How long a search or a glob may look: 20 s.
@@ -100,6 +102,7 @@ impl Default for Limits {
             log_bytes: 256 * KIB,
             call_bytes: 64 * MIB,
             store_bytes: 16 << 20,
+            workspace_bytes: 64 * MIB,
             action_timeout: Duration::from_secs(120),
             search_timeout: Duration::from_secs(20),
             approval_timeout: Duration::from_secs(15 * 60),
@@ -170,6 +173,7 @@ impl Limits {
             log_bytes: self.log_bytes,
             call_bytes: self.call_bytes,
             store_bytes: self.store_bytes,
+            workspace_bytes: self.workspace_bytes,
             action_timeout: self.action_timeout,
             search_timeout: self.search_timeout,
             approval_timeout: self.approval_timeout,

@@ -330,7 +330,14 @@ fn missing_prerequisite(
             (true, &[Switch::Code, Switch::Servers], false)
         }
     };
-    if needs_workspace && grant.workspace.is_none() {
+    let needs_a_disk = matches!(
+        operation,
+        O::ReadOutside | O::WriteOutside | O::Act(E::Command | E::Server) | O::Supervise { .. }
+    );
+    if needs_a_disk && grant.is_in_memory {
+        return Some("this turn's workspace is in memory, with nothing outside it and no commands. Use a script, and paths inside it".to_owned());
+    }
+    if needs_workspace && !grant.has_files() {
         return Some(format!(
             "this turn is chat-only. The operator can give it a folder{}",
             hint!(" with `--workspace`")

@@ -49,8 +49,8 @@ mod tools;
 mod web;
 
 pub use turnbox_core::{
-    Change, ChangeKind, Event, Events, Image, Log, LogLevel, Mode, Outcome, Script, ScriptError,
-    SdkCall,
+    Change, ChangeKind, Event, Events, Image, Log, LogLevel, MemoryWorkspace, Mode, Outcome,
+    Script, ScriptError, SdkCall,
 };
 pub use turnbox_gate::{
     Access, AnyApprover, ApprovalRequest, Approver, Clarification, Decision, DockerSandbox,

@@ -1,12 +1,15 @@
 //! Locks that hold across processes, and end with the process that holds them.
 
+use std::cell::Cell;
 use std::fs::{File, TryLockError};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use turnbox_gate::{Result, fail};
+use tokio::sync::{Mutex, OwnedMutexGuard};
+use turnbox_gate::{Result, error, fail};
 
 use super::{LOCK_TIMEOUT, Store, create_folder, hash, unusable};
 
@@ -15,10 +18,11 @@ const UNSETTLED: &[u8] = b"1";
 const SETTLED: &[u8] = b"0";
 
 /// The right to change one workspace.
-pub struct WriteLock {
-    file: File,
-    path: PathBuf,
-    _folders: Vec<File>,
+pub struct WriteLock(Held);
+
+enum Held {
+    OnDisk { file: File, path: PathBuf, _folders: Vec<File> },
+    InMemory { _guard: OwnedMutexGuard<()> },
 }
 
 impl Store {
@@ -36,7 +40,11 @@ impl Store {
                 folders.push(opened);
             }
         }
-        Ok(WriteLock { file, path: lock_path(&self.folder, &name), _folders: folders })
+        Ok(WriteLock(Held::OnDisk {
+            file,
+            path: lock_path(&self.folder, &name),
+            _folders: folders,
+        }))
     }
 
     /// Whether a change is under way or was interrupted. Finding out opens no database.
@@ -47,10 +55,20 @@ impl Store {
 }
 
 impl WriteLock {
+    /// It blocks, and may be called from async code.
+    pub fn in_memory(lock: &Arc<Mutex<()>>) -> Result<Self> {
+        let taken = Cell::new(None);
+        let attempt = || lock.clone().try_lock_owned().map(|it| taken.set(Some(it)));
+        let _ =
+            wait_for_lock("the workspace".as_ref(), || attempt().or(Err(TryLockError::WouldBlock)));
+        let held = taken.take().map(|_guard| Self(Held::InMemory { _guard }));
+        held.ok_or_else(|| error!(Busy, "Other changes have kept the workspace busy. Try again."))
+    }
+
     pub fn mark_settled(&self, is_settled: bool) -> Result<()> {
-        let mut file = &self.file;
-        let mark = if is_settled { SETTLED } else { UNSETTLED };
-        file.rewind().and_then(|()| file.write_all(mark)).map_err(|e| unusable(&self.path, &e))
+        let Held::OnDisk { file, path, .. } = &self.0 else { return Ok(()) };
+        let (mut file, mark) = (file, if is_settled { SETTLED } else { UNSETTLED });
+        file.rewind().and_then(|()| file.write_all(mark)).map_err(|cause| unusable(path, &cause))
     }
 }
 
@@ -82,6 +100,7 @@ pub fn exclusive_if_free(store: &Path, name: &str) -> Option<File> {
 }
 
 /// Shows, while it is open, that a script or a command is changing a workspace, and is not done.
+#[derive(Default)]
 pub struct AtWork(#[expect(dead_code, reason = "it is only held")] Option<File>);
 
 impl Store {

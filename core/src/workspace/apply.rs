@@ -65,6 +65,9 @@ fn plan<'d>(draft: &'d Draft, token: &str) -> Vec<Placement<'d>> {
 impl Workspace {
     /// `token` names the temporary files, so that [`Self::remove_temporaries`] can find them.
     pub(super) fn apply(&self, draft: &Draft, token: &str) -> Result<()> {
+        if let Some(memory) = self.tree.memory() {
+            return self.apply_in_memory(memory, draft);
+        }
         let placements = plan(draft, token);
         match placements.as_slice() {
             [only] => self.prepare(only)?,

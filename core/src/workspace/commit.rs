@@ -14,13 +14,16 @@ use turnbox_gate::{Authorised, Result};
 
 use super::apply::removes_first;
 use super::draft::Draft;
-use super::{Workspace, path};
+use super::{MemoryWorkspace, Workspace, path};
 use crate::store::{Change, ChangeId, Entry, Hash, Origin, WriteLock};
 
 impl Workspace {
     /// Waits until nobody else is changing the workspace, and nothing is half changed.
     pub(super) fn lock(&self) -> Result<WriteLock> {
-        let lock = self.store().lock(&self.real_path)?;
+        let lock = self
+            .tree
+            .memory()
+            .map_or_else(|| self.store().lock(&self.real_path), MemoryWorkspace::lock)?;
         self.tree.forget_listings();
         self.settle(&lock).map(|()| lock)
     }
@@ -59,7 +62,7 @@ impl Workspace {
         let moved = moved_content(&entries);
         let replaced = |entry: &Entry| {
             let is_kept = |sha256| !(entry.after.is_absent() && moved.contains(sha256));
-            let open = || self.tree.open_file(&entry.path).map(|file| Box::new(file) as _);
+            let open = || self.tree.read(&entry.path).map(|file| file as _);
             entry.before.sha256().is_some_and(is_kept).then(open).transpose()
         };
 

@@ -37,8 +37,8 @@ impl Workspace {
         self.limits = limits.clone();
         if !grant.rules.is_empty() {
             let real = |path: &str| {
-                let real = PathBuf::from(&os::name_from_text(path)).canonicalize();
-                real.ok().map(os::name_to_text)
+                let path = (!self.is_in_memory()).then(|| PathBuf::from(&os::name_from_text(path)));
+                path?.canonicalize().ok().map(os::name_to_text)
             };
             grant.rules =
                 Arc::new(grant.rules.in_workspace(&os::name_to_text(&self.real_path), real));

@@ -234,8 +234,7 @@ impl Files {
     /// False if a read might have to wait, for a recovery or for a slow disk.
     fn can_read_at_once(&self) -> bool {
         let Shared { workspace, has_looked_for_interruption: has_looked, .. } = &*self.shared;
-        let is_settled = has_looked.load(Ordering::Relaxed)
-            || !workspace.store().may_be_unsettled(&workspace.real_path);
+        let is_settled = has_looked.load(Ordering::Relaxed) || !workspace.may_be_unsettled();
         has_looked.fetch_or(is_settled, Ordering::Relaxed);
         is_settled && !workspace.is_slow.load(Ordering::Relaxed)
     }
@@ -306,9 +305,7 @@ impl Files {
             warnings.lock().extend(warning);
         }
         if run.is_some() {
-            self.shared
-                .at_work
-                .get_or_init(|| workspace.store().at_work(&workspace.real_path).ok());
+            self.shared.at_work.get_or_init(|| workspace.at_work().ok());
         }
         let split_links = workspace.split_links(&change);
         let next = run

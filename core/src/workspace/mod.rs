@@ -25,6 +25,7 @@ mod guard;
 mod ignored;
 mod json_layout;
 mod lookup;
+mod memory;
 mod modules;
 mod nearest;
 mod notebook;
@@ -72,6 +73,7 @@ pub use self::files::Files;
 pub use self::git_layout::{checkout_around, common_folder, git_folder, worktree_of};
 pub use self::glob::Paths;
 pub use self::lookup::Lookup;
+pub use self::memory::MemoryWorkspace;
 pub use self::parts::Stream;
 pub use self::read::{Content, Form, Info, InfoKind, ReadFile, Reader, without_comments};
 pub use self::recover::{Condition, Resolution, Status};
@@ -90,7 +92,7 @@ pub use self::undo::{Recorded, Undoable};
 pub use self::watch::{Event, Watcher};
 pub use self::write::{Precondition, Touched, Writer};
 use crate::os;
-use crate::store::{Journal, Shadow, Store};
+use crate::store::{AtWork, Journal, Shadow, Store};
 
 /// What all of a host's workspaces share.
 pub struct Workspaces {
@@ -140,24 +142,59 @@ impl Workspaces {
         let locations = [&real_path, &as_given].into_iter().filter_map(location).collect();
         let reserved = Reserved::within(&real_path, &self.own_files)?;
         let tree = Tree::open(&real_path, locations, reserved).map_err(unusable)?;
-        Ok(Workspace {
+        let journal = (self.store.journal_of)(&os::name_to_text(&real_path), tenant);
+        Ok(self.workspace(tree, real_path, tenant, journal, checkpoints))
+    }
+
+    /// No command can change it, so it needs no snapshots.
+    pub fn open_in_memory(self: &Arc<Self>, memory: MemoryWorkspace, tenant: &Tenant) -> Workspace {
+        let journal = memory.journal(tenant, self.limits.journal_changes);
+        let (tree, location) = (Tree::in_memory(memory), MemoryWorkspace::LOCATION.into());
+        self.workspace(tree, location, tenant, journal, Checkpoints::of_a_turn(false, 0))
+    }
+
+    fn workspace(
+        self: &Arc<Self>,
+        tree: Tree,
+        real_path: PathBuf,
+        tenant: &Tenant,
+        journal: Box<dyn Journal>,
+        checkpoints: Checkpoints,
+    ) -> Workspace {
+        Workspace {
             tree,
             system: OnceLock::new(),
             all: self.clone(),
-            journal: (self.store.journal_of)(&os::name_to_text(&real_path), tenant),
+            journal,
             tenant: tenant.clone(),
             checkpoints,
             real_path,
             is_slow: AtomicBool::new(false),
             limits: self.limits.clone(),
             rules: None,
-        })
+        }
     }
 }
 
 impl Workspace {
     fn store(&self) -> &Store {
         &self.all.store
+    }
+
+    pub fn is_in_memory(&self) -> bool {
+        self.tree.memory().is_some()
+    }
+
+    fn may_be_unsettled(&self) -> bool {
+        !self.is_in_memory() && self.store().may_be_unsettled(&self.real_path)
+    }
+
+    fn at_work(&self) -> Result<AtWork> {
+        if self.is_in_memory() {
+            Ok(AtWork::default())
+        } else {
+            self.store().at_work(&self.real_path)
+        }
     }
 
     fn shadow(&self) -> Result<Shadow<'_>> {

@@ -65,7 +65,7 @@ fn progress(entry: &Entry, now: &State) -> Progress {
 impl Workspace {
     /// For readers, which go on whatever the result.
     pub(super) fn settle_if_interrupted(&self) {
-        if self.store().may_be_unsettled(&self.real_path) {
+        if self.may_be_unsettled() {
             let _ = self.lock();
         }
     }
@@ -78,7 +78,7 @@ impl Workspace {
             self.journal.note_recovery(&detail)?;
             was_interrupted = true;
         }
-        if was_interrupted || self.store().may_be_unsettled(&self.real_path) {
+        if was_interrupted || self.may_be_unsettled() {
             lock.mark_settled(true)?;
         }
         Ok(())

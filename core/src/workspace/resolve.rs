@@ -120,7 +120,7 @@ impl View<'_> {
     }
 }
 
-fn check_form(given: &str) -> Result<()> {
+pub(super) fn check_form(given: &str) -> Result<()> {
     let shown = clipped(given, 100);
     if given.contains('\0') {
         fail!(BadRequest, "The path {shown:?} has a NUL in it. Remove that.");

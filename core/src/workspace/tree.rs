@@ -1,4 +1,4 @@
-//! A folder on disk, reached only through its cap-std handle.
+//! A folder on disk, reached only through its cap-std handle; or the files that stand for one in memory.
 //!
 //! Paths here have had their links resolved, so none is followed: a folder that has since been
 //! swapped for a link is an error, and never a way out.
@@ -15,9 +15,10 @@ use cap_std::fs::{Dir, File, FileType, Metadata, OpenOptions};
 use parking_lot::Mutex;
 use turnbox_gate::{Error, ErrorCode, Result, clipped};
 
-use super::path;
 use super::reserved::Reserved;
 use super::spelling::Listings;
+use super::view::Opened;
+use super::{MemoryWorkspace, path};
 use crate::os;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -59,8 +60,13 @@ impl From<Metadata> for Stat {
     }
 }
 
+enum Root {
+    OnDisk(Mutex<Arc<Dir>>),
+    InMemory(MemoryWorkspace),
+}
+
 pub(super) struct Tree {
-    root: Mutex<Arc<Dir>>,
+    root: Root,
     /// The absolute paths that lead to the root, without their first slash. The real one is first.
     pub locations: Vec<String>,
     pub reserved: Reserved,
@@ -71,23 +77,36 @@ pub(super) struct Tree {
 
 impl Tree {
     pub fn open(real: &Path, locations: Vec<String>, reserved: Reserved) -> io::Result<Self> {
-        let root = Mutex::new(open_root(real)?);
+        let root = Root::OnDisk(open_root(real)?.into());
         let is_system = locations.is_empty();
         Ok(Self { root, is_system, locations, reserved, listings: Listings::default() })
     }
 
-    fn root(&self) -> Arc<Dir> {
-        self.root.lock().clone()
+    pub fn in_memory(memory: MemoryWorkspace) -> Self {
+        let locations = vec![MemoryWorkspace::LOCATION[1..].to_owned()];
+        let (reserved, listings) = Default::default();
+        Self { root: Root::InMemory(memory), is_system: false, locations, reserved, listings }
+    }
+
+    pub fn memory(&self) -> Option<&MemoryWorkspace> {
+        if let Root::InMemory(memory) = &self.root { Some(memory) } else { None }
+    }
+
+    fn root(&self) -> io::Result<Arc<Dir>> {
+        let Root::OnDisk(root) = &self.root else { return Err(ErrorKind::Unsupported.into()) };
+        Ok(root.lock().clone())
     }
 
     /// Opens the folder that is now at `real`, unless a link leads there.
     pub fn reopen_if_replaced(&self, real: &Path) -> io::Result<()> {
-        if !os::is_still_at(&self.root(), real) {
+        if let Root::OnDisk(open) = &self.root
+            && !os::is_still_at(&*self.root()?, real)
+        {
             let root = open_root(real)?;
             if real.canonicalize()? != real || !os::is_still_at(&root, real) {
                 return Err(ErrorKind::NotFound.into());
             }
-            *self.root.lock() = root;
+            *open.lock() = root;
         }
         Ok(())
     }
@@ -102,7 +121,7 @@ impl Tree {
     }
 
     pub fn folder(&self, path: &str) -> io::Result<Dir> {
-        let (root, mut folder) = (self.root(), None);
+        let (root, mut folder) = (self.root()?, None);
         if let Some(opened) =
             os::open_beneath(&root, &os::name_from_text(path)).filter(|_| !path.is_empty())
         {
@@ -122,13 +141,16 @@ impl Tree {
         act: impl FnOnce(&Dir, &OsStr) -> io::Result<T>,
     ) -> io::Result<T> {
         match path::split(path) {
-            ("", "") => act(&self.root(), OsStr::new(".")),
-            ("", name) => act(&self.root(), &os::name_from_text(name)),
+            ("", "") => act(&*self.root()?, OsStr::new(".")),
+            ("", name) => act(&*self.root()?, &os::name_from_text(name)),
             (folder, name) => act(&self.folder(folder)?, &os::name_from_text(name)),
         }
     }
 
     pub fn stat(&self, path: &str) -> Result<Option<Stat>> {
+        if let Some(memory) = self.memory() {
+            return Ok(memory.stat(path));
+        }
         match self.at(path, |folder, name| folder.symlink_metadata(name)) {
             Ok(metadata) => Ok(Some(metadata.into())),
             Err(cause) if is_missing(&cause) => Ok(None),
@@ -136,17 +158,37 @@ impl Tree {
         }
     }
 
+    /// None on a disk.
+    fn content(&self, path: &str, kind: Kind) -> Option<Result<Arc<[u8]>>> {
+        let content = self.memory()?.content(path, kind);
+        Some(content.ok_or_else(|| self.error(path, &ErrorKind::NotFound.into())))
+    }
+
     pub fn read_link(&self, path: &str) -> Result<String> {
+        if let Some(target) = self.content(path, Kind::Link) {
+            return Ok(String::from_utf8_lossy(&target?).into_owned());
+        }
         let target = self.at(path, |folder, name| folder.read_link_contents(name));
         Ok(os::name_to_text(target.map_err(|cause| self.error(path, &cause))?.as_os_str()))
     }
 
+    pub fn read(&self, path: &str) -> Result<Box<dyn Opened>> {
+        Ok(match self.content(path, Kind::File) {
+            Some(content) => Box::new(io::Cursor::new(content?)),
+            None => Box::new(self.open_file(path)?),
+        })
+    }
+
+    /// Only on a disk.
     pub fn open_file(&self, path: &str) -> Result<File> {
         self.at(path, open_unwaited).map_err(|cause| self.error(path, &cause))
     }
 
     /// A folder's entries, in no order; none if it is not there.
     pub fn children(&self, path: &str) -> Result<Vec<(String, Kind)>> {
+        if let Some(memory) = self.memory() {
+            return Ok(memory.children(path));
+        }
         let list = || -> io::Result<_> {
             let mut children = Vec::new();
             for entry in self.folder(path)?.entries()? {

@@ -198,7 +198,7 @@ impl<'a> View<'a> {
     fn open_unchecked(&self, path: &str) -> Result<Timed<Box<dyn Opened>>> {
         let file: Box<dyn Opened> = match self.source(path) {
             Source::Memory(bytes) => Box::new(Cursor::new(bytes)),
-            Source::Disk(path) => Box::new(self.tree.open_file(&path)?),
+            Source::Disk(path) => self.tree.read(&path)?,
             Source::Kept => fail!(Conflict, "{path} is being restored. Read it in a later run."),
         };
         Ok(Timed(file, self.deadline))

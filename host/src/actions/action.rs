@@ -76,6 +76,8 @@ pub struct Action {
     pub(crate) listing: Listing,
     /// Where its operation alone would overstate it.
     impact: Option<Impact>,
+    /// Whether it is of no use with a workspace in memory.
+    needs_a_disk: bool,
     /// The SDK methods that it carries out.
     pub(crate) methods: &'static [&'static str],
     pub(super) custom: Option<Custom>,
@@ -98,6 +100,7 @@ impl Action {
             aliases: &[],
             listing: Listing::Common,
             impact: None,
+            needs_a_disk: false,
             methods: &[],
             custom: None,
         }
@@ -120,6 +123,11 @@ impl Action {
 
     pub(crate) fn behind(mut self, methods: &'static [&'static str]) -> Self {
         self.methods = methods;
+        self
+    }
+
+    pub(crate) fn on_a_disk(mut self) -> Self {
+        self.needs_a_disk = true;
         self
     }
 
@@ -154,6 +162,8 @@ impl Action {
         // Only an `action` rule can match a call that has no command or URL.
         let kind = kind_of_rule.filter(|&kind| is_aimed || kind == "action");
         let has_rule = || kind.is_some_and(|it| grant.rules.could_open(it, &self.id, self.aliases));
-        could_allow(grant, operation, &self.id) && (!needs_a_rule(grant, operation) || has_rule())
+        !(self.needs_a_disk && grant.is_in_memory)
+            && could_allow(grant, operation, &self.id)
+            && (!needs_a_rule(grant, operation) || has_rule())
     }
 }

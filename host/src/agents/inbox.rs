@@ -100,19 +100,22 @@ impl Agents {
             return Err(moving(&agent, "Nothing was sent; attach the files again then"));
         }
         self.enter_worktree(&mut own).await?;
-        let Some(folder) = own.workspace else {
-            fail!(
+        let memory = self.registry.memory(&agent).filter(|_| own.is_in_memory);
+        let workspace = match (&own.workspace, memory) {
+            (Some(folder), _) => {
+                self.workspaces.open(folder, self.tenant(), Checkpoints::default())?
+            }
+            (None, Some(memory)) => self.workspaces.open_in_memory(memory, self.tenant()),
+            (None, None) => fail!(
                 BadRequest,
                 "`{agent}` is chat-only, and has nowhere to keep a file. Put it in the message, or give the agent a folder."
-            );
+            ),
         };
-        let mut grant = Grant::new().agent(agent).workspace(&folder).access(Access::Approval);
+        let (mut grant, limits) =
+            (Grant::new().agent(agent).access(Access::Approval), &self.workspaces.limits);
+        (grant.workspace, grant.is_in_memory) = (own.workspace, own.is_in_memory);
         (grant.tenant, grant.rules) = (self.tenant().clone(), own.rules);
-        let limits = &self.workspaces.limits;
-        let workspace = self
-            .workspaces
-            .open(&folder, self.tenant(), Checkpoints::default())?
-            .bind(&mut grant, limits);
+        let workspace = workspace.bind(&mut grant, limits);
         let inbox = Files::new(workspace.into(), false);
         let mut gate = TurnGate::new(grant, os::unique_id(), limits.clone(), Approvals::default())
             .for_operator();

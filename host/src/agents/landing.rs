@@ -123,7 +123,7 @@ impl AgentTurn {
         let message = landing.message.filter(|text| !text.is_empty());
         message.iter().try_for_each(|it| check_text("message", it, MAX_MESSAGE_CHARACTERS))?;
         let (repository, scratch, base) =
-            (self.repository(), self.agents.folders.scratch(), worktree.base.clone());
+            (self.repository()?, self.agents.folders.scratch(), worktree.base.clone());
         let worktree_id = worktree.id;
         let prefix = text(&repository.prefix).replace('\\', "/");
         let is_confined = matches!(self.actor.authority.grant.sandbox, Sandbox::Native(_));

@@ -108,7 +108,7 @@ impl AgentTurn {
         if paths.is_empty() {
             fail!(BadRequest, "`paths` must name a file or a folder.");
         }
-        let repository = self.repository();
+        let repository = self.repository()?;
         let (keys, rewritten) = self.keys(&repository, paths).await?;
         self.has_locked.store(true, Ordering::Relaxed);
         let locks = self.ledger().lock(text(repository.top), &self.actor, keys, time).await?;
@@ -121,7 +121,7 @@ impl AgentTurn {
         _: &Permit<need::Coordinate>,
         paths: Option<&[String]>,
     ) -> Result<Locked> {
-        let repository = self.repository();
+        let repository = self.repository()?;
         let (keys, rewritten) = self.keys(&repository, paths.unwrap_or_default()).await?;
         let (top, keys) = (text(repository.top), paths.and(Some(keys)));
         let locks = self.ledger().unlock(top, self.agent().to_owned(), keys).await?;
@@ -129,7 +129,7 @@ impl AgentTurn {
     }
 
     pub async fn locks(&self, _: &Permit<need::ReadRepository>) -> Result<Vec<Held>> {
-        let (top, rules) = (text(self.repository().top), &self.actor.authority.grant.rules);
+        let (top, rules) = (text(self.repository()?.top), &self.actor.authority.grant.rules);
         let mut locks = self.ledger().locks(top.clone()).await?;
         locks.retain(|lock| !rules.denies(PathUse::Read, &format!("{top}/{}", lock.key)));
         Ok(locks.iter().map(Into::into).collect())

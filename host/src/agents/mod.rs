@@ -26,7 +26,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use turnbox_core::store::Folders;
-use turnbox_core::workspace::Workspaces;
+use turnbox_core::workspace::{MemoryWorkspace, Workspaces};
 use turnbox_gate::{Grant, Result, Tenant, check_agent_name, fail};
 
 pub(crate) use self::agent_turn::AgentTurn;
@@ -75,6 +75,11 @@ pub(crate) trait AgentRegistry: Send + Sync {
     fn grant(&self, agent: &str) -> Result<Grant>;
     /// Those that have a runner.
     fn wakeable(&self) -> Result<Vec<String>>;
+
+    /// Its files, if they are in memory.
+    fn memory(&self, _agent: &str) -> Option<MemoryWorkspace> {
+        None
+    }
 
     fn check_name(&self, agent: &str) -> Result<()> {
         check_agent_name(agent)

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use turnbox_gate::{Access, Grant, Result, error};
+use turnbox_gate::{Access, Grant, Result, error, fail};
 
 use super::Agents;
 use super::running::RunningAgent;
@@ -72,7 +72,7 @@ impl Agents {
             settings = self.settings(grant.agent_name()).await?;
         }
         if let Some(folder) = settings.folder.filter(|_| grant.follows_folder) {
-            grant.workspace = restored(&folder);
+            (grant.workspace, grant.is_in_memory) = (restored(&folder), false);
         }
         Ok(grant.under(settings.access))
     }
@@ -110,6 +110,12 @@ impl Agents {
 
     pub async fn set_folder(&self, agent: &str, folder: Option<&Path>) -> Result<FolderChange> {
         let grant = self.current_grant(agent).await?;
+        if grant.is_in_memory {
+            fail!(
+                BadRequest,
+                "`{agent}` has a workspace in memory. Remove the agent, and add it with another."
+            );
+        }
         if self.existing_worktree(&grant).await?.is_some() {
             return Ok(FolderChange::KeptWorktree);
         }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use turnbox_core::MemoryWorkspace;
 use turnbox_core::store::{create_folder, hash, lock};
 use turnbox_gate::{Grant, Permit, Result, Sandbox, fail, hint, need};
 
@@ -12,7 +13,7 @@ use super::{AgentTurn, Agents};
 use crate::os;
 use crate::store::{Id, Worktree};
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Default, Serialize, JsonSchema)]
 pub(crate) struct Checkout {
     /// Whose it is.
     pub agent: String,
@@ -135,17 +136,31 @@ fn private(worktree: Worktree, repository: &Repository) -> Checkout {
 }
 
 impl AgentTurn {
-    /// The gate lets no turn without a folder come here.
-    pub fn repository(&self) -> Repository {
-        self.agents.repository_around(self.actor.folder.as_deref().unwrap_or(Path::new("")))
+    pub fn repository(&self) -> Result<Repository> {
+        self.repository_at(self.actor.folder.as_deref())
     }
 
     /// The checkout that the turn works in, which may be a worktree of that.
-    pub fn own_repository(&self) -> Repository {
-        self.agents.repository_around(self.actor.authority.grant.folder().unwrap_or(Path::new("")))
+    pub fn own_repository(&self) -> Result<Repository> {
+        self.repository_at(self.actor.authority.grant.folder())
+    }
+
+    /// The gate lets no turn without a workspace come here.
+    fn repository_at(&self, folder: Option<&Path>) -> Result<Repository> {
+        let Some(folder) = folder else {
+            fail!(
+                UnsupportedCapability,
+                "This workspace is in memory, and has no git and no locks. workspace_history and workspace_diff show its changes."
+            );
+        };
+        Ok(self.agents.repository_around(folder))
     }
 
     pub async fn checkout(&self, permit: &Permit<need::ReadRepository>) -> Result<Checkout> {
+        if self.actor.authority.grant.is_in_memory {
+            let (agent, path) = (self.agent().to_owned(), MemoryWorkspace::LOCATION.to_owned());
+            return Ok(Checkout { agent, repo_path: path.clone(), path, ..Checkout::default() });
+        }
         if self.actor.authority.grant.has_worktree && self.worktree.is_none() {
             permit.extend(need::Coordinate, "")?;
         }
@@ -154,7 +169,7 @@ impl AgentTurn {
 
     async fn own_checkout(&self) -> Result<Checkout> {
         let (worktree, repository, actor) =
-            (self.worktree.clone(), self.repository(), self.actor.clone());
+            (self.worktree.clone(), self.repository()?, self.actor.clone());
         os::unblock(move || {
             if let Some(worktree) = worktree {
                 return Ok(private(worktree, &repository));
@@ -176,7 +191,7 @@ impl AgentTurn {
 
     /// This agent's first, and then the worktrees of the others in its repository.
     pub async fn checkouts(&self, _: &Permit<need::ReadRepository>) -> Result<Vec<Checkout>> {
-        let (own, repository) = (self.own_checkout().await?, self.repository());
+        let (own, repository) = (self.own_checkout().await?, self.repository()?);
         let mut peers = self.ledger().worktrees(text(&repository.top)).await?;
         peers.retain(|peer| peer.agent != own.agent);
         let peers = peers.into_iter().map(move |peer| private(peer, &repository));

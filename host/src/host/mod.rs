@@ -20,7 +20,7 @@ use std::sync::{Arc, Weak};
 use tokio_util::sync::CancellationToken;
 use turnbox_core::dispatch::{Image, locale, time_zone};
 use turnbox_core::run::Isolates;
-use turnbox_core::workspace::Checkpoints;
+use turnbox_core::workspace::{Checkpoints, MemoryWorkspace, Workspace};
 use turnbox_gate::{
     Approvals, DockerSandbox, Grant, Limits, Result, Sandbox, Tenant, TurnGate, fail,
 };
@@ -144,27 +144,14 @@ impl Host {
     async fn start(&self, turn: TurnBuilder, wake: Option<WakeRecord>) -> Result<Turn> {
         let Shared { catalogue, agents, .. } = &*self.0;
         let limits = turn.limits_on(&self.0.limits)?;
-        let TurnBuilder { grant, actions: own_actions, approver, values, .. } = turn;
+        let TurnBuilder { grant, memory, actions: own_actions, approver, values, .. } = turn;
         catalogue.check_further(&own_actions)?;
         let mut grant = self.resolve(grant, &own_actions).await?;
         // Commands need it in its exact spelling.
         grant.time_zone = grant.time_zone.as_deref().map(time_zone::spelled).transpose()?;
         grant.locale = grant.locale.as_deref().map(locale::spelled).transpose()?;
         let start = agents.start_turn(&mut grant, wake).await?;
-        let checkpoints = Checkpoints::of_a_turn(
-            // Nothing here changes while commands run on another machine.
-            !grant.skips_checkpoints && !matches!(grant.sandbox, Sandbox::Ssh(_)),
-            grant.checkpoint_max_bytes.unwrap_or(DEFAULT_CHECKPOINT_MAX_BYTES),
-        );
-        let open = |folder| agents.workspaces.open(folder, agents.tenant(), checkpoints);
-        let workspace = grant.workspace.as_deref().map(open).transpose()?;
-        let workspace = workspace.map(|workspace| workspace.bind(&mut grant, &limits));
-        let workspace = workspace.map(|workspace| match grant.sandbox {
-            Sandbox::Docker(_) => Arc::new(workspace.also_at(DockerSandbox::WORKSPACE)),
-            _ => Arc::new(workspace),
-        });
-        grant.workspace = workspace.as_ref().map(|workspace| workspace.real_path().to_owned());
-        grant.workspace.iter().for_each(|workspace| catalogue.note_workspace(workspace));
+        let workspace = self.open_workspace(&mut grant, memory, &limits)?.map(Arc::new);
         let mut approvals = self.0.approvals.clone();
         approvals.approver = approver.or(approvals.approver);
         let gate = TurnGate::new(grant, os::unique_id(), limits.clone(), approvals);
@@ -198,6 +185,33 @@ impl Host {
             }
         });
         Ok(Turn { host: self.clone(), scope, gate })
+    }
+
+    /// Leaves `grant` saying what it has, by a folder's real path.
+    fn open_workspace(
+        &self,
+        grant: &mut Grant,
+        memory: Option<MemoryWorkspace>,
+        limits: &Arc<Limits>,
+    ) -> Result<Option<Workspace>> {
+        let workspaces = &self.0.agents.workspaces;
+        let memory = memory.filter(|_| grant.is_in_memory);
+        grant.is_in_memory = memory.is_some();
+        let Some(folder) = &grant.workspace else {
+            let workspace = memory.map(|memory| workspaces.open_in_memory(memory, &grant.tenant));
+            return Ok(workspace.map(|workspace| workspace.bind(grant, limits)));
+        };
+        let checkpoints = Checkpoints::of_a_turn(
+            // Nothing here changes while commands run on another machine.
+            !grant.skips_checkpoints && !matches!(grant.sandbox, Sandbox::Ssh(_)),
+            grant.checkpoint_max_bytes.unwrap_or(DEFAULT_CHECKPOINT_MAX_BYTES),
+        );
+        let workspace = workspaces.open(folder, &grant.tenant, checkpoints)?.bind(grant, limits);
+        self.0.catalogue.note_workspace(grant.workspace.insert(workspace.real_path().to_owned()));
+        Ok(Some(match grant.sandbox {
+            Sandbox::Docker(_) => workspace.also_at(DockerSandbox::WORKSPACE),
+            _ => workspace,
+        }))
     }
 
     /// The grant as a turn begun now would have it, under what the operator has set for its agent.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::RwLock;
+use turnbox_core::MemoryWorkspace;
 use turnbox_gate::{Error, Grant, Result, Tenant, check_agent_name, fail};
 
 use crate::agents::AgentRegistry;
@@ -120,6 +121,10 @@ impl Runners {
 impl AgentRegistry for Runners {
     fn grant(&self, agent: &str) -> Result<Grant> {
         Ok(self.turn_of(agent).grant.agent(agent).following(true, true))
+    }
+
+    fn memory(&self, agent: &str) -> Option<MemoryWorkspace> {
+        self.turn_of(agent).memory
     }
 
     fn wakeable(&self) -> Result<Vec<String>> {

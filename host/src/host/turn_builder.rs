@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use turnbox_core::MemoryWorkspace;
 use turnbox_gate::{AnyApprover, Approver, Grant, Limits, Result};
 
 use super::Turn;
@@ -36,6 +37,7 @@ type ChangeLimits = Arc<dyn Fn(&mut Limits) + Send + Sync>;
 #[must_use]
 pub struct TurnBuilder {
     pub(super) grant: Grant,
+    pub(super) memory: Option<MemoryWorkspace>,
     pub(super) actions: Vec<Arc<Action>>,
     pub(super) approver: Option<AnyApprover>,
     pub(super) values: Values,
@@ -56,6 +58,12 @@ impl From<Grant> for TurnBuilder {
 }
 
 impl TurnBuilder {
+    /// Gives it files in memory, in place of any folder of its grant's. It then has no commands, git or locks.
+    pub fn workspace(mut self, files: MemoryWorkspace) -> Self {
+        (self.grant.workspace, self.grant.is_in_memory, self.memory) = (None, true, Some(files));
+        self
+    }
+
     /// Adds an Action, which the grant covers as it does the host's. Make it once, and clone it for each turn.
     pub fn action(self, action: Action) -> Self {
         self.actions([action])

@@ -19,14 +19,14 @@ where
     O: Serialize + JsonSchema + Send + 'static,
 {
     let read = move |call: ToolCall<need::ReadFiles>, input: I| async move {
-        let repository = call.agent_turn.own_repository();
+        let repository = call.agent_turn.own_repository()?;
         call.files()?
             .read(call.permit.clone(), move |reader| {
                 run(&GitHistory::new(&repository, reader)?, input.clone())
             })
             .await
     };
-    Action::tool((id, need::ReadFiles), description, read).listing(Listing::Found)
+    Action::tool((id, need::ReadFiles), description, read).on_a_disk().listing(Listing::Found)
 }
 
 pub(super) fn all() -> [Action; 4] {

@@ -106,7 +106,7 @@ pub(super) async fn rollback(
     Rollback { name, keep_changed }: Rollback,
 ) -> Result<Changed<WentBack>> {
     let (files, workspace) = (call.files()?, call.files()?.workspace().clone());
-    if !workspace.has_checkpoints() {
+    if !workspace.has_checkpoints() && !workspace.is_in_memory() {
         files.warn("Checkpoints are off, so what commands changed is not put back.");
     }
     os::unblock(move || workspace.split_span()).await?;

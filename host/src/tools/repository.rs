@@ -50,7 +50,9 @@ pub(super) fn all(secrets: SecretHosts) -> [Action; 6] {
          then advances the base. A conflict stays in your worktree: resolve it, and integrate again.",
         integrate,
     );
-    [own, all, integrate.in_order(), lock, unlock, locks].map(|tool| tool.listing(Listing::Found))
+    let [all, integrate, lock, unlock, locks] =
+        [all, integrate.in_order(), lock, unlock, locks].map(Action::on_a_disk);
+    [own, all, integrate, lock, unlock, locks].map(|tool| tool.listing(Listing::Found))
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -79,11 +79,12 @@ impl Writer<'_> {
                 clipped(name, 80)
             );
         };
-        let shadow = workspace.shadow()?;
-        check_not_undone(name, start, shadow.steps_undone(turn))?;
+        let shadow = (!workspace.is_in_memory()).then(|| workspace.shadow()).transpose()?;
+        let (undone, spans) =
+            shadow.as_ref().map(|it| (it.steps_undone(turn), it.spans())).unwrap_or_default();
+        check_not_undone(name, start, undone)?;
         let history = workspace.journal.history(None, u32::MAX)?;
-        let steps =
-            Steps::since(turn, start.max(shadow.steps_undone(turn)), &history, shadow.spans());
+        let steps = Steps::since(turn, start.max(undone), &history, spans);
         if let Some(why) = steps.gap(workspace.checkpoints.steps.load(Ordering::Relaxed)) {
             fail!(
                 Unavailable,
@@ -92,7 +93,7 @@ impl Writer<'_> {
         }
         let (mut times, mut left) =
             (ChangeTimes::new(&workspace.tree, workspace.limits().search_timeout), Left::default());
-        self.reverse_turn(&shadow, &steps, &history, &mut times, &mut left)?;
+        self.reverse_turn(shadow.as_ref(), &steps, &history, &mut times, &mut left)?;
         if !keeps_changed && !left.changed_since.is_empty() {
             let paths: Vec<_> = left.changed_since.into_iter().take(20).collect();
             fail!(

@@ -200,7 +200,10 @@ impl Reader<'_> {
             );
         };
 
-        let mut baseline = Baseline { has_gap: shadow.is_none(), ..Baseline::default() };
+        let mut baseline = Baseline {
+            has_gap: shadow.is_none() && !workspace.is_in_memory(),
+            ..Baseline::default()
+        };
         if let Some(shadow) = &mut shadow {
             for (time, before, after) in start.stretches(shadow.spans()) {
                 let after = after.unwrap_or_else(|| {

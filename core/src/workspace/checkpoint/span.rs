@@ -59,7 +59,7 @@ impl Workspace {
     ) -> Result<(Running, Option<String>)> {
         let (mut running, mut warning) = (self.checkpoints.running.lock(), None);
         if running.count == 0 {
-            running.at_work = Some(self.store().at_work(&self.real_path)?);
+            running.at_work = Some(self.at_work()?);
         }
         if running.count == 0 && self.has_checkpoints() {
             let _lock = self.lock().inspect_err(|_| running.at_work = None)?;

@@ -96,7 +96,7 @@ impl Workspace {
                 fail!(Unavailable, "The latest turn cannot be undone: {why}. {way_back}.");
             }
             let (mut writer, mut left) = (Writer::restoring(self, permit), Left::default());
-            writer.reverse_turn(&shadow, &steps, &history, &mut times, &mut left)?;
+            writer.reverse_turn(Some(&shadow), &steps, &history, &mut times, &mut left)?;
             if !keeps_changed && !left.changed_since.is_empty() {
                 let paths: Vec<_> = left.changed_since.into_iter().take(20).collect();
                 fail!(
@@ -202,14 +202,14 @@ impl Writer<'_> {
     /// Stages the reverse of each step, latest first.
     pub(super) fn reverse_turn(
         &mut self,
-        shadow: &Shadow<'_>,
+        shadow: Option<&Shadow<'_>>,
         steps: &Steps<'_>,
         history: &[Header],
         times: &mut ChangeTimes<'_>,
         left: &mut Left,
     ) -> Result<()> {
         let mut changes = steps.changes.clone();
-        for span in steps.spans.iter().rev() {
+        for (span, shadow) in steps.spans.iter().rev().zip(shadow.into_iter().cycle()) {
             self.reverse_changes(changes.split_off(&span.step.unwrap_or(0)), |_| true, left)?;
             let [before, after] =
                 shadow.trees([span.before, span.after].map(|end| end.unwrap_or(0)))?;
