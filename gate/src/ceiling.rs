@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, DockerSandbox, Grant, NativeSandbox, Rules, Sandbox, SshSandbox, Switch};
+use crate::{Access, Grant, Rules, Sandbox, Switch};
 
 /// The most that a turn may have. Its JSON is a stored format.
 #[derive(Clone, Serialize, Deserialize)]
@@ -14,7 +14,7 @@ pub struct Ceiling {
     tools: Option<Vec<String>>,
     has_workspace: bool,
     is_planning: bool,
-    sandbox: StoredSandbox,
+    sandbox: Sandbox,
     passed_variables: Vec<String>,
     may_write_outside: bool,
     #[serde(default)]
@@ -29,29 +29,14 @@ pub struct Ceiling {
     only_reads_files: bool,
 }
 
-/// A [`Sandbox`], as it is stored.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum StoredSandbox {
-    None,
-    Native(NativeSandbox),
-    Docker(DockerSandbox),
-    Ssh(SshSandbox),
-}
-
-impl StoredSandbox {
-    fn of(sandbox: Sandbox) -> Self {
-        match sandbox {
-            Sandbox::None => Self::None,
-            Sandbox::Native(mut native) => {
-                // JSON cannot hold any other.
-                native.writable.retain(|path| path.to_str().is_some());
-                native.readable.retain(|path| path.to_str().is_some());
-                Self::Native(native)
-            }
-            Sandbox::Docker(docker) => Self::Docker(docker),
-            Sandbox::Ssh(ssh) => Self::Ssh(ssh),
+impl Sandbox {
+    /// Without the paths that JSON cannot hold.
+    fn storable(mut self) -> Self {
+        if let Self::Native(native) = &mut self {
+            native.writable.retain(|path| path.to_str().is_some());
+            native.readable.retain(|path| path.to_str().is_some());
         }
+        self
     }
 
     /// Brings `sandbox` within this one. Gives false if they have no part in common.
@@ -83,7 +68,7 @@ impl Ceiling {
             tools: grant.tools.clone(),
             has_workspace: grant.has_files(),
             is_planning: grant.is_planning,
-            sandbox: StoredSandbox::of(grant.sandbox.clone()),
+            sandbox: grant.sandbox.clone().storable(),
             passed_variables: grant.passed_variables.clone(),
             may_write_outside: grant.may_write_outside,
             rules: grant.rules.clone(),
@@ -122,7 +107,7 @@ impl Ceiling {
             grant.tools.get_or_insert_with(|| most.clone()).retain(|name| most.contains(name));
         }
         let is_apart = !self.sandbox.enclose(&mut grant.sandbox);
-        if is_apart && matches!(self.sandbox, StoredSandbox::Ssh(_)) {
+        if is_apart && matches!(self.sandbox, Sandbox::Ssh(_)) {
             // Its origin could change no file on this machine.
             grant.access = Access::ReadOnly;
         }
@@ -137,7 +122,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::{Effect, Operation, could_allow};
+    use crate::{DockerSandbox, Effect, NativeSandbox, Operation, SshSandbox, could_allow};
 
     fn grants() -> impl Strategy<Value = Grant> {
         let access = prop::sample::select(&[Access::ReadOnly, Access::Approval, Access::Full][..]);

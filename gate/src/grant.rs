@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::grant_json::Fields;
 use crate::{DoneWhen, Rule, Rules, Sandbox, Stance, Tenant};
 
 /// How much a turn may do without asking.
@@ -93,7 +94,17 @@ impl Language {
 ///
 /// let grant = Grant::new().agent("coder").workspace("./repo").access(Access::Full).without(Switch::Web);
 /// ```
-#[derive(Clone, Debug, Default)]
+///
+/// In JSON each field is named for the method that sets it, and can be left out. `"from_nothing": true` starts
+/// from [`Grant::nothing`]. A field that is unknown is an error.
+///
+/// ```
+/// let json = r#"{ "from_nothing": true, "allow": ["action(orders_*)"], "language": "python" }"#;
+/// let grant: turnbox_gate::Grant = serde_json::from_str(json)?;
+/// # Ok::<(), serde_json::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "Fields", into = "Fields")]
 #[must_use]
 pub struct Grant {
     /// That of the host which began its turn.

@@ -100,6 +100,7 @@ mod done;
 mod error;
 mod gate;
 mod grant;
+mod grant_json;
 mod hint;
 mod judgement;
 mod limits;

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Result, fail, size};
 
 const KIB: usize = 1 << 10;
@@ -13,12 +15,17 @@ const MIB: usize = 1 << 20;
 /// let mut limits = turnbox_gate::Limits::default();
 /// limits.timeout = std::time::Duration::from_secs(5);
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+///
+/// In JSON a time is text such as `"30s"`, and a field that is left out has its default.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Limits {
     /// A run's time: 30 s. Timers count; waiting for an SDK call or for a free slot does not.
+    #[serde(with = "humantime_serde")]
     pub timeout: Duration,
     /// A script's whole time, with every wait for a slot, a call or a person. By default there is none.
+    #[serde(with = "humantime_serde")]
     pub deadline: Option<Duration>,
     /// How far a run's memory may grow: 256 MiB. It also bounds the writes that a run stages.
     pub memory_bytes: usize,
@@ -37,16 +44,21 @@ pub struct Limits {
     /// What a turn can fill a workspace in memory to, and how much that keeps for undoing: 64 MiB each.
     pub workspace_bytes: usize,
     /// The time of one of the embedder's Actions: 2 minutes.
+    #[serde(with = "humantime_serde")]
     pub action_timeout: Duration,
     /// How long a search or a glob may look: 20 s.
+    #[serde(with = "humantime_serde")]
     pub search_timeout: Duration,
     /// How long an [`Approver`](crate::Approver) has to answer: 15 minutes.
+    #[serde(with = "humantime_serde")]
     pub approval_timeout: Duration,
     /// How long one page of a document may take, and how long a call goes on to further pages: 20 s.
+    #[serde(with = "humantime_serde")]
     pub document_timeout: Duration,
     /// The memory for parsing a document, a picture or a web page, on top of eight times its size: 256 MiB.
     pub document_memory_bytes: usize,
     /// The time of a fetch with its redirects, or of a web search: 30 s.
+    #[serde(with = "humantime_serde")]
     pub web_timeout: Duration,
     /// What a fetch may bring, once decompressed: 32 MiB.
     pub web_bytes: usize,
@@ -71,8 +83,10 @@ pub struct Limits {
     /// How often in a row a command runs before it draws warnings, five of which come before a pause: 12.
     pub command_repeats: u32,
     /// How long a command can use the SDK: 15 minutes, which is also the most.
+    #[serde(with = "humantime_serde")]
     pub capability_lifetime: Duration,
     /// How long a question that has been kept, and a run that has paused at one, last: 30 days.
+    #[serde(with = "humantime_serde")]
     pub pause_timeout: Duration,
     /// One run's record. Past it the run goes on, and can be neither replayed nor paused: 64 MiB.
     pub record_bytes: usize,
@@ -81,10 +95,12 @@ pub struct Limits {
     /// Their size, with their records: 1 GiB.
     pub total_run_bytes: u64,
     /// How long a `Runner` has for one turn: an hour.
+    #[serde(with = "humantime_serde")]
     pub turn_timeout: Duration,
     /// How often a wake is tried before its failure is reported in the chat: 3.
     pub runner_attempts: u32,
     /// The pause before the second try: 10 s. Each further one is four times as long.
+    #[serde(with = "humantime_serde")]
     pub runner_back_off: Duration,
     /// How many turns can come of one message or one direct call, by any route: 100.
     pub chain_turns: u32,

@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 /// container.image = "node:22-slim".into();
 /// let grant = Grant::new().workspace("./repo").sandbox(Sandbox::Docker(container));
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Sandbox {
     /// On this machine, with the user's whole authority.

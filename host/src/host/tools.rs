@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use turnbox_gate::{Grant, Limits, Operation};
 
@@ -11,7 +12,7 @@ use crate::runs::RESUME_RUN;
 use crate::schema::flat;
 
 /// A tool or an Action, as a model is told of it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Tool {
     /// The name to [call](Turn::call) it by.
