@@ -140,6 +140,11 @@ impl Action {
         self.describe.map_or_else(|| self.description.to_string(), |it| it(grant, limits))
     }
 
+    /// Every other kind comes with its schemas.
+    pub(crate) fn is_built_in(&self) -> bool {
+        matches!(self.input_schema, Schema::Derived(_))
+    }
+
     pub(crate) fn impact(&self) -> Impact {
         self.impact.unwrap_or(if self.scope() == "read" { Impact::Reads } else { Impact::Alters })
     }

@@ -284,6 +284,12 @@ impl Catalogue {
         self.own.actions.iter().find(|action| action.methods.contains(&method)).cloned()
     }
 
+    /// Those that carry out the methods of one of the SDK's modules.
+    pub fn behind_module(&self, module: &str) -> impl Iterator<Item = &Arc<Action>> {
+        let is_of_it = move |method: &&str| method.split('.').next() == Some(module);
+        self.own.actions.iter().filter(move |action| action.methods.iter().any(is_of_it))
+    }
+
     pub fn listed(&self) -> Vec<Arc<Action>> {
         let mut all = [&*self.own.actions, &*self.plugins().index.actions].concat();
         for actions in self.mounts.iter().filter_map(|mount| mount.actions().ok()) {

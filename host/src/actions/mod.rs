@@ -12,6 +12,7 @@ pub(crate) mod ranking;
 mod running;
 mod scope;
 pub(crate) mod sdk;
+pub(crate) mod types;
 
 pub(crate) use self::action::Impact;
 pub use self::action::{Action, Listing};

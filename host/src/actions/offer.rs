@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use turnbox_gate::Result;
+use turnbox_gate::{Language, Result};
 
-use super::{Action, Scope};
+use super::{Action, Scope, sdk, types};
 
 impl Scope {
     /// Finds an Action by its id or an alias, for a call that the gate is yet to judge.
@@ -28,6 +28,25 @@ impl Scope {
         all.extend(self.own_actions.iter().cloned());
         all.retain(|action| self.is_shown(action));
         all
+    }
+
+    /// The SDK's modules that the turn has a use for, with the types of the Actions that are not built in.
+    pub fn types(&self) -> String {
+        let grant = &*self.authority.now();
+        let is_of_use = |module: &&str| {
+            let mut behind = self.catalogue.behind_module(module).peekable();
+            match behind.peek() {
+                Some(_) => behind.any(|tool| tool.could_be_allowed(grant)),
+                None => *module != "fs" || grant.has_files(),
+            }
+        };
+        let modules: Vec<_> = sdk::MODULES.iter().map(|it| it.name).filter(is_of_use).collect();
+        let (sdk, mut actions) = (sdk::declarations_of(&modules, grant.language), self.listed());
+        actions.retain(|action| !action.is_built_in() && action.could_be_allowed(grant));
+        match grant.language {
+            Language::Python => types::in_python(&sdk, &actions),
+            _ => types::in_typescript(&sdk, &actions),
+        }
     }
 
     /// A turn that has only what its rules allow is not told what else there is.

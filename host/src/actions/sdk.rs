@@ -28,11 +28,11 @@ impl SdkModule {
 }
 
 /// The stub's definitions stand two empty lines apart, and each starts with its name.
-fn in_python(stub: &'static str, module: &str) -> String {
+fn in_python(stub: &'static str, modules: &[&str]) -> String {
     let name = |text: &'static str| words(text).find(|word| !["class", "def"].contains(word));
     let all: Vec<_> =
         stub.split("\n\n\n").skip(1).filter_map(|text| Some((name(text)?, text))).collect();
-    let own = all.iter().filter(|(name, _)| name.eq_ignore_ascii_case(module));
+    let own = all.iter().filter(|(name, _)| modules.iter().any(|it| name.eq_ignore_ascii_case(it)));
     let mut needed: Vec<_> = own.collect();
     for index in 0.. {
         let Some((_, text)) = needed.get(index) else { break };
@@ -46,7 +46,7 @@ fn in_python(stub: &'static str, module: &str) -> String {
             );
         }
     }
-    let import = format!("# In run_code: from arg_sdk import {module}\n");
+    let import = format!("# In run_code: from arg_sdk import {}\n", modules.join(", "));
     needed
         .iter()
         .fold(import, |all, (_, text)| all + text + "\n")
@@ -85,8 +85,8 @@ fn exports() -> Vec<Export> {
     all
 }
 
-fn module(own: &Export, all: &[Export]) -> SdkModule {
-    let mut needed = vec![own];
+/// Those that are `needed`, and the types that they name.
+fn with_types<'a>(mut needed: Vec<&'a Export>, all: &'a [Export]) -> String {
     for index in 0.. {
         let Some(&export) = needed.get(index) else { break };
         let code = export.text.lines().filter(|line| !line.trim_start().starts_with(['/', '*']));
@@ -96,6 +96,10 @@ fn module(own: &Export, all: &[Export]) -> SdkModule {
             needed.extend(all.iter().find(|it| is_new && it.kind != "const" && it.name == word));
         }
     }
+    needed.iter().map(|export| &*export.text).collect()
+}
+
+fn module(own: &Export, all: &[Export]) -> SdkModule {
     let comment = own.text.split("export const").next().unwrap_or_default();
     let members = own
         .text
@@ -106,8 +110,8 @@ fn module(own: &Export, all: &[Export]) -> SdkModule {
     let import = format!("// In run_code: import {{ {} }} from \"@arg/sdk\";\n", own.name);
     SdkModule {
         name: own.name,
-        declarations: needed.iter().fold(import, |all, export| all + &export.text),
-        in_python: PYTHON_STUB.map(|stub| in_python(stub, own.name)),
+        declarations: import + &with_types(vec![own], all),
+        in_python: PYTHON_STUB.map(|stub| in_python(stub, &[own.name])),
         summary: format!("{comment} {}", members.join(" ")),
     }
 }
@@ -117,6 +121,17 @@ pub(crate) static MODULES: LazyLock<Vec<SdkModule>> = LazyLock::new(|| {
     let offered = all.iter().filter(|it| it.kind == "const" && !it.text.contains(": Unsupported"));
     offered.map(|export| module(export, &all)).collect()
 });
+
+/// The declarations of several modules, with each type once.
+pub(crate) fn declarations_of(modules: &[&str], language: Language) -> String {
+    if let Some(stub) = PYTHON_STUB.filter(|_| language == Language::Python) {
+        return in_python(stub, modules);
+    }
+    let all = exports();
+    let is_wanted = |it: &&Export| modules.contains(&it.name) || it.name == "ErrorCode";
+    let declared = with_types(all.iter().filter(is_wanted).collect(), &all);
+    format!("declare module \"@arg/sdk\" {{\n{declared}}}\n")
+}
 
 /// By a name such as `csv`, `csv.parse`, `@arg/sdk/csv` or `arg_sdk.csv`.
 pub(crate) fn find(name: &str) -> Option<&'static SdkModule> {

@@ -1,17 +1,15 @@
 //! `turnbox tools` and `turnbox types`.
 
-use std::collections::BTreeMap;
-
-use serde_json::{Value, json};
+use serde_json::json;
 use turnbox_core::run::PYTHON_STUB;
 use turnbox_gate::Language;
 
 use super::flags::TurnArgs;
 use super::setup::Setup;
 use super::{Exit, terminal};
-use crate::actions::{Action, Catalogue, ranking, sdk};
+use crate::actions::{Action, ranking, sdk, types};
 use crate::host::Host;
-use crate::schema::{is_required, python, typescript};
+use crate::schema::is_required;
 use crate::tools::Described;
 
 /// A host whose catalogue is about to be shown, with a word on whatever is missing from it.
@@ -53,50 +51,12 @@ fn signature(action: &Action) -> String {
 }
 
 pub async fn types(flags: &TurnArgs) -> Exit {
-    let host = host(flags).await?;
+    let actions = host(flags).await?.0.catalogue.listed();
     match (Setup::new(flags)?.language(), PYTHON_STUB) {
-        (Language::Python, Some(stub)) => terminal::result(&with_tools(stub, &host.0.catalogue)),
+        (Language::Python, Some(stub)) => terminal::result(&types::in_python(stub, &actions)),
         (Language::Python, None) => {
             Err(usage!("This turnbox was built without the feature `python`."))
         }
-        _ => terminal::result(&declarations(&host.0.catalogue)),
+        _ => terminal::result(&types::in_typescript(sdk::DECLARATIONS, &actions)),
     }
-}
-
-/// The stub of `arg_sdk`, with a method for each installed Action.
-fn with_tools(stub: &str, catalogue: &Catalogue) -> String {
-    let mut printer = python::Printer::default();
-    let mut members = BTreeMap::new();
-    for action in catalogue.listed() {
-        let schemas = [action.input_schema.value(), action.output_schema.value()];
-        if let Some(name) = python::identifier(&action.id).filter(|name| **name == *action.id) {
-            members.insert(name.clone(), printer.method(&name, &action.description, schemas));
-        }
-        let server = action.id.split_once("__").or(action.id.split_once('.'));
-        if let Some(server) = server.and_then(|(server, _)| python::identifier(server)) {
-            members.entry(server.clone()).or_insert(format!("    {server}: Any\n"));
-        }
-    }
-    let (definitions, members) =
-        (printer.definitions.concat(), members.into_values().collect::<String>());
-    let any = "    def __getitem__(self, name: str) -> Any: ...\n";
-    stub.replace(
-        "\ntools: Any\n",
-        &format!("\n{definitions}\n\nclass _Tools:\n{members}{any}\n\ntools: _Tools\n"),
-    )
-}
-
-/// The SDK's type declarations, with those of each installed Action.
-fn declarations(catalogue: &Catalogue) -> String {
-    let mut actions = String::new();
-    for action in catalogue.listed() {
-        let [input, output] = [&action.input_schema, &action.output_schema]
-            .map(|schema| typescript::type_of(schema.value(), 3));
-        let (about, id) = (typescript::comment(&action.description, 2), Value::from(&*action.id));
-        actions += &format!(
-            "{about}    {id}: {{\n      input: {input};\n      output: {output};\n    }};\n"
-        );
-    }
-    let sdk = sdk::DECLARATIONS;
-    format!("{sdk}\ndeclare module \"@arg/sdk\" {{\n  interface Actions {{\n{actions}  }}\n}}\n")
 }

@@ -29,6 +29,10 @@ pub struct Tool {
     pub is_open_world: bool,
 }
 
+fn is_listed(action: &Action, listing: Listing, grant: &Grant) -> bool {
+    action.listing <= listing || (grant.pauses && *action.id == *RESUME_RUN)
+}
+
 fn described(actions: Vec<Arc<Action>>, grant: &Grant, limits: &Limits) -> Vec<Tool> {
     let describe = |action: Arc<Action>| {
         let operation = action.handler.operation;
@@ -55,6 +59,20 @@ impl Turn {
     pub fn tools(&self) -> Vec<Tool> {
         described(self.scope.listed(), &self.scope.authority.now(), &self.scope.limits)
     }
+
+    /// A shorter list: with [`Listing::Common`], the one that MCP gives. It has the embedder's Actions,
+    /// and `search_tools`, with which a model finds the rest.
+    pub fn tools_up_to(&self, listing: Listing) -> Vec<Tool> {
+        let (mut actions, grant) = (self.scope.listed(), &*self.scope.authority.now());
+        actions.retain(|action| grant.tools.is_some() || is_listed(action, listing, grant));
+        described(actions, grant, &self.scope.limits)
+    }
+
+    /// Declarations for a model's prompt, in the grant's language: of the SDK's modules that this turn can
+    /// use, and of its Actions and plugins' tools.
+    pub fn types(&self) -> String {
+        self.scope.types()
+    }
 }
 
 impl Host {
@@ -73,10 +91,8 @@ impl Host {
                 catalogue.learn_all().await;
             }
             actions = catalogue.listed();
-            actions.retain(|action| {
-                let is_needed = grant.pauses && *action.id == *RESUME_RUN;
-                action.listing <= listing || is_needed || also.iter().any(|id| **id == *action.id)
-            });
+            actions
+                .retain(|it| is_listed(it, listing, grant) || also.iter().any(|id| **id == *it.id));
         }
         described(actions, grant, self.limits())
     }

@@ -3,7 +3,6 @@
 mod checked;
 mod coerce;
 mod flat;
-#[cfg(feature = "cli")]
 pub(crate) mod python;
 #[cfg(feature = "cli")]
 mod shape;
