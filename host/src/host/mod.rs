@@ -7,6 +7,7 @@ mod delivery;
 #[cfg(feature = "_fuzzing")]
 pub mod fuzzing;
 mod operator;
+mod plugins;
 mod runner;
 mod runs;
 mod tools;

@@ -11,6 +11,7 @@ use tokio::sync::OnceCell;
 use turnbox_core::run::{Guest, Runtime};
 use turnbox_gate::{Checked, Requested, Result, need};
 
+pub(crate) use self::install::Candidate;
 use crate::actions::{Action, Handler, Installations, Scope};
 use crate::os;
 use crate::run::{Linked, PluginRunner};

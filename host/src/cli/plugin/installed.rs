@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use turnbox_gate::{ErrorCode, Grant, Result, error, fail, size};
+use turnbox_gate::{ErrorCode, Result, error, fail, size};
 
 use super::BUILT;
 use crate::cli::flags::TurnArgs;
@@ -20,8 +20,7 @@ pub async fn add(mut path: PathBuf, yes: bool, flags: &TurnArgs) -> Exit {
         path.push(BUILT);
     }
     let (wasm, file) = (read(&path)?, path.display().to_string());
-    let (plugins, powerless) = (&host.0.plugins, host.begin_turn(Grant::new())?);
-    let examining = plugins.examine(&file, wasm, &powerless.scope, powerless.gate.closed());
+    let (plugins, examining) = (&host.0.plugins, host.examine_plugin(&file, wasm));
     let candidate = terminal::with_progress(&format!("Compiling {file}"), examining).await?;
 
     let (plugin, manifest) = (&candidate.plugin, &candidate.plugin.manifest);
