@@ -371,8 +371,11 @@ impl<'a> Search<'a> {
 
     fn open(&self, worker: &mut Worker, real: &CheckedPath<'_>) -> io::Result<Box<dyn Read>> {
         let view = &self.start.view;
-        if view.draft.get(real).is_some() || view.tree.memory().is_some() {
+        if view.draft.get(real).is_some() {
             return Ok(Box::new(view.open(real).map_err(io::Error::other)?));
+        }
+        if view.tree.memory().is_some() {
+            return Ok(view.tree.read(real).map_err(io::Error::other)?);
         }
         let (parent, name) = path::split(real);
         let folder = match &mut worker.folder {
