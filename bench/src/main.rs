@@ -18,6 +18,7 @@ mod runs;
 mod scale;
 mod scripts;
 mod shell;
+mod tenants;
 mod turns;
 
 use anyhow::{Result, ensure};
@@ -26,7 +27,7 @@ use crate::measure::Table;
 
 type Group = fn(&mut Table) -> Result<()>;
 
-const GROUPS: [(&str, Group); 24] = [
+const GROUPS: [(&str, Group); 25] = [
     ("fresh", scripts::fresh),
     ("calls", scripts::calls),
     ("compute", compute::all),
@@ -51,6 +52,7 @@ const GROUPS: [(&str, Group); 24] = [
     ("pdf", documents::extraction),
     ("formats", formats::all),
     ("turns", turns::start),
+    ("tenants", tenants::all),
 ];
 
 fn main() -> Result<()> {

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 /// Contenders take turns this many times, so that a slow spell of the machine falls on them all.
 const ROUNDS: usize = 5;
 
-fn median(mut times: Vec<Duration>) -> Duration {
+pub fn median(mut times: Vec<Duration>) -> Duration {
     times.sort();
     times[times.len() / 2]
 }
