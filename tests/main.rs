@@ -16,6 +16,7 @@ mod confinement;
 mod crashes;
 mod disks;
 mod documents;
+mod embedding;
 mod encodings;
 mod errors;
 mod examples;

@@ -23,7 +23,7 @@ fn patched(mut wasm: Vec<u8>, old: &str, new: &str) -> Vec<u8> {
 }
 
 /// The probe, as a plugin and a tool called `name`.
-fn probe(name: &str, capabilities: &str) -> Vec<u8> {
+pub fn probe(name: &str, capabilities: &str) -> Vec<u8> {
     let named = patched(PROBE.into(), "<name..........>", name);
     patched(named, "<capabilities..................>", capabilities)
 }
