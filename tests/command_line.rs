@@ -32,6 +32,7 @@ fn json_output_is_the_whole_outcome() {
     ]);
     let mut outcome = printed.json();
     assert!(outcome.as_object_mut().unwrap().remove("duration_ms").unwrap().is_f64());
+    assert!(outcome["calls"][0].as_object_mut().unwrap().remove("duration_ms").unwrap().is_f64());
     assert!(outcome.as_object_mut().unwrap().remove("run_id").unwrap().is_string());
     let changes = json!([{ "change_id": "c1", "path": "a.txt", "kind": "created" }]);
     let logs = json!([{ "level": "log", "text": "hi" }]);

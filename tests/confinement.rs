@@ -118,7 +118,7 @@ fn the_git_rule_holds_through_links_case_and_parents() {
         "remove('.git')",
         "writeMany([{ path: 'fine', content: '' }, { path: 'sub/.git/config', content: null }])",
     ] {
-        assert_says(&sandbox.error(&format!("fs.{call}")), PermissionDenied, "--access full");
+        assert_says(&sandbox.error(&format!("fs.{call}")), PermissionDenied, "needs full access");
     }
     assert_eq!(sandbox.tree(), before);
     assert_eq!(

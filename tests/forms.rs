@@ -53,7 +53,7 @@ fn another_static_import_is_refused_before_anything_runs() {
     for (import, advice) in [
         ("import x from 'node:fs/promises'", "import { fs }"),
         ("function f() { import 'path' }", "import { path }"),
-        ("export * from 'lodash'", "--imports workspace"),
+        ("export * from 'lodash'", "unless the operator allows"),
         ("import x = require('child_process')", "code.run"),
         ("import { fs as f } from '@arg/sdk/nope'", "@arg/sdk/fs"),
         ("import { nope } from '@arg/sdk'", "It exports"),

@@ -389,20 +389,19 @@ fn the_table_has_every_tool_and_every_method() {
 #[test]
 fn a_refusal_names_what_would_allow_it() {
     let sandbox = sandbox();
-    let refusal = |grant: Grant, tool| {
-        wait(sandbox.host.begin_turn(grant).unwrap().call(tool, json!({}))).unwrap_err()
-    };
-    let full = || sandbox.grant(Access::Full);
-    for (grant, tool, words) in [
-        (Grant::new(), "workspace_list", "--workspace"),
-        (sandbox.grant(Access::ReadOnly), "workspace_write", "--access approval"),
-        (sandbox.grant(Access::Approval), "write", "--access full"),
-        (full().without(Switch::Code), "command", "--no-code"),
-        (full().planning(true), "write", "planning"),
-        (full().tools(["read_file"]), "write", "only these tools: workspace_read"),
+    for (flags, tool, words) in [
+        (&["--no-workspace"][..], "workspace_list", "`--workspace`"),
+        (&["--access=read-only"], "workspace_write", "`--access approval`"),
+        (&[], "write_plugin", "`--access full`"),
+        (&["--access=full", "--no-code"], "process_list", "`--no-code`"),
+        (&["--access=full", "--plan"], "write_plugin", "planning"),
+        (&["--tools=read_file"], "write_plugin", "only these tools: workspace_read"),
     ] {
-        assert_says(&refusal(grant, tool), ErrorCode::PermissionDenied, words);
+        let printed =
+            sandbox.turnbox(&[&["call", tool, r#"{"do": "give", "with": "1"}"#], flags].concat());
+        let told = printed.stdout + &printed.stderr;
+        assert!(told.contains("permission_denied") && told.contains(words), "{told}");
     }
-    let turn = sandbox.host.begin_turn(full().tools(["read"])).unwrap();
+    let turn = sandbox.host.begin_turn(sandbox.grant(Access::Full).tools(["read"])).unwrap();
     assert_says(&error_of(wait(turn.run_code("1"))), ErrorCode::PermissionDenied, "run_code");
 }

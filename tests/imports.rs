@@ -99,7 +99,7 @@ fn an_import_reaches_only_what_a_read_could() {
 fn by_default_an_import_names_the_flag_or_our_equivalent() {
     let sandbox = Sandbox::new().with([("a.js", "")]);
     for (specifier, words) in [
-        ("./a.js", "--imports workspace"),
+        ("./a.js", "unless the operator allows"),
         ("papaparse", "csv.parse"),
         ("node:zlib", "gzip.compress"),
         ("csv-parse/sync", "csv.parse"),

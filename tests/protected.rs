@@ -96,7 +96,11 @@ fn what_clients_obey_is_read_and_not_written_by_any_route() {
         "fs.remove('.vscode', { recursive: true })",
         r"fs.applyPatch('diff --git a/app/.vscode b/app/.vscode\nnew file mode 120000\n--- /dev/null\n+++ b/app/.vscode\n@@ -0,0 +1 @@\n+../own\n\\ No newline at end of file\n')",
     ] {
-        assert_says(&sandbox.error(&format!("await {call}")), PermissionDenied, "`--access full`");
+        assert_says(
+            &sandbox.error(&format!("await {call}")),
+            PermissionDenied,
+            "needs full access",
+        );
     }
     assert_eq!(sandbox.tree(), before);
     sandbox.value("fs.write('.vscode/extensions.json', '{}')");

@@ -68,9 +68,19 @@ fn whatever_it_requested_it_has_only_what_its_caller_has() {
     for (grant, plugin, input, words) in [
         (Grant::new(), "read", reading.clone(), "chat-only"),
         (full().tools(["web"]), "read", reading.clone(), "only these tools"),
-        (full().without(Switch::Web), "web", running("Web", json!({})), "--no-web"),
-        (sandbox.grant(Access::ReadOnly), "web", running("Web", json!({})), "--access approval"),
-        (full().without(Switch::Code), "shell", running("Command", json!({})), "--no-code"),
+        (full().without(Switch::Web), "web", running("Web", json!({})), "`web` switch is off"),
+        (
+            sandbox.grant(Access::ReadOnly),
+            "web",
+            running("Web", json!({})),
+            "needs approval access",
+        ),
+        (
+            full().without(Switch::Code),
+            "shell",
+            running("Command", json!({})),
+            "`code` switch is off",
+        ),
     ] {
         let refusal = wait(sandbox.host.begin_turn(grant).unwrap().call(plugin, input));
         assert_says(&refusal.unwrap_err(), PermissionDenied, words);

@@ -72,7 +72,7 @@ fn a_replay_names_the_first_call_that_differs_and_does_nothing() {
         (value_of(wait(turn.replay(&id, Some(&same))).unwrap()), sandbox.tree().len()),
         (json!("1"), 1)
     );
-    assert_says(&wait(turn.replay("r1", None)).unwrap_err(), NotFound, "--record");
+    assert_says(&wait(turn.replay("r1", None)).unwrap_err(), NotFound, "that was recorded");
 }
 
 #[test]
