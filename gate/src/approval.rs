@@ -172,6 +172,8 @@ pub(crate) enum Consent {
     Remembered,
     /// With why.
     Refused(Cow<'static, str>),
+    /// Nobody has said yes or no. With why not.
+    Unanswered(&'static str),
     /// The question has been kept, or could not be.
     Kept(Error),
 }
@@ -241,7 +243,7 @@ impl Approvals {
         {
             return Consent::Kept(kept);
         }
-        Consent::Refused(format!("it needs a person's approval, and {unanswered}").into())
+        Consent::Unanswered(unanswered)
     }
 
     /// The error says why there is no answer.

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::approval::Consent;
 use crate::gate::CallContext;
-use crate::{Aim, ApprovalRequest, Operation, Result, Rule, Rules, is_command_line};
+use crate::{Aim, ApprovalRequest, Operation, Result, Rule, Rules, hint};
 
 /// More than this many would not be read before they were agreed to.
 const MAX_PROPOSED_RULES: usize = 5;
@@ -86,6 +86,20 @@ fn proposal(rules: &Rules, remembered: &[Rule], aims: &[Aim]) -> Vec<Rule> {
     if suffices { proposed } else { Vec::new() }
 }
 
+/// What the operator could give, so that nobody need be asked.
+fn remedy(rules: &[Rule]) -> String {
+    let flag = |rule: &Rule| format!("--allow '{}'", rule.to_string().replace('\'', r"'\''"));
+    let flags = rules.iter().map(flag).collect::<Vec<_>>().join(" ");
+    let named = rules.iter().map(|rule| format!("`{rule}`")).collect::<Vec<_>>().join(" and ");
+    match rules {
+        [] => hint!(", or ask the operator for `--access full`"),
+        _ => hint!(
+            ", or ask the operator for `{flags}` or `--access full`",
+            ", or ask the operator to allow {named}"
+        ),
+    }
+}
+
 impl<T> Question<T> {
     /// Asks, and records the answer. Dropping the future records a refusal.
     pub async fn ask(self) -> Result<T> {
@@ -144,15 +158,10 @@ impl CallContext {
         }
         request.rules = proposal(rules, &remembered, &aims);
         let is_by_rule = aims.iter().any(|aim| rules.restricts(aim));
-        let flag = |rule: &Rule| format!("--allow '{}'", rule.to_string().replace('\'', r"'\''"));
-        let next = match request.rules.iter().map(flag).collect::<Vec<_>>().join(" ") {
-            _ if is_by_rule => format!("{reason} Do without it"),
-            _ if is_outside => "Write inside the workspace".to_owned(),
-            _ if !is_command_line() => "Do without it".to_owned(),
-            none if none.is_empty() => {
-                "Do without it, or ask the operator for `--access full`".to_owned()
-            }
-            flags => format!("Do without it, or ask the operator for `{flags}` or `--access full`"),
+        let (next, remedy) = match () {
+            () if is_by_rule => (format!("{reason} Do without it"), String::new()),
+            () if is_outside => ("Write inside the workspace".to_owned(), String::new()),
+            () => ("Do without it".to_owned(), remedy(&request.rules)),
         };
         match approvals
             .ask(&self.bounds, request, is_command, self.authority.limits.approval_timeout)
@@ -165,6 +174,10 @@ impl CallContext {
                 Ok(())
             }
             Consent::Refused(why) => Err(self.refusal(&format!("{why}. {next}"))),
+            Consent::Unanswered(why) => {
+                Err(self
+                    .refusal(&format!("it needs a person's approval, and {why}. {next}{remedy}")))
+            }
         }
     }
 }

@@ -136,7 +136,7 @@ fn nothing_outside_the_workspace_is_reached() {
     assert_says(
         &error_of(run(&sandbox, Grant::new(), "open('free')")),
         PermissionDenied,
-        "workspace",
+        "chat-only",
     );
 }
 

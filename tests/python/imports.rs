@@ -57,7 +57,7 @@ fn what_is_not_here_says_what_to_use() {
         ("import pandas as pd", "sqlite3"),
         ("import numpy.linalg", "statistics"),
         ("import ssl", "fetch(url"),
-        ("import helpers", "--imports workspace"),
+        ("import helpers", "can allow the workspace's own"),
         ("import os; os.system('true')", "code.run("),
         ("import urllib.request; urllib.request.urlopen('http://example.invalid')", "fetch(url"),
     ] {

@@ -183,7 +183,7 @@ fn a_worktree_needs_a_repository_and_leave_to_write() {
     assert_says(
         &refusal(&reader, "get_workspace", json!({})),
         PermissionDenied,
-        "--access approval",
+        "needs approval access",
     );
     assert!(!office.has(".git/worktrees"));
     assert_says(

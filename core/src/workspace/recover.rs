@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 use turnbox_gate::need::Rollback;
-use turnbox_gate::{ErrorCode, Permit, Result, fail};
+use turnbox_gate::{ErrorCode, Permit, Result, fail, hint};
 
 use super::draft::{Draft, Source, Staged};
 use super::read::Reader;
@@ -117,9 +117,11 @@ impl Workspace {
         };
         fail!(
             RecoveryRequired,
-            "{change}, and {obstacle}. Reads go on, but nothing is written until the operator runs \
-             `turnbox recover --keep` to accept the files as they are, or `turnbox recover --restore` \
-             to put back what was there before."
+            "{change}, and {obstacle}. Reads go on, but nothing is written until the operator {}.",
+            hint!(
+                "runs `turnbox recover --keep` to accept the files as they are, or `turnbox recover --restore` to put back what was there before",
+                "has recovered the workspace"
+            )
         )
     }
 

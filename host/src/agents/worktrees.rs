@@ -92,7 +92,8 @@ impl Agents {
             if !repository.has_revision("HEAD")? {
                 fail!(
                     BadRequest,
-                    "`{agent}` is to have a worktree, and {top} is not in a git repository with a commit. Make one, or set `worktree: false`."
+                    "`{agent}` is to have a worktree, and {top} is not in a git repository with a commit. Make one, or {}.",
+                    hint!("set `worktree: false`", "give the agent no worktree")
                 );
             }
             create_folder(&folder)?;

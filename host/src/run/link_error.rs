@@ -1,6 +1,6 @@
 //! Says why a file is not a plugin that this host can run.
 
-use turnbox_gate::{Error, Result, clipped, error, fail};
+use turnbox_gate::{Error, Result, clipped, error, fail, hint};
 use wasmtime::component::Component;
 
 /// The version of the WIT package that this host implements.
@@ -12,12 +12,13 @@ pub(super) fn check_header(name: &str, wasm: &[u8]) -> Result<()> {
         [0, b'a', b's', b'm', _, _, 1, 0, ..] => Ok(()),
         [0, b'a', b's', b'm', _, _, 0, 0, ..] => fail!(
             PluginError,
-            "The {name} is a core WebAssembly module, not a component. Build it with `turnbox \
-             plugin build`, or wrap it with `wasm-tools component new`."
+            "The {name} is a core WebAssembly module, not a component. {} it with `wasm-tools component new`.",
+            hint!("Build it with `turnbox plugin build`, or wrap", "Wrap")
         ),
         _ => fail!(
             PluginError,
-            "The {name} is not WebAssembly. Give the .wasm that `turnbox plugin build` made."
+            "The {name} is not WebAssembly. Give the .wasm {}.",
+            hint!("that `turnbox plugin build` made", "of a plugin")
         ),
     }
 }
@@ -49,7 +50,8 @@ pub(super) fn check_interfaces(name: &str, component: &Component) -> Result<()> 
         fail!(
             PluginError,
             "The {name} is a component, but does not export turnbox:host/tools. Build it for the \
-             `plugin` world; `turnbox plugin new` starts one."
+             `plugin` world{}.",
+            hint!("; `turnbox plugin new` starts one")
         );
     }
     Ok(())

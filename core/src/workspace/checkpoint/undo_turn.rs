@@ -85,12 +85,15 @@ impl Workspace {
             let steps = Steps { start: shadow.steps_undone(turn), ..steps };
             let checkpoint =
                 shadow.checkpoints().iter().find(|it| it.turn.as_deref() == Some(turn));
-            let way_back = match checkpoint.filter(|it| it.snapshot.is_some()) {
-                Some(it) => format!(
-                    "`turnbox rollback {} [PATH]` restores files as they were before the turn",
-                    it.id()
-                ),
-                None => "`turnbox history` lists single changes that can be undone".to_owned(),
+            let way_back = match checkpoint.filter(|it| it.snapshot.is_some()).map(|it| it.id()) {
+                Some(id) => {
+                    hint!("`turnbox rollback {id} [PATH]`", "Rolling back to {id}")
+                        + " restores files as they were before the turn"
+                }
+                None => {
+                    hint!("`turnbox history`", "workspace_history")
+                        + " lists single changes that can be undone"
+                }
             };
             if let Some(why) = steps.gap(steps.last()) {
                 fail!(Unavailable, "The latest turn cannot be undone: {why}. {way_back}.");
