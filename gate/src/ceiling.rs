@@ -86,10 +86,12 @@ impl Ceiling {
 
     /// What both this and `grant` allow.
     pub fn limit(&self, mut grant: Grant) -> Grant {
-        let [is_full, is_own_full] =
-            [(self.access, self.needs_rules), (grant.access, grant.needs_rules)]
-                .map(|(access, needs_rules)| access == Access::Full && !needs_rules);
-        grant.rules = Rules::of_both([(&grant.rules, is_own_full), (&self.rules, is_full)]).into();
+        let [is_full, is_own_full] = [self.access, grant.access].map(|it| it == Access::Full);
+        let own = (&*grant.rules, is_own_full, grant.needs_rules);
+        grant.rules = Rules::of_both([own, (&self.rules, is_full, self.needs_rules)]).into();
+        // A grant of nothing leaves it to its rules whether a person is asked.
+        let (is_full, is_own_full) =
+            (is_full || self.needs_rules, is_own_full || grant.needs_rules);
         grant.scripts_ask = match (grant.scripts_ask, self.scripts_ask) {
             (true, origin) => origin || is_full,
             (false, origin) => origin && is_own_full,

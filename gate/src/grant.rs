@@ -124,7 +124,7 @@ pub struct Grant {
     /// Whether it has only the Actions, requests and commands that a rule allows or asks about.
     #[doc(hidden)]
     pub needs_rules: bool,
-    /// Whether its access is for rules alone, and gives no write to a file.
+    /// Whether its access is for rules alone, and gives no other write to a file.
     pub(crate) only_reads_files: bool,
     #[doc(hidden)]
     pub scripts_ask: bool,
@@ -190,7 +190,7 @@ impl Grant {
     ///
     /// Whatever its access, the turn has only the tools, Actions, requests and commands that a rule
     /// [allows](Self::allow) or [asks about](Self::ask), and is told of no others. A [workspace](Self::workspace)
-    /// gives it files to read, and with [`Access::Approval`] to change.
+    /// gives it files to read. It can change those that a `write` rule names, or with [`Access::Approval`] all.
     ///
     /// ```
     /// let grant = turnbox_gate::Grant::nothing().allow("action(orders_*)".parse()?).ask("action(refund)".parse()?);

@@ -41,8 +41,10 @@ pub(crate) struct Fields {
 
 impl From<Grant> for Fields {
     fn from(grant: Grant) -> Self {
-        let [allow, ask, deny] = [Stance::Allow, Stance::Ask, Stance::Deny]
+        let [allow, mut ask, mut deny]: [Vec<Rule>; 3] = [Stance::Allow, Stance::Ask, Stance::Deny]
             .map(|stance| grant.rules.listed(stance).into_iter().cloned().collect());
+        // A question of the turn that started this one must not come back as an opening.
+        deny.extend(ask.extract_if(.., |rule| !grant.rules.is_opening(rule)));
         Self {
             from_nothing: grant.needs_rules,
             agent: grant.agent,

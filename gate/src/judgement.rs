@@ -2,7 +2,7 @@
 
 use crate::gate::CallContext;
 use crate::rules::Restriction;
-use crate::table::Verdict;
+use crate::table::{ONLY_BY_RULES, Verdict};
 use crate::{Aim, Error, Result, Rule, Rules, Stance, UNKNOWN};
 
 pub(crate) enum Judgement {
@@ -48,6 +48,15 @@ impl CallContext {
     }
 
     pub fn judge_aim(&self, verdict: Verdict, aim: Option<&Aim>) -> Result<Judgement> {
+        let verdict = match verdict {
+            Verdict::IfOpened(then)
+                if aim.is_some_and(|it| self.authority.grant.rules.opens(it)) =>
+            {
+                *then
+            }
+            Verdict::IfOpened(_) => return Err(self.refusal(ONLY_BY_RULES)),
+            Verdict::Allow | Verdict::Ask | Verdict::Unless(_) => verdict,
+        };
         let both = self.rules().zip(aim);
         let restriction = both.and_then(|(rules, aim)| rules.restriction(aim));
         let judged = self.judge(verdict, restriction, || {

@@ -13,7 +13,9 @@ use crate::need::ReadFiles;
 use crate::rules::Restriction;
 use crate::ruling::Subject;
 use crate::table::Verdict;
-use crate::{Aim, Error, Operation, PathUse, Permit, Question, Result, Stance, clipped, protected};
+use crate::{
+    Aim, Error, Grant, Operation, PathUse, Permit, Question, Result, Stance, clipped, protected,
+};
 
 /// Why a path needs more than reading or writing the workspace does.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -162,6 +164,15 @@ impl<'a> Screen<'a> {
     ) -> Result<()> {
         let (call, aimed) = (self.call, self.aimed(path));
         let is_plain = matches!(operation, Operation::ReadFiles | Operation::WriteFiles);
+        let Grant { only_reads_files, rules, .. } = &call.authority.grant;
+        if *only_reads_files
+            && operation == Operation::WriteFiles
+            && !rules.opens(&Aim::Path(used, aimed.to_string()))
+        {
+            let refusal =
+                call.refusal("this turn can change only the files that its `write` rules name");
+            return call.audit_path(operation, &aimed, Err(refusal));
+        }
         if is_plain && restriction.is_none() {
             return Ok(());
         }

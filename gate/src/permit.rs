@@ -108,12 +108,16 @@ impl<N: Need> Admitted<N> {
         Ok(Ruling::Ask(Box::new(Question { call, subject, value })))
     }
 
-    /// For a call whose input is wrong. No rule can then allow it, so the table's refusal comes first.
-    pub fn refuse(self, fault: Error) -> Error {
+    /// For a call of a tool whose input is wrong. If no rule could allow it anyway, the table's refusal comes first.
+    pub fn refuse(self, (id, aliases): (&str, &[&str]), fault: Error) -> Error {
+        let (rules, kind) = (&self.call.authority.grant.rules, self.need.kind_of_rule());
+        let is_hopeless = |verdict: &Verdict| match verdict {
+            Verdict::Unless(_) => !rules.can_lift(),
+            Verdict::IfOpened(_) => !kind.is_some_and(|kind| rules.could_open(kind, id, aliases)),
+            Verdict::Allow | Verdict::Ask => false,
+        };
         match self.pending {
-            Some((verdict @ Verdict::Unless(_), label))
-                if !self.call.authority.grant.rules.can_lift() =>
-            {
+            Some((verdict, label)) if is_hopeless(&verdict) => {
                 let decision = self.call.judge_aim(verdict, None).map(drop);
                 self.call.audit(self.need.operation(), &label, decision).err().unwrap_or(fault)
             }

@@ -3,6 +3,9 @@
 use crate::gate::Bounds;
 use crate::{Access, Capability, Grant, Sandbox, Switch, hint};
 
+pub(crate) const ONLY_BY_RULES: &str =
+    "this turn has only what its rules allow. search_tools and actions.list() show that";
+
 /// What an embedder's `Action` does, which decides who may run it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -127,6 +130,8 @@ pub(crate) enum Verdict {
     Ask,
     /// Refused for this reason, unless a rule allows it or asks about it.
     Unless(String),
+    /// Refused, unless a grant of nothing has a rule for it. It is then judged as any other grant's would be.
+    IfOpened(Box<Verdict>),
 }
 
 /// Whether `grant` allows a direct call of this tool, at once or with a person's approval.
@@ -142,8 +147,9 @@ pub fn needs_a_rule(grant: &Grant, operation: Operation) -> bool {
         && match operation {
             O::Act(_) | O::Plugin { .. } | O::Download | O::Fetch => true,
             O::Report | O::Clarify | O::Defer | O::ReadChats | O::Coordinate => true,
-            O::UseSecret | O::WriteObeyed => true,
-            O::Supervise { .. } => !grant.rules.can_start_commands(),
+            // Whoever can start a command can follow it.
+            O::Supervise { .. } => !grant.rules.could_open("command", "", &[]),
+            O::UseSecret | O::WriteObeyed => false,
             O::Inquire | O::RunCode | O::Plan | O::OperatorCommand => false,
             O::ReadFiles | O::ReadOutside | O::Rollback => false,
             O::WriteFiles | O::WriteGit | O::WriteOutside => false,
@@ -152,6 +158,21 @@ pub fn needs_a_rule(grant: &Grant, operation: Operation) -> bool {
 
 /// The error is the rule that forbids `request`, with what would allow it.
 pub(crate) fn verdict(grant: &Grant, request: Request<'_>) -> Result<Verdict, String> {
+    let verdict = by_access(grant, request)?;
+    if !grant.needs_rules || request.bounds.is_operators {
+        return Ok(verdict);
+    }
+    if matches!(request.operation, Operation::UseSecret | Operation::WriteObeyed) {
+        return Ok(Verdict::Unless(ONLY_BY_RULES.to_owned()));
+    }
+    Ok(if needs_a_rule(grant, request.operation) {
+        Verdict::IfOpened(verdict.into())
+    } else {
+        verdict
+    })
+}
+
+fn by_access(grant: &Grant, request: Request<'_>) -> Result<Verdict, String> {
     use Effect as E;
     use Operation as O;
     if let Some(refusal) = beyond_a_tenant(grant, request.operation) {
@@ -178,14 +199,6 @@ pub(crate) fn verdict(grant: &Grant, request: Request<'_>) -> Result<Verdict, St
     };
     let is_under_approval = grant.access == Access::Approval && !grant.is_planning;
     match insufficient_access(grant, request) {
-        lacking
-            if needs_a_rule(grant, request.operation)
-                && !request.bounds.is_operators
-                && (lacking.is_none() || (is_negotiable && is_under_approval)) =>
-        {
-            let refusal = "this turn has only what its rules allow. search_tools and actions.list() show that";
-            Ok(Verdict::Unless(refusal.to_owned()))
-        }
         None if request.operation == O::WriteOutside => Ok(Verdict::Ask),
         None => Ok(Verdict::Allow),
         Some(refusal) if is_negotiable && is_under_approval => {
@@ -347,7 +360,12 @@ fn missing_prerequisite(
         operation,
         O::WriteFiles | O::WriteGit | O::WriteObeyed | O::WriteOutside | O::Download | O::Rollback
     );
-    if writes && grant.only_reads_files {
+    if grant.needs_rules && matches!(operation, O::ReadOutside | O::WriteOutside | O::WriteGit) {
+        return Some(
+            "this turn has nothing outside its workspace, and cannot change a `.git`".to_owned(),
+        );
+    }
+    if writes && grant.only_reads_files && !grant.rules.could_open("write", "", &[]) {
         return Some(
             "this turn can read its files, and not change them. Return the result instead"
                 .to_owned(),

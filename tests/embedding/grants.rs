@@ -1,8 +1,12 @@
 //! A grant that starts from nothing, and how the library words a refusal.
 
+use std::sync::Arc;
+
 use serde_json::json;
 use turnbox::ErrorCode::{NotFound, PermissionDenied};
-use turnbox::{Access, Decision, Effect, Grant, Language, Script, Switch};
+use turnbox::{
+    Access, Decision, Effect, Error, Grant, Language, Runner, Script, Switch, Turn, Wake,
+};
 
 use super::{echo, names, only, run};
 use crate::person::Person;
@@ -69,6 +73,7 @@ fn a_rule_gives_its_action_and_no_other_power() {
     ] {
         assert_eq!(error_of(run(&turn, call)).code, PermissionDenied, "{call}");
     }
+    assert_eq!(error_of(run(&turn, "tools.chat_send({ wrong: 1 })")).code, PermissionDenied);
     assert_eq!(error_of(run(&turn, "actions.describe('hidden')")).code, NotFound);
     assert!(!error_of(run(&turn, "tools.hiden()")).message.contains("`hidden`"));
 
@@ -144,4 +149,66 @@ fn only_the_command_names_its_flags() {
 
     let printed = sandbox.turnbox(&["run", "--language=python", "-e", "import own"]);
     assert!(printed.stderr.contains("with `--imports workspace`"), "{}", printed.stderr);
+}
+
+#[test]
+fn a_write_rule_opens_just_its_files() {
+    let sandbox = Sandbox::new().with([("../beside", "")]);
+    let grant = only("write(out/**)").workspace(sandbox.path("")).checkpoints(false);
+    let turn = sandbox.host.begin_turn(grant.clone()).unwrap();
+    value_of(run(&turn, "fs.write('out/deep/a', '')"));
+    for call in ["fs.write('a', '')", "fs.move('out/deep/a', 'a')", "fs.mkdir('d')"] {
+        assert_says(&error_of(run(&turn, call)), PermissionDenied, "`write` rules");
+    }
+    let turn = sandbox.host.begin_turn(grant.access(Access::Full)).unwrap();
+    let outside = wait(turn.call("workspace_read", json!({ "path": sandbox.path("../beside") })));
+    assert_eq!(outside.unwrap_err().code, PermissionDenied);
+}
+
+#[test]
+fn a_turn_that_another_starts_has_an_action_just_if_both_do() {
+    struct Tries;
+    impl Runner for Tries {
+        async fn take_turn(&self, turn: Arc<Turn>, _: Wake) -> Result<String, Error> {
+            let again: Grant = serde_json::from_value(json!(turn.grant())).unwrap();
+            Ok(json!([
+                turn.call("look", json!({})).await.is_ok(),
+                names(turn.tools()).contains(&"look".into()),
+                again
+            ])
+            .to_string())
+        }
+    }
+    let person = Person::default();
+    let sandbox = sandbox(&person);
+    let asks = Grant::nothing().ask("action(look)".parse().unwrap());
+    let grants = [
+        (Grant::nothing(), false),
+        (asks, true),
+        (only("action(look)"), true),
+        (Grant::new().access(Access::Approval), true),
+    ];
+    for (number, ((origin, has), (own, has_too))) in
+        grants.iter().flat_map(|a| grants.iter().map(move |b| (a, b))).enumerate()
+    {
+        person.will_say(&[Decision::Once]);
+        let host = sandbox.host.tenant(number.to_string());
+        host.add_agent(own.clone().agent("b"), Tries).unwrap();
+        let sender = host
+            .begin_turn(origin.clone().agent("a").allow("action(chat_send)".parse().unwrap()))
+            .unwrap();
+        let sent =
+            wait(sender.call("chat_send", json!({ "agent": "b", "message": "Go." }))).unwrap();
+        wait(host.deliver_due()).unwrap();
+        let reply =
+            wait(host.call_status(sent["call_id"].as_str().unwrap())).unwrap().reply.unwrap();
+        let (is_called, is_listed, again): (bool, bool, Grant) =
+            serde_json::from_str(&reply).unwrap();
+        assert_eq!([is_called, is_listed], [*has && *has_too; 2], "{number}");
+        person.will_say(&[Decision::Once]);
+        assert!(
+            is_called || wait(host.begin_turn(again).unwrap().call("look", json!({}))).is_err(),
+            "{number}"
+        );
+    }
 }

@@ -5,6 +5,7 @@ mod allowing;
 mod command;
 mod http;
 mod index;
+mod opening;
 mod path;
 mod set;
 

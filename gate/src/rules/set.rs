@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::allowing::Allowing;
 use super::index::Index;
 use super::path::{self, ANY_NAME, PathPattern};
-use super::{ActionCall, Aim, CommandLine, HttpRequest, PathUse, Pattern, Rule, command};
+use super::{Aim, CommandLine, HttpRequest, PathUse, Pattern, Rule, command};
 use crate::protected::has_git_part;
 
 /// The system's folders without which no command starts. A project's rule on such a name means its own.
@@ -36,6 +36,9 @@ pub struct Rules {
     ask: Vec<Rule>,
     /// Its own grant's, and that of each turn that led to it. All must agree.
     pub(super) allow: Vec<Allowance>,
+    /// For a turn that another started: [what each grant of nothing has](Self::openings).
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) opened: Vec<Vec<Rule>>,
     /// The workspace's absolute path, with a slash after it.
     #[serde(skip)]
     workspace: String,
@@ -113,6 +116,9 @@ impl Rules {
     pub(crate) fn add(&mut self, stance: Stance, rule: Rule) {
         self.are_apart = false;
         self.indexes = OnceLock::new();
+        if stance != Stance::Deny {
+            self.opened.iter_mut().for_each(|rules| rules.push(rule.clone()));
+        }
         match stance {
             Stance::Deny => self.deny.push(rule),
             Stance::Ask => self.ask.push(rule),
@@ -138,18 +144,6 @@ impl Rules {
         self.index(Group::Commands).any(|it| it.stance != Stance::Deny)
     }
 
-    /// Whether one of this `kind` may allow, or ask about, some call of the tool with these names.
-    pub fn could_open(&self, kind: &str, id: &str, aliases: &[&str]) -> bool {
-        let call = ActionCall::new(id, aliases, Default::default());
-        let covers = |rule: &Rule| match &*rule.pattern {
-            Pattern::Action(pattern) => kind == "action" && pattern.is_about(&call),
-            Pattern::Command(_) => kind == "command",
-            Pattern::Http(_) => kind == "http",
-            Pattern::Path(..) => false,
-        };
-        self.ask.iter().chain(self.allow.iter().flat_map(|it| &it.rules)).any(covers)
-    }
-
     /// Those of one stance. An allowing one is left out unless every grant has it or needs none.
     pub fn listed(&self, stance: Stance) -> Vec<&Rule> {
         match stance {
@@ -165,15 +159,19 @@ impl Rules {
         }
     }
 
-    /// What two grants deny or ask, and what both allow. Each comes with whether its access is full.
-    pub(crate) fn of_both(both: [(&Self, bool); 2]) -> Self {
+    /// What two grants deny or ask, and what both allow. Each comes with whether its access is
+    /// full, and whether it starts from nothing.
+    pub(crate) fn of_both(both: [(&Self, bool, bool); 2]) -> Self {
         fn extend<T: PartialEq + Clone>(all: &mut Vec<T>, more: &[T]) {
             let new: Vec<_> = more.iter().filter(|it| !all.contains(it)).cloned().collect();
             all.extend(new);
         }
         let (mut joined, has_allowances) =
-            (Self::default(), both.iter().any(|(it, _)| !it.allow.is_empty()));
-        for (Self { deny, ask, allow, .. }, is_full) in both {
+            (Self::default(), both.iter().any(|(it, ..)| !it.allow.is_empty()));
+        for (own @ Self { deny, ask, allow, .. }, is_full, needs_rules) in both {
+            if needs_rules {
+                extend(&mut joined.opened, &own.openings());
+            }
             let mut allow = allow.clone();
             allow.resize_with(allow.len().max(has_allowances.into()), Allowance::default);
             allow.iter_mut().for_each(|it| it.is_full |= is_full);

@@ -145,11 +145,14 @@ fn two_grants_deny_what_either_does_and_allow_what_both_do() {
         let rules: Rules = serde_json::from_str(&stored).unwrap();
         rules.allowing(&[]).of_path(PathUse::Write, path).is_some()
     };
-    assert!(allows([(&narrow, false), (&wide, false)], "a/b"));
-    assert!(!allows([(&narrow, false), (&wide, false)], "a/c"));
-    assert!(!allows([(&none, false), (&wide, false)], "a/c"));
-    assert!(allows([(&none, true), (&wide, false)], "a/c"));
-    assert!(Rules::of_both([(&wide, true), (&denying, true)]).denies(PathUse::Write, "a/b"));
+    assert!(allows([(&narrow, false, false), (&wide, false, false)], "a/b"));
+    assert!(!allows([(&narrow, false, false), (&wide, false, false)], "a/c"));
+    assert!(!allows([(&none, false, false), (&wide, false, false)], "a/c"));
+    assert!(allows([(&none, true, false), (&wide, false, false)], "a/c"));
+    assert!(
+        Rules::of_both([(&wide, true, false), (&denying, true, false)])
+            .denies(PathUse::Write, "a/b")
+    );
 }
 
 #[test]

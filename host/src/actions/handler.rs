@@ -76,7 +76,7 @@ impl Handler {
             let admitted = gate.admit(need.clone(), attempt)?;
             let ((target, rest), input) = match parsed {
                 Ok(parsed) => parsed,
-                Err(fault) => return Err(admitted.refuse(fault)),
+                Err(fault) => return Err(admitted.refuse(names, fault)),
             };
             let (ruling, run) = (admitted.check_tool(Some(names), target, input)?, run.clone());
             Ok(ruling.defer(move |checked, files| run(scope, checked, files, rest)))
