@@ -319,3 +319,45 @@ fn any_text_names_a_tenant_and_an_agent_that_is_added_while_the_host_delivers() 
         );
     }
 }
+
+#[test]
+fn a_git_file_in_a_tenants_folder_leads_to_no_other_repository() {
+    let sandbox = Sandbox::new().with([
+        ("bob/s.txt", MARK),
+        (".git/HEAD", "ref: refs/heads/main\n"),
+        (".git/modules/keep", ""),
+    ]);
+    let records = sandbox.path(".git/modules/bob");
+    let setup = format!(
+        "cd bob && git init -q -b hush --separate-git-dir {} && git add . && git -c user.name=a -c user.email=a@b commit -qm hush",
+        records.display()
+    );
+    assert!(sandbox.program("sh").args(["-c", &setup]).status().unwrap().success());
+    sandbox.put("ada/.git", format!("gitdir: {}\n", records.display()));
+    let grant = sandbox.grant(Access::Approval).workspace(sandbox.path("ada")).agent("a");
+    assert!(call(&sandbox.host, &grant, "git_show", &json!({})).contains(MARK));
+
+    let ada = sandbox.host.tenant("ada");
+    for tool in ["git_show", "git_log", "git_status", "get_workspace", "list_workspaces"] {
+        assert!(!call(&ada, &grant, tool, &json!({})).contains(MARK), "{tool}");
+    }
+    assert_says(
+        &ada.begin_turn(grant.worktree(true)).unwrap_err(),
+        turnbox::ErrorCode::OutsideWorkspace,
+        "another repository",
+    );
+}
+
+#[test]
+fn a_tenants_agent_lands_its_worktree_whatever_its_name() {
+    let sandbox = Sandbox::new().with([("a", "")]);
+    let setup = "git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm a";
+    assert!(sandbox.program("sh").args(["-c", setup]).status().unwrap().success());
+    let grant = sandbox.grant(Access::Full).agent("Zoë <z@example.com>\n").worktree(true);
+    let turn = sandbox.host.tenant("ada").begin_turn(grant).unwrap();
+    value_of(run(
+        &turn,
+        "await fs.write('b', 'new'); await tools.git_log(); tools.integrate({ message: 'Add b' })",
+    ));
+    assert_eq!(sandbox.text("b"), "new");
+}

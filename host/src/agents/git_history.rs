@@ -109,12 +109,7 @@ impl<'a> GitHistory<'a> {
                 "The workspace is in no git repository. workspace_history and workspace_diff need none."
             );
         }
-        if !repository.has_its_own_records() {
-            fail!(
-                OutsideWorkspace,
-                "The workspace's `.git` leads to another repository's records. Run git as a command."
-            );
-        }
+        repository.check_records(&repository.top)?;
         let prefix = text(&repository.prefix).replace(std::path::MAIN_SEPARATOR, "/");
         let prefix = if prefix.is_empty() { prefix } else { prefix + "/" };
         Ok(Self { repository, reader, prefix })

@@ -124,6 +124,8 @@ impl AgentTurn {
         message.iter().try_for_each(|it| check_text("message", it, MAX_MESSAGE_CHARACTERS))?;
         let (repository, scratch, base) =
             (self.repository()?, self.agents.folders.scratch(), worktree.base.clone());
+        repository.check_for_a_tenant(&repository.top)?;
+        repository.check_for_a_tenant(&path_of(&worktree))?;
         let worktree_id = worktree.id;
         let prefix = text(&repository.prefix).replace('\\', "/");
         let is_confined = matches!(self.actor.authority.grant.sandbox, Sandbox::Native(_));

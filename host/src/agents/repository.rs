@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use turnbox_core::workspace::{checkout_around, common_folder, git_folder, worktree_of};
-use turnbox_gate::Result;
+use turnbox_gate::{Result, fail};
 
 use super::Agents;
 use super::git::{Git, failed};
@@ -19,6 +19,8 @@ pub(crate) struct Repository {
     pub top: PathBuf,
     /// From there to the folder.
     pub prefix: PathBuf,
+    /// A tenant's `.git` may have come in an upload, and lead to another's.
+    is_a_tenants: bool,
     scratch: PathBuf,
     git: OnceLock<Result<Git>>,
 }
@@ -26,13 +28,14 @@ pub(crate) struct Repository {
 impl Agents {
     pub(super) fn repository_around(&self, folder: &Path) -> Repository {
         let real = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+        let is_a_tenants = self.tenant().name().is_some();
         // A repository above a tenant's folder may hold those of others.
-        let top =
-            checkout_around(&real).filter(|_| self.tenant().name().is_none()).unwrap_or(&real);
+        let top = checkout_around(&real).filter(|_| !is_a_tenants).unwrap_or(&real);
         let prefix = real.strip_prefix(top).unwrap_or(&real).to_owned();
         Repository {
             top: top.into(),
             prefix,
+            is_a_tenants,
             scratch: self.folders.scratch(),
             git: OnceLock::new(),
         }
@@ -45,25 +48,40 @@ impl Repository {
     }
 
     fn git(&self) -> Result<&Git> {
-        self.git.get_or_init(|| Git::new(&self.top, &self.scratch)).as_ref().map_err(Clone::clone)
+        let open =
+            || self.check_for_a_tenant(&self.top).and_then(|()| Git::new(&self.top, &self.scratch));
+        self.git.get_or_init(open).as_ref().map_err(Clone::clone)
+    }
+
+    /// Comes before any use of git in `checkout`, which is this one or a worktree of it.
+    pub fn check_for_a_tenant(&self, checkout: &Path) -> Result<()> {
+        if self.is_a_tenants { self.check_records(checkout) } else { Ok(()) }
+    }
+
+    pub fn check_records(&self, checkout: &Path) -> Result<()> {
+        if !checkout.canonicalize().is_ok_and(|top| self.has_its_own_records(&top)) {
+            fail!(
+                OutsideWorkspace,
+                "The workspace's `.git` leads to another repository's records. Run git as a command."
+            );
+        }
+        Ok(())
     }
 
     /// Whether `.git` leads nowhere else than a worktree's or a submodule's may. A sandboxed command can write it.
-    pub fn has_its_own_records(&self) -> bool {
+    fn has_its_own_records(&self, top: &Path) -> bool {
         let check = || {
-            let (own, common) = (
-                git_folder(&self.top).canonicalize().ok()?,
-                common_folder(&self.top).canonicalize().ok()?,
-            );
-            let above = self
-                .top
+            let (own, common) =
+                (git_folder(top).canonicalize().ok()?, common_folder(top).canonicalize().ok()?);
+            let above = top
                 .parent()
+                .filter(|_| !self.is_a_tenants)
                 .and_then(checkout_around)
                 .and_then(|top| common_folder(top).canonicalize().ok());
-            let is_ours = common.starts_with(&self.top)
+            let is_ours = common.starts_with(top)
                 || above.is_some_and(|above| common.starts_with(above.join("modules")))
                 || (own.starts_with(&common)
-                    && worktree_of(&own)?.canonicalize().ok()? == self.top.join(".git"));
+                    && worktree_of(&own)?.canonicalize().ok()? == top.join(".git"));
             let stays =
                 |name| common.join(name).canonicalize().map_or(true, |it| it.starts_with(&common));
             let borrows = common.join("objects/info/alternates").exists();
@@ -92,7 +110,7 @@ impl Repository {
     }
 
     pub fn head_of(&self, checkout: &Path) -> Result<String> {
-        let git = self.git()?;
+        let git = self.check_for_a_tenant(checkout).and_then(|()| self.git())?;
         git.run(checkout, &["symbolic-ref", "--short", "HEAD"])
             .or_else(|_| git.run(checkout, &["rev-parse", "HEAD"]))
     }
@@ -143,6 +161,8 @@ impl Repository {
         (records.starts_with(own?) || records.starts_with(&top)).then(|| Self {
             top,
             prefix: PathBuf::new(),
+            // Its records have just been checked.
+            is_a_tenants: false,
             scratch: self.scratch.clone(),
             git: OnceLock::new(),
         })
