@@ -130,3 +130,16 @@ fn a_tenant_takes_only_its_share_of_slots_and_memory() {
     value_of(wait(async { tokio::join!(first, meanwhile) }).0);
     assert_eq!(value_of(run(&busy, &format!("{large}; 1"))), 1);
 }
+
+#[test]
+fn an_action_that_had_ended_by_the_deadline_is_not_called_cancelled() {
+    let pay = Action::new("pay", "", |()| async {
+        tokio::time::sleep(Duration::from_millis(5)).await;
+        Ok(())
+    });
+    let sandbox = Sandbox::hosted(|host| host.action(pay));
+    let turn = sandbox.host.begin_turn(within(1000, only("action(pay)"))).unwrap();
+    let outcome = run(&turn, "tools.pay(); for (;;);");
+    assert_eq!((outcome.calls[0].ok, outcome.calls[0].error), (true, None));
+    assert_eq!(error_of(outcome).code, Timeout);
+}

@@ -132,7 +132,9 @@ impl Dispatcher {
     }
 
     async fn end(&mut self, mode: Mode, draft: Option<Arc<Draft>>) -> Ending {
-        self.pending = PendingActions::default();
+        for (id, (receipt, time)) in self.pending.end_all() {
+            self.calls.end(id as usize, receipt.error.map(|error| error.code), time);
+        }
         self.calls.end_from(0, Some(ErrorCode::Cancelled), |_| false);
         let mut ending = Ending { calls: self.calls.replace(Vec::new()), ..Ending::default() };
         ending.diff = (mode == Mode::DryRun).then(String::new);

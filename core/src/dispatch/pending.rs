@@ -73,6 +73,15 @@ impl PendingActions {
         tokio::time::timeout(timeout, any_ended).await.unwrap_or_default()
     }
 
+    /// Cancels them all, and gives those that had ended and were never collected.
+    pub fn end_all(&mut self) -> impl Iterator<Item = (u32, (Receipt, Instant))> + use<> {
+        std::mem::take(&mut self.0).into_iter().filter_map(|(id, mut pending)| {
+            // Tokio would otherwise call one that has ended pending, to make this task yield.
+            tokio::task::unconstrained(&mut pending.task).now_or_never()?;
+            Some((id, std::pin::Pin::new(&mut pending.task).take_output()?.ok()?))
+        })
+    }
+
     /// Resolves when the Action has ended, without holding up other calls.
     pub fn ending(&self, id: u32) -> impl Future<Output = ()> + use<> {
         let running = self.0.get(&id).map(|pending| pending.running.clone());
