@@ -70,6 +70,8 @@ pub struct Limits {
     pub tenant_runs: u32,
     /// How much of that memory can be: 1 GiB.
     pub tenant_memory_bytes: u64,
+    /// What one tenant's paused runs and waiting questions can take of `total_run_bytes`: 64 MiB.
+    pub tenant_paused_bytes: u64,
     /// How many changes the journal keeps: 10,000.
     pub journal_changes: u32,
     /// The journal's size, and so the most that one change may touch: 1 GiB.
@@ -130,6 +132,7 @@ impl Default for Limits {
             total_memory_bytes: 4 << 30,
             tenant_runs: 64,
             tenant_memory_bytes: 1 << 30,
+            tenant_paused_bytes: 64 << 20,
             journal_changes: 10_000,
             journal_bytes: 1 << 30,
             total_checkpoint_bytes: 2 << 30,

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
-use turnbox::ErrorCode::{Cancelled, MemoryExceeded, PermissionDenied, Timeout};
+use turnbox::ErrorCode::{
+    ApprovalPending, Busy, Cancelled, MemoryExceeded, PermissionDenied, Timeout,
+};
 use turnbox::{Access, Action, Effect, Event, Grant, Language, Mode, Script, Turn, TurnBuilder};
 
 use super::{echo, only, run};
@@ -142,4 +144,20 @@ fn an_action_that_had_ended_by_the_deadline_is_not_called_cancelled() {
     let outcome = run(&turn, "tools.pay(); for (;;);");
     assert_eq!((outcome.calls[0].ok, outcome.calls[0].error), (true, None));
     assert_eq!(error_of(outcome).code, Timeout);
+}
+
+#[test]
+fn a_tenants_paused_runs_leave_room_for_the_others() {
+    let mut limits = Sandbox::limits();
+    limits.tenant_paused_bytes = 150_000;
+    let sandbox = Sandbox::hosted(|host| host.limits(limits).action(echo("pay", Effect::Write)));
+    let grant = Grant::nothing().ask("action(pay)".parse().unwrap()).pause_unattended(true);
+    let pause = |tenant| {
+        let turn = sandbox.host.tenant(tenant).begin_turn(grant.clone()).unwrap();
+        error_of(run(&turn, &format!("await tools.pay()\n// {}", "x".repeat(100_000)))).code
+    };
+    assert_eq!(
+        ["ada", "ada", "ada", "bob"].map(pause),
+        [ApprovalPending, ApprovalPending, Busy, ApprovalPending]
+    );
 }

@@ -10,7 +10,7 @@ mod logs;
 pub mod meter;
 mod other_language;
 mod scripts;
-mod share;
+pub mod share;
 mod ticker;
 
 use std::path::PathBuf;

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use futures_util::future::OptionFuture;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 use turnbox_gate::need::RunCode;
@@ -12,7 +11,7 @@ use turnbox_gate::{
 };
 
 use super::isolate::{Built, Failure, Isolate};
-use super::{Kind, Run, Runtime, engine, other_language};
+use super::{Kind, Run, Runtime, engine, other_language, share};
 use crate::dispatch::{Actions, Dispatch, Dispatcher, Ending, Mode, Outcome, Script, ScriptError};
 use crate::record::{Past, Recorder, Recording, Replayer};
 use crate::workspace::{Content, Files, Form, Label, ReadFile, Reader, Workspace};
@@ -160,10 +159,7 @@ impl Isolates {
         let isolate = isolate.load().await?;
         let deadline = Deadline::after(limits.deadline);
         let share = self.runtime.shares.of(turn);
-        let slot = async {
-            let tenants = OptionFuture::from(share.as_ref().map(|it| it.slots.acquire())).await;
-            (tenants, self.slots.acquire().await)
-        };
+        let slot = share::slot(share.as_deref(), Kind::Script, &self.slots);
         let slot = deadline.limiting(slot).await?;
 
         let mut run = Run::new(&self.runtime, Kind::Script, turn, dispatch(deadline));

@@ -250,10 +250,13 @@ impl Host {
         self.0.isolates.warm_up().await;
     }
 
-    /// Ends every background process and server, of all tenants, and waits until they have gone and the latest runs are written. Dropping the
+    /// Ends every background process and server, or on a tenant's host that tenant's, and waits until they have gone and the latest runs are written. Dropping the
     /// last clone of the host ends them too, without waiting.
     pub async fn stop_processes(&self) {
-        tokio::join!(self.0.agents.shells.stop(), self.0.catalogue.stop_mounts());
+        tokio::join!(
+            self.0.agents.shells.stop(self.0.agents.tenant()),
+            self.0.catalogue.stop_mounts()
+        );
         self.0.agents.runs.flush().await;
     }
 }

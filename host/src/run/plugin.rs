@@ -6,7 +6,7 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 use turnbox_core::dispatch::Dispatch;
 use turnbox_core::run::cache::{self, Guest};
-use turnbox_core::run::{Kind, MAX_MESSAGE_BYTES, Run, Runtime, Ticker, check_size, engine};
+use turnbox_core::run::{Kind, MAX_MESSAGE_BYTES, Run, Runtime, Ticker, check_size, engine, share};
 use turnbox_core::text::tail;
 use turnbox_gate::{Authority, Error, ErrorCode, Result, clipped, error, fail};
 use wasmtime::component::{HasSelf, Linker};
@@ -144,7 +144,8 @@ impl PluginRunner {
         ) -> wasmtime::Result<Result<T, types::Error>>,
     ) -> Result<T> {
         let Ready { linker, ticker } = self.ready()?;
-        let _slot = self.slots.acquire().await;
+        let share = self.runtime.shares.of(turn);
+        let _slot = share::slot(share.as_deref(), Kind::Plugin, &self.slots).await;
         let limits = &turn.limits;
         let run = Run::new(&self.runtime, Kind::Plugin, turn, dispatcher);
         let (clock, _ticking) = (run.clock.clone(), ticker.keep_ticking());

@@ -24,7 +24,7 @@ use std::sync::{Arc, LazyLock};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use turnbox_core::workspace::OwnFiles;
-use turnbox_gate::{Access, Grant, Limits, clipped};
+use turnbox_gate::{Access, Grant, Limits, Tenant, clipped};
 
 use self::agent::Agent;
 pub(crate) use self::environment::{looks_secret, user_shell, without_own, without_secrets};
@@ -63,7 +63,7 @@ type Identity = (String, Option<Option<PathBuf>>);
 /// A host's commands. Dropping it ends them.
 pub(crate) struct Shells {
     engine: Arc<Engine>,
-    agents: Mutex<BTreeMap<Identity, Arc<Agent>>>,
+    agents: Mutex<BTreeMap<Identity, (Tenant, Arc<Agent>)>>,
 }
 
 impl Shells {
@@ -91,16 +91,17 @@ impl Shells {
     fn agent(&self, grant: &Grant) -> Arc<Agent> {
         let mut agents = self.agents.lock();
         if agents.len() > MAX_IDLE_AGENTS {
-            agents.retain(|_, agent| Arc::strong_count(agent) > 1 || agent.is_busy());
+            agents.retain(|_, (_, agent)| Arc::strong_count(agent) > 1 || agent.is_busy());
         }
         let unnamed = grant.agent.is_none().then(|| grant.workspace.clone());
-        agents.entry((grant.agent_key().into_owned(), unnamed)).or_default().clone()
+        let own = agents.entry((grant.agent_key().into_owned(), unnamed));
+        own.or_insert_with(|| (grant.tenant.clone(), Arc::default())).1.clone()
     }
 
     fn with_key(&self, key: &str) -> Vec<Arc<Agent>> {
         let agents = self.agents.lock();
         let own = agents.range((key.to_owned(), None)..).take_while(|((own, _), _)| own == key);
-        own.map(|(_, agent)| agent.clone()).collect()
+        own.map(|(_, (_, agent))| agent.clone()).collect()
     }
 
     /// Whether the agent with this key may have something running.
@@ -116,7 +117,7 @@ impl Shells {
     /// The commands and servers that are running.
     pub fn jobs(&self) -> Vec<Job> {
         let mut jobs = Vec::new();
-        for ((key, _), agent) in self.agents.lock().iter() {
+        for ((key, _), (_, agent)) in self.agents.lock().iter() {
             jobs.extend(agent.running().into_iter().map(|process| Job {
                 agent: key.clone(),
                 id: process.id.clone(),
@@ -126,10 +127,12 @@ impl Shells {
         jobs
     }
 
-    /// Ends every background process and server, and waits until they have gone.
-    pub async fn stop(&self) {
-        let agents = std::mem::take(&mut *self.agents.lock());
-        join_all(agents.values().map(|agent| agent.stop())).await;
+    /// Ends a tenant's background processes and servers, or for the operator everyone's, and waits until they have gone.
+    pub async fn stop(&self, tenant: &Tenant) {
+        let is_meant = |own: &Tenant| tenant.name().is_none() || own == tenant;
+        let agents: Vec<_> =
+            self.agents.lock().extract_if(.., |_, (own, _)| is_meant(own)).collect();
+        join_all(agents.iter().map(|(_, (_, agent))| agent.stop())).await;
     }
 }
 

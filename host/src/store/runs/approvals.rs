@@ -4,7 +4,7 @@
 //! other is for the next call that asks exactly the same, and is used up by it.
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
-use turnbox_gate::{Result, clipped, error, hint};
+use turnbox_gate::{Result, clipped, error, hint, size};
 
 use super::{PendingApproval, RunStore, SqlResult, from_json, to_json};
 use crate::store::shown_time;
@@ -95,6 +95,27 @@ impl RunStore {
             )?;
             Ok(question.id)
         })
+    }
+
+    pub(super) fn check_tenants_room(&self, sql: &Connection) -> SqlResult<()> {
+        let held = "SELECT (
+            SELECT total(octet_length(details) + coalesce(octet_length(state), 0)
+                + (SELECT total(octet_length(entries)) FROM parts WHERE run = runs.id)
+                + (SELECT total(octet_length(data)) FROM uses JOIN answers USING (sha256) WHERE run = runs.id))
+            FROM runs WHERE status = 'paused' AND tenant = tenant()
+        ) + (SELECT total(octet_length(request) + 1024) FROM approvals WHERE tenant = tenant() AND status = 'pending')";
+        let most = self.limits.tenant_paused_bytes;
+        if self.ledger.tenant.name().is_some()
+            && sql.query_row(held, [], |row| row.get::<_, f64>(0))? > most as f64
+        {
+            let most = size(most);
+            return Err(error!(
+                Busy,
+                "This tenant has {most} of paused runs and questions. Answer and resume some first."
+            )
+            .into());
+        }
+        Ok(())
     }
 
     pub(super) fn count_pending(sql: &Connection) -> SqlResult<u32> {

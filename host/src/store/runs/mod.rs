@@ -427,6 +427,7 @@ impl RunStore {
 
     /// Paused runs are never forgotten, so no more are taken once they alone have filled the store.
     fn check_room(&self, sql: &Connection) -> SqlResult<()> {
+        self.check_tenants_room(sql)?;
         let is_full = || SqlResult::Ok(Self::used_bytes(sql)? > self.limits.total_run_bytes);
         if is_full()? && self.forget_oldest(sql).and_then(|()| is_full())? {
             let refuse = || {
