@@ -117,6 +117,9 @@ pub struct Grant {
     /// Whether its turn has a workspace in memory, in place of a folder.
     #[doc(hidden)]
     pub is_in_memory: bool,
+    /// Which that is, once the turn has begun.
+    #[doc(hidden)]
+    pub memory_id: Option<String>,
     pub(crate) access: Access,
     pub(crate) switched_off: Vec<Switch>,
     #[doc(hidden)]

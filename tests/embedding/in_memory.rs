@@ -174,15 +174,17 @@ fn its_files_and_its_history_are_bounded() {
         assert_says(&error_of(run(&turn, large)), TooLarge, "nothing was changed");
     }
     assert_eq!(files.paths(), [""; 0]);
-    let rewrite = "for (const c of 'abcdefgh') await fs.write('a', c.repeat(4000)); (await tools.workspace_history()).changes";
+    let rewrite = "for (const c of 'abcdefgh') await fs.write('a', c.repeat(3000)); (await tools.workspace_history()).changes";
     let kept = value_of(run(&turn, rewrite));
-    assert_eq!(kept.as_array().unwrap().len(), 1);
+    assert_eq!(kept.as_array().unwrap().len(), 2);
     wait(turn.call("workspace_undo", json!({ "change_id": kept[0]["change_id"] }))).unwrap();
-    assert_eq!(files.read("a").unwrap(), [b'g'; 4000]);
+    assert_eq!(files.read("a").unwrap(), [b'g'; 3000]);
 
     for (path, code) in [("", BadRequest), ("../a", BadRequest), ("a/b", Conflict)] {
         assert_eq!(files.write(path, "").unwrap_err().code, code, "{path}");
     }
+    assert_eq!(error_of(run(&turn, "fs.write('n'.repeat(256), '')")).code, BadRequest);
+    assert_eq!([files.remove("a"), files.remove("a")], [Ok(true), Ok(false)]);
 }
 
 #[test]
@@ -201,4 +203,20 @@ fn an_agent_finds_its_attachments_there() {
     wait(sandbox.host.deliver_due()).unwrap();
     assert_eq!(wait(sandbox.host.call_status(&sent.call_id)).unwrap().reply.unwrap(), "\"hello\"");
     assert_eq!(files.paths(), ["inbox/a.txt"]);
+}
+
+#[test]
+fn a_paused_run_goes_on_only_in_its_own() {
+    let (sandbox, files) = (Sandbox::new(), MemoryWorkspace::new());
+    let grant = Grant::new()
+        .access(Access::Approval)
+        .ask("write(b)".parse().unwrap())
+        .pause_unattended(true);
+    let begin = |files| sandbox.host.begin_turn(on(files, grant.clone())).unwrap();
+    let paused = run(&begin(&files), "await fs.write('a', ''); await fs.write('b', '')");
+    wait(sandbox.host.approve(&paused.error.unwrap().approval_id.unwrap(), false)).unwrap();
+    let (id, other) = (paused.run_id.unwrap(), MemoryWorkspace::new());
+    assert_eq!(error_of(wait(begin(&other).resume(&id))).code, turnbox::ErrorCode::NotFound);
+    value_of(wait(begin(&files).resume(&id)));
+    assert_eq!(files.paths(), ["a", "b"]);
 }

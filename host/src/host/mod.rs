@@ -197,7 +197,8 @@ impl Host {
     ) -> Result<Option<Workspace>> {
         let workspaces = &self.0.agents.workspaces;
         let memory = memory.filter(|_| grant.is_in_memory);
-        grant.is_in_memory = memory.is_some();
+        (grant.is_in_memory, grant.memory_id) =
+            (memory.is_some(), memory.as_ref().map(|it| it.id().to_owned()));
         let Some(folder) = &grant.workspace else {
             let workspace = memory.map(|memory| workspaces.open_in_memory(memory, &grant.tenant));
             return Ok(workspace.map(|workspace| workspace.bind(grant, limits)));

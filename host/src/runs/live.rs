@@ -126,7 +126,7 @@ impl Runs {
             ..RunSummary::default()
         };
         let mut details = RunDetails {
-            workspace: grant.folder().map(os::name_to_text),
+            workspace: super::workspace_of(grant),
             turn: authority.turn_id.clone(),
             ..RunDetails::default()
         };

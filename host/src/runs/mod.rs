@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use serde_json::Value;
-use turnbox_gate::{Limits, Result, Tenant};
+use turnbox_gate::{Grant, Limits, Result, Tenant};
 
 pub(crate) use self::kept::is_withheld;
 pub(crate) use self::live::LiveRun;
@@ -49,6 +49,11 @@ pub(crate) struct Runs {
     /// Those that are under way, or have ended and are yet to be written.
     unwritten: Mutex<Vec<Arc<LiveRun>>>,
     writer: OnceLock<Option<std::thread::Thread>>,
+}
+
+/// A run goes on only where it began.
+fn workspace_of(grant: &Grant) -> Option<String> {
+    grant.folder().map(os::name_to_text).or_else(|| grant.memory_id.clone())
 }
 
 impl Runs {

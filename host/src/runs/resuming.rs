@@ -13,7 +13,6 @@ use super::live::{Phase, State};
 use super::questions::{pending, said_no};
 use super::recording::bytes_of;
 use super::{LiveRun, RUN_CODE, Runs, is_withheld};
-use crate::os;
 use crate::store::{Claimed, RunDetails, RunStatus, RunSummary};
 
 const MAX_RESULT_BYTES: usize = 16 << 10;
@@ -141,10 +140,8 @@ impl Runs {
         folder: Option<&Path>,
         turn: &Span,
     ) -> Result<(Following, Claim)> {
-        let (agent, workspace) = (
-            authority.grant.agent_name().to_owned(),
-            authority.grant.folder().map(os::name_to_text),
-        );
+        let (agent, workspace) =
+            (authority.grant.agent_name().to_owned(), super::workspace_of(&authority.grant));
         let check = move |summary: &RunSummary, details: &RunDetails, waits_for, has_state| {
             if summary.agent != agent || details.workspace != workspace {
                 fail!(

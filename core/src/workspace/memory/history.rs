@@ -15,6 +15,8 @@ use crate::store::{ChangeId, Entry, Hash, Header, Journal, Origin, Replaced, Wri
 pub(super) struct History {
     /// Oldest first.
     changes: VecDeque<Kept>,
+    /// Each once, with how many of the changes have it.
+    contents: HashMap<Hash, (Arc<[u8]>, usize)>,
     last_id: i64,
     bytes: usize,
     /// Beyond this the oldest are forgotten, but never the latest.
@@ -26,8 +28,7 @@ struct Kept {
     tenant: Tenant,
     is_whole: bool,
     entries: Vec<Entry>,
-    contents: HashMap<Hash, Arc<[u8]>>,
-    bytes: usize,
+    contents: Vec<Hash>,
 }
 
 pub(super) struct OneTenant {
@@ -42,8 +43,27 @@ impl History {
     }
 
     fn forget(&mut self, place: usize) {
-        self.bytes -= self.changes.remove(place).map_or(0, |kept| kept.bytes);
+        let Some(Kept { entries, contents, .. }) = self.changes.remove(place) else { return };
+        self.bytes -= cost(&entries);
+        for sha256 in contents {
+            let Some((content, uses)) = self.contents.get_mut(&sha256) else { continue };
+            *uses -= 1;
+            if *uses == 0 {
+                self.bytes -= content.len();
+                self.contents.remove(&sha256);
+            }
+        }
     }
+
+    fn keep(&mut self, sha256: Hash, content: Arc<[u8]>) {
+        let (content, uses) = self.contents.entry(sha256).or_insert((content, 0));
+        self.bytes += if *uses == 0 { content.len() } else { 0 };
+        *uses += 1;
+    }
+}
+
+fn cost(entries: &[Entry]) -> usize {
+    entries.iter().map(|entry| ENTRY_BYTES + entry.path.len()).sum()
 }
 
 impl OneTenant {
@@ -73,27 +93,24 @@ impl Journal for OneTenant {
             }
             contents.extend(entry.after.sha256().cloned().zip(written(entry).map(Into::into)));
         }
-        let paths = entries.iter().map(|entry| ENTRY_BYTES + entry.path.len());
-        let bytes = paths.chain(contents.values().map(|content| content.len())).sum();
 
         let history = &mut *self.history.lock();
-        (history.last_id, history.bytes) = (history.last_id + 1, history.bytes + bytes);
+        (history.last_id, history.bytes) = (history.last_id + 1, history.bytes + cost(entries));
         let (id, time) = (ChangeId(history.last_id), SystemTime::now());
         history.changes.push_back(Kept {
             header: Header { id, token: token.to_owned(), time, origin: origin.clone() },
             tenant: self.tenant.clone(),
             is_whole: false,
             entries: entries.to_vec(),
-            contents,
-            bytes,
+            contents: contents.keys().cloned().collect(),
         });
+        contents.into_iter().for_each(|(sha256, content)| history.keep(sha256, content));
         Ok(id)
     }
 
     fn content<'a>(&'a self, sha256: &'a str) -> Box<dyn Read + 'a> {
-        let history = self.history.lock();
-        let found = history.changes.iter().rev().find_map(|kept| kept.contents.get(sha256));
-        Box::new(Cursor::new(found.cloned().unwrap_or_default()))
+        let found = self.history.lock().contents.get(sha256).map(|(content, _)| content.clone());
+        Box::new(Cursor::new(found.unwrap_or_default()))
     }
 
     fn complete(&self, id: ChangeId) -> Result<()> {

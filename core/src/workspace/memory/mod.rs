@@ -4,7 +4,7 @@ mod history;
 mod nodes;
 
 use std::io::Read;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
 use turnbox_gate::{Result, Tenant, clipped, fail, size};
@@ -16,10 +16,13 @@ use super::tree::{Kind, Stat};
 use super::{Workspace, path, resolve};
 use crate::store::{Journal, State, WriteLock, hash};
 
+const MAX_NAME_BYTES: usize = 255;
+
 /// Files in memory, which a turn uses as it would a folder: with the same tools, rules, changes and
 /// undo. Clones are the same workspace, and it lasts as long as they do.
 ///
-/// Its own methods are the embedder's, and pass no gate. Paths have forward slashes, and start at its root.
+/// Its own methods are the embedder's, and pass no gate. Like another program's writes to a folder, they are in
+/// no history, and wait for a change that is being made. Paths have forward slashes, and start at its root.
 ///
 /// ```
 /// let files = turnbox_core::MemoryWorkspace::new();
@@ -33,14 +36,27 @@ pub struct MemoryWorkspace(Arc<Shared>);
 
 #[derive(Default)]
 struct Shared {
+    id: OnceLock<String>,
     /// Held while a change is planned and made.
     writing: Arc<tokio::sync::Mutex<()>>,
     nodes: RwLock<Nodes>,
     history: Arc<Mutex<History>>,
 }
 
+/// A file here may be written to a disk later.
+fn check_names(path: &str) -> Result<()> {
+    if path::parts(path).any(|name| name.len() > MAX_NAME_BYTES) {
+        fail!(
+            BadRequest,
+            "{} has a name of over {MAX_NAME_BYTES} bytes. Use another path.",
+            clipped(path, 100)
+        );
+    }
+    Ok(())
+}
+
 fn tidied(given: &str) -> Result<String> {
-    resolve::check_form(given)?;
+    resolve::check_form(given).and_then(|()| check_names(given))?;
     let parts: Vec<_> = path::parts(given).collect();
     if parts.is_empty() || parts.contains(&"..") || given.contains('\\') {
         fail!(
@@ -54,6 +70,7 @@ fn tidied(given: &str) -> Result<String> {
 
 impl MemoryWorkspace {
     /// Where scripts are told that it is.
+    #[doc(hidden)]
     pub const LOCATION: &str = "/workspace";
 
     /// An empty one.
@@ -91,6 +108,26 @@ impl MemoryWorkspace {
     /// A file's content. None if there is no such file.
     pub fn read(&self, path: &str) -> Option<Vec<u8>> {
         Some(self.content(&tidied(path).ok()?, Kind::File)?.to_vec())
+    }
+
+    /// Removes a file, and gives whether there was one. Its folder stays.
+    ///
+    /// # Errors
+    ///
+    /// If the path is malformed.
+    pub fn remove(&self, path: &str) -> Result<bool> {
+        let (path, _lock) = (tidied(path)?, self.lock()?);
+        let is_file = self.content(&path, Kind::File).is_some();
+        if is_file {
+            self.0.nodes.write().remove(&path);
+        }
+        Ok(is_file)
+    }
+
+    /// What stands for its path in a run's record.
+    #[doc(hidden)]
+    pub fn id(&self) -> &str {
+        self.0.id.get_or_init(|| format!("memory:{}", crate::os::unique_id()))
     }
 
     /// The paths of all its files, in order.
@@ -164,6 +201,7 @@ impl Workspace {
         memory: &MemoryWorkspace,
         Staged { entry, source, .. }: &Staged,
     ) -> Result<Option<(Kind, Arc<[u8]>)>> {
+        check_names(&entry.path)?;
         let sha256 = match &entry.after {
             State::Absent => return Ok(None),
             State::Folder { .. } => return Ok(Some((Kind::Folder, Arc::default()))),
