@@ -152,3 +152,28 @@ fn the_types_are_a_whole_declaration_file() {
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
     }
 }
+
+#[test]
+fn run_code_describes_only_what_the_turn_has() {
+    let sandbox = Sandbox::new();
+    for language in [Language::JavaScript, Language::Python] {
+        let described = |grant: Grant| {
+            let turn = Turn::builder(grant.language(language))
+                .limits(|it| it.deadline = Some(Duration::from_secs(2)));
+            sandbox.host.begin_turn(turn).unwrap().tools().remove(0).description
+        };
+        let (narrow, wide) = (
+            described(only("action(store_*)")),
+            described(only("http(*)").workspace(sandbox.path(""))),
+        );
+        for line in ["\nfs.", "\ndocuments.", "\nfetch(", "\nExample:"] {
+            assert!(wide.contains(line) && !narrow.contains(line), "{line}");
+        }
+        assert!(
+            narrow.contains("\nstore.get")
+                && !wide.contains("\nstore.get")
+                && !wide.contains("\ncode.run")
+        );
+        assert!(narrow.contains("and 2s a run") && narrow.contains("\ntools.NAME"));
+    }
+}

@@ -1,6 +1,7 @@
 //! The table of built-in tools. They are listed and called from here.
 
 mod chats;
+mod description;
 mod discovery;
 mod documents;
 #[cfg(feature = "web")]
@@ -27,7 +28,7 @@ use futures_util::FutureExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use turnbox_core::dispatch::Actions;
-use turnbox_gate::{Grant, Language, Limits, Result, clipped, fail, need};
+use turnbox_gate::{Grant, Limits, Result, clipped, fail, need};
 
 pub(crate) use self::discovery::Described;
 use crate::actions::{Action, Impact, Listing, ToolCall};
@@ -55,17 +56,8 @@ pub(crate) fn all(
         .chain(discovery::all())
 }
 
-/// Its description is all that a model needs to write a script.
 fn run_code(limits: &Limits) -> Action {
-    let describe = |grant: &Grant, limits: &Limits| {
-        let (calls, time) = (limits.max_calls, humantime::format_duration(limits.timeout));
-        match grant.language {
-            Language::Python => {
-                format!(include_str!("run_code_python.txt"), calls = calls, time = time)
-            }
-            _ => format!(include_str!("run_code.txt"), calls = calls, time = time),
-        }
-    };
+    let describe = description::of_run_code;
     let run = |call: ToolCall<_>, script| call.scope.run_script(call.permit, script).map(Ok);
     let mut tool = Action::tool((RUN_CODE, need::RunCode), describe(&Grant::new(), limits), run);
     tool.describe = Some(describe);
