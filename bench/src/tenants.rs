@@ -30,8 +30,8 @@ pub fn all(table: &mut Table) -> Result<()> {
     let (host, actions) = (Host::builder().build()?, Vec::from_iter((0..20).map(action)));
     let grant = Grant::nothing().agent("assistant").allow("action(api_*)".parse()?);
     let turn = || Turn::builder(grant.clone()).actions(actions.clone());
-    open(table, &host, &turn)?;
     begin(table, &host, &turn)?;
+    open(table, &host, &turn)?;
     neighbours(table, &host, &turn)
 }
 

@@ -83,7 +83,7 @@ fn events_come_while_the_run_goes_on() {
         }
         seen
     };
-    let (outcome, seen) = wait(async { tokio::join!(turn.run_code(script), follow) });
+    let (outcome, seen) = wait(async { tokio::join!(turn.run_code(script.clone()), follow) });
     let [gated, other] = &outcome.calls[..] else { panic!("{outcome:?}") };
     assert_eq!(
         json!(seen),

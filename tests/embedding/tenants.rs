@@ -293,6 +293,8 @@ fn any_text_names_a_tenant_and_an_agent_that_is_added_while_the_host_delivers() 
             assert_eq!(sent.call_id, "wake-1");
             host.set_access(name, Access::ReadOnly).await.unwrap();
             host.add_agent(turn.clone(), Introduces).unwrap();
+            let misfit = turn.clone().limits(|it| it.kept_runs = 1);
+            assert_eq!(host.add_agent(misfit, Introduces).unwrap_err().code, BadRequest);
             assert_eq!(host.add_agent(turn, Introduces).unwrap_err().code, AlreadyExists);
             while host.call_status(&sent.call_id).await.unwrap().status != CallStatus::Completed {
                 tokio::time::sleep(std::time::Duration::from_millis(5)).await;
@@ -303,6 +305,7 @@ fn any_text_names_a_tenant_and_an_agent_that_is_added_while_the_host_delivers() 
             .unwrap();
             assert_eq!(reply.as_array().unwrap()[..2], [name, name]);
             assert!(!sandbox.host.remove_agent(name) && host.remove_agent(name));
+            assert_eq!(json!(host.current_grant(name).await.unwrap())["from_nothing"], true);
         }
     };
     wait(async {

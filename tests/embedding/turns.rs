@@ -189,3 +189,16 @@ fn an_open_turn_finds_a_plugin_that_is_added() {
     wait(sandbox.host.remove_plugin("late")).unwrap();
     assert_eq!(wait(turn.call("late", input)).unwrap_err().code, NotFound);
 }
+
+#[test]
+fn a_customer_is_not_told_what_a_panic_said() {
+    let panics =
+        Action::new("panics", "", |()| async { Ok("password".parse::<u8>().expect("password")) });
+    let sandbox = Sandbox::hosted(|host| host.action(panics));
+    let turn = sandbox.host.tenant("acme").begin_turn(only("action(panics)")).unwrap();
+    let failure = error_of(run(&turn, "tools.panics()"));
+    assert!(
+        failure.code == turnbox::ErrorCode::Internal && !failure.message.contains("password"),
+        "{failure}"
+    );
+}

@@ -1,14 +1,16 @@
 //! What a run tells while it goes on.
 
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
 use super::{Log, SdkCall};
 
-/// Something that a script has just done. Its outcome will have the same.
+/// Something that a script has just done. Its outcome will have the same, but for a call that it pauses at.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 #[non_exhaustive]
@@ -59,12 +61,22 @@ impl futures_util::Stream for Events {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Listener(Option<mpsc::UnboundedSender<Event>>);
 
-impl Listener {
+/// A script's listener. Of its clones, the first that runs has it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct FirstRun(Option<Arc<Mutex<Listener>>>);
+
+impl FirstRun {
     pub fn new() -> (Self, Events) {
         let (sender, receiver) = mpsc::unbounded_channel();
-        (Self(Some(sender)), Events(receiver))
+        (Self(Some(Arc::new(Listener(Some(sender)).into()))), Events(receiver))
     }
 
+    pub fn take(&self) -> Listener {
+        self.0.as_ref().map(|it| std::mem::take(&mut *it.lock())).unwrap_or_default()
+    }
+}
+
+impl Listener {
     pub fn tell(&self, event: impl FnOnce() -> Event) {
         if let Some(sender) = &self.0 {
             // Whoever has stopped listening still wants the outcome.

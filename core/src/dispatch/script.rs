@@ -6,7 +6,7 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 use turnbox_gate::Language;
 
-use super::{Events, Listener};
+use super::{Events, FirstRun};
 
 /// A script and its input. A string converts into one.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -36,7 +36,7 @@ pub struct Script {
     #[doc(hidden)]
     pub reports_lines: bool,
     #[serde(skip)]
-    pub(crate) listener: Listener,
+    pub(crate) listener: FirstRun,
     /// Any JSON value; the script has it as the global `input`.
     #[serde(default)]
     #[schemars(with = "Option<Value>")]
@@ -71,7 +71,7 @@ impl Script {
             language: None,
             saved_at: None,
             reports_lines: false,
-            listener: Listener::default(),
+            listener: FirstRun::default(),
             input: None,
             mode: Mode::default(),
         }
@@ -119,7 +119,7 @@ impl Script {
     /// # }
     /// ```
     pub fn events(&mut self) -> Events {
-        let (listener, events) = Listener::new();
+        let (listener, events) = FirstRun::new();
         self.listener = listener;
         events
     }

@@ -12,7 +12,9 @@ use turnbox_gate::{
 
 use super::isolate::{Built, Failure, Isolate};
 use super::{Kind, Run, Runtime, engine, other_language, share};
-use crate::dispatch::{Actions, Dispatch, Dispatcher, Ending, Mode, Outcome, Script, ScriptError};
+use crate::dispatch::{
+    Actions, Dispatch, Dispatcher, Ending, Listener, Mode, Outcome, Script, ScriptError,
+};
 use crate::record::{Past, Recorder, Recording, Replayer};
 use crate::workspace::{Content, Files, Form, Label, ReadFile, Reader, Workspace};
 
@@ -98,7 +100,7 @@ impl Isolates {
         mut script: Script,
         record: Option<(Arc<dyn Recording>, Option<Past>)>,
     ) -> Outcome {
-        let turn = &permit.authority().clone();
+        let (turn, listener) = (&permit.authority().clone(), script.listener.take());
         let (limits, is_staged) = (&*turn.limits, script.mode != Mode::Apply);
         let run_id = record.as_ref().map(|(recording, _)| recording.run_id().to_owned());
         let files = workspace.map(|workspace| Files::of_a_run(workspace, is_staged, run_id));
@@ -123,14 +125,14 @@ impl Isolates {
             script.reports_lines = permit.grant().may_ask_for_guests();
         }
         record.iter().for_each(|(recording, _)| recording.begin(&script, guest));
-        let listener = script.listener.clone();
+        let for_calls = listener.clone();
         let dispatch = move |deadline| {
             let gate = permit.script_gate(limits.max_calls, is_staged);
             if is_unseen {
                 gate.note_reading();
             }
             let live = Dispatcher::new(gate, files, actions, limits)
-                .for_script(permit, path, listener, deadline);
+                .for_script(permit, path, for_calls, deadline);
             match record {
                 None => Box::new(live) as Box<dyn Dispatch>,
                 Some((recording, None)) => Box::new(Recorder::new(live, recording)),
@@ -139,7 +141,7 @@ impl Isolates {
                 }
             }
         };
-        self.run_with(isolate, turn, dispatch, script).await.unwrap_or_else(Outcome::from)
+        self.run_with(isolate, turn, dispatch, listener, script).await.unwrap_or_else(Outcome::from)
     }
 
     /// `dispatch` is called when the script is about to start. The error says why it never did.
@@ -148,7 +150,8 @@ impl Isolates {
         isolate: &Isolate,
         turn: &Authority,
         dispatch: impl FnOnce(Deadline) -> Box<dyn Dispatch>,
-        Script { code, language, saved_at, input, mode, reports_lines, listener, .. }: Script,
+        listener: Listener,
+        Script { code, language, saved_at, input, mode, reports_lines, .. }: Script,
     ) -> Result<Outcome> {
         let (limits, code) = (&*turn.limits, code.unwrap_or_default());
         let input = input.map(|json| Box::<str>::from(json).into_string());

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use turnbox_core::dispatch::Work;
 use turnbox_gate::need::RunAction;
-use turnbox_gate::{Effect, Error, Limits, Result, clipped, error, fail, size};
+use turnbox_gate::{Authority, Effect, Error, Limits, Result, clipped, error, fail, size};
 
 use super::{Action, Context, Handler, Scope};
 use crate::schema::{CheckedSchema, Schema, parse, takes_objects, to_json};
@@ -156,7 +156,7 @@ fn handler(effect: Effect, custom: Custom) -> Handler {
             values: scope.values.clone(),
             cancellation: cancellation.clone(),
         });
-        let work = contained(work, cancellation, &scope.limits);
+        let work = contained(work, cancellation, &scope.authority);
         match files.filter(|_| !matches!(effect, Effect::Read | Effect::Web)) {
             Some(files) => {
                 files.begin_command(checked.permit()).and_then(|it| it.during(work)).boxed()
@@ -167,8 +167,10 @@ fn handler(effect: Effect, custom: Custom) -> Handler {
 }
 
 /// Turns a panic, a hang or an outsize answer in the embedder's code into the Action's failure.
-fn contained(work: Work, cancellation: CancellationToken, limits: &Limits) -> Work {
-    let &Limits { action_timeout, call_bytes, .. } = limits;
+/// What a panic says is not for a customer to read.
+fn contained(work: Work, cancellation: CancellationToken, turn: &Authority) -> Work {
+    let Limits { action_timeout, call_bytes, .. } = *turn.limits;
+    let is_a_tenants = turn.grant.tenant.name().is_some();
     let contained = async move {
         let unless_ended = cancellation.drop_guard_ref();
         let timed = tokio::time::timeout(action_timeout, AssertUnwindSafe(work).catch_unwind());
@@ -184,6 +186,13 @@ fn contained(work: Work, cancellation: CancellationToken, limits: &Limits) -> Wo
         let output = ended.map_err(|panic| {
             let formatted = panic.downcast_ref::<String>().map(String::as_str);
             let text = formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+            if is_a_tenants {
+                tracing::error!("an Action panicked: {text}");
+                return error!(
+                    Internal,
+                    "The Action failed unexpectedly. Report this to its author."
+                );
+            }
             error!(Internal, "The Action panicked: {text}. Report this to its author.")
         })??;
         if output.len() > call_bytes {

@@ -183,7 +183,6 @@ impl HostBuilder {
         #[cfg(not(feature = "web"))]
         let secret_hosts = Default::default();
         let runners = Arc::new(Runners::default());
-        self.agents.into_iter().try_for_each(|(turn, runner)| runners.add(turn, runner))?;
         let folders = Folders::new(self.home, self.cache)?;
         let limits = Arc::new(self.limits);
         let mut own_files = OwnFiles::of(&folders);
@@ -221,7 +220,7 @@ impl HostBuilder {
             running: Arc::default(),
         };
         let documents = Documents::new(Readers(runtime.clone()), limits.document_timeout);
-        Ok(Host(Arc::new(Shared {
+        let host = Host(Arc::new(Shared {
             documents: Arc::new(documents),
             sources: Arc::new(Sources::new(Readers(runtime.clone()))),
             isolates: Arc::new(Isolates::new(runtime)),
@@ -231,6 +230,8 @@ impl HostBuilder {
             plugins,
             catalogue: Arc::new(catalogue),
             limits,
-        })))
+        }));
+        self.agents.into_iter().try_for_each(|(turn, runner)| host.add_any_agent(turn, runner))?;
+        Ok(host)
     }
 }

@@ -83,7 +83,13 @@ impl Message {
 impl Host {
     /// Adds an agent, as [`HostBuilder::agent`](crate::HostBuilder::agent) does. If [`Self::deliver`] is running, it takes that agent's wakes too.
     pub fn add_agent(&self, turn: impl Into<TurnBuilder>, runner: impl Runner) -> Result<()> {
-        self.0.runners.add(turn.into(), AnyRunner::new(runner))?;
+        self.add_any_agent(turn.into(), AnyRunner::new(runner))
+    }
+
+    pub(super) fn add_any_agent(&self, turn: TurnBuilder, runner: AnyRunner) -> Result<()> {
+        turn.limits_on(&self.0.limits)
+            .and_then(|_| self.0.catalogue.check_further(&turn.actions))?;
+        self.0.runners.add(turn, runner)?;
         self.0.agents.ledger.nudge();
         Ok(())
     }
@@ -167,7 +173,7 @@ impl Host {
     }
 
     /// The grant that an agent was [added](crate::HostBuilder::agent) with, under the access and the
-    /// folder that have been set since.
+    /// folder that have been set since. For a tenant's agent that was not added, it is [nothing](Grant::nothing).
     pub async fn current_grant(&self, agent: &str) -> Result<Grant> {
         self.0.agents.registry.check_name(agent)?;
         Ok(self.0.agents.current_grant(agent).await?.following(false, false))

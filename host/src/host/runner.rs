@@ -105,9 +105,10 @@ impl Runners {
         self.all.read().get(self.tenant.key())?.1.get(agent).cloned()
     }
 
-    /// What the agent's turns have besides a grant.
+    /// What the agent was added with. One of a tenant's that was not has nothing.
     pub fn turn_of(&self, agent: &str) -> TurnBuilder {
-        self.get(agent).map(|(turn, _)| turn).unwrap_or_default()
+        let unknown = || self.tenant.name().map_or_else(Grant::new, |_| Grant::nothing()).into();
+        self.get(agent).map_or_else(unknown, |(turn, _)| turn)
     }
 
     /// The other tenants that have agents. Only the operator sees any.

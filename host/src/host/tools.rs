@@ -79,7 +79,9 @@ impl Host {
     /// A shorter list than [`Turn::tools`]: those up to `listing`, and those that `also` names. A
     /// restricted grant cannot search for others, so it has all of its own.
     pub async fn tools(&self, grant: &Grant, listing: Listing, also: &[String]) -> Vec<Tool> {
-        let catalogue = &self.0.catalogue;
+        let (catalogue, mut grant) = (&self.0.catalogue, grant.clone());
+        grant.tenant = self.0.agents.tenant().clone();
+        let grant = &grant;
         let mut actions = Vec::new();
         if let Some(names) = &grant.tools {
             for name in names {

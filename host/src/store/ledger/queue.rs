@@ -208,7 +208,10 @@ impl Transaction<'_> {
     /// Refuses one more turn in a chain that has reached its limit.
     pub fn check_chain(&self, chain: Option<Id<WakeRecord>>) -> Result<()> {
         let (Some(first), most) = (chain, self.limits.chain_turns) else { return Ok(()) };
-        let links = self.all::<WakeRecord>("chain = ? OR id = ?", (first, first.number()))?;
+        let mut links = self.all::<WakeRecord>("chain = ?", [first])?;
+        links.extend(
+            self.first::<WakeRecord>("id = ? AND chain IS NOT ?", (first.number(), first))?,
+        );
         if links.iter().map(|link| 1 + link.waits).sum::<u32>() >= most {
             fail!(
                 BudgetExceeded,
