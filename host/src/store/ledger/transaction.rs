@@ -75,18 +75,20 @@ impl Transaction<'_> {
 
     /// Replaces a record, or adds a new one, to which the database gives an id.
     pub fn save<R: Record>(&self, record: &mut R) -> Result<Id<R>> {
-        let known = Some(record.id().number()).filter(|&number| number != 0);
-        let sql = format!(
-            "REPLACE INTO main.{0} (tenant, id, body)
-             VALUES (tenant(), coalesce(?, (SELECT max(id) + 1 FROM {0}), 1), ?) RETURNING id",
-            R::TABLE
+        let body = serde_json::to_string(record).map_err(|cause| error!(Internal, "{cause}."))?;
+        let (known, table) = (Some(record.id().number()).filter(|&number| number != 0), R::TABLE);
+        // In place, it writes fewer pages than a new row would.
+        let update = format!(
+            "UPDATE OR REPLACE main.{table} SET body = ?2 WHERE tenant = tenant() AND id = ?1"
         );
-        let number = self.run(&sql, |put| {
-            let body = serde_json::to_string(record)
-                .map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))?;
-            put.query_row((known, body), |row| row.get(0))
-        })?;
-        *record.id() = Id::new(number);
+        if known.is_none() || self.run(&update, |it| it.execute((known, &body)))? == 0 {
+            let add = format!(
+                "REPLACE INTO main.{table} (tenant, id, body)
+                 VALUES (tenant(), coalesce(?, (SELECT max(id) + 1 FROM {table}), 1), ?) RETURNING id"
+            );
+            *record.id() =
+                Id::new(self.run(&add, |it| it.query_row((known, &body), |row| row.get(0)))?);
+        }
         Ok(*record.id())
     }
 }
