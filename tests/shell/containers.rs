@@ -4,8 +4,8 @@ use std::process::{Child, Stdio};
 use std::thread;
 
 use serde_json::json;
-use turnbox::DockerSandbox;
-use turnbox::ErrorCode::Unavailable;
+use turnbox::ErrorCode::{NotFound, Unavailable};
+use turnbox::{Access, DockerSandbox};
 
 use super::sandboxes::{
     SDK_WRITE, nothing_outlives_the_host, shell, turn_in, works_like_any_other,
@@ -108,6 +108,38 @@ fn podman_keeps_one_container_with_the_workspace_and_the_sdk() {
 #[ignore = "needs dockerd, busybox, Node, and root or sudo"]
 fn docker_keeps_one_container_with_the_workspace_and_the_sdk() {
     keeps_one_container(&Engine::docker(&Sandbox::new()));
+}
+
+#[test]
+#[ignore = "needs podman, busybox and Node"]
+fn podman_gives_two_tenants_no_container_process_or_output_in_common() {
+    let sandbox = &Sandbox::new();
+    let engine = Engine::podman(sandbox);
+    let grant = sandbox
+        .grant(Access::Full)
+        .agent("a b@example.com")
+        .sandbox(turnbox::Sandbox::Docker(engine.settings()));
+    let [ada, bob] = ["ada", "bob"].map(|name| sandbox.host.tenant(name));
+    let [ours, theirs] = [&ada, &bob].map(|host| host.begin_turn(grant.clone()).unwrap());
+    let long = call(&ours, "shell_exec", json!({ "command": "touch /tmp/ours; seq 99999" }));
+    call(&ours, "exec", json!({ "command": "sleep 100", "background": true }));
+    let running = |turn| call(turn, "process_list", json!({})).to_string().contains("running");
+
+    assert!(
+        !stdout(&theirs, "ls /tmp; ps").contains("ours")
+            && !stdout(&theirs, "ps").contains("sleep 100")
+    );
+    let spool = json!({ "spool_id": long["spool_id"] });
+    assert_eq!(wait(theirs.call("shell_output", spool.clone())).unwrap_err().code, NotFound);
+    call(&ours, "shell_output", spool);
+    wait(async {
+        tokio::join!(bob.set_access("a b@example.com", Access::Approval), bob.stop_processes())
+    })
+    .0
+    .unwrap();
+    assert_eq!([running(&ours), running(&theirs)], [true, false]);
+    assert_eq!(engine.containers().lines().count(), 2);
+    wait(ada.stop_processes());
 }
 
 fn keeps_one_container(engine: &Engine<'_>) {

@@ -76,7 +76,7 @@ impl Host {
         HostBuilder::default()
     }
 
-    /// The same host for one tenant, which any text can name. This takes a microsecond or two, and nothing need be set up first.
+    /// The same host for one tenant, which any text can name. It opens nothing, and nothing need be set up first.
     ///
     /// Its turns, and each of its methods, find only that tenant's agents, chats, notes, `store`, history,
     /// runs and approvals. Whatever their access, they reach no file outside their workspace, and run
