@@ -126,8 +126,10 @@ fn an_ambiguous_interruption_blocks_writes_until_the_operator_settles_it() {
         assert_says(
             &sandbox.error("fs.write('c', '')"),
             ErrorCode::RecoveryRequired,
-            "turnbox recover",
+            "until the operator has recovered",
         );
+        let told = sandbox.turnbox(&["run", "-e", &with_sdk("fs.write('c', '')")]).stderr;
+        assert!(told.contains("`turnbox recover --keep`"), "{told}");
         assert_eq!(sandbox.value("fs.read('a')"), "mine");
         assert_eq!(recovery(&sandbox)["state"], "blocked");
         assert_eq!(sandbox.turnbox(&["recover"]).status, Some(1));
