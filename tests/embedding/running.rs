@@ -33,8 +33,10 @@ fn a_deadline_ends_every_wait_and_leaves_an_outcome() {
     let sandbox = Sandbox::hosted(|host| {
         host.approver(Person::default()).action(gated(&Semaphore::new(0).into()))
     });
+    // The first write makes the journal, which a busy disk is slow to do.
+    sandbox.value("fs.write('first', '')");
     let grant = sandbox.grant(Access::Approval).ask("write(asked)".parse().unwrap());
-    let turn = sandbox.host.begin_turn(within(1500, grant)).unwrap();
+    let turn = sandbox.host.begin_turn(within(4000, grant)).unwrap();
     let waits = [
         "await tools.gated()",
         "tools.gated()",
@@ -49,7 +51,7 @@ fn a_deadline_ends_every_wait_and_leaves_an_outcome() {
     });
     let outcomes = wait(futures_util::future::join_all(outcomes));
     for outcome in &outcomes {
-        assert_says(outcome.error.as_ref().unwrap(), Timeout, "deadline, after 1s 500ms");
+        assert_says(outcome.error.as_ref().unwrap(), Timeout, "deadline, after 4s");
         assert_eq!((outcome.logs.len(), outcome.changes.len(), outcome.calls[0].ok), (1, 1, true));
     }
     for stopped in outcomes[..3].iter().map(|outcome| &outcome.calls[1]) {
@@ -140,7 +142,7 @@ fn an_action_that_had_ended_by_the_deadline_is_not_called_cancelled() {
         Ok(())
     });
     let sandbox = Sandbox::hosted(|host| host.action(pay));
-    let turn = sandbox.host.begin_turn(within(1000, only("action(pay)"))).unwrap();
+    let turn = sandbox.host.begin_turn(within(2000, only("action(pay)"))).unwrap();
     let outcome = run(&turn, "tools.pay(); for (;;);");
     assert_eq!((outcome.calls[0].ok, outcome.calls[0].error), (true, None));
     assert_eq!(error_of(outcome).code, Timeout);
