@@ -1,9 +1,11 @@
 //! wasmtime, set up to start a fresh instance in microseconds.
 
+use std::sync::Arc;
+
 use turnbox_gate::{Limits, Result, error};
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 
-use super::{Kind, Runtime};
+use super::{Kind, Runtime, Ticker};
 use crate::os;
 
 const MIB: usize = 1 << 20;
@@ -56,6 +58,12 @@ pub enum Lifetime {
     #[default]
     ManyRuns,
     OneRun,
+}
+
+/// One that several guests are to share, with its ticker.
+pub(super) fn ticking(kind: Kind, runtime: &Runtime) -> Result<(Engine, Arc<Ticker>)> {
+    let engine = new(kind, runtime)?;
+    Ok((engine.clone(), Arc::new(Ticker::start(engine)?)))
 }
 
 pub fn new(kind: Kind, Runtime { limits, lifetime, .. }: &Runtime) -> Result<Engine> {

@@ -81,10 +81,7 @@ impl Isolate {
 
 impl Loaded {
     fn new(built: &Built, runtime: &Runtime, shared: &Shared) -> Result<Self> {
-        let start = || {
-            let engine = engine::new(Kind::Script, runtime)?;
-            Ok((engine.clone(), Arc::new(Ticker::start(engine)?)))
-        };
+        let start = || engine::ticking(Kind::Script, runtime);
         let ((engine, ticker), name) = (shared.get_or_init(start).clone()?, built.name);
         let component = cache::load_with(&engine, &runtime.cache, name, built.sha256, built.wasm)
             .map_err(|cause| {

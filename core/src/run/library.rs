@@ -77,10 +77,7 @@ pub async fn load(runtime: &Arc<Runtime>, built: &'static Built) -> Result<Loade
     let (name, runtime) = (built.name, runtime.clone());
     let cell = runtime.libraries.loaded.lock().entry(name).or_default().clone();
     let load = move || {
-        let start = || {
-            let engine = engine::new(Kind::Library, &runtime)?;
-            Ok((engine.clone(), Arc::new(Ticker::start(engine)?)))
-        };
+        let start = || engine::ticking(Kind::Library, &runtime);
         let (engine, ticker) = runtime.libraries.engine.get_or_init(start).clone()?;
         let guest =
             Guest { name: &format!("{name} library"), wasm: built.wasm, sha256: built.sha256 };
