@@ -1,8 +1,9 @@
-//! What serving MCP and mounting other servers share: messages, lines and requests.
+//! What serving MCP, serving the clients and mounting other servers share: messages, lines, requests and threads.
 
 pub(crate) mod lines;
 pub(crate) mod message;
 pub(crate) mod request;
+pub(crate) mod workers;
 
 use rmcp::model::Implementation;
 

@@ -139,7 +139,7 @@ fn start(
         let pictures = take_pictures(&endpoint.host, &mut output).await;
         endpoint.results.success(&id, copy.as_deref(), output, pictures)
     };
-    Call { tool, work: async move { endpoint.work(work).await }.boxed(), questions }
+    Call { tool, work: async move { endpoint.workers.run(work).await }.boxed(), questions }
 }
 
 async fn wait_for(
