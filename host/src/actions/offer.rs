@@ -41,11 +41,20 @@ impl Scope {
             }
         };
         let modules: Vec<_> = sdk::MODULES.iter().map(|it| it.name).filter(is_of_use).collect();
-        let (sdk, mut actions) = (sdk::declarations_of(&modules, grant.language), self.listed());
+        self.with_action_types(&sdk::declarations_of(&modules, grant.language))
+    }
+
+    pub fn action_types(&self) -> String {
+        let is_python = self.authority.grant.language == Language::Python;
+        self.with_action_types(if is_python { types::ANY_TOOLS } else { "" }).trim().to_owned()
+    }
+
+    fn with_action_types(&self, sdk: &str) -> String {
+        let (grant, mut actions) = (&*self.authority.now(), self.listed());
         actions.retain(|action| !action.is_built_in() && action.could_be_allowed(grant));
         match grant.language {
-            Language::Python => types::in_python(&sdk, &actions),
-            _ => types::in_typescript(&sdk, &actions),
+            Language::Python => types::in_python(sdk, &actions),
+            _ => types::in_typescript(sdk, &actions),
         }
     }
 

@@ -8,6 +8,9 @@ use serde_json::Value;
 use super::Action;
 use crate::schema::{python, typescript};
 
+/// How the stub declares `tools`.
+pub(crate) const ANY_TOOLS: &str = "\ntools: Any\n";
+
 /// `stub` is of `arg_sdk`. Its `tools` gets a method for each Action.
 pub(crate) fn in_python(stub: &str, actions: &[Arc<Action>]) -> String {
     let mut printer = python::Printer::default();
@@ -26,7 +29,7 @@ pub(crate) fn in_python(stub: &str, actions: &[Arc<Action>]) -> String {
         (printer.definitions.concat(), members.into_values().collect::<String>());
     let any = "    def __getitem__(self, name: str) -> Any: ...\n";
     stub.replace(
-        "\ntools: Any\n",
+        ANY_TOOLS,
         &format!("\n{definitions}\n\nclass _Tools:\n{members}{any}\n\ntools: _Tools\n"),
     )
 }

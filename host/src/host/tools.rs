@@ -73,6 +73,11 @@ impl Turn {
     pub fn types(&self) -> String {
         self.scope.types()
     }
+
+    /// Of those, only the Actions and plugins' tools, for a model that has `run_code`'s description.
+    pub fn action_types(&self) -> String {
+        self.scope.action_types()
+    }
 }
 
 impl Host {

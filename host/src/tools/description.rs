@@ -24,7 +24,12 @@ fn only_what_it_has(whole: &str, grant: &Grant) -> String {
         _ => true,
     };
     let has_example = |line: &&str| grant.has_files() || *line != "Example:\n";
-    let kept: String =
-        whole.split_inclusive('\n').take_while(has_example).filter(is_of_use).collect();
+    let can_describe = grant.rules.could_open("action", "describe_tool", &[]);
+    let without_pointer = |line: &str| match line.split_once(" describe_tool ") {
+        Some((rest, _)) if !can_describe => format!("{rest}\n"),
+        _ => line.to_owned(),
+    };
+    let lines = whole.split_inclusive('\n').take_while(has_example);
+    let kept: String = lines.filter(is_of_use).map(without_pointer).collect();
     if grant.has_files() { kept } else { kept + "This turn has no workspace.\n" }
 }
