@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["target", "host/console", "host/node", "host/sdk", "**/bindings", "**/.venv"] },
+  { ignores: ["target", "host/console", "host/packaged", "**/dist", "**/bindings", "**/.venv"] },
   js.configs.recommended,
   { files: ["bench/**", "sdk-guest/node/**", "tests/**", "xtask/**"], languageOptions: { globals: globals.node } },
   {

@@ -17,6 +17,18 @@
 //! # }
 //! ```
 
+/// wasmtime's `bindgen!` for the package `turnbox:host`, whose path it takes only as a literal. See `build.rs`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! bindgen {
+    ($($options:tt)+) => {
+        #[cfg(packaged)]
+        wasmtime::component::bindgen!({ path: "packaged/wit", $($options)+ });
+        #[cfg(not(packaged))]
+        wasmtime::component::bindgen!({ path: "../wit", $($options)+ });
+    };
+}
+
 // The hidden modules are for the crate `turnbox`, and change with any release.
 #[doc(hidden)]
 pub mod dispatch;

@@ -24,6 +24,16 @@
 // Some of what the library can do is reached only through the command line.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+/// The text of a file that the crate shares with the rest of the repository, by its path there. See `build.rs`.
+#[cfg(not(packaged))]
+macro_rules! shared {
+    ($($path:expr),+) => { include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/../", $($path),+)) };
+}
+#[cfg(packaged)]
+macro_rules! shared {
+    ($($path:expr),+) => { include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/packaged/", $($path),+)) };
+}
+
 mod actions;
 mod agents;
 #[cfg(feature = "cli")]

@@ -145,9 +145,11 @@ fn python(shell: &Shell) -> Result<()> {
         "xtask/install_conda.py",
     ];
     // Two modules called `app` cannot be checked together.
-    for sources in
-        [&scripts[..], &["host/templates/python/app.py"], &["plugins/link-checker/app.py"]]
-    {
+    for sources in [
+        &scripts[..],
+        &["host/templates/python/app.py", "sdk-guest/python/turnbox.py"],
+        &["plugins/link-checker/app.py"],
+    ] {
         cmd!(shell, "{python} -m mypy {sources...}").run()?;
     }
     Ok(cmd!(shell, "{python} -m mypy --python-version=3.13 plugins/cpython sdk-guest/arg_sdk")

@@ -22,8 +22,7 @@ const MAX_IMAGE_BYTES: usize = 1 << 20;
 
 #[allow(missing_docs, unused_qualifications)]
 mod bindings {
-    wasmtime::component::bindgen!({
-        path: "wit",
+    crate::bindgen! {
         world: "script",
         imports: {
             "turnbox:host/isolate.call": async | trappable,
@@ -32,7 +31,7 @@ mod bindings {
             "turnbox:host/files.set-mode": async | trappable,
         },
         exports: { default: async },
-    });
+    }
 }
 
 /// A language's guest, as it is committed.

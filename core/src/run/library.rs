@@ -18,7 +18,7 @@ use crate::os;
 
 #[allow(missing_docs, unused_qualifications)]
 mod bindings {
-    wasmtime::component::bindgen!({ path: "wit", world: "library", exports: { default: async } });
+    crate::bindgen! { world: "library", exports: { default: async } }
 }
 
 /// The codes that a library's failure may have. It reads files that anyone may have written.

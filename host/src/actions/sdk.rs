@@ -6,7 +6,7 @@ use turnbox_core::run::PYTHON_STUB;
 use turnbox_gate::Language;
 
 pub(crate) const DECLARATIONS: &str =
-    concat!(include_str!("../../sdk/api.d.ts"), "\n", include_str!("../../sdk/formats.d.ts"));
+    concat!(shared!("sdk-guest/js/api.d.ts"), "\n", shared!("sdk-guest/js/formats.d.ts"));
 
 pub(crate) struct SdkModule {
     pub name: &'static str,

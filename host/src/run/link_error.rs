@@ -87,7 +87,7 @@ mod tests {
     fn the_version_is_the_packages() {
         let [major, minor, patch] = VERSION;
         let package = format!("package turnbox:host@{major}.{minor}.{patch};");
-        assert!(include_str!("../../wit/types.wit").contains(&package));
+        assert!(shared!("wit/types.wit").contains(&package));
     }
 
     #[test]

@@ -14,16 +14,16 @@ use crate::os::{self};
 
 // The SDK for Node is the isolate's own source, and a bridge to the socket.
 macro_rules! sources {
-    ($($folder:literal => $linked_as:literal: [$($name:literal),+]),+) => {
-        &[$($((concat!($folder, "/", $name), include_str!(concat!("../../", $linked_as, "/", $name)))),+),+]
+    ($($folder:literal: [$($name:literal),+]),+) => {
+        &[$($((concat!($folder, "/", $name), shared!("sdk-guest/", $folder, "/", $name))),+),+]
     };
 }
 const SDK: &[(&str, &str)] = sources!(
-    "js" => "sdk": [
+    "js": [
         "actions.js", "arguments.js", "chat.js", "content.js", "database-log.js", "documents.js", "error.js", "fetch.js", "fs.js", "headers.js", "index.js",
         "json.js", "path.js", "response.js", "shell.js", "store.js", "stream.js", "tools.js", "turn.js", "watch.js"
     ],
-    "node" => "node": ["connection.js", "pipes.js", "register.cjs", "sdk.js"]
+    "node": ["connection.js", "pipes.js", "register.cjs", "sdk.js"]
 );
 
 pub(super) struct PreparedSandbox {

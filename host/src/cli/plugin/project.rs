@@ -24,18 +24,29 @@ pub enum Language {
 
 type Files = &'static [(&'static str, &'static str)];
 
-/// Pairs each file's place in a project with its text, from a folder of the crate. Cargo leaves
-/// any folder with a `Cargo.toml` out of a package, so those end in `.in`.
+/// Pairs each file's place in a project with its text, from a folder of the repository.
 macro_rules! files {
     ($folder:literal: $($name:literal),+) => {
-        &[$(($name, include_str!(concat!("../../../", $folder, "/", $name)))),+]
+        &[$(($name, shared!($folder, "/", $name))),+]
+    };
+}
+
+/// Likewise, from `templates`. Cargo leaves any folder with a `Cargo.toml` out of a package, so those end in `.in`.
+macro_rules! template {
+    ($folder:literal: $($name:literal),+) => {
+        &[$(($name, include_str!(concat!("../../../templates/", $folder, "/", $name)))),+]
     };
 }
 
 const WIT: Files = files!("wit": "types.wit", "workspace.wit", "shell.wit", "document.wit", "actions.wit", "turn.wit", "plugin.wit");
 
+#[cfg(packaged)]
+const GUEST_MANIFEST: Files = files!("sdk-guest": "Cargo.toml.in");
+#[cfg(not(packaged))]
+const GUEST_MANIFEST: Files = files!("sdk-guest": "Cargo.toml");
+
 const GUEST_CRATE: Files = files!(
-    "templates/turnbox-guest": "Cargo.toml.in", "src/lib.rs", "src/actions.rs", "src/bindings.rs",
+    "sdk-guest": "src/lib.rs", "src/actions.rs", "src/bindings.rs",
     "src/document.rs", "src/error.rs", "src/plugin.rs", "src/shell.rs", "src/testing.rs", "src/turn.rs", "src/workspace.rs"
 );
 
@@ -43,12 +54,24 @@ impl Language {
     /// The first is the author's own source.
     fn template(self) -> Files {
         match self {
-            Self::Rust => files!("templates/rust": "src/lib.rs", "Cargo.toml.in"),
-            Self::C => files!("templates/c": "main.c", "turnbox.c", "turnbox.h"),
-            Self::Python => files!("templates/python": "app.py", "turnbox.py", "requirements.txt"),
-            Self::Js => {
-                files!("templates/js": "plugin.js", "turnbox.js", "package.json", "rolldown.config.js")
-            }
+            Self::Rust => template!("rust": "src/lib.rs", "Cargo.toml.in"),
+            Self::C => template!("c": "main.c"),
+            Self::Python => template!("python": "app.py", "requirements.txt"),
+            Self::Js => template!("js": "plugin.js", "package.json", "rolldown.config.js"),
+        }
+    }
+
+    /// turnbox's library for the language: each folder of a project, with the files that go there.
+    fn library(self) -> &'static [(&'static str, Files)] {
+        match self {
+            Self::Rust => &[
+                ("turnbox-guest", GUEST_MANIFEST),
+                ("turnbox-guest", GUEST_CRATE),
+                ("turnbox-guest/wit", WIT),
+            ],
+            Self::C => &[("", files!("sdk-guest/c": "turnbox.c", "turnbox.h")), ("wit", WIT)],
+            Self::Python => &[("", files!("sdk-guest/python": "turnbox.py")), ("wit", WIT)],
+            Self::Js => &[("", files!("sdk-guest/jco": "turnbox.js")), ("wit", WIT)],
         }
     }
 
@@ -89,12 +112,7 @@ pub fn create(folder: &Path, language: Language, wants_json: bool) -> Exit {
         })
     };
     write_all("", language.template())?;
-    if language == Language::Rust {
-        write_all("turnbox-guest", GUEST_CRATE)?;
-        write_all("turnbox-guest/wit", WIT)?;
-    } else {
-        write_all("wit", WIT)?;
-    }
+    language.library().iter().try_for_each(|(inside, files)| write_all(inside, files))?;
     write(&folder.join(".gitignore"), format!("/{BUILT}\n{}\n", language.ignored()).as_bytes())?;
 
     let (tool, source) = (named("my_plugin_count"), language.template()[0].0);

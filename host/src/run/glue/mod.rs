@@ -43,8 +43,7 @@ mod workspace;
 
 #[allow(missing_docs, unused_qualifications)]
 pub(super) mod bindings {
-    wasmtime::component::bindgen!({
-        path: "wit",
+    turnbox_core::bindgen! {
         world: "plugin",
         imports: { "turnbox:host/log": trappable, default: async | trappable },
         exports: { default: async },
@@ -52,7 +51,7 @@ pub(super) mod bindings {
             "turnbox:host/types.pending": turnbox_core::dispatch::Progress,
             "turnbox:host/workspace.watcher": super::workspace::WatcherId,
         },
-    });
+    }
 }
 
 use turnbox_core::run::Run;

@@ -1,1 +1,0 @@
-../../../sdk-guest/c/turnbox.c

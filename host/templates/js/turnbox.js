@@ -1,1 +1,0 @@
-../../../sdk-guest/jco/turnbox.js
