@@ -7,7 +7,8 @@ pub(crate) const ONLY_BY_RULES: &str =
     "this turn has only what its rules allow. search_tools and actions.list() show that";
 
 /// What an embedder's `Action` does, which decides who may run it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Effect {
     /// It changes nothing, so read-only access is enough.

@@ -49,6 +49,8 @@ mod mcp;
 mod mounts;
 mod os;
 mod plugins;
+#[cfg(feature = "cli")]
+mod rpc;
 mod run;
 mod runs;
 mod schema;

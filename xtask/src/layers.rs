@@ -10,12 +10,12 @@ const LAYERS: [(&str, &str); 2] = [
     ("core/src", "os text store workspace dispatch record run embed"),
     (
         "host/src",
-        "os store schema json_rpc document web shell runs agents actions run plugins tools mounts host mcp cli",
+        "os store schema json_rpc document web shell runs agents actions run plugins tools mounts host mcp rpc cli",
     ),
 ];
 
-/// All that `mcp` may use besides what an embedder can.
-const MCP_MAY_USE: [&str; 3] = ["os", "schema", "json_rpc"];
+/// All that `mcp` and `rpc` may use besides what an embedder can.
+const SERVERS_MAY_USE: [&str; 3] = ["os", "schema", "json_rpc"];
 
 /// What gives authority, or reaches inside a `Host` or a `Turn`, and the only files that may have it.
 const RESTRICTED: [(&str, &[&str]); 4] = [
@@ -40,9 +40,11 @@ pub fn check(shell: &Shell) -> Result<()> {
             for used in imported(&source) {
                 // What the crate's root exports is its public API, which stands just below `mcp`.
                 let is_allowed = match height(used) {
-                    Some(_) if own == "mcp" => used == own || MCP_MAY_USE.contains(&used),
+                    Some(_) if matches!(own, "mcp" | "rpc") => {
+                        used == own || SERVERS_MAY_USE.contains(&used)
+                    }
                     Some(other) => Some(other) <= height(own),
-                    None => used == "seeded" || matches!(own, "mcp" | "cli"),
+                    None => used == "seeded" || matches!(own, "mcp" | "rpc" | "cli"),
                 };
                 ensure!(is_allowed, "{path} imports crate::{used}, which is not below `{own}`");
             }

@@ -120,6 +120,8 @@ pub enum Command {
         #[command(flatten)]
         args: McpArgs,
     },
+    /// Serve the Python or TypeScript client that has started this process
+    Rpc,
     /// Serve the operator's page, with approvals, runs, agents and checkpoints, and print its address
     Console {
         /// Where to listen, on loopback [default: 127.0.0.1:7879, or else a free port]

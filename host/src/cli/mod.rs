@@ -34,6 +34,7 @@ mod metrics;
 mod otel;
 mod plugin;
 mod policy;
+mod rpc;
 mod run;
 mod runner;
 mod runs;
@@ -86,7 +87,10 @@ type Exit<T = ()> = Result<T, Stop>;
 pub fn main() -> ExitCode {
     let matches = Cli::command().get_matches();
     let Cli { command, home } = Cli::from_arg_matches(&matches).unwrap_or_else(|it| it.exit());
-    turnbox_gate::note_command_line();
+    // A client's user has no flags to change.
+    if !matches!(command, Command::Rpc) {
+        turnbox_gate::note_command_line();
+    }
     setup::set_home(home);
     if matches!(command, Command::Mcp(_)) {
         crate::os::login_path::adopt_login_path();
@@ -136,6 +140,7 @@ async fn dispatch(command: Command) -> Exit {
         Command::Login { name, state } => login::login(&name, &state).await,
         Command::Logout { name, state } => login::logout(&name, &state),
         Command::Mcp(args) => serve::stdio(&args).await,
+        Command::Rpc => rpc::serve().await,
         Command::Serve { listen, args } => serve::http(listen, args).await,
         Command::Console { listen, state } => console::run(listen, &state).await,
         Command::Token(args) => token::dispatch(&args).await,

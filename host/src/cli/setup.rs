@@ -126,7 +126,7 @@ impl Setup {
         self.config.network(&self.config_file).map(Arc::new).map_err(Stop::Usage)
     }
 
-    fn builder(&self) -> Exit<HostBuilder> {
+    pub(super) fn builder(&self) -> Exit<HostBuilder> {
         let mut builder = Host::builder().limits(self.limits.clone());
         if let Some(Some(home)) = HOME.get() {
             builder = builder.home(home);
