@@ -1,14 +1,37 @@
-//! What differs between operating systems. Only Linux is tested.
+//! What differs between operating systems.
 
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(not(unix), path = "windows.rs")]
 mod platform;
 mod programs;
+#[cfg(any(windows, test))]
+mod windows_paths;
+
+use std::path::{Path, PathBuf};
 
 use turnbox_gate::{Result, error};
 
 pub use self::platform::*;
 pub use self::programs::*;
+
+/// An absolute path as rules know it. It starts with a slash on every system, as in `/C:/Users`.
+pub fn rooted(path: impl AsRef<Path>) -> String {
+    let text = name_to_text(path.as_ref());
+    if text.starts_with('/') { text } else { format!("/{text}") }
+}
+
+/// An absolute path with no links, as the disk spells as much of it as exists.
+pub fn as_stored(path: PathBuf) -> PathBuf {
+    let respelled = |above: &Path| {
+        Some(canonical(above).ok()?.join(path.strip_prefix(above).ok()?).components().collect())
+    };
+    // Each turn asks this of many paths, and there they have one spelling.
+    if cfg!(target_os = "linux") {
+        path
+    } else {
+        path.ancestors().find_map(respelled).unwrap_or(path)
+    }
+}
 
 /// Sixteen hexadecimal digits that no other call, in any process, is likely to give. Not a secret.
 pub fn unique_id() -> String {
@@ -32,8 +55,9 @@ pub fn secret() -> Result<String> {
 
 /// Opens one of turnbox's own files for appending. It and its folder are made if they are missing.
 #[expect(clippy::disallowed_methods, reason = "it is no file of a workspace")]
-pub fn append_to(path: &std::path::Path) -> std::io::Result<std::fs::File> {
-    let open = || private_file().append(true).create(true).open(path);
+pub fn append_to(path: &Path) -> std::io::Result<std::fs::File> {
+    // Windows locks no file that is open only for appending.
+    let open = || private_file().read(cfg!(windows)).append(true).create(true).open(path);
     open().or_else(|_| create_private_folder(&path.with_file_name("")).and_then(|()| open()))
 }
 

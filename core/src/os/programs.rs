@@ -15,13 +15,20 @@ fn search_path() -> Vec<PathBuf> {
 pub fn find_program_in(name: &str, folders: &[PathBuf]) -> Option<PathBuf> {
     let folders = folders.iter().map(PathBuf::as_path).filter(|folder| folder.is_absolute());
     let given = Some(Path::new(name)).filter(|path| path.is_absolute()).map(PathBuf::from);
-    let file = format!("{name}{}", env::consts::EXE_SUFFIX);
-    given.into_iter().chain(folders.map(|folder| folder.join(&file))).find(|path| path.is_file())
+    let with_endings = |stem: PathBuf| {
+        super::PROGRAM_ENDINGS.iter().map(move |ending| {
+            let mut file = stem.clone();
+            file.as_mut_os_string().push(ending);
+            file
+        })
+    };
+    let stems = given.into_iter().chain(folders.map(|folder| folder.join(name)));
+    stems.flat_map(with_endings).find(|path| path.is_file())
 }
 
 /// Whether a path is relative, or stands or leads through a link in a place that `is_workspace`.
 pub fn could_be_supplied(path: &Path, is_workspace: impl Fn(&Path) -> bool) -> bool {
-    let mut places = path.ancestors().filter_map(|place| place.canonicalize().ok());
+    let mut places = path.ancestors().filter_map(|place| super::canonical(place).ok());
     path.is_relative() || places.any(|place| is_workspace(&place))
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt as _, PermissionsExt, fchown};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
@@ -18,6 +18,17 @@ pub const PROTECTED_FOLDER_FIX: &str = if cfg!(target_os = "macos") {
     "Ask the operator to change its owner or permissions (chown, chmod)"
 };
 
+/// What comes before the parts of an absolute path.
+pub const ROOT: &str = "/";
+
+/// Where the host's own memory and environment are, and where other files appear under other names.
+pub const NEVER_REACHED: &[&str] = if cfg!(target_os = "macos") {
+    &["/System/Volumes/Data", "/.vol", "/.nofollow", "/.resolve", "/dev/fd"]
+} else {
+    &["/proc"]
+};
+
+pub const PROGRAM_ENDINGS: &[&str] = &[""];
 pub const PYTHON: &str = "python3";
 pub const NPM: &str = "npm";
 /// Where a Python virtual environment has its programs.
@@ -69,6 +80,50 @@ pub fn name_from_text(text: &str) -> Cow<'_, OsStr> {
     OsString::from_vec(bytes).into()
 }
 
+/// An argument or a variable. Unlike a path, it is the same on every system.
+pub use self::{name_from_text as word_from_text, name_to_text as word_to_text};
+
+/// Where a path leads, in the form in which paths are compared.
+pub fn canonical(path: impl AsRef<Path>) -> io::Result<PathBuf> {
+    fs::canonicalize(path)
+}
+
+/// A path as a caller wrote it, with slashes between its parts.
+pub fn with_slashes(path: &str) -> Cow<'_, str> {
+    path.into()
+}
+
+pub use self::with_slashes as glob_with_slashes;
+
+/// Whether every disk of this system takes these for one name.
+pub fn is_same_name(one: &str, other: &str) -> bool {
+    one == other
+}
+
+/// Why no file can have this name.
+pub fn flaw_in_name(_: &str) -> Option<&'static str> {
+    None
+}
+
+pub fn is_drive(_: &str) -> bool {
+    false
+}
+
+/// The drive on which a path under the system's root lies, and the rest of it. None where there are no drives.
+pub fn split_drive(_: &str) -> Option<io::Result<(PathBuf, &str)>> {
+    None
+}
+
+/// Whether a file could not be read, replaced or removed because a program has it open or locked.
+pub fn is_in_use(_: &io::Error) -> bool {
+    false
+}
+
+/// Renames or removes a file, waiting a little for any program that is in the way.
+pub fn when_unused<T>(act: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    act()
+}
+
 /// An absolute path as the parts under the system's root, with slashes between them.
 pub fn under_root(path: &str) -> Option<Cow<'_, str>> {
     path.strip_prefix('/').map(Cow::Borrowed)
@@ -81,6 +136,10 @@ pub fn mode_of(metadata: &Metadata) -> u32 {
 
 pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
     file.set_permissions(cap_std::fs::Permissions::from_std(fs::Permissions::from_mode(mode)))
+}
+
+pub fn set_folder_mode(folder: &Dir, mode: u32) -> io::Result<()> {
+    set_mode(&folder.open(".")?, mode)
 }
 
 /// Keeps a new file private until it has its mode.
@@ -178,6 +237,11 @@ pub fn share(path: &Path) -> io::Result<()> {
 /// Whether nobody but this user, or root, can have written a file.
 pub fn is_trusted(metadata: &fs::Metadata) -> bool {
     [0, geteuid().as_raw()].contains(&metadata.uid()) && metadata.mode() & 0o022 == 0
+}
+
+/// Whether a file is as much to be trusted as `program`, beside which it was installed.
+pub fn is_as_trusted_as(metadata: &fs::Metadata, program: &fs::Metadata) -> bool {
+    metadata.uid() == program.uid() && metadata.mode() & 0o002 == 0
 }
 
 /// Text that changes whenever a file is written or replaced.

@@ -12,6 +12,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use turnbox_gate::{Result, error, fail};
 
 use super::{LOCK_TIMEOUT, Store, create_folder, hash, unusable};
+use crate::os;
 
 /// What a workspace's lock file holds while a change may be half made.
 const UNSETTLED: &[u8] = b"1";
@@ -50,7 +51,8 @@ impl Store {
     /// Whether a change is under way or was interrupted. Finding out opens no database.
     pub fn may_be_unsettled(&self, workspace: &Path) -> bool {
         let path = lock_path(&self.folder, &name_for(workspace));
-        std::fs::read(path).is_ok_and(|content| content == UNSETTLED)
+        // On Windows nobody can read a file that is locked.
+        std::fs::read(path).map_or_else(|cause| os::is_in_use(&cause), |it| it == UNSETTLED)
     }
 }
 

@@ -95,7 +95,7 @@ impl Workspace {
                 );
             }
             self.on(path, |to, new| {
-                self.tree.at(temporary, |from, old| from.rename(old, to, new))
+                self.tree.at(temporary, |from, old| os::when_unused(|| from.rename(old, to, new)))
             })?;
         }
         if !must_remove_first {
@@ -104,7 +104,7 @@ impl Workspace {
         for (entry, mode) in folders().rev().filter_map(|entry| Some((entry, entry.after.mode()?)))
         {
             let folder = self.tree.folder(&entry.path);
-            let set = folder.and_then(|folder| os::set_mode(&folder.open(".")?, mode));
+            let set = folder.and_then(|folder| os::set_folder_mode(&folder, mode));
             set.map_err(|cause| self.tree.error(&entry.path, &cause))?;
         }
         self.sync_folders(entries())
@@ -179,7 +179,9 @@ impl Workspace {
 
     fn remove(&self, Entry { path, before, .. }: &Entry) -> Result<()> {
         self.on(path, |folder, name| {
-            if before.is_folder() { folder.remove_dir(name) } else { folder.remove_file(name) }
+            os::when_unused(|| {
+                if before.is_folder() { folder.remove_dir(name) } else { folder.remove_file(name) }
+            })
         })
     }
 

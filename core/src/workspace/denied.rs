@@ -38,10 +38,9 @@ impl Workspace {
         if !grant.rules.is_empty() {
             let real = |path: &str| {
                 let path = (!self.is_in_memory()).then(|| PathBuf::from(&os::name_from_text(path)));
-                path?.canonicalize().ok().map(os::name_to_text)
+                os::canonical(path?).ok().map(os::rooted)
             };
-            grant.rules =
-                Arc::new(grant.rules.in_workspace(&os::name_to_text(&self.real_path), real));
+            grant.rules = Arc::new(grant.rules.in_workspace(&os::rooted(&self.real_path), real));
             self.rules = Some(grant.rules.clone());
         }
         self
@@ -61,7 +60,7 @@ impl Workspace {
         let places = self.rules.iter().flat_map(|rules| rules.denied_places());
         let (mut masks, deadline) =
             (BTreeSet::new(), Deadline::after(self.limits().search_timeout));
-        let root = os::name_to_text(&self.real_path);
+        let root = os::rooted(&self.real_path);
         for place in places.collect::<BTreeSet<_>>() {
             let (tree, start, top) = match place.strip_prefix('/') {
                 Some(start) => (self.system()?, start, ""),

@@ -19,6 +19,7 @@ use super::tree::Kind;
 use super::view::Deadline;
 use super::walk::Walk;
 use super::{path, skip};
+use crate::os;
 
 const MAX_GLOB_BYTES: usize = 64 << 10;
 
@@ -171,7 +172,7 @@ impl Reader<'_> {
         let pattern = pattern.trim_end_matches('/');
         let wildcard = pattern.find(['*', '?', '[', '{', '\\']).unwrap_or(pattern.len());
         let (fixed, rest) = pattern.split_at(pattern[..wildcard].rfind('/').map_or(0, |at| at + 1));
-        let start = self.locate(&if fixed.starts_with('/') {
+        let start = self.locate(&if os::under_root(fixed).is_some() {
             fixed.to_owned()
         } else {
             path::join(&cwd.spelled, fixed)

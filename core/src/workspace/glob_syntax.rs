@@ -3,6 +3,7 @@
 use globset::{Glob, GlobBuilder};
 use turnbox_gate::{Error, Result, clipped, error, fail};
 
+use crate::os;
 use crate::text::other_unicode_forms;
 
 const MAX_BRACES: usize = 64;
@@ -43,7 +44,7 @@ pub(super) fn readings(given: &str) -> Result<Vec<String>> {
         fail!(TooLarge, "A glob may have {MAX_BRACES} groups in braces. Use a simpler one.");
     }
     let mut all = Vec::new();
-    for glob in members(given) {
+    for glob in members(&os::glob_with_slashes(given)) {
         let glob = widened(glob)?;
         all.push(glob.clone());
         all.extend(other_unicode_forms(&glob));

@@ -137,7 +137,10 @@ impl Writer<'_> {
         let is_on_the_system = match tree.anchor(given) {
             Anchor::System(_) => {
                 let is_above = |location: &String| path::parts(location).next() == Some(top);
-                SYSTEM_FOLDERS.contains(&top) || tree.locations.iter().any(is_above)
+                let is_on_a_share = given.starts_with(r"\\");
+                SYSTEM_FOLDERS.contains(&top)
+                    || tree.locations.iter().any(is_above)
+                    || is_on_a_share
             }
             Anchor::Tree(_) => {
                 given.starts_with("file:/")

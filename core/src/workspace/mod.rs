@@ -133,7 +133,7 @@ impl Workspaces {
                 "The workspace {folder} cannot be opened: {cause}. Name an existing folder."
             ))
         };
-        let real_path = folder.canonicalize().map_err(unusable)?;
+        let real_path = os::canonical(folder).map_err(unusable)?;
         let as_given = std::path::absolute(folder).map_err(unusable)?;
         let location = |path: &PathBuf| {
             let text = os::name_to_text(path);

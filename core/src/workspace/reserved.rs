@@ -38,15 +38,17 @@ pub(super) struct Reserved {
 impl Reserved {
     /// `root` is the tree's real path.
     pub fn within(root: &Path, own: &OwnFiles) -> Result<Self> {
-        let inside =
-            |place: &Path| Some(path::folded(&os::name_to_text(place.strip_prefix(root).ok()?)));
+        let top = os::rooted(root);
+        let inside = |place: &Path| {
+            let place = os::rooted(place);
+            Some(path::folded(path::under(place.trim_matches('/'), top.trim_matches('/'))?))
+        };
         let mut reserved = Self::default();
-        // The host's own memory and environment are there.
-        reserved.places.extend(inside(Path::new("/proc")));
+        reserved.places.extend(os::NEVER_REACHED.iter().filter_map(|it| inside(it.as_ref())));
         let roots = own.roots.iter().map(|root| (root, true));
         for (given, may_hold_workspace) in roots.chain(own.contents.iter().map(|c| (c, false))) {
             let mut links = Vec::new();
-            let place = trace(given, &mut links);
+            let place = os::as_stored(trace(given, &mut links));
             if !root.starts_with(&place) {
                 reserved.places.extend(inside(&place));
             } else if !may_hold_workspace {
@@ -80,7 +82,7 @@ impl Reserved {
 
 /// Where an absolute path leads, whether or not it exists.
 pub fn real_path(given: &Path) -> PathBuf {
-    trace(given, &mut Vec::new())
+    os::as_stored(trace(given, &mut Vec::new()))
 }
 
 /// The same, noting each link on the way.
@@ -93,8 +95,8 @@ fn trace(given: &Path, links: &mut Vec<PathBuf>) -> PathBuf {
         }
         real.push(component);
         if let (Ok(target), true) = (real.read_link(), links.len() < super::resolve::MAX_LINKS) {
-            links.push(real.clone());
             real.pop();
+            links.push(os::as_stored(real.clone()).join(component));
             real = trace(&real.join(target), links);
         }
     }

@@ -43,10 +43,16 @@ pub(super) enum Anchor<'p> {
 
 impl Tree {
     pub fn anchor<'p>(&self, given: &'p str) -> Anchor<'p> {
-        let Some(absolute) = os::under_root(given) else { return Anchor::Tree(given.into()) };
-        let tidy = path::parts(&absolute).collect::<Vec<_>>().join("/");
-        match self.locations.iter().find_map(|location| path::under(&tidy, location)) {
-            Some(rest) => Anchor::Tree(rest.to_owned().into()),
+        let Some(absolute) = os::under_root(given) else {
+            return Anchor::Tree(os::with_slashes(given));
+        };
+        let under = |location: &String| {
+            let mut parts = path::parts(&absolute);
+            let is_next = |own| parts.next().is_some_and(|part| os::is_same_name(part, own));
+            path::parts(location).all(is_next).then(|| parts.collect::<Vec<_>>().join("/"))
+        };
+        match self.locations.iter().find_map(under) {
+            Some(rest) => Anchor::Tree(rest.into()),
             None => Anchor::System(absolute),
         }
     }
@@ -70,6 +76,14 @@ impl View<'_> {
                 real.truncate(path::split(&real).0.len());
                 continue;
             }
+            if os::is_drive(&part) && real.is_empty() {
+                if !self.tree.is_system {
+                    return Err(outside(given, links > 0));
+                }
+                real = part;
+                continue;
+            }
+            self.check_name(&real, &part, given)?;
             let next = self.in_stored_form(&real, &part);
             let next = self.respelled(&next)?.unwrap_or(next);
             self.check_unreserved(&next, given)?;
@@ -97,6 +111,26 @@ impl View<'_> {
         let parts: Vec<_> = path::parts(given).collect();
         let spelled = if parts.contains(&"..") { real.clone() } else { parts.join("/") };
         Ok(Resolved { real, spelled })
+    }
+
+    /// Refuses a name that would reach a file which no rule knows by it.
+    fn check_name(&self, folder: &str, name: &str, given: &str) -> Result<()> {
+        const SHORT_NAME_CHARACTERS: usize = 12;
+        let shown = || clipped(given, 300);
+        if let Some(flaw) = os::flaw_in_name(name) {
+            fail!(BadRequest, "{} cannot be used: {flaw}. Choose another name.", shown());
+        }
+        if name.contains('~') && name.chars().count() <= SHORT_NAME_CHARACTERS {
+            let path = path::join(folder, name);
+            if self.tree.stat(&path)?.is_some() && !self.tree.is_taken(&path)? {
+                fail!(
+                    BadRequest,
+                    "In {}, {name} is the disk's short name for another. List its folder, and use the full name.",
+                    shown()
+                );
+            }
+        }
+        Ok(())
     }
 
     /// The path of `name` in `folder`. macOS stores `é` as two characters, and nobody types it so.

@@ -97,13 +97,21 @@ impl Tree {
         Ok(root.lock().clone())
     }
 
+    /// The open folder that `path` starts from, and its way from there.
+    fn start_of<'p>(&self, path: &'p str) -> io::Result<(Arc<Dir>, &'p str)> {
+        match self.is_system.then(|| os::split_drive(path)).flatten().transpose()? {
+            Some((drive, rest)) => Ok((open_root(&drive)?, rest)),
+            None => Ok((self.root()?, path)),
+        }
+    }
+
     /// Opens the folder that is now at `real`, unless a link leads there.
     pub fn reopen_if_replaced(&self, real: &Path) -> io::Result<()> {
         if let Root::OnDisk(open) = &self.root
             && !os::is_still_at(&*self.root()?, real)
         {
             let root = open_root(real)?;
-            if real.canonicalize()? != real || !os::is_still_at(&root, real) {
+            if os::canonical(real)? != real || !os::is_still_at(&root, real) {
                 return Err(ErrorKind::NotFound.into());
             }
             *open.lock() = root;
@@ -114,14 +122,14 @@ impl Tree {
     /// `path` as callers write it.
     pub fn show(&self, path: &str) -> String {
         match (self.is_system, path) {
-            (true, _) => format!("/{path}"),
+            (true, _) => format!("{}{path}", os::ROOT),
             (false, "") => ".".to_owned(),
             (false, _) => path.to_owned(),
         }
     }
 
     pub fn folder(&self, path: &str) -> io::Result<Dir> {
-        let (root, mut folder) = (self.root()?, None);
+        let ((root, path), mut folder) = (self.start_of(path)?, None);
         if let Some(opened) =
             os::open_beneath(&root, &os::name_from_text(path)).filter(|_| !path.is_empty())
         {
@@ -141,8 +149,10 @@ impl Tree {
         act: impl FnOnce(&Dir, &OsStr) -> io::Result<T>,
     ) -> io::Result<T> {
         match path::split(path) {
-            ("", "") => act(&*self.root()?, OsStr::new(".")),
-            ("", name) => act(&*self.root()?, &os::name_from_text(name)),
+            ("", _) => match self.start_of(path)? {
+                (root, "") => act(&root, OsStr::new(".")),
+                (root, name) => act(&root, &os::name_from_text(name)),
+            },
             (folder, name) => act(&self.folder(folder)?, &os::name_from_text(name)),
         }
     }
@@ -213,6 +223,9 @@ impl Tree {
         use ErrorKind as Io;
         let folder = self.show(path::split(path).0);
         let (code, next): (_, Cow<'_, str>) = match cause.kind() {
+            _ if os::is_in_use(cause) => {
+                (Code::Busy, "Another program has it open. Have that closed, and try again".into())
+            }
             Io::PermissionDenied | Io::ReadOnlyFilesystem => {
                 let fix = os::PROTECTED_FOLDER_FIX;
                 let next = format!(

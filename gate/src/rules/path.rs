@@ -89,7 +89,12 @@ impl PathPattern {
             "." | "./" | "/" => (false, "**".to_owned()),
             _ if given == "~" || given.starts_with("~/") => {
                 let home = std::env::home_dir().ok_or("there is no home folder")?;
-                (true, escaped(home.to_string_lossy().trim_end_matches('/')) + &given[1..])
+                let home = home.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+                let home = format!("/{}", home.trim_start_matches('/'));
+                (true, escaped(home.trim_end_matches('/')) + &given[1..])
+            }
+            _ if matches!(given.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z', b':', b'/', ..]) => {
+                (true, format!("/{}{}", given[..1].to_ascii_uppercase(), &given[1..]))
             }
             _ if given.starts_with("//") => (true, given[1..].to_owned()),
             _ if given.starts_with("./") => (false, given[1..].to_owned()),

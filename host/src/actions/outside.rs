@@ -20,7 +20,7 @@ pub(super) fn plan(
     let given = os::name_from_text(input["path"].as_str()?).into_owned();
     let given = Some(Path::new(&given)).filter(|path| path.is_absolute())?;
     let (existing, real) =
-        given.ancestors().find_map(|above| Some((above, above.canonicalize().ok()?)))?;
+        given.ancestors().find_map(|above| Some((above, os::canonical(above).ok()?)))?;
     let path: PathBuf = real.join(given.strip_prefix(existing).ok()?).components().collect();
     let folder = if existing == given { real.parent()? } else { &real };
     input["path"] = os::name_to_text(&path).into();
@@ -28,15 +28,13 @@ pub(super) fn plan(
     let workspaces = &scope.workspace.as_ref()?.all;
     let refusal = rule_against(&path, permit.level(), workspaces)
         .map(|rule| ErrorCode::PermissionDenied.because(rule));
-    Some(permit.review_outside(os::name_to_text(folder), input.clone(), refusal).and_then(
-        |review| {
-            let tenant = &scope.authority.grant.tenant;
-            Ok((
-                Files::new(workspaces.open(folder, tenant, Checkpoints::default())?.into(), false),
-                review,
-            ))
-        },
-    ))
+    Some(permit.review_outside(os::rooted(folder), input.clone(), refusal).and_then(|review| {
+        let tenant = &scope.authority.grant.tenant;
+        Ok((
+            Files::new(workspaces.open(folder, tenant, Checkpoints::default())?.into(), false),
+            review,
+        ))
+    }))
 }
 
 impl Scope {

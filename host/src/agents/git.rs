@@ -63,7 +63,7 @@ impl Git {
         let program = os::find_program_outside("git", top).ok_or_else(|| {
             error!(Unavailable, "git is not on PATH, outside the workspace. Install it.")
         })?;
-        let common = common_folder(top).canonicalize().map_err(|why| failed(top, why))?;
+        let common = os::canonical(common_folder(top)).map_err(|why| failed(top, why))?;
         let git = Self { program, common, stand_in: Scratch::new(scratch, "git")? };
         let version = git.launch(&["--version"], &[]);
         version.and_then(|version| check_git_version(&version)).map_err(|why| {
@@ -206,7 +206,7 @@ impl Git {
         self.run(top, &[&["worktree", "add", "--force", "--no-checkout"], rest].concat())?;
         // git may have named its records by way of the stand-in.
         let repoint = || {
-            let records = git_folder(path).canonicalize()?;
+            let records = os::canonical(git_folder(path))?;
             let line = [b"gitdir: ", records.as_os_str().as_encoded_bytes(), b"\n"];
             fs::write(path.join(".git"), line.concat())
         };

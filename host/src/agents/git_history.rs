@@ -110,7 +110,7 @@ impl<'a> GitHistory<'a> {
             );
         }
         repository.check_records(&repository.top)?;
-        let prefix = text(&repository.prefix).replace(std::path::MAIN_SEPARATOR, "/");
+        let prefix = text(&repository.prefix);
         let prefix = if prefix.is_empty() { prefix } else { prefix + "/" };
         Ok(Self { repository, reader, prefix })
     }

@@ -127,7 +127,7 @@ impl AgentTurn {
         repository.check_for_a_tenant(&repository.top)?;
         repository.check_for_a_tenant(&path_of(&worktree))?;
         let worktree_id = worktree.id;
-        let prefix = text(&repository.prefix).replace('\\', "/");
+        let prefix = text(&repository.prefix);
         let is_confined = matches!(self.actor.authority.grant.sandbox, Sandbox::Native(_));
         let author =
             Author { agent: Tenant::default().key_of(self.agent()).into_owned(), is_confined };

@@ -94,7 +94,7 @@ impl Merger {
 
     /// A command in the worktree can make its `.git` lead anywhere.
     pub fn check_worktree(&self) -> Result<()> {
-        let real = |path: PathBuf| path.canonicalize().ok();
+        let real = |path: PathBuf| os::canonical(path).ok();
         let (common, own) = (real(common_folder(&self.shared)), real(git_folder(&self.worktree)));
         let is_ours = own.as_deref().and_then(Path::parent)
             == common.as_ref().map(|it| it.join("worktrees")).as_deref()

@@ -27,7 +27,7 @@ pub(crate) struct Repository {
 
 impl Agents {
     pub(super) fn repository_around(&self, folder: &Path) -> Repository {
-        let real = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+        let real = os::canonical(folder).unwrap_or_else(|_| folder.to_owned());
         let is_a_tenants = self.tenant().name().is_some();
         // A repository above a tenant's folder may hold those of others.
         let top = checkout_around(&real).filter(|_| !is_a_tenants).unwrap_or(&real);
@@ -59,7 +59,7 @@ impl Repository {
     }
 
     pub fn check_records(&self, checkout: &Path) -> Result<()> {
-        if !checkout.canonicalize().is_ok_and(|top| self.has_its_own_records(&top)) {
+        if !os::canonical(checkout).is_ok_and(|top| self.has_its_own_records(&top)) {
             fail!(
                 OutsideWorkspace,
                 "The workspace's `.git` leads to another repository's records. Run git as a command."
@@ -72,18 +72,18 @@ impl Repository {
     fn has_its_own_records(&self, top: &Path) -> bool {
         let check = || {
             let (own, common) =
-                (git_folder(top).canonicalize().ok()?, common_folder(top).canonicalize().ok()?);
+                (os::canonical(git_folder(top)).ok()?, os::canonical(common_folder(top)).ok()?);
             let above = top
                 .parent()
                 .filter(|_| !self.is_a_tenants)
                 .and_then(checkout_around)
-                .and_then(|top| common_folder(top).canonicalize().ok());
+                .and_then(|top| os::canonical(common_folder(top)).ok());
             let is_ours = common.starts_with(top)
                 || above.is_some_and(|above| common.starts_with(above.join("modules")))
                 || (own.starts_with(&common)
-                    && worktree_of(&own)?.canonicalize().ok()? == top.join(".git"));
+                    && os::canonical(worktree_of(&own)?).ok()? == top.join(".git"));
             let stays =
-                |name| common.join(name).canonicalize().map_or(true, |it| it.starts_with(&common));
+                |name| os::canonical(common.join(name)).map_or(true, |it| it.starts_with(&common));
             let borrows = common.join("objects/info/alternates").exists();
             Some(
                 is_ours
@@ -155,8 +155,8 @@ impl Repository {
 
     /// None unless it is checked out, and its records are this repository's and not another's.
     fn submodule(&self, name: &str) -> Option<Self> {
-        let top = self.top.join(os::name_from_text(name)).canonicalize().ok()?;
-        let [own, records] = [&self.top, &top].map(|top| common_folder(top).canonicalize().ok());
+        let top = os::canonical(self.top.join(os::name_from_text(name))).ok()?;
+        let [own, records] = [&self.top, &top].map(|top| os::canonical(common_folder(top)).ok());
         let records = records.filter(|_| top.starts_with(&self.top))?;
         (records.starts_with(own?) || records.starts_with(&top)).then(|| Self {
             top,

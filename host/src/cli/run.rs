@@ -10,6 +10,7 @@ use turnbox_gate::{Language, error, size};
 use super::args::RunArgs;
 use super::setup::{self, Setup};
 use super::{Exit, Stop, input, terminal};
+use crate::os;
 
 /// How many changed paths are listed after a run.
 const MAX_LISTED: usize = 20;
@@ -71,7 +72,7 @@ pub fn show(outcome: &Outcome, wants_json: bool, name: &str, source: &str) -> Ex
 
 /// A file's path in a folder, if it is there.
 fn path_within((file, folder): (&Path, &Path)) -> Option<String> {
-    let (file, folder) = (file.canonicalize().ok()?, folder.canonicalize().ok()?);
+    let (file, folder) = (os::canonical(file).ok()?, os::canonical(folder).ok()?);
     let names = file.strip_prefix(folder).ok()?.iter().map(|name| name.to_string_lossy());
     Some(names.collect::<Vec<_>>().join("/"))
 }

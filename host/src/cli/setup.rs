@@ -20,6 +20,7 @@ use crate::agents::AgentRegistry;
 use crate::host::{Host, HostBuilder, Turn};
 use crate::mcp::{Endpoint, SessionConfig, Surface, Turns};
 use crate::mounts::Program;
+use crate::os;
 use crate::runs::Listener;
 use crate::web::Network;
 
@@ -168,7 +169,7 @@ impl Setup {
         let host = builder.build().map_err(Stop::usage)?;
         if host.0.catalogue.has_mounts() {
             let workspace =
-                self.workspace().ok().flatten().and_then(|folder| folder.canonicalize().ok());
+                self.workspace().ok().flatten().and_then(|folder| os::canonical(folder).ok());
             workspace.iter().for_each(|workspace| host.0.catalogue.note_workspace(workspace));
         }
         Ok(host)

@@ -15,13 +15,14 @@ use turnbox_gate::{Result, fail};
 use super::call::has_handshake;
 use super::session::Session;
 use crate::json_rpc::request;
+use crate::os;
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 
 /// Whether a folder is the home folder, or holds it. Nobody means to give an agent that by default.
 pub fn is_too_wide(folder: &Path) -> bool {
-    let Ok(real) = folder.canonicalize() else { return false };
-    let home = dirs::home_dir().and_then(|home| home.canonicalize().ok());
+    let Ok(real) = os::canonical(folder) else { return false };
+    let home = dirs::home_dir().and_then(|home| os::canonical(home).ok());
     real.parent().is_none() || home.is_some_and(|home| home.starts_with(real))
 }
 

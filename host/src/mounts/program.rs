@@ -38,11 +38,13 @@ impl Program {
         let is_writable = |path: &Path| os::could_be_supplied(path, is_workspace);
         let mut environment = self.environment.clone();
         let mut folders = Vec::new();
-        if let Some((_, path)) = environment.iter_mut().find(|(name, _)| name == "PATH") {
+        if let Some((_, path)) =
+            environment.iter_mut().find(|(name, _)| os::is_same_name(name, "PATH"))
+        {
             folders.extend(
-                env::split_paths(&os::name_from_text(path)).filter(|folder| !is_writable(folder)),
+                env::split_paths(&os::word_from_text(path)).filter(|folder| !is_writable(folder)),
             );
-            *path = os::name_to_text(env::join_paths(&folders).unwrap_or_default());
+            *path = os::word_to_text(env::join_paths(&folders).unwrap_or_default());
         }
         let name = os::name_to_text(&self.command);
         let program = os::find_program_in(&name, &folders).or_else(|| os::find_program(&name));

@@ -12,6 +12,7 @@ use super::units::Time;
 use super::{Config, expand, program};
 use crate::actions::Mount;
 use crate::mounts::{Address, Login, OAuthSettings, Program, ReadOnly, Server, Settings};
+use crate::os;
 use crate::shell::{looks_secret, without_secrets};
 use crate::web::Network;
 
@@ -228,7 +229,7 @@ impl Config {
             });
             let agents = self.agents.iter().flat_map(BTreeMap::values).flatten();
             let workspaces = agents
-                .filter_map(|agent| expand(agent.workspace.as_ref()?, file).canonicalize().ok());
+                .filter_map(|agent| os::canonical(expand(agent.workspace.as_ref()?, file)).ok());
             workspaces.for_each(|workspace| server.avoid(&workspace));
             server
         };

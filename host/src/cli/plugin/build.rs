@@ -36,7 +36,7 @@ pub fn build(path: &Path, wants_json: bool) -> Exit {
             BUILDERS.map(|(mark, _)| mark).join(", ")
         ));
     };
-    let project = path.canonicalize().map_err(|cause| inaccessible(path, &cause))?;
+    let project = os::canonical(path).map_err(|cause| inaccessible(path, &cause))?;
     // After a failed build there must be no older one to add by mistake.
     let _ = fs::remove_file(project.join(BUILT));
     builder(&project)?;
@@ -151,7 +151,7 @@ fn python(project: &Path) -> Result<()> {
     let _ = fs::remove_dir_all(project.join(BINDINGS));
     componentize().args(["bindings", BINDINGS]).run()?;
     // It follows no link out of a folder, and projects may share one turnbox.py.
-    let library = project.join("turnbox.py").canonicalize().ok();
+    let library = os::canonical(project.join("turnbox.py")).ok();
     let library = library.as_deref().and_then(Path::parent).filter(|folder| *folder != project);
     componentize()
         .args(["componentize", "app", "-o", BUILT, "-p", "."])

@@ -40,7 +40,7 @@ pub(crate) struct AgentSettings {
 
 /// A folder as it is stored: its real path, or "" for none.
 pub(crate) fn stored(folder: Option<&Path>) -> String {
-    let real = folder.map(|folder| folder.canonicalize().unwrap_or_else(|_| folder.to_owned()));
+    let real = folder.map(|folder| os::canonical(folder).unwrap_or_else(|_| folder.to_owned()));
     real.map(os::name_to_text).unwrap_or_default()
 }
 
