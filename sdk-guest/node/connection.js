@@ -1,16 +1,11 @@
 // The capability socket: the command's token on a line, and then a line of JSON for each call.
 
-import { closeSync, openSync } from "node:fs";
 import { connect } from "node:net";
-import { basename, dirname } from "node:path";
 import { SdkError } from "../js/error.js";
 import { parseExactly } from "../js/json.js";
 import { connectByPipes } from "./pipes.js";
 
 /** @typedef {{ id?: number, value?: object, error?: import("@arg/sdk").Failure }} Answer */
-
-/** A socket's address has room for about this much of a path. */
-const MAX_PATH_BYTES = 100;
 
 const { ARG_ENDPOINT: endpoint = "", ARG_PIPES: pipes, ARG_TOKEN: token = "" } = process.env;
 
@@ -43,9 +38,7 @@ function unreachable(cause) {
 }
 
 function connectBySocket() {
-  const folder = Buffer.byteLength(endpoint) > MAX_PATH_BYTES ? openSync(dirname(endpoint), "r") : undefined;
-  const socket = connect({ path: folder === undefined ? endpoint : `/proc/self/fd/${folder}/${basename(endpoint)}` });
-  if (folder !== undefined) socket.once("close", () => closeSync(folder));
+  const socket = connect({ path: endpoint });
   return [socket, socket];
 }
 

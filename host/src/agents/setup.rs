@@ -8,7 +8,7 @@ use turnbox_gate::{Attempt, Gate, Result, Target, fail};
 
 use super::AgentTurn;
 use super::finish::failure_in;
-use crate::shell::{CommandRequest, Shell, quoted};
+use crate::shell::{CommandRequest, Shell};
 use crate::store::Worktree;
 
 const TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
@@ -45,8 +45,8 @@ impl AgentTurn {
         let is_new = all.iter().any(|it| it.id == worktree.id && it.is_new);
         if let Some(command) = self.actor.authority.grant.worktree_setup.as_ref().filter(|_| is_new)
         {
-            let text =
-                format!("export TURNBOX_REPOSITORY={}\n{command}", quoted(&worktree.repository));
+            let setting = shell.dialect().setting("TURNBOX_REPOSITORY", &worktree.repository);
+            let text = format!("{setting}\n{command}");
             let screened = shell.screen(CommandRequest {
                 timeout: Some(TIME_LIMIT),
                 ..CommandRequest::new(text, None)

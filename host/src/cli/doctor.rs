@@ -13,7 +13,7 @@ use super::{Exit, exec, terminal};
 use crate::agents::check_git_version;
 use crate::host::Host;
 use crate::os::{self, Launch, Stop};
-use crate::shell::{CommandRequest, Status, exposure, user_shell};
+use crate::shell::{CommandRequest, Status, exposure, local_shell};
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
@@ -42,7 +42,7 @@ pub async fn doctor(flags: &TurnArgs) -> Exit {
     let script = script.map_or(Ok("the isolate runs".to_owned()), |error| Err(error.message));
     let plain = try_command(&host, Grant::new())
         .await
-        .map(|()| format!("commands run in {}", user_shell()));
+        .map(|()| format!("commands run in {}", local_shell(None).display()));
     let native = try_command(&host, Grant::new().sandbox(setup.sandbox(SandboxKind::Native)))
         .await
         .and_then(|()| native_level());
@@ -53,12 +53,12 @@ pub async fn doctor(flags: &TurnArgs) -> Exit {
         Check::new(
             "sandbox none",
             plain,
-            "Set TURNBOX_HOME to a folder that you can write, and mount /proc.",
+            "Set TURNBOX_HOME to a folder that you can write, and on Linux mount /proc.",
         ),
         Check::new(
             "sandbox native",
             native,
-            "Use Linux 6.2 or later with Landlock enabled, or the docker sandbox.",
+            "Use macOS, or Linux 6.2 or later with Landlock enabled, or another sandbox.",
         ),
         Check::new(
             "sandbox docker",
@@ -96,7 +96,7 @@ pub(super) async fn try_command(host: &Host, grant: Grant) -> Result<(), String>
     let turn = host.begin_turn(grant.checkpoints(false)).map_err(|error| error.message)?;
     let request = CommandRequest {
         timeout: Some(TIME_LIMIT),
-        ..CommandRequest::new("true".to_owned(), Some("/".to_owned()))
+        ..CommandRequest::new("exit 0".to_owned(), Some("/".to_owned()))
     };
     let report = exec::run(&turn, request).await.map_err(|error| error.message)?;
     if report.status == Status::Completed { Ok(()) } else { Err(report.stderr) }
@@ -120,7 +120,7 @@ fn native_level() -> Result<String, String> {
         (level.shields_processes, "; and before 6, so they can signal your other processes"),
     ];
     let missing = abilities.into_iter().filter_map(|(has, without)| (!has).then_some(without));
-    Ok(format!("Landlock and seccomp{}", missing.collect::<String>()))
+    Ok(format!("{}{}", os::process::CONFINED_BY, missing.collect::<String>()))
 }
 
 fn program(name: &str, arguments: &[&str]) -> Result<String, String> {

@@ -11,22 +11,22 @@ use super::setup::{self, Setup};
 use super::{Exit, Stop};
 use crate::host::Turn;
 use crate::os;
-use crate::shell::{CommandRequest, Input, Report, quoted};
+use crate::shell::{CommandRequest, Input, Report};
 
 /// What a shell gives for a command that was killed.
 const KILLED: u8 = 128 + 9;
 
 pub async fn exec(words: &[OsString], flags: &TurnArgs) -> Exit {
     let turn = Setup::new(flags)?.begin_turn()?;
-    let words: Vec<_> = words.iter().map(|word| quoted(&os::name_to_text(word))).collect();
+    let words: Vec<_> = words.iter().map(os::word_to_text).collect();
     let request = CommandRequest {
         input: Input::Attached,
-        ..CommandRequest::new(format!("exec {}", words.join(" ")), None)
+        ..CommandRequest::new(turn.scope.shell.dialect().running(&words), None)
     };
     turn.set_up().await;
     let report = run(&turn, request).await;
     setup::end(turn).await;
-    match report?.exit_code.map_or(KILLED, |code| code as u8) {
+    match report?.exit_code.map_or(KILLED, |code| u8::try_from(code).unwrap_or(1)) {
         0 => Ok(()),
         status => Err(Stop::Status(status)),
     }

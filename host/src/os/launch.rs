@@ -3,11 +3,12 @@
 use std::ffi::OsStr;
 use std::io::PipeReader;
 use std::path::Path;
+use std::process::Command;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-/// A program to start. Names that are not UTF-8 are as [`super::name_to_text`] gives them.
+/// A program to start. Its paths are as [`super::name_to_text`] gives them, and the rest as [`super::word_to_text`] does.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Launch {
     pub program: String,
@@ -32,6 +33,21 @@ impl Launch {
         let arguments = arguments.iter().map(|it| it.as_ref().to_owned()).collect();
         let (environment, confinement) = (Vec::new(), None);
         Self { program, arguments, environment, folder, confinement, when_orphaned }
+    }
+
+    /// Gives `command` the arguments and the folder.
+    pub(super) fn place<'c>(&self, command: &'c mut Command) -> &'c mut Command {
+        let arguments = self.arguments.iter().map(|argument| super::word_from_text(argument));
+        command.args(arguments).current_dir(super::name_from_text(&self.folder))
+    }
+
+    /// Likewise, and the variables in place of the host's.
+    pub(super) fn fill<'c>(&self, command: &'c mut Command) -> &'c mut Command {
+        let variables = self.environment.iter();
+        let word = super::word_from_text;
+        self.place(command)
+            .env_clear()
+            .envs(variables.map(|(name, value)| (word(name), word(value))))
     }
 }
 

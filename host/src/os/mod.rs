@@ -1,7 +1,7 @@
-//! What differs between operating systems. Only Linux is tested.
+//! What differs between operating systems.
 
 #[cfg_attr(unix, path = "process/mod.rs")]
-#[cfg_attr(not(unix), path = "process/unsupported.rs")]
+#[cfg_attr(not(unix), path = "process/windows/mod.rs")]
 pub(crate) mod process;
 
 mod disks;

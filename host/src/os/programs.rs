@@ -15,7 +15,7 @@ const KEPT_BYTES: usize = 64 << 10;
 /// Runs a program under no keeper, so that what it leaves running outlives the host, as a container
 /// must. Gives its output, or if it fails its errors.
 pub fn run_detached(launch: &Launch, time_limit: Duration) -> Result<String, String> {
-    run(&mut Command::new(name_from_text(&launch.program)), launch, time_limit, KEPT_BYTES)
+    run(launch.place(&mut Command::new(name_from_text(&launch.program))), time_limit, KEPT_BYTES)
 }
 
 /// As [`run_detached`], with only the launch's own environment, and its confinement. Ctrl-C does not reach it.
@@ -29,22 +29,12 @@ pub fn run_bare_up_to(
     time_limit: Duration,
     most: usize,
 ) -> Result<String, String> {
-    let environment = launch.environment.iter().map(|(name, value)| (name, name_from_text(value)));
-    let mut command = Command::new(name_from_text(&launch.program));
-    super::process::set_apart(&mut command, launch.confinement.as_deref())
-        .map_err(|it| it.to_string())?;
-    run(command.env_clear().envs(environment), launch, time_limit, most)
+    run(&mut super::process::command_for(launch).map_err(|it| it.to_string())?, time_limit, most)
 }
 
-fn run(
-    command: &mut Command,
-    launch: &Launch,
-    time_limit: Duration,
-    most: usize,
-) -> Result<String, String> {
+fn run(command: &mut Command, time_limit: Duration, most: usize) -> Result<String, String> {
     let mut run = || {
-        command.args(launch.arguments.iter().map(|argument| name_from_text(argument)));
-        command.current_dir(name_from_text(&launch.folder)).stdin(Stdio::null());
+        command.stdin(Stdio::null());
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let (output, errors) =
             (collect(child.stdout.take(), most)?, collect(child.stderr.take(), KEPT_BYTES)?);

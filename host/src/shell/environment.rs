@@ -1,11 +1,8 @@
 //! What a command inherits from the host.
 
 use std::env;
-use std::path::Path;
 
 use crate::os;
-
-const POSIX_SHELLS: [&str; 6] = ["bash", "zsh", "sh", "dash", "ksh", "ash"];
 
 /// For a command that nobody is sitting at. Python would lose what it has buffered when it is killed.
 pub(super) const UNATTENDED: [(&str, &str); 6] = [
@@ -17,37 +14,31 @@ pub(super) const UNATTENDED: [(&str, &str); 6] = [
     ("PYTHONUNBUFFERED", "1"),
 ];
 
-/// `$SHELL`, if it speaks the language that models write and that the guards read.
-pub(crate) fn user_shell() -> String {
-    let is_usable = |path: &String| {
-        let path = Path::new(path);
-        path.is_absolute() && POSIX_SHELLS.iter().any(|name| path.ends_with(name)) && path.is_file()
-    };
-    let mut shells = env::var("SHELL").into_iter().chain(["/bin/bash".to_owned()]);
-    shells.find(is_usable).unwrap_or("/bin/sh".to_owned())
+pub(super) fn all() -> impl Iterator<Item = (String, String)> {
+    env::vars_os().map(|(name, value)| (os::word_to_text(&name), os::word_to_text(&value)))
 }
 
-pub(super) fn all() -> impl Iterator<Item = (String, String)> {
-    env::vars_os().map(|(name, value)| (os::name_to_text(&name), os::name_to_text(&value)))
+pub(super) fn is_among(name: &str, names: &[String]) -> bool {
+    names.iter().any(|own| os::is_same_name(own, name))
 }
 
 /// All but the variables that are named as `secrets`, or like one.
 pub(crate) fn without_secrets(secrets: &[String]) -> Vec<(String, String)> {
-    all().filter(|(name, _)| !looks_secret(name) && !secrets.contains(name)).collect()
+    all().filter(|(name, _)| !looks_secret(name) && !is_among(name, secrets)).collect()
 }
 
 /// Whether the host has this variable, and [`without_secrets`] leaves it out.
 pub(super) fn is_withheld(name: &str, secrets: &[String]) -> bool {
     // A command has its own of those.
     let is_capability = name.starts_with("ARG_");
-    (looks_secret(name) || secrets.iter().any(|secret| secret == name))
+    (looks_secret(name) || is_among(name, secrets))
         && !is_capability
         && env::var_os(name).is_some_and(|value| !value.is_empty())
 }
 
 /// All but turnbox's own `secrets`, for a program that needs its keys.
 pub(crate) fn without_own(secrets: &[String]) -> Vec<(String, String)> {
-    all().filter(|(name, _)| !name.starts_with("ARG_") && !secrets.contains(name)).collect()
+    all().filter(|(name, _)| !name.starts_with("ARG_") && !is_among(name, secrets)).collect()
 }
 
 pub(crate) fn looks_secret(name: &str) -> bool {

@@ -2,6 +2,7 @@
 
 mod agent;
 mod capability;
+mod dialect;
 mod environment;
 pub(crate) mod guard;
 mod output;
@@ -27,7 +28,8 @@ use turnbox_core::workspace::OwnFiles;
 use turnbox_gate::{Access, Grant, Limits, Tenant, clipped};
 
 use self::agent::Agent;
-pub(crate) use self::environment::{looks_secret, user_shell, without_own, without_secrets};
+pub(crate) use self::dialect::{Dialect, local_launch, local_shell};
+pub(crate) use self::environment::{looks_secret, without_own, without_secrets};
 pub(crate) use self::output::{NOT_UTF_8, Unread, whole_characters};
 use self::passwords::Passwords;
 pub(crate) use self::passwords::without_credentials;
@@ -137,6 +139,6 @@ impl Shells {
 }
 
 /// Text as one word of a POSIX shell.
-pub(crate) fn quoted(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
+fn quoted(text: &str) -> String {
+    Dialect::Posix.quoted(text)
 }

@@ -7,6 +7,7 @@ use turnbox_core::store::unusable;
 use turnbox_gate::Result;
 
 use super::capability::{CapabilityScope, CapabilityServer};
+use super::dialect::{COMMAND_VARIABLE, Dialect};
 use super::sandbox::{self, Backend, Job, Settings};
 use super::{CommandRequest, Engine, Input, Process, environment};
 use crate::os::process::Listener;
@@ -29,16 +30,22 @@ const SDK: &[(&str, &str)] = sources!(
 pub(super) struct PreparedSandbox {
     pub settings: Settings,
     engine: Arc<Engine>,
-    /// The server for the SDK's calls, and the scratch folder's path inside the sandbox. None over
-    /// ssh, where commands can reach neither.
-    socket: Option<(CapabilityServer, String)>,
+    /// None over ssh, where commands cannot reach it.
+    sdk: Option<Sdk>,
     backend: Box<dyn Backend>,
+}
+
+struct Sdk {
+    server: CapabilityServer,
+    /// The scratch folder and the socket, as commands know them.
+    folder: String,
+    endpoint: String,
 }
 
 impl PreparedSandbox {
     pub fn new(engine: Arc<Engine>, settings: Settings) -> Result<Self> {
         let backend = sandbox::set_up(&engine, &settings)?;
-        let open = |inside| {
+        let open = |folder: String| {
             let scratch = backend.scratch();
             SDK.iter().try_for_each(|(name, source)| scratch.put(name, source))?;
             // A `package.json` higher up would also make modules of the files that commands put in `tmp`.
@@ -50,15 +57,22 @@ impl PreparedSandbox {
                 None => (scratch.path.join("socket"), Listener::bind),
             };
             let listener = bind(&path).map_err(|cause| unusable(&path, &cause))?;
-            Result::Ok((CapabilityServer::open(listener, &engine.limits), inside))
+            let is_local = folder == os::name_to_text(&scratch.path);
+            let endpoint = listener.address().filter(|_| is_local);
+            let endpoint = endpoint.unwrap_or_else(|| format!("{folder}/socket"));
+            Result::Ok(Sdk {
+                server: CapabilityServer::open(listener, &engine.limits),
+                folder,
+                endpoint,
+            })
         };
-        let socket = backend.scratch_inside().map(open).transpose()?;
-        Ok(Self { settings, engine, socket, backend })
+        let sdk = backend.scratch_inside().map(open).transpose()?;
+        Ok(Self { settings, engine, sdk, backend })
     }
 
     /// False if its socket's runtime has gone, or its files have been deleted.
     pub fn is_usable(&self) -> bool {
-        self.socket.as_ref().is_none_or(|(socket, _)| socket.is_open())
+        self.sdk.as_ref().is_none_or(|sdk| sdk.server.is_open())
             && self.backend.scratch().path.exists()
     }
 
@@ -70,7 +84,7 @@ impl PreparedSandbox {
         held: impl Send + 'static,
     ) -> Result<Arc<Process>> {
         let passed =
-            |name: &String| Some((name.clone(), os::name_to_text(&std::env::var_os(name)?)));
+            |name: &String| Some((name.clone(), os::word_to_text(&std::env::var_os(name)?)));
         let is_kept = !matches!(request.input, Input::Attached);
         let unattended = environment::UNATTENDED.into_iter().filter(|_| is_kept);
         let mut variables: Vec<(String, String)> =
@@ -78,21 +92,21 @@ impl PreparedSandbox {
         variables.extend(self.settings.passed_variables.iter().filter_map(passed));
         variables.extend(self.settings.time_zone.clone().map(|zone| ("TZ".to_owned(), zone)));
         let mut capability = None;
-        if let Some(((socket, inside), scope)) = self.socket.as_ref().zip(scope) {
+        if let Some((Sdk { server, folder, endpoint }, scope)) = self.sdk.as_ref().zip(scope) {
             let register =
-                format!("{inside}/node/register.cjs").replace('\\', r"\\").replace('"', r#"\""#);
-            let token = capability.insert(socket.issue(scope)?).token.clone();
+                format!("{folder}/node/register.cjs").replace('\\', r"\\").replace('"', r#"\""#);
+            let token = capability.insert(server.issue(scope)?).token.clone();
             variables.extend([
                 ("ARG_TOKEN".to_owned(), token),
-                ("ARG_ENDPOINT".to_owned(), format!("{inside}/socket")),
+                ("ARG_ENDPOINT".to_owned(), endpoint.clone()),
                 ("NODE_OPTIONS".to_owned(), format!(r#"--require "{register}""#)),
             ]);
             let pipes = self.backend.pipes().map(os::name_to_text);
             variables.extend(pipes.map(|folder| ("ARG_PIPES".to_owned(), folder)));
         }
         let mut command = &*request.command;
-        if lists_processes(command) {
-            variables.push(("ARG_COMMAND".to_owned(), command.to_owned()));
+        if Dialect::of(&self.settings.sandbox) == Dialect::Posix && lists_processes(command) {
+            variables.push((COMMAND_VARIABLE.to_owned(), command.to_owned()));
             command = r#"eval "unset ARG_COMMAND; $ARG_COMMAND""#;
         }
         let id = os::unique_id();

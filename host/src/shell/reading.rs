@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use globset::{Glob, GlobSet};
+use globset::{GlobBuilder, GlobSet};
 use turnbox_core::workspace::real_path;
 use turnbox_gate::{
     CommandLine, DockerSandbox, Grant, NamedFile, PathUse, Sandbox, SimpleCommand, UNKNOWN,
     protected,
 };
 
-use super::guard::{self, Certain, Place};
+use super::Dialect;
+use super::guard::{Certain, Place};
 use crate::os;
 
 /// How many files one command's words are followed to.
@@ -20,6 +21,7 @@ const MAX_FILES: usize = 10_000;
 pub(super) struct Whereabouts {
     pub home: String,
     pub folder: String,
+    dialect: Dialect,
     /// None if that is on another machine.
     workspace: Option<PathBuf>,
     is_in_container: bool,
@@ -35,6 +37,7 @@ impl Whereabouts {
         Self {
             home,
             folder,
+            dialect: Dialect::of(&grant.sandbox),
             workspace,
             is_in_container: matches!(grant.sandbox, Sandbox::Docker(_)),
             stays,
@@ -47,8 +50,8 @@ impl Whereabouts {
 
     /// Where a path leads on this machine. None if commands run on another.
     fn real(&self, path: &str) -> Option<PathBuf> {
-        let (workspace, path) =
-            (self.workspace.as_ref()?, Path::new(&self.folder).join(os::name_from_text(path)));
+        let (workspace, folder) = (self.workspace.as_ref()?, os::name_from_text(&self.folder));
+        let path = Path::new(&folder).join(os::name_from_text(path));
         let mounted =
             path.strip_prefix(DockerSandbox::WORKSPACE).ok().filter(|_| self.is_in_container);
         Some(real_path(&mounted.map_or(path.clone(), |inside| workspace.join(inside))))
@@ -57,7 +60,7 @@ impl Whereabouts {
     /// A word that happens to be a denied name is no file unless there is one.
     fn file(&self, used: PathUse, path: &str) -> Option<NamedFile> {
         let real = self.real(path).filter(|real| used == PathUse::Write || real.exists())?;
-        let text = os::name_to_text(&real);
+        let text = os::rooted(&real);
         let is_secret = real.is_file() && [path, &text].into_iter().any(protected::has_secret_name);
         Some(NamedFile { path: text, used, is_secret })
             .filter(|it| !it.path.starts_with("/dev/") && !it.path.starts_with("/proc/"))
@@ -69,17 +72,20 @@ impl Whereabouts {
         reason = "a command can name any folder, and only the gate sees the names"
     )]
     fn expanded(&self, path: &str) -> Vec<String> {
+        let is_powershell = self.dialect == Dialect::PowerShell;
         let found = || {
             let (folder, glob) =
                 path.rsplit_once('/').filter(|(_, it)| it.contains(['*', '?', '[']))?;
             // Deep braces would exhaust the stack, and a single glob's matcher panics if it is too large.
-            let parsed = (glob.matches('{').count() <= 64).then(|| Glob::new(glob).ok())??;
+            let parse = || GlobBuilder::new(glob).case_insensitive(is_powershell).build().ok();
+            let parsed = (glob.matches('{').count() <= 64).then(parse)??;
             let matcher = GlobSet::builder().add(parsed).build().ok()?;
             let entries =
                 self.real(&format!("{folder}/"))?.read_dir().ok()?.flatten().take(MAX_FILES);
             let names = entries.map(|entry| os::name_to_text(entry.file_name()));
             let is_found = |name: &String| {
-                name.starts_with('.') == glob.starts_with('.') && matcher.is_match(name)
+                (is_powershell || name.starts_with('.') == glob.starts_with('.'))
+                    && matcher.is_match(name)
             };
             Some(names.filter(is_found).map(|name| format!("{folder}/{name}")).collect())
         };
@@ -104,7 +110,7 @@ impl Whereabouts {
 
     /// `input` is what is written to it, if it runs that as commands.
     pub fn read(&self, command: &str, input: Option<&str>) -> CommandLine {
-        let possible = guard::list([command].into_iter().chain(input), self.place());
+        let possible = self.dialect.list([command].into_iter().chain(input), self.place());
         let named = possible
             .files
             .iter()
@@ -113,7 +119,7 @@ impl Whereabouts {
             named.take(MAX_FILES).filter_map(|(used, path)| self.file(used, &path)).collect();
         // Elsewhere, the same words would be another project's tests, or another script.
         let is_inside = self.is_inside("").unwrap_or(self.stays);
-        let certain = guard::understand(command).filter(|_| is_inside).and_then(
+        let certain = self.dialect.understand(command).filter(|_| is_inside).and_then(
             |Certain { mut commands, written }| {
                 self.drop_harmless_move(&mut commands);
                 let written = written.iter().map(|path| self.file(PathUse::Write, path));

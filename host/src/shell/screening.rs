@@ -5,13 +5,10 @@ use std::path::Path;
 use turnbox_gate::need::RunCommand;
 use turnbox_gate::{Aim, Checked, Error, Result, Sandbox, SshSandbox, Target, clipped, fail, size};
 
-use super::guard::{self, Place};
+use super::guard::Place;
 use super::reading::Whereabouts;
-use super::{CommandRequest, Input, Shell, environment, without_credentials};
+use super::{CommandRequest, Dialect, Input, Shell, environment, without_credentials};
 use crate::os;
-
-/// Linux refuses an argument of 128 KiB.
-const MAX_COMMAND_BYTES: usize = 120 << 10;
 
 /// A command that the guards have looked at.
 #[derive(Clone)]
@@ -73,6 +70,10 @@ impl Target for ScreenedInput {
 }
 
 impl Shell {
+    pub fn dialect(&self) -> Dialect {
+        Dialect::of(&self.authority.grant.sandbox)
+    }
+
     pub fn screen(&self, request: CommandRequest) -> Screened {
         let cwd = request.cwd.as_deref();
         let whereabouts = Whereabouts::new(self.folders(cwd), cwd, &self.authority.grant);
@@ -111,7 +112,7 @@ impl Shell {
                 grant.workspace.clone().or_else(|| std::env::current_dir().ok()).unwrap_or_default()
             }
         };
-        [&home, &enter(&start, cwd)].map(os::name_to_text)
+        [&home, &enter(&start, cwd)].map(os::rooted)
     }
 
     fn judge(
@@ -128,11 +129,12 @@ impl Shell {
                 "`command` must not be empty, and neither it nor `cwd` can hold a NUL."
             );
         }
-        if command.len() > MAX_COMMAND_BYTES {
+        let most = self.dialect().max_command_bytes();
+        if command.len() > most {
             fail!(
                 BadRequest,
                 "`command` can be {}. Put it in a script file, and run that.",
-                size(MAX_COMMAND_BYTES)
+                size(most)
             );
         }
         let runs_input = self.screen_text(command, place)?;
@@ -144,10 +146,10 @@ impl Shell {
 
     /// A withheld variable would expand to nothing, and the command would go on to do the wrong thing.
     fn screen_text(&self, script: &str, place: Place<'_>) -> Result<bool> {
-        let (findings, grant) = (guard::screen(script, place)?, &self.authority.grant);
+        let (findings, grant) = (self.dialect().screen(script, place)?, &self.authority.grant);
         let is_missing = |name: &&String| {
             environment::is_withheld(name, &self.shells.engine.secrets)
-                && !grant.passed_variables.contains(name)
+                && !environment::is_among(name, &grant.passed_variables)
                 && !matches!(grant.sandbox, Sandbox::Ssh(_))
         };
         if let Some(name) = findings.inherited.iter().find(is_missing) {

@@ -65,7 +65,8 @@ pub(super) fn all() -> [Action; 6] {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Exec {
-    /// In the syntax of a POSIX shell.
+    #[cfg_attr(not(windows), doc = "In the syntax of a POSIX shell.")]
+    #[cfg_attr(windows, doc = "In PowerShell's syntax. Over ssh, in a POSIX shell's.")]
     command: String,
     /// Relative to the workspace, or any absolute folder.
     cwd: Option<String>,

@@ -58,7 +58,8 @@ pub(super) fn all() -> [Action; 4] {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Command {
-    /// In the syntax of a POSIX shell.
+    #[cfg_attr(not(windows), doc = "In the syntax of a POSIX shell.")]
+    #[cfg_attr(windows, doc = "In PowerShell's syntax. Over ssh, in a POSIX shell's.")]
     pub command: String,
     /// Relative to the workspace, or any absolute folder.
     pub cwd: Option<String>,

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::mounts::filled;
 use super::{Config, expand, program};
 use crate::os::{self, Launch, Stop};
-use crate::shell::{user_shell, without_own};
+use crate::shell::{local_launch, local_shell, without_own};
 use crate::web::{Network, Secret, Secrets, Source};
 
 #[derive(Default, Deserialize)]
@@ -59,24 +59,23 @@ impl SecretEntry {
     }
 
     fn source(&self, file: &Path) -> Source {
+        // Outside every workspace, where no agent can leave settings for it to obey.
+        let (folder, environment) = (Path::new(std::path::MAIN_SEPARATOR_STR), without_own(&[]));
         let words = match &self.0 {
             Fields { file: Some(path), .. } => return Source::File(expand(path, file)),
             Fields { command: Some(Words::Line(line)), .. } => {
-                vec![user_shell(), "-c".into(), line.clone()]
+                let shell = local_shell(None);
+                let launch = local_launch(&shell, line, environment, folder, Stop::default());
+                return Source::Command(launch.into());
             }
             Fields { command: Some(Words::Each(words)), .. } => words.clone(),
             Fields { env, .. } => return Source::Variable(env.clone().unwrap_or_default()),
         };
         let first = program(words.first().map(Into::into).unwrap_or_default(), file);
         let found = os::find_program(&os::name_to_text(&first)).unwrap_or(first);
-        // Outside every workspace, where no agent can leave settings for it to obey.
-        let launch = Launch::new(
-            &found,
-            words.get(1..).unwrap_or_default(),
-            std::path::MAIN_SEPARATOR_STR,
-            Stop::default(),
-        );
-        Source::Command(Launch { environment: without_own(&[]), ..launch }.into())
+        let launch =
+            Launch::new(&found, words.get(1..).unwrap_or_default(), folder, Stop::default());
+        Source::Command(Launch { environment, ..launch }.into())
     }
 }
 

@@ -15,7 +15,8 @@ use super::config::Config;
 use super::flags::TurnArgs;
 use super::setup::{self, Setup};
 use super::{Exit, Stop, doctor, terminal};
-use crate::shell::{exposure, quoted};
+use crate::os;
+use crate::shell::{Dialect, exposure};
 
 #[derive(Args)]
 pub struct InitArgs {
@@ -38,7 +39,7 @@ pub struct InitArgs {
 
 pub async fn init(args: InitArgs) -> Exit {
     let given = args.workspace.unwrap_or(".".into());
-    let root = given.canonicalize().ok().filter(|root| root.is_dir());
+    let root = os::canonical(&given).ok().filter(|root| root.is_dir());
     let root = root.ok_or_else(|| {
         usage!("{} is no folder. Name the project's with --workspace.", given.display())
     })?;
@@ -153,7 +154,7 @@ fn entry(name: &str, root: &Path, native: Result<(), String>) -> Exit<String> {
 
 /// Puts the entry first among the agents, and leaves every other byte as it is.
 fn add(file: &Path, name: &str, entry: &str) -> Exit {
-    let file = &file.canonicalize().unwrap_or(file.to_owned());
+    let file = &os::canonical(file).unwrap_or(file.to_owned());
     let old = match std::fs::read_to_string(file) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => String::new(),
         read => read.map_err(|cause| unusable(file, &cause))?,
@@ -215,7 +216,11 @@ fn clients(name: &str, config: Option<&PathBuf>) -> [(&'static str, String); 5] 
         );
     }
     let word = |word: &String| {
-        if word.chars().all(|c| is_plain(c) || c == '/') { word.clone() } else { quoted(word) }
+        if word.chars().all(|c| is_plain(c) || c == '/') {
+            word.clone()
+        } else {
+            Dialect::LOCAL.quoted(word)
+        }
     };
     let words = arguments.iter().map(word).collect::<Vec<_>>().join(" ");
     let server = json!({ "turnbox": { "command": "turnbox", "args": arguments } });

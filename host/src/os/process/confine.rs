@@ -89,7 +89,7 @@ fn file_rules(confinement: &Confinement, level: &Level) -> Fallible<RulesetCreat
     let mut rules = Rules { ruleset: ruleset.create()?, for_files: AccessFs::from_file(abi) };
 
     let paths = |texts: &[String]| -> Vec<PathBuf> {
-        texts.iter().filter_map(|text| fs::canonicalize(name_from_text(text)).ok()).collect()
+        texts.iter().filter_map(|text| crate::os::canonical(name_from_text(text)).ok()).collect()
     };
     let hidden = [paths(&confinement.hidden), vec!["/dev".into()]].concat();
     rules.allow_around(Path::new("/"), &hidden, read)?;

@@ -1,7 +1,7 @@
 //! The keeper: a small process that stands between the host and one tree of processes at a time.
 //!
-//! It is a subreaper, so whatever a command starts stays its descendant, through `setsid` and any
-//! number of forks. It outlives a host that is killed, and then kills the tree.
+//! It keeps track of whatever a command starts, through `setsid` and any number of forks. It
+//! outlives a host that is killed, and then kills the tree.
 //!
 //! A keeper is the host's own executable, started again. A constructor takes over before `main`,
 //! so a program that embeds the library needs no other file and no code for it.
@@ -11,15 +11,15 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
-use std::{env, io, thread};
+use std::{env, fs, io, thread};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
-use super::system;
 use super::wire::{self, Order, Report};
-use crate::os::{Launch, Stop, name_from_text};
+use super::{command_for, family, system};
+use crate::os::{Launch, Stop};
 
 const ROLE: &str = "TURNBOX_KEEPER";
 
@@ -58,10 +58,10 @@ struct Keeper {
 }
 
 fn serve() -> io::Result<()> {
-    system::close_inherited_files();
+    close_inherited_files();
     // Away from the host's terminal and its signals.
     process::setsid()?;
-    system::adopt_orphans()?;
+    family::adopt_orphans()?;
     let socket = io::stdin().as_fd().try_clone_to_owned()?.into();
     let keeper = Keeper { socket, leader: Mutex::default(), changed: Condvar::new() };
     let keeper = &*Box::leak(Box::new(keeper));
@@ -122,6 +122,7 @@ impl Keeper {
                     Err(_) => break,
                 }
             }
+            family::wait_for_strays();
             *self.leader() = None;
             self.changed.notify_all();
             self.report(&Report::Gone);
@@ -129,17 +130,19 @@ impl Keeper {
     }
 
     fn stop(&self, Stop { asks_first, grace }: Stop) -> io::Result<()> {
-        let Some(leader) = *self.leader() else { return Ok(()) };
+        if self.leader().is_none() {
+            return Ok(());
+        }
         if asks_first {
             // One that has been suspended could not answer.
-            signal_tree(leader, &[Signal::TERM, Signal::CONT]);
+            signal_tree(&[Signal::TERM, Signal::CONT]);
         }
         let (mut wait, deadline) = (grace, Instant::now() + grace + PERSISTENCE);
         while !self.is_gone_within(wait) {
             if Instant::now() > deadline {
                 return Err(io::ErrorKind::TimedOut.into());
             }
-            signal_tree(leader, &[Signal::KILL]);
+            signal_tree(&[Signal::KILL]);
             wait = Duration::from_millis(5);
         }
         Ok(())
@@ -152,31 +155,36 @@ impl Keeper {
     }
 }
 
-fn signal_tree(leader: Pid, signals: &[Signal]) {
-    let descendants = system::descendants();
+fn signal_tree(signals: &[Signal]) {
+    let members = family::members();
     for &signal in signals {
         // A process may have ended since it was listed.
-        match &descendants {
-            Some(all) => all.iter().for_each(|&pid| _ = process::kill_process(pid, signal)),
-            None => _ = process::kill_process_group(leader, signal),
-        }
+        members.iter().for_each(|&pid| _ = process::kill_process(pid, signal));
     }
 }
 
 fn spawn(launch: Launch, streams: Vec<OwnedFd>) -> io::Result<Pid> {
-    let Launch { program, arguments, environment, folder, confinement, .. } = launch;
     let [input, output, errors] =
         streams.try_into().map_err(|_| io::Error::other("too many open files"))?;
-    let mut command = Command::new(name_from_text(&program));
-    command
-        .args(arguments.iter().map(|argument| name_from_text(argument)))
-        .env_clear()
-        .envs(environment.iter().map(|(name, value)| (name_from_text(name), name_from_text(value))))
-        .current_dir(name_from_text(&folder))
-        .process_group(0);
-    command.stdin::<OwnedFd>(input).stdout(output).stderr(errors);
-    if let Some(confinement) = confinement {
-        system::confine(&mut command, &confinement)?;
-    }
+    let mut command = command_for(&launch)?;
+    command.envs(family::mark()).stdin::<OwnedFd>(input).stdout(output).stderr(errors);
     Ok(Pid::from_child(&command.spawn()?))
+}
+
+/// The entries of a folder that are named by a number.
+pub(super) fn numbered(folder: &str) -> Vec<i32> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+/// A file that the host left open across `exec` would otherwise reach every command.
+fn close_inherited_files() {
+    for file in numbered(system::OPEN_FILES).into_iter().filter(|&file| file > 2) {
+        #[allow(unsafe_code)]
+        // SAFETY: the keeper has just started, and owns no file yet. The one that was opened to
+        // make the list is closed already, which is only an error.
+        unsafe {
+            libc::close(file);
+        }
+    }
 }

@@ -1,15 +1,17 @@
 //! What a keeper needs that only Linux has.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
+use std::process::Command;
 use std::sync::OnceLock;
 use std::{fs, io};
 
-use rustix::process::{Pid, getpid, set_child_subreaper};
-
-pub use super::confine::{confine, confinement_level};
+use super::confine::confine;
+pub use super::confine::confinement_level;
 pub use super::cover::can_cover;
+use crate::os::{Confinement, Launch, name_from_text};
 
+pub const CONFINED_BY: &str = "Landlock and seccomp";
+pub const OPEN_FILES: &str = "/proc/self/fd";
 const EXECUTABLE: &str = "/proc/self/exe";
 
 /// This program's file, even if it has been replaced, provided that `function` is in it.
@@ -33,43 +35,9 @@ pub fn own_executable(function: usize) -> io::Result<PathBuf> {
     Ok(EXECUTABLE.into())
 }
 
-pub fn adopt_orphans() -> io::Result<()> {
-    Ok(set_child_subreaper(Some(getpid()))?)
-}
-
-fn numbered(folder: &str) -> Vec<i32> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
-}
-
-/// A file that the host left open across `exec` would otherwise reach every command.
-pub fn close_inherited_files() {
-    for file in numbered("/proc/self/fd").into_iter().filter(|&file| file > 2) {
-        #[allow(unsafe_code)]
-        // SAFETY: the keeper has just started, and owns no file yet. The one that was opened to
-        // make the list is closed already, which is only an error.
-        unsafe {
-            libc::close(file);
-        }
-    }
-}
-
-/// Parents come before their children.
-pub fn descendants() -> Option<Vec<Pid>> {
-    let parent_of = |pid: i32| {
-        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-        // The name, in brackets, may hold anything. After it come the state and the parent.
-        let rest = &stat[memchr::memrchr(b')', &stat)? + 1..];
-        str::from_utf8(rest).ok()?.split_whitespace().nth(1)?.parse::<i32>().ok()
-    };
-    let mut children = HashMap::<_, Vec<_>>::new();
-    for pid in numbered("/proc") {
-        children.entry(parent_of(pid)).or_default().push(pid);
-    }
-    let (mut family, mut next) = (vec![getpid().as_raw_pid()], 0);
-    while let Some(&parent) = family.get(next) {
-        family.extend(children.remove(&Some(parent)).unwrap_or_default());
-        next += 1;
-    }
-    Some(family.into_iter().skip(1).filter_map(Pid::from_raw).collect())
+/// The launch's program, which confines itself before it starts.
+pub fn confined(launch: &Launch, confinement: &Confinement) -> io::Result<Command> {
+    let mut command = Command::new(name_from_text(&launch.program));
+    confine(command.current_dir(name_from_text(&launch.folder)), confinement)?;
+    Ok(command)
 }

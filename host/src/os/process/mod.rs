@@ -6,11 +6,19 @@
 mod confine;
 #[cfg(target_os = "linux")]
 mod cover;
+// The unit tests follow a tree as macOS must, so that both ways are run on Linux.
+#[cfg_attr(all(target_os = "linux", not(test)), path = "subreaper.rs")]
+#[cfg_attr(any(not(target_os = "linux"), test), path = "strays.rs")]
+mod family;
 mod keeper;
 mod listener;
 mod pipes;
+#[cfg(any(not(target_os = "linux"), test))]
+mod seatbelt;
+#[cfg(any(not(target_os = "linux"), test))]
+mod self_test;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "other_unix.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "macos.rs")]
 mod system;
 mod wire;
 
@@ -30,21 +38,21 @@ use rustix::fs::fstat;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 pub use self::listener::Listener;
-pub use self::system::{can_cover, confinement_level};
+pub use self::system::{CONFINED_BY, can_cover, confinement_level};
 use self::wire::{Order, Report};
-use super::{Confinement, Event, Launch, Stop, Stream, Streams};
+use super::{Event, Launch, Stop, Stream, Streams, name_from_text};
 
 /// How many keepers are kept waiting, so that most commands need not start one.
 const MAX_IDLE: usize = 4;
 
-/// For a program that runs under no keeper: gives it a process group of its own, and confines it.
-pub(super) fn set_apart(
-    command: &mut Command,
-    confinement: Option<&Confinement>,
-) -> io::Result<()> {
-    confinement
-        .map_or(Ok(()), |it| system::confine(command, it))
-        .map(|()| _ = command.process_group(0))
+/// The command that starts a program confined, and in a process group of its own.
+pub(super) fn command_for(launch: &Launch) -> io::Result<Command> {
+    let mut command = match &launch.confinement {
+        Some(confinement) => system::confined(launch, confinement)?,
+        None => Command::new(name_from_text(&launch.program)),
+    };
+    launch.fill(&mut command).process_group(0);
+    Ok(command)
 }
 
 struct Keeper {

@@ -5,6 +5,7 @@
 
 mod certain;
 mod possible;
+pub(crate) mod powershell;
 mod rules;
 mod syntax;
 #[cfg(test)]
@@ -17,10 +18,10 @@ mod wrappers;
 
 use std::collections::BTreeSet;
 
-use turnbox_gate::{Result, error};
+use turnbox_gate::{Error, Result, error};
 
 pub(crate) use self::certain::{Certain, understand};
-use self::possible::Possible;
+pub(crate) use self::possible::Possible;
 use self::walk::Walk;
 
 /// Where a command would run.
@@ -50,6 +51,10 @@ enum Danger {
 }
 
 impl Danger {
+    fn refusal(self) -> Error {
+        error!(Blocked, "This is never run, in any mode: {}.", self.explanation())
+    }
+
     fn explanation(self) -> &'static str {
         match self {
             Self::Deletion => "it deletes / or the home folder. Name the folder that you mean",
@@ -68,9 +73,7 @@ impl Danger {
 
 /// Refuses a dangerous command.
 pub(crate) fn screen(command: &str, place: Place<'_>) -> Result<Findings> {
-    Walk::check(command, place).map_err(|danger| {
-        error!(Blocked, "This is never run, in any mode: {}.", danger.explanation())
-    })
+    Walk::check(command, place).map_err(Danger::refusal)
 }
 
 /// What these scripts may run between them.

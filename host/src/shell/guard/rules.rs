@@ -61,7 +61,7 @@ fn finds_all_to_delete(words: &[String], place: Place<'_>) -> bool {
 
 impl Place<'_> {
     /// Whether `path` is the home folder or one above it, or everything in one of those.
-    fn is_vital(self, path: &str) -> bool {
+    pub(super) fn is_vital(self, path: &str) -> bool {
         let Some(mut parts) = resolved(path, self.folder) else { return false };
         while parts
             .pop_if(|last| last.contains('*') && last.chars().all(|c| "*?.,{}[]!".contains(c)))

@@ -2,8 +2,7 @@
 
 #![allow(clippy::disallowed_methods, reason = "the stubs are the test's own files")]
 
-use std::sync::LazyLock;
-
+#[cfg(unix)]
 use proptest::prelude::*;
 use turnbox_gate::{Aim, CommandLine, Grant, Rules};
 
@@ -158,6 +157,7 @@ fn really_run(command: &str) -> Vec<String> {
 }
 
 /// Mostly what is allowed, with the pieces in which a parser and a shell might disagree.
+#[cfg(unix)]
 fn commands() -> impl Strategy<Value = String> {
     const STARTS: &[&str] =
         &["good", "good a", "tool run", "env", "sh", "printf", "good 'a", "good \"a"];
@@ -176,6 +176,7 @@ proptest! {
 
     #[test]
     fn what_is_allowed_runs_only_what_the_rules_name(command in commands().prop_filter("it is not allowed", |it| {
+        use std::sync::LazyLock;
         static RULES: LazyLock<Rules> = LazyLock::new(|| allowing(&["good *", "tool run *", "env *", "sh *", "printf *"]));
         RULES.allows(&aim(it))
     })) {

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
+use crate::os;
+
 /// Relative to the home folder.
-const PLACES: [&str; 48] = [
+const PLACES: [&str; 59] = [
     ".aws",
     ".azure",
     ".bash_history",
@@ -52,6 +54,17 @@ const PLACES: [&str; 48] = [
     ".terraform.d/credentials.tfrc.json",
     ".vault-token",
     ".zsh_history",
+    ".zsh_sessions",
+    "Library/Application Support/BraveSoftware",
+    "Library/Application Support/Firefox",
+    "Library/Application Support/Google/Chrome",
+    "Library/Application Support/Microsoft Edge",
+    "Library/Cookies",
+    "Library/Group Containers",
+    "Library/Keychains",
+    "Library/Mail",
+    "Library/Messages",
+    "Library/Safari",
 ];
 
 /// The real paths of those that exist.
@@ -68,5 +81,5 @@ pub fn in_home_folder() -> impl Iterator<Item = PathBuf> {
             .into_iter()
             .filter_map(move |place| Some(base.as_ref()?.join(place.strip_prefix(usual)?)))
     });
-    places.chain(moved).filter_map(|place| place.canonicalize().ok())
+    places.chain(moved).filter_map(|place| os::canonical(place).ok())
 }

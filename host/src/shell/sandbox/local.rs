@@ -8,7 +8,7 @@ use turnbox_gate::{NativeSandbox, Result, clipped, error, fail};
 
 use super::{Backend, Job, Plan, Settings, credentials, masks, refuse_own_files, text};
 use crate::os::{self, Confinement, Launch, Stop};
-use crate::shell::{Engine, environment};
+use crate::shell::{Engine, environment, local_launch, local_shell};
 use crate::store::Scratch;
 
 /// Enough to remove a lock file after Ctrl-C has ended the host.
@@ -16,7 +16,7 @@ const WHEN_ORPHANED: Stop = Stop { asks_first: true, grace: Duration::from_milli
 
 pub struct Local {
     scratch: Scratch,
-    shell: String,
+    shell: PathBuf,
     workspace: PathBuf,
     secrets: Vec<String>,
     confinement: Option<Confinement>,
@@ -41,7 +41,7 @@ impl Local {
         }
         let workspace =
             settings.workspace.clone().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
-        let (shell, secrets) = (environment::user_shell(), engine.secrets.clone());
+        let (shell, secrets) = (local_shell(settings.workspace.as_deref()), engine.secrets.clone());
         Ok(Self { scratch, shell, workspace, secrets, confinement, pipes })
     }
 
@@ -57,11 +57,14 @@ impl Local {
         }
         variables.push(("PWD".to_owned(), text(&folder)));
         if self.confinement.is_some() {
-            variables.push(("TMPDIR".to_owned(), text(temporary(&self.scratch.path))));
+            let temporary = text(temporary(&self.scratch.path));
+            // zsh has a variable of its own, for the files of here-documents.
+            variables.push(("TMPPREFIX".to_owned(), format!("{temporary}/zsh")));
+            variables.push(("TMPDIR".to_owned(), temporary));
         }
         let mut environment = environment::without_secrets(&self.secrets);
         for (name, value) in variables {
-            match environment.iter_mut().find(|(inherited, _)| *inherited == name) {
+            match environment.iter_mut().find(|(inherited, _)| os::is_same_name(inherited, &name)) {
                 Some((_, options)) if name == "NODE_OPTIONS" => {
                     *options = format!("{options} {value}")
                 }
@@ -69,9 +72,8 @@ impl Local {
                 None => environment.push((name, value)),
             }
         }
-        let launch =
-            Launch::new(self.shell.as_ref(), &["-c", "--", command], folder, WHEN_ORPHANED);
-        Ok(Launch { environment, confinement: self.confinement.clone().map(Box::new), ..launch })
+        let launch = local_launch(&self.shell, command, environment, &folder, WHEN_ORPHANED);
+        Ok(Launch { confinement: self.confinement.clone().map(Box::new), ..launch })
     }
 }
 
@@ -124,7 +126,7 @@ fn confinement(
 
 fn real_paths(paths: &[PathBuf], key: &str) -> Result<Vec<PathBuf>> {
     let real = |path: &PathBuf| {
-        path.canonicalize().map_err(|cause| {
+        os::canonical(path).map_err(|cause| {
             error!(Unavailable, "{}, in `native.{key}`: {cause}. Create it.", path.display())
         })
     };

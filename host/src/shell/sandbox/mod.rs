@@ -83,6 +83,10 @@ pub(super) fn set_up(engine: &Engine, settings: &Settings) -> Result<Box<dyn Bac
     Ok(match &settings.sandbox {
         Sandbox::None => Box::new(local::Local::new(engine, settings, None)?),
         Sandbox::Native(native) => Box::new(local::Local::new(engine, settings, Some(native))?),
+        Sandbox::Docker(_) if cfg!(windows) => fail!(
+            Unavailable,
+            "The docker sandbox cannot be used on Windows, whose paths and pipes a container lacks. Run turnbox in WSL, or choose `ssh`."
+        ),
         Sandbox::Docker(docker) => Box::new(docker::Docker::new(engine, settings, docker)?),
         Sandbox::Ssh(ssh) => Box::new(ssh::Ssh::new(engine, ssh)?),
         other => fail!(Unavailable, "This host has no `{}` sandbox.", other.name()),
