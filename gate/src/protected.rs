@@ -29,8 +29,8 @@ const SECRETS: [&str; 18] = [
 const KEY_STORES: [&str; 5] = [".jks", ".keystore", ".p12", ".pfx", ".ppk"];
 const EXAMPLES: [&str; 3] = ["example", "sample", "template"];
 
-/// Files and folders that a client, an editor, a shell or git takes commands from.
-pub const OBEYED: [&str; 31] = [
+/// Files and folders that a client, an editor, a shell or git takes commands from, and turnbox itself as packages install it.
+pub const OBEYED: [&str; 39] = [
     ".bash_profile",
     ".bashrc",
     ".claude",
@@ -58,10 +58,18 @@ pub const OBEYED: [&str; 31] = [
     ".zprofile",
     ".zshenv",
     ".zshrc",
+    "bin/turnbox",
     "claude_desktop_config.json",
     "code/user/mcp.json",
     "code/user/settings.json",
+    "microsoft.powershell_profile.ps1",
+    "node_modules/@turnbox",
+    "node_modules/turnbox",
     "opencode.json",
+    "profile.ps1",
+    "scripts/turnbox.exe",
+    "share/turnbox-compiled",
+    "site-packages/turnbox",
 ];
 
 /// The spelling shared by all those that some file system takes for the same path: macOS and

@@ -54,7 +54,7 @@ pub fn load_with<'a>(
     let mut key = DefaultHasher::new();
     engine.precompile_compatibility_hash().hash(&mut key);
     let entry = Entry(folder.join(format!("{}-{:016x}", prefix(sha256), key.finish())));
-    if let Some(component) = entry.open(engine) {
+    if let Some(component) = entry.open(engine).or_else(|| super::shipped::open(engine, sha256)) {
         return Ok(component);
     }
 

@@ -66,7 +66,8 @@ pub(super) fn ticking(kind: Kind, runtime: &Runtime) -> Result<(Engine, Arc<Tick
     Ok((engine.clone(), Arc::new(Ticker::start(engine)?)))
 }
 
-pub fn new(kind: Kind, Runtime { limits, lifetime, .. }: &Runtime) -> Result<Engine> {
+/// The settings that compiled code depends on.
+pub(super) fn config() -> Config {
     let mut config = Config::new();
     config
         .epoch_interruption(true)
@@ -76,7 +77,11 @@ pub fn new(kind: Kind, Runtime { limits, lifetime, .. }: &Runtime) -> Result<Eng
         .wasm_backtrace_max_frames(None)
         .generate_address_map(false)
         .native_unwind_info(cfg!(windows));
+    config
+}
 
+pub fn new(kind: Kind, Runtime { limits, lifetime, .. }: &Runtime) -> Result<Engine> {
+    let mut config = config();
     if os::is_address_space_limited() {
         // Without 4 GiB of addresses for each memory, accesses are checked in code.
         let reservation = (limits.memory_bytes + INITIAL_MEMORY_BYTES) as u64;

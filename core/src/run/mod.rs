@@ -11,6 +11,7 @@ pub mod meter;
 mod other_language;
 mod scripts;
 pub mod share;
+pub mod shipped;
 mod ticker;
 
 use std::path::PathBuf;

@@ -40,6 +40,8 @@ const PYTHON: Option<&Built> = Some(&Built {
 #[cfg(not(feature = "python"))]
 const PYTHON: Option<&Built> = None;
 
+pub(super) const BUILT: [Option<&Built>; 2] = [Some(&JAVASCRIPT), PYTHON];
+
 /// The declarations of Python's SDK.
 #[cfg(feature = "python")]
 pub const PYTHON_STUB: Option<&str> = Some(turnbox_python::STUB);

@@ -122,6 +122,9 @@ pub enum Command {
     },
     /// Serve the Python or TypeScript client that has started this process
     Rpc,
+    /// Compile the built-in guests into a folder, for a package to carry
+    #[command(hide = true)]
+    Precompile { folder: PathBuf },
     /// Serve the operator's page, with approvals, runs, agents and checkpoints, and print its address
     Console {
         /// Where to listen, on loopback [default: 127.0.0.1:7879, or else a free port]

@@ -48,6 +48,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
 use tokio::runtime::Builder;
+use turnbox_core::run::shipped;
 use turnbox_core::workspace::Goal;
 use turnbox_gate::{Error, ErrorCode, error};
 
@@ -92,6 +93,7 @@ pub fn main() -> ExitCode {
         turnbox_gate::note_command_line();
     }
     setup::set_home(home);
+    shipped::enable();
     if matches!(command, Command::Mcp(_)) {
         crate::os::login_path::adopt_login_path();
     }
@@ -141,6 +143,10 @@ async fn dispatch(command: Command) -> Exit {
         Command::Logout { name, state } => login::logout(&name, &state),
         Command::Mcp(args) => serve::stdio(&args).await,
         Command::Rpc => rpc::serve().await,
+        Command::Precompile { folder } => shipped::write(&folder, crate::run::all_libraries())
+            .map_err(|cause| {
+                error!(Unavailable, "The guests cannot be compiled: {cause:#}.").into()
+            }),
         Command::Serve { listen, args } => serve::http(listen, args).await,
         Command::Console { listen, state } => console::run(listen, &state).await,
         Command::Token(args) => token::dispatch(&args).await,

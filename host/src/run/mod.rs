@@ -9,4 +9,4 @@ mod wasi;
 
 pub(crate) use self::glue::{Description, ToolDescription};
 pub(crate) use self::plugin::{Linked, PluginRunner};
-pub(crate) use self::reader::Readers;
+pub(crate) use self::reader::{Readers, all_libraries};

@@ -21,6 +21,11 @@ static CODE: Library = turnbox_libraries::library!("code");
 static PDF: Library = turnbox_libraries::library!("pdf");
 static RENDERING: Library = turnbox_libraries::library!("rendering");
 
+/// Every library that a host may start.
+pub(crate) fn all_libraries() -> impl Iterator<Item = &'static Library> {
+    turnbox_libraries::ALL.iter().chain([&CODE, &PDF, &RENDERING])
+}
+
 /// What a file may take for each of its bytes, on top of the limit for documents.
 const MEMORY_PER_BYTE: usize = 8;
 
