@@ -4,7 +4,10 @@ import globals from "globals";
 export default [
   { ignores: ["target", "host/console", "host/packaged", "**/dist", "**/bindings", "**/.venv"] },
   js.configs.recommended,
-  { files: ["bench/**", "sdk-guest/node/**", "tests/**", "xtask/**"], languageOptions: { globals: globals.node } },
+  {
+    files: ["bench/**", "clients/**", "sdk-guest/node/**", "tests/**", "xtask/**"],
+    languageOptions: { globals: globals.node },
+  },
   {
     files: ["examples/**", "plugins/**", "sdk-guest/**", "tests/**"],
     languageOptions: {
