@@ -39,7 +39,7 @@ pub fn quote(path: &str) -> String {
         return path.to_owned();
     }
     let mut quoted = String::from('"');
-    for byte in os::name_from_text(path).as_encoded_bytes() {
+    for byte in os::word_from_text(path).as_encoded_bytes() {
         let _ = if is_plain(byte) {
             quoted.write_char(char::from(*byte))
         } else {
