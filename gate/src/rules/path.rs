@@ -158,11 +158,14 @@ impl PathPattern {
             };
             builder(line).ok()?.build().ok()
         });
-        let path = path.trim_start_matches('/');
-        Some(
-            !path.is_empty()
-                && matcher.as_ref()?.matched_path_or_any_parents(path, is_folder).is_ignore(),
-        )
+        let (path, matcher) = (path.trim_start_matches('/'), matcher.as_ref());
+        if path.is_empty() {
+            return Some(false);
+        }
+        // On Windows the matcher's own walk up a path panics at a drive.
+        let folders = path.match_indices('/').map(|(end, _)| (&path[..end], true));
+        let mut steps = [(path, is_folder)].into_iter().chain(folders);
+        matcher.map(|it| steps.any(|(step, is_folder)| it.matched(step, is_folder).is_ignore()))
     }
 
     pub fn matches(&self, path: &str) -> bool {
