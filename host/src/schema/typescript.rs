@@ -134,7 +134,7 @@ mod tests {
             text += &format!("  {name:?}({}): {};\n", parameters.join(", "), typed(answer));
         }
         text += "}\n";
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/sdk/calls.d.ts");
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../sdk-guest/js/calls.d.ts");
         if std::env::var_os("UPDATE_DOCS").is_some() {
             std::fs::write(path, &text).unwrap();
         }
