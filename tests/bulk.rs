@@ -59,11 +59,9 @@ fn appended_text_takes_the_files_encoding_and_line_endings() {
 
 #[test]
 fn a_write_can_set_a_mode() {
-    use std::os::unix::fs::PermissionsExt;
     let sandbox = Sandbox::new().with([("same", "x")]);
     sandbox.value("await fs.write('same', 'x', { mode: 0o700 }); await fs.writeMany([{ path: 'new', content: '', mode: 0o755 }])");
-    let modes = ["same", "new"]
-        .map(|path| sandbox.path(path).metadata().unwrap().permissions().mode() & 0o7777);
+    let modes = ["same", "new"].map(|path| sandbox.mode(path));
     assert_eq!(modes, [0o700, 0o755]);
     for mode in ["755", "0o4755"] {
         assert_says(

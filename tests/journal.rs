@@ -1,6 +1,5 @@
 //! Every change is recorded, and can be reversed exactly.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fs, thread};
 
 use proptest::prelude::*;
@@ -117,7 +116,9 @@ fn processes_that_write_at_once_lose_nothing() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_folder_swapped_for_a_link_never_lets_a_call_out() {
+    use std::sync::atomic::{AtomicBool, Ordering};
     let sandbox = Sandbox::new().with([("d/f", "inside"), ("../outside/f", "secret")]);
     sandbox.link("../link", sandbox.path("../outside"));
     let outside = crate::sandbox::tree(&sandbox.path("../outside"));

@@ -1,14 +1,16 @@
 //! End-to-end tests, through the public Rust API and the real binary.
 //!
 //! Those marked `#[ignore]` need outside programs. `cargo xtask test` installs them and runs those too.
+//! `on-windows.txt` lists those that run on Windows.
 
 #![allow(clippy::disallowed_methods, reason = "tests look at the disk for themselves")]
-#![cfg(unix)]
 
 mod actions;
 mod bulk;
+#[cfg(unix)]
 mod cache;
 mod checkpoints;
+mod clients;
 mod coding;
 mod command_line;
 mod configuration;
@@ -35,6 +37,7 @@ mod like_node;
 mod limits;
 mod mcp;
 mod misreading;
+mod os;
 mod patches;
 mod person;
 mod plugins;
@@ -49,6 +52,7 @@ mod sandbox;
 mod shell;
 mod snapshots;
 mod store;
+#[cfg(unix)]
 mod terminal;
 mod time_zones;
 mod tool_reference;
@@ -56,4 +60,6 @@ mod transactions;
 mod turns;
 mod undoing_turns;
 mod web;
+#[cfg(windows)]
+mod windows;
 mod writing;

@@ -1,9 +1,5 @@
 //! Reading files as people really save them.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::net::UnixListener;
-
 use serde_json::json;
 use turnbox::ErrorCode::{BadRequest, BinaryFile, TooLarge};
 
@@ -63,10 +59,11 @@ fn what_is_not_text_or_not_json_says_what_it_is() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_fifo_or_a_socket_is_refused_and_not_waited_on() {
     let sandbox = Sandbox::new();
     assert!(sandbox.program("mkfifo").arg("fifo").status().unwrap().success());
-    let _socket = UnixListener::bind(sandbox.path("socket")).unwrap();
+    let _socket = std::os::unix::net::UnixListener::bind(sandbox.path("socket")).unwrap();
     for name in ["fifo", "socket"] {
         for call in ["read(p)", "write(p, '')", "copy(p, 'c')", "search('x', { path: p })"] {
             assert_says(
@@ -140,7 +137,10 @@ fn slices_lead_through_an_enormous_line() {
 }
 
 #[test]
+#[cfg(unix)]
 fn odd_names_round_trip() {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
     let sandbox = Sandbox::new().with([(" a b\n'\"\\*.txt", "1"), ("-rf", "2")]);
     sandbox.put(OsStr::from_bytes(b"caf\xE9"), "3");
     let before = sandbox.tree();
@@ -164,6 +164,7 @@ fn a_watch_reports_changes_until_it_is_stopped() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_gigabyte_is_read_in_a_process_that_cannot_hold_it() {
     use std::os::unix::fs::FileExt;
     let sandbox = Sandbox::new();

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
@@ -13,6 +12,8 @@ use tokio::runtime::Runtime;
 use turnbox::{
     Access, Error, ErrorCode, Grant, Host, HostBuilder, Limits, Outcome, Script, ScriptError, Turn,
 };
+
+use crate::os;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_turnbox");
 
@@ -89,11 +90,15 @@ impl Sandbox {
     }
 
     pub fn link(&self, path: &str, target: impl AsRef<Path>) {
-        symlink(target, self.path(path)).unwrap();
+        os::link(target.as_ref(), &self.path(path));
     }
 
     pub fn set_mode(&self, path: &str, mode: u32) {
-        fs::set_permissions(self.path(path), fs::Permissions::from_mode(mode)).unwrap();
+        os::set_mode(&self.path(path), mode);
+    }
+
+    pub fn mode(&self, path: &str) -> u32 {
+        os::mode_of(&self.path(path).metadata().unwrap()) & 0o7777
     }
 
     pub fn bytes(&self, path: &str) -> Vec<u8> {
@@ -233,7 +238,7 @@ pub fn tree(root: &Path) -> Tree {
                 (_, true) => path.read_link().unwrap().display().to_string(),
                 _ => fs::read(&path).unwrap().escape_ascii().to_string(),
             };
-            let mode = format!("{:o}", metadata.permissions().mode());
+            let mode = format!("{:o}", os::mode_of(&metadata));
             found.insert(path.strip_prefix(root).unwrap().to_owned(), (mode, content));
             folders.extend(metadata.is_dir().then_some(path));
         }

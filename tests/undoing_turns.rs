@@ -238,6 +238,5 @@ fn a_split_index_is_read_and_a_mode_that_was_set_since_stays() {
     sandbox.set_mode("a", 0o600);
     sandbox.turnbox(&["undo"]).success();
     assert_eq!(sandbox.text("node_modules/t"), "1");
-    let mode = std::os::unix::fs::MetadataExt::mode(&sandbox.path("a").metadata().unwrap());
-    assert_eq!(mode & 0o777, 0o600);
+    assert_eq!(sandbox.mode("a"), 0o600);
 }

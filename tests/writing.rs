@@ -212,6 +212,7 @@ fn a_copy_over_a_file_keeps_its_mode() {
 }
 
 #[test]
+#[cfg(unix)]
 fn an_edit_keeps_attributes_the_access_list_and_set_group_id() {
     // Version 2: the owner may write, user 7 may read, and the mask allows that.
     const ACCESS_LIST: &[u8] = b"\x02\0\0\0\x01\0\x06\0\xff\xff\xff\xff\x02\0\x04\0\x07\0\0\0\

@@ -1,6 +1,5 @@
 //! `open`, `os` and `shutil`, on the workspace and on `/tmp`.
 
-use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -163,7 +162,7 @@ fn a_whole_tree_is_copied_or_removed_in_one_call_and_permissions_are_kept() {
         (value_of(outcome), sandbox.has("d"), sandbox.has("e/149")),
         (json!("0o100750"), false, true)
     );
-    let mode = |path| sandbox.path(path).metadata().unwrap().permissions().mode() & 0o777;
+    let mode = |path| sandbox.mode(path);
     assert_eq!(
         [mode("e/0"), mode("run"), mode("e"), mode("private")],
         [0o750, 0o750, 0o700, 0o600]

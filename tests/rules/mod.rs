@@ -8,6 +8,7 @@ mod table;
 
 use turnbox::{Access, Grant, Turn};
 
+#[cfg(unix)]
 pub use self::paths::hides_denied_paths;
 use crate::sandbox::Sandbox;
 

@@ -165,6 +165,7 @@ fn a_node_script_meets_the_same_rules() {
 }
 
 /// For a sandbox that can hide a path.
+#[cfg(unix)]
 pub fn hides_denied_paths(sandbox: &Sandbox, kind: turnbox::Sandbox) {
     let files = ["app/private/plan.txt", "app/a.hush", "fixed/a", "app/open.txt"];
     files

@@ -4,10 +4,12 @@
 
 mod approvals;
 mod background;
+#[cfg(unix)]
 mod containers;
 mod jobs;
 mod node;
 mod output;
+#[cfg(unix)]
 mod sandboxes;
 
 use std::net::TcpListener;

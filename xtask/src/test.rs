@@ -18,6 +18,11 @@ const PROGRAMS: [&str; 9] = [
 ];
 const LINUX_PROGRAMS: [&str; 5] =
     ["otel-tui=0.7.1", "procps-ng=4.0.6", "prometheus=2.34.0", "strace=7.2", "util-linux=2.40.4"];
+/// The Python client is tested with the oldest that it supports, and its adapters with the newest.
+const OLDEST_PYTHON: &str = "python=3.10";
+const OLDEST_PACKAGES: [&str; 2] = ["pydantic==2.7.0", "pytest==9.2.0"];
+const FRAMEWORKS: [&str; 4] =
+    ["langchain==1.7.1", "openai-agents==0.30.0", "pydantic-ai-slim==2.85.0", "pytest==9.2.0"];
 /// Kept off the `PATH`, so that the tests meet both this and the system's.
 const NEWEST_GIT: &str = "git>=2.54";
 
@@ -72,6 +77,9 @@ pub fn equipped(shell: &Shell) -> Result<Shell> {
     guests::toolchain(shell)?;
     let shell = tools::conda(shell, "tests", &[&PROGRAMS, linux].concat())?;
     tools::npm(&shell, ".")?;
+    let oldest = tools::conda(&shell, "oldest-python", &[OLDEST_PYTHON])?;
+    shell.set_var("OLDEST_PYTHON", tools::python(&oldest, "oldest-packages", &OLDEST_PACKAGES)?);
+    shell.set_var("FRAMEWORKS_PYTHON", tools::python(&shell, "frameworks", &FRAMEWORKS)?);
     for (name, path) in [
         ("GUEST_TOOLCHAIN", "target/tools/guests/bin"),
         ("NEWEST_GIT", "target/tools/git/bin"),
