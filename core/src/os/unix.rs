@@ -268,6 +268,9 @@ pub fn file_stamp(metadata: &Metadata) -> (u64, SystemTime) {
     (super::mixed(fields), SystemTime::UNIX_EPOCH + Duration::new(seconds, nanos as u32))
 }
 
+/// Whether a pool of instances costs only addresses.
+pub const IS_POOL_FREE: bool = true;
+
 /// Whether the process may not reserve as many addresses as it likes (`ulimit -v`).
 pub fn is_address_space_limited() -> bool {
     getrlimit(Resource::As).current.is_some()

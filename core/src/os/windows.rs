@@ -188,6 +188,9 @@ pub fn file_stamp(metadata: &Metadata) -> (u64, SystemTime) {
     (super::mixed([metadata.len(), mode_of(metadata).into(), nanos]), changed)
 }
 
+/// A pool's tables would be charged in full against the system's memory: about 2 GB for each host.
+pub const IS_POOL_FREE: bool = false;
+
 pub fn is_address_space_limited() -> bool {
     false
 }

@@ -89,7 +89,7 @@ pub fn new(kind: Kind, Runtime { limits, lifetime, .. }: &Runtime) -> Result<Eng
             .memory_reservation(reservation)
             .memory_guard_size(64 << 10)
             .memory_may_move(kind == Kind::Library);
-    } else if *lifetime == Lifetime::ManyRuns && kind != Kind::Library {
+    } else if os::IS_POOL_FREE && *lifetime == Lifetime::ManyRuns && kind != Kind::Library {
         match Engine::new(
             config.clone().allocation_strategy(pool(Shape::of(kind), slots(kind, limits))),
         ) {
