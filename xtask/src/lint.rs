@@ -5,9 +5,10 @@ use xshell::{Shell, cmd};
 
 use crate::files::files_in;
 use crate::test::{self, PACKAGES, TESTED_GUESTS};
-use crate::{bench, chart, console, guests, layers, python, tools};
+use crate::{bench, chart, console, guests, layers, other_systems, python, tools};
 
-const PROGRAMS: [&str; 3] = ["cargo-deny=0.19.0", "ruff=0.16.9", "shellcheck=0.11.0"];
+const PROGRAMS: [&str; 4] =
+    ["actionlint=1.7", "cargo-deny=0.19.0", "ruff=0.16.9", "shellcheck=0.11.0"];
 
 /// Debian's, each with a file that shows it is there.
 const SYSTEM: [(&str, &str); 3] = [
@@ -20,6 +21,7 @@ pub fn all(shell: &Shell) -> Result<()> {
     chart::check(shell)?;
     layers::check(shell)?;
     rust(shell)?;
+    other_systems::lint(shell)?;
     tools::apt(shell, &SYSTEM)?;
     let shell = tools::conda(&test::equipped(shell)?, "lint", &PROGRAMS)?;
     cmd!(shell, "cargo-deny --locked check licenses bans sources").run()?;
@@ -36,12 +38,15 @@ pub fn all(shell: &Shell) -> Result<()> {
     python(&shell)?;
     let scripts = [
         ".ci/run",
+        "host/src/os/process/self_test.sh",
         "host/src/shell/remote.sh",
         "tests/released/write.sh",
         "examples/runners/claude-code.sh",
         "examples/runners/codex.sh",
+        "xtask/other-systems/no-cc",
         "xtask/wasi-sdk/bin/clang",
     ];
+    cmd!(shell, "actionlint").run()?;
     Ok(cmd!(shell, "shellcheck {scripts...}").run()?)
 }
 
@@ -80,6 +85,7 @@ fn c(shell: &Shell) -> Result<()> {
         "sdk-guest/c/turnbox.c",
         "tests/plugins/probe.c",
         "tests/plugins/tour.c",
+        "xtask/other-systems/bcryptprimitives.c",
     ];
     cmd!(shell, "clang-format --dry-run --Werror sdk-guest/c/turnbox.h {sources...}").run()?;
     let flags =
@@ -109,7 +115,11 @@ fn javascript(shell: &Shell) -> Result<()> {
     cmd!(shell, "npx --no -- prettier --check --log-level warn **/*.js **/*.cjs **/*.ts console")
         .run()?;
     // ESLint cannot parse TypeScript with this version of its compiler.
-    cmd!(shell, "npx --no -- oxlint --deny-warnings --jsx-a11y-plugin console").run()?;
+    cmd!(
+        shell,
+        "npx --no -- oxlint --deny-warnings --jsx-a11y-plugin console clients/typescript/src"
+    )
+    .run()?;
     console::check(shell)?;
     cmd!(shell, "npx --no -- eslint --max-warnings 0").run()?;
     tools::npm(shell, "bench/peers")?;
@@ -123,7 +133,7 @@ fn javascript(shell: &Shell) -> Result<()> {
     ] {
         cmd!(shell, "npx --no -- tsc --project {project}").run()?;
     }
-    Ok(())
+    Ok(cmd!(shell, "npx --no -- tsc --project clients/typescript --noEmit").run()?)
 }
 
 fn python(shell: &Shell) -> Result<()> {
@@ -144,6 +154,8 @@ fn python(shell: &Shell) -> Result<()> {
         "bench/peers/python.py",
         "xtask/install_conda.py",
     ];
+    let frameworks = shell.var("FRAMEWORKS_PYTHON")?;
+    cmd!(shell, "{python} -m mypy --python-version=3.13 --python-executable={frameworks} clients/python/turnbox bench/peers/client.py").run()?;
     // Two modules called `app` cannot be checked together.
     for sources in [
         &scripts[..],

@@ -7,6 +7,8 @@ use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 pub const NODE: &str = "nodejs=22.22.3";
+pub const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
+const VENV_PYTHON: &str = if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" };
 pub const RATTLER: &str = "py-rattler==0.30.0";
 
 /// Runs `install` unless it has already succeeded in `folder` for this same `recipe`.
@@ -44,11 +46,31 @@ pub fn conda(shell: &Shell, name: &str, packages: &[&str]) -> Result<Shell> {
         }
         Ok(())
     })?;
+    with_path(shell, &prefix.join("bin"))
+}
+
+/// A shell that finds the programs in `folder` first.
+pub fn with_path(shell: &Shell, folder: &Path) -> Result<Shell> {
     let inherited = shell.var_os("PATH").unwrap_or_default();
-    let path = [prefix.join("bin")].into_iter().chain(env::split_paths(&inherited));
+    let path = [folder.to_owned()].into_iter().chain(env::split_paths(&inherited));
     let shell = shell.clone();
     shell.set_var("PATH", env::join_paths(path)?);
     Ok(shell)
+}
+
+/// A shell with Node. On Windows that is the machine's own.
+pub fn node(shell: &Shell) -> Result<Shell> {
+    if cfg!(windows) { Ok(shell.clone()) } else { conda(shell, "node", &[NODE]) }
+}
+
+/// Unpacks conda-forge's packages for Windows, without what they depend on, and gives their folder.
+pub fn conda_for_windows(shell: &Shell, name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let manager = conda(shell, "micromamba", &["micromamba=2"])?;
+    once(shell, &format!("target/tools/{name}"), &packages.join(" "), |prefix| {
+        let options =
+            ["--platform=win-64", "--no-deps", "--override-channels", "--channel=conda-forge"];
+        Ok(cmd!(manager, "micromamba create -q -y -p {prefix} {options...} {packages...}").run()?)
+    })
 }
 
 /// Installs Debian packages on the system, unless the file that goes with each is there.
@@ -70,10 +92,17 @@ pub fn apt(shell: &Shell, packages: &[(&str, &str)]) -> Result<()> {
 /// Installs PyPI packages in a virtual environment, and gives its interpreter.
 pub fn python(shell: &Shell, name: &str, packages: &[&str]) -> Result<PathBuf> {
     let folder = once(shell, &format!("target/tools/{name}"), &packages.join(" "), |folder| {
-        cmd!(shell, "python3 -m venv {folder}").run()?;
-        Ok(cmd!(shell, "{folder}/bin/python -m pip install --quiet {packages...}").run()?)
+        let python = venv(shell, folder)?;
+        Ok(cmd!(shell, "{python} -m pip install --quiet {packages...}").run()?)
     })?;
-    Ok(folder.join("bin/python"))
+    Ok(folder.join(VENV_PYTHON))
+}
+
+/// Makes a virtual environment, and gives its interpreter.
+pub fn venv(shell: &Shell, folder: &Path) -> Result<PathBuf> {
+    let python = if cfg!(windows) { "python" } else { "python3" };
+    cmd!(shell, "{python} -m venv {folder}").run()?;
+    Ok(folder.join(VENV_PYTHON))
 }
 
 /// Installs the npm packages that `project` locks, without running their install scripts.
@@ -81,7 +110,7 @@ pub fn npm(shell: &Shell, project: &str) -> Result<()> {
     let lock = shell.read_file(format!("{project}/package-lock.json"))?;
     once(shell, &format!("{project}/node_modules"), &lock, |_| {
         let _inside = shell.push_dir(project);
-        Ok(cmd!(shell, "npm ci --no-audit --no-fund --ignore-scripts").run()?)
+        Ok(cmd!(shell, "{NPM} ci --no-audit --no-fund --ignore-scripts").run()?)
     })
     .map(drop)
 }
