@@ -14,6 +14,19 @@ const oneLine = (n) => (work ? `${work} ? ${n} + 1 : 0` : `${n} + 1`);
 const hundredTimes = (call) => `for (let i = 0; i < 100; i++) ${call};`;
 
 /**
+ * turnbox's own client, so that it is timed as the others are.
+ * @param {number} count
+ * @param {string} start
+ * @returns {Promise<Case>}
+ */
+async function client(count, start) {
+  const { Host } = await import("../../clients/typescript/src/index.ts");
+  const host = await Host.start({ actions: { noop: { effect: "read", run() {} } } });
+  const turn = await host.turn();
+  return { count, run: async (n) => (await turn.runCode(`${start} return ${n} + 1`)).value };
+}
+
+/**
  * @param {(n: number) => string} source
  * @param {boolean} hasCallback
  * @returns {Promise<Case>}
@@ -54,6 +67,10 @@ const CASES = {
 
   // Synchronous callbacks, which are isolated-vm's fastest.
   "isolated-vm-calls": () => isolatedVm((n) => `${hundredTimes("noop(i)")} ${n} + 1`, true),
+
+  "client-run": () => client(3000, ""),
+
+  "client-calls": () => client(300, `import { tools } from "@arg/sdk"; ${hundredTimes("await tools.noop({ i })")}`),
 
   async "vercel-run-calls"() {
     const { run } = await import("run");

@@ -2,6 +2,7 @@
 //!
 //! `cargo xtask bench` installs the peers, and starts this from the repository's root.
 
+mod clients;
 mod coding;
 mod compute;
 mod documents;
@@ -27,9 +28,10 @@ use crate::measure::Table;
 
 type Group = fn(&mut Table) -> Result<()>;
 
-const GROUPS: [(&str, Group); 25] = [
+const GROUPS: [(&str, Group); 26] = [
     ("fresh", scripts::fresh),
     ("calls", scripts::calls),
+    ("clients", clients::all),
     ("compute", compute::all),
     ("scale", scale::all),
     ("process", process::whole),

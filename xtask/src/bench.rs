@@ -7,7 +7,8 @@ use crate::{guests, python, tools};
 
 const PROGRAMS: [&str; 6] =
     [tools::NODE, python::PYTHON, "bubblewrap", "deno=2.8.0", "ripgrep=15.2.0", "time"];
-pub const PYTHON_PEERS: [&str; 5] = [
+pub const PYTHON_PEERS: [&str; 6] = [
+    "pydantic==2.14.4",
     "pydantic-monty==1.7.0",
     "pyeryx==0.11.0",
     "openpyxl==3.1.5",
@@ -42,5 +43,6 @@ pub fn run(shell: &Shell, groups: &[&str]) -> Result<()> {
     shell.set_var("TURNBOX_CACHE", state.path().join("cache"));
     shell.set_var("SHELL", "/bin/bash");
     shell.set_var("BENCH_PYTHON", python);
+    shell.set_var("PYTHONPATH", shell.current_dir().join("clients/python"));
     Ok(cmd!(shell, "target/release/bench {groups...}").run()?)
 }
