@@ -162,6 +162,8 @@ def test_a_configurations_rules_hold_beside_the_turns(tmp_path):
 
 
 def test_logs_come_while_it_runs_and_it_can_be_cancelled(host):
+    # A job in the background inherits an ignored SIGINT.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with host.turn() as turn:
         assert code_of(turn.run_code, FOREVER, on_log=lambda _: turn.cancel()) == "cancelled"
         with pytest.raises(KeyboardInterrupt):
