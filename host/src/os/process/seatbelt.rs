@@ -1,6 +1,8 @@
 //! The native sandbox on macOS, as options for `sandbox-exec`.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
+use std::path::Path;
 
 use crate::os::{self, Confinement, Cover};
 
@@ -36,10 +38,14 @@ pub fn options(confinement: &Confinement) -> Vec<String> {
         true => KEEP_AS_IT_IS,
         false => KEEP_ITS_NAME,
     };
+    // A rule is on a path, so it would not follow a folder that is moved.
+    let above = covers.iter().flat_map(|cover| Path::new(&cover.target).ancestors().skip(1));
+    let above: BTreeSet<_> = above.map(os::name_to_text).collect();
     let rules = (hidden.iter().map(|path| (HIDE, path)))
         .chain(readable.iter().chain(writable).map(|path| (READ, path)))
         .chain(writable.iter().map(|path| (WRITE, path)))
-        .chain(covers.iter().map(|cover| (of_a_cover(cover), &cover.target)));
+        .chain(covers.iter().map(|cover| (of_a_cover(cover), &cover.target)))
+        .chain(above.iter().map(|path| (KEEP_ITS_NAME, path)));
 
     let mut profile = format!("{BASE}{}", if *has_network { NETWORK } else { "" });
     let mut options = Vec::new();
@@ -76,7 +82,7 @@ mod tests {
             covers: vec![
                 cover("/a", "/a", false),
                 cover("/b", "/b", true),
-                cover("/x", "/c", true),
+                cover("/x", "/deep/down/c", true),
             ],
         }
     }
@@ -88,6 +94,16 @@ mod tests {
         assert!(options.contains(&format!("-DP2={ODD}")), "{options:?}");
         assert!(!profile.contains("allow default") && !profile.contains("/state"), "{profile}");
         assert_eq!(profile.matches('(').count(), profile.matches(')').count());
+    }
+
+    #[test]
+    fn no_folder_above_a_denied_file_can_be_moved() {
+        let mut options = options(&confinement(true));
+        let profile = options.pop().unwrap();
+        for folder in ["=/deep", "=/deep/down"] {
+            let number = options.iter().position(|it| it.ends_with(folder)).unwrap();
+            assert!(profile.contains(&format!(r#"unlink (literal (param "P{number}"))"#)));
+        }
     }
 
     #[test]
