@@ -1,7 +1,8 @@
 //! A keeper's tree where orphans go to the system, as on macOS.
 //!
 //! A process belongs to it if it is in the keeper's session, has the keeper's mark among its
-//! variables, or descends from one that does. Only an orphan that has shed both is lost.
+//! variables, or descends from one that does. Only an orphan that has shed both is lost. macOS hides the
+//! variables of its own programs, so for those only the session counts.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -67,13 +68,16 @@ mod tests {
     }
 
     #[test]
+    #[ignore = "needs Node"]
     fn what_a_command_leaves_running_ends_with_its_tree() {
         // One is plain, one has no variables, and one has a session of its own.
         let script = r#"
             /bin/sleep 300 & echo $!
             /usr/bin/env -i /bin/sleep 300 & echo $!
-            /usr/bin/perl -MPOSIX -e 'pipe(R, W); if (fork) { close W; <R>; exit } setsid; $| = 1; print "$$\n"; exec "/bin/sleep", 300'"#;
-        let launch = Launch::new("/bin/sh".as_ref(), &["-c", script], "/", Stop::default());
+            "$0" -p 'const it = child_process.spawn(process.execPath, ["-e", "setTimeout(Date, 3e5)"], { detached: true, stdio: "ignore" }); it.unref(); it.pid'"#;
+        let node = crate::os::find_program_outside("node", "/none".as_ref()).unwrap();
+        let arguments = ["-c", script, node.to_str().unwrap()];
+        let launch = Launch::new("/bin/sh".as_ref(), &arguments, "/", Stop::default());
         let (tree, handle) = Keepers::default().start(launch, Streams::default()).unwrap();
         let (mut printed, mut survivors) = (String::new(), 0);
         tree.follow(None, |event| match event {
