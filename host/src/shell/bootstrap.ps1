@@ -4,7 +4,7 @@ $ProgressPreference = 'SilentlyContinue'
 # Otherwise text passes in the system's old code page, and 5.1 writes `>` as UTF-16.
 $OutputEncoding = [Text.UTF8Encoding]::new($false)
 if ([Console]::IsOutputRedirected) { [Console]::InputEncoding = [Console]::OutputEncoding = $OutputEncoding }
-foreach ($turnboxCmdlet in 'Out-File', 'Get-Content', 'Select-String') {
+foreach ($turnboxCmdlet in 'Add-Content', 'Export-Csv', 'Get-Content', 'Import-Csv', 'Out-File', 'Select-String', 'Set-Content') {
     $PSDefaultParameterValues[$turnboxCmdlet + ':Encoding'] = 'utf8'
 }
 
