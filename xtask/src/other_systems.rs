@@ -24,6 +24,8 @@ const IN_WINE: [&str; 2] = ["nodejs=22.22.2", "powershell=7.5.4"];
 
 /// The end-to-end tests that run on Windows, and those of them that do not.
 const TESTS: &str = include_str!("../../tests/on-windows.txt");
+/// Wine has no junctions.
+const BEYOND_WINE: &str = "coding::git::a_read_only_turn_reads_the_history";
 
 /// Clippy makes no program, so no C needs to be compiled for it.
 pub fn lint(shell: &Shell) -> Result<()> {
@@ -47,6 +49,7 @@ pub fn test_windows(shell: &Shell) -> Result<()> {
     tools::npm(&tools::node(shell)?, ".")?;
     let (shell, options) = if cfg!(windows) { (shell.clone(), &[][..]) } else { in_wine(shell)? };
     let names = TESTS.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace);
+    let names = names.chain(cfg!(windows).then_some(BEYOND_WINE));
     let filters =
         names.flat_map(|name| name.strip_prefix('-').map_or(vec![name], |it| vec!["--skip", it]));
     cmd!(shell, "cargo test --locked {CRATES...} {options...} --lib").run()?;

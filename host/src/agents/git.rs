@@ -13,7 +13,6 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
-use cap_std::fs::Dir;
 use turnbox_core::store::unusable;
 use turnbox_core::workspace::{common_folder, git_folder};
 use turnbox_gate::{Error, Result, clipped, error, fail, size};
@@ -28,8 +27,9 @@ const QUERY_TIME: Duration = Duration::from_secs(60);
 const MAX_QUERY_BYTES: usize = 8 << 20;
 /// Before it, a checkout could be made to write through a link (CVE-2021-21300).
 const OLDEST: [u32; 2] = [2, 31];
-const LINKED: [&str; 7] =
-    ["logs", "objects", "packed-refs", "refs", "reftable", "shallow", "worktrees"];
+const LINKED_FOLDERS: [&str; 5] = ["logs", "objects", "refs", "reftable", "worktrees"];
+/// No command that is run here changes these.
+const LINKED_FILES: [&str; 2] = ["packed-refs", "shallow"];
 const KEPT_SETTINGS: &str = "^(extensions\\.(objectformat|refstorage)|core\\.(autocrlf|eol|filemode|\
     ignorecase|precomposeunicode|repositoryformatversion|sharedrepository|symlinks))$";
 
@@ -86,10 +86,9 @@ impl Git {
     }
 
     fn link(&self) -> io::Result<()> {
-        let folder = Dir::from_std_file(fs::File::open(&self.stand_in.path)?);
-        let link =
-            |name: &&str| os::make_link(&folder, self.common.join(name).as_os_str(), name.as_ref());
-        LINKED.iter().try_for_each(link)
+        let (real, ours) = (&self.common, &self.stand_in.path);
+        LINKED_FOLDERS.iter().try_for_each(|it| os::link_folder(real.join(it), ours.join(it)))?;
+        LINKED_FILES.iter().try_for_each(|it| os::link_file(real.join(it), ours.join(it)))
     }
 
     /// Those that a checkout's `.gitmodules` names.

@@ -31,7 +31,7 @@ impl Submodule {
             return Err(io::ErrorKind::InvalidFilename.into());
         }
         let (outer, place) = (git_folder(top), top.join(os::name_from_text(&self.path)));
-        let parent = Dir::from_std_file(fs::File::open(&outer)?);
+        let parent = Dir::open_ambient_dir(&outer, cap_std::ambient_authority())?;
         ["objects/info", "refs"]
             .iter()
             .try_for_each(|name| parent.create_dir_all(inside.join(name)))?;

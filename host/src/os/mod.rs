@@ -6,6 +6,7 @@ pub(crate) mod process;
 
 mod disks;
 mod launch;
+mod links;
 #[cfg(feature = "cli")]
 pub(crate) mod login_path;
 mod piped;
@@ -16,6 +17,7 @@ mod unreadable;
 
 pub(crate) use disks::{is_disk_full, is_on_network_disk};
 pub(crate) use launch::{Confinement, Cover, Event, Launch, Level, Stop, Stream, Streams};
+pub(crate) use links::{link_file, link_folder};
 pub(crate) use piped::Piped;
 pub(crate) use programs::{run_bare, run_bare_up_to, run_detached};
 pub(crate) use turnbox_core::os::*;
