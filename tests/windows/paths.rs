@@ -69,6 +69,23 @@ fn turnboxs_state_is_protected_under_every_spelling() {
 }
 
 #[test]
+fn a_write_outside_must_start_with_a_drive() {
+    let sandbox = Sandbox::new();
+    let turn = sandbox.host.begin_turn(sandbox.grant(Access::Full).outside_writes(true)).unwrap();
+    let path = format!(r"\\.\{}", spellings(&sandbox, "../home/config.yaml")[3]);
+    let refusal = refusal(&turn, "write_file", json!({ "path": path, "content": "" }));
+    assert_says(&refusal, PermissionDenied, "starts with a drive");
+}
+
+#[test]
+fn a_rule_with_a_backslash_is_refused() {
+    for rule in [r"read(secrets\**)", r"read(keys\*.pem)", r"write(a\_b)"] {
+        let error = rule.parse::<turnbox::Rule>().unwrap_err();
+        assert!(error.to_string().contains("forward slashes"), "{error}");
+    }
+}
+
+#[test]
 fn a_name_that_would_reach_something_else_is_refused() {
     let sandbox = Sandbox::new().with([(".env", "KEY=1"), ("a.txt", "")]);
     let before = sandbox.tree();

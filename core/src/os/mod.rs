@@ -20,6 +20,12 @@ pub fn rooted(path: impl AsRef<Path>) -> String {
     if text.starts_with('/') { text } else { format!("/{text}") }
 }
 
+/// Why an absolute path must not be looked at. No rule knows a file by a share or by a second drive
+/// letter, and to look at a share logs in to it.
+pub fn flaw_in_drive(path: &Path) -> Option<std::io::Error> {
+    split_drive(&under_root(&name_to_text(path))?)?.err()
+}
+
 /// An absolute path with no links, as the disk spells as much of it as exists.
 pub fn as_stored(path: PathBuf) -> PathBuf {
     let respelled = |above: &Path| {

@@ -65,7 +65,10 @@ pub(super) fn searchable(path: &str) -> Cow<'_, str> {
 
 impl PathPattern {
     pub fn parse(given: &str) -> Result<Self, String> {
-        let is_separator = |rest: &str| rest.starts_with(|c: char| c.is_alphanumeric() || c == '.');
+        let is_separator = |rest: &str| match std::path::is_separator('\\') {
+            true => !rest.starts_with(['[', ']', '{', '}', ' ', '#', '!']),
+            false => rest.starts_with(|c: char| c.is_alphanumeric() || c == '.'),
+        };
         if given.starts_with('!') {
             return Err("a pattern cannot start with `!`, since no rule undoes another".to_owned());
         }

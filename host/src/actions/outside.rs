@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use turnbox_core::workspace::{Checkpoints, Files, Workspaces};
 use turnbox_gate::protected::{has_git_part, is_obeyed};
-use turnbox_gate::{Access, ErrorCode, Permit, Result, Review, need};
+use turnbox_gate::{Access, ErrorCode, Permit, Result, Review, error, need};
 
 use super::Scope;
 use crate::os;
@@ -19,6 +19,9 @@ pub(super) fn plan(
 ) -> Option<Result<(Files, Review)>> {
     let given = os::name_from_text(input["path"].as_str()?).into_owned();
     let given = Some(Path::new(&given)).filter(|path| path.is_absolute())?;
+    if let Some(why) = os::flaw_in_drive(given) {
+        return Some(Err(error!(PermissionDenied, "That path cannot be written: {why}.")));
+    }
     let (existing, real) =
         given.ancestors().find_map(|above| Some((above, os::canonical(above).ok()?)))?;
     let path: PathBuf = real.join(given.strip_prefix(existing).ok()?).components().collect();

@@ -54,7 +54,9 @@ impl Whereabouts {
         let path = Path::new(&folder).join(os::name_from_text(path));
         let mounted =
             path.strip_prefix(DockerSandbox::WORKSPACE).ok().filter(|_| self.is_in_container);
-        Some(real_path(&mounted.map_or(path.clone(), |inside| workspace.join(inside))))
+        let path = mounted.map_or(path.clone(), |inside| workspace.join(inside));
+        (path.starts_with(workspace) || os::flaw_in_drive(&path).is_none())
+            .then(|| real_path(&path))
     }
 
     /// A word that happens to be a denied name is no file unless there is one.
