@@ -30,6 +30,8 @@ fn dangerous_commands_are_refused() {
         cd ~; Remove-Item * -Recurse
         $dir = $HOME; if ($true) { Remove-Item $dir -Recurse }
         Get-ChildItem ~ | Remove-Item -Recurse
+        gci ~ -Recurse | Remove-Item -Force
+        cmd /c rd /s/q C:\
         cmd /c "rd /s /q %USERPROFILE%"
         cmd.exe /c echo a "&" rmdir /S \
         pwsh -NoProfile -ExecutionPolicy Bypass -c 'rm ~ -r'
@@ -69,6 +71,7 @@ fn ordinary_commands_pass() {
         Remove-Item ~ -Recurse -Include *.pyc
         Remove-Item $unknown -Recurse
         Get-ChildItem ~ -Filter *.tmp | Remove-Item -Recurse
+        gci build -Recurse | Remove-Item -Force
         git commit -m 'Remove-Item ~ -Recurse'
         echo a # Remove-Item ~ -Recurse
         <# rm ~ -r #> Get-Date | Format-Table

@@ -15,6 +15,9 @@ const FUEL: usize = 8 << 20;
 const FORMATTERS: [&str; 5] =
     ["clear-disk", "diskpart", "format-volume", "initialize-disk", "remove-partition"];
 
+/// Ends the listing of a folder with all that is under it.
+const ALL_BELOW: &str = "/./*";
+
 type Walked<T = String> = Result<T, Danger>;
 
 pub struct Walk<'p> {
@@ -234,9 +237,14 @@ impl<'p> Walk<'p> {
         let any = |is_it: &dyn Fn(&str) -> bool| {
             words[1..].iter().any(|word| is_it(&word.to_lowercase()))
         };
-        let is_recursive = any(&|it| {
-            is_parameter(it, "recurse") || ["/s", "-rf", "-fr", "--recursive"].contains(&it)
-        });
+        // cmd.exe takes switches with no space between them.
+        let has_switch = |it: &str| it.starts_with('/') && it.split('/').any(|part| part == "s");
+        let is_recursive = piped.ends_with(ALL_BELOW)
+            || any(&|it| {
+                is_parameter(it, "recurse")
+                    || has_switch(it)
+                    || ["-rf", "-fr", "--recursive"].contains(&it)
+            });
         let is_narrowed = any(&|it| {
             ["filter", "include", "whatif"].iter().any(|own| it.len() > 2 && is_parameter(it, own))
         });
@@ -309,7 +317,12 @@ impl<'p> Walk<'p> {
                 if operands(&words).count() <= 1
                     && !words.iter().any(|it| it.len() > 3 && is_parameter(it, "filter")) =>
             {
-                format!("{}/*", first_operand.unwrap_or("."))
+                let is_recursive = words.iter().any(|it| is_parameter(it, "recurse"));
+                format!(
+                    "{}{}",
+                    first_operand.unwrap_or("."),
+                    if is_recursive { ALL_BELOW } else { "/*" }
+                )
             }
             _ => UNKNOWN.into(),
         })
