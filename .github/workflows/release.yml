@@ -36,13 +36,16 @@ jobs:
         run: cargo xtask test --windows
       - run: cargo xtask dist
       - run: cargo xtask dist --check
+      - name: Leave the package that all platforms share to one of them
+        if: matrix.runner != 'ubuntu-24.04'
+        run: rm "target/dist/turnbox-$(node -p "require('./package.json').version").tgz"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}
           path: target/dist/turnbox-*
 
   publish:
-    if: github.ref_type == 'tag'
+    if: github.event_name == 'push'
     needs: build
     runs-on: ubuntu-24.04
     environment: release

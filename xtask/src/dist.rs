@@ -117,7 +117,12 @@ fn manifest(shell: &Shell) -> Result<Value> {
     Ok(manifest)
 }
 
-fn pack(shell: &Shell, folder: &Path, manifest: &Value, dist: &Path) -> Result<()> {
+fn pack(shell: &Shell, folder: &Path, mut manifest: Value, dist: &Path) -> Result<()> {
+    // npm takes a package from a workflow only if it names that workflow's repository.
+    if let Ok(name) = shell.var("GITHUB_REPOSITORY") {
+        let url = format!("git+{}/{name}.git", shell.var("GITHUB_SERVER_URL")?);
+        manifest["repository"] = json!({ "type": "git", "url": url });
+    }
     shell.write_file(folder.join("package.json"), format!("{manifest:#}\n"))?;
     let npm = tools::NPM;
     Ok(cmd!(shell, "{npm} pack --silent --pack-destination {dist} {folder}").run()?)
@@ -137,7 +142,7 @@ fn npm_platform(shell: &Shell, tree: &Path, dist: &Path) -> Result<()> {
     if OS == "linux" {
         own["libc"] = json!(["glibc"]);
     }
-    pack(shell, tree, &own, dist)
+    pack(shell, tree, own, dist)
 }
 
 /// The repository's own package, with the platforms' packages in place of its script that builds.
@@ -151,5 +156,5 @@ fn npm_client(shell: &Shell, folder: &Path, dist: &Path) -> Result<()> {
     fields.retain(|name, _| !["devDependencies", "prettier", "scripts"].contains(&&**name));
     own["optionalDependencies"] =
         PLATFORMS.iter().map(|it| (format!("@turnbox/{it}"), VERSION)).collect();
-    pack(shell, folder, &own, dist)
+    pack(shell, folder, own, dist)
 }
