@@ -137,7 +137,7 @@ fn slices_lead_through_an_enormous_line() {
 }
 
 #[test]
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 fn odd_names_round_trip() {
     use std::ffi::OsStr;
     use std::os::unix::ffi::OsStrExt;

@@ -53,7 +53,9 @@ impl Sandbox {
     }
 
     pub fn hosted(set_up: impl FnOnce(HostBuilder) -> HostBuilder) -> Self {
-        let top = tempfile::tempdir().unwrap();
+        // On macOS the usual folder is behind a link, and on Windows it can have a short name.
+        let real = turnbox_core::os::canonical(std::env::temp_dir()).unwrap();
+        let top = tempfile::tempdir_in(real).unwrap();
         fs::create_dir(top.path().join("ws")).unwrap();
         Self { host: set_up(Self::builder(top.path())).build().unwrap(), top }
     }

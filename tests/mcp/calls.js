@@ -5,9 +5,7 @@ import path from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, test } from "node:test";
 
-import { Box, isRunning, TURNBOX, until, VERSIONS } from "./harness.js";
-
-const LINGER = { command: "echo $$ > pid; exec sleep 600", block_budget_sec: 60 };
+import { Box, isRunning, LINGER, TOUCH, TURNBOX, until, VERSIONS } from "./harness.js";
 
 for (const [transport, version] of ["stdio", "http"].flatMap((kind) => VERSIONS.map((version) => [kind, version]))) {
   describe(`${transport}, ${version}`, () => {
@@ -75,14 +73,14 @@ for (const [transport, version] of ["stdio", "http"].flatMap((kind) => VERSIONS.
       const [box, asked, answers] = [new Box(t), [], []];
       const person = ({ message }) => (asked.push(message), answers.shift());
       const client = await box.over(transport, [], { version, person });
-      const touch = (name) => ({ command: `touch ${name}` });
+      const touch = (name) => ({ command: `${TOUCH} ${name}` });
 
       answers.push({ action: "decline" }, { action: "cancel" }, { action: "accept", content: {} });
       assert.match(await client.failure("shell_exec", touch("no")), /^permission_denied: .*said no/);
       assert.match(await client.failure("shell_exec", touch("no")), /^permission_denied/);
       await client.output("shell_exec", touch("yes"));
       assert.deepEqual([box.has("no"), box.has("yes")], [false, true]);
-      assert.match(asked[2], /shell_exec.*\nNo rule allows it.*\n {2}command: touch yes/);
+      assert.match(asked[2], /shell_exec.*\nNo rule allows it.*\n {2}command: \S+ yes/);
 
       answers.push({ action: "accept", content: { always: true } });
       await client.output("shell_exec", touch("always"));

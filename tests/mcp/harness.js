@@ -34,7 +34,24 @@ export async function freePort() {
   return port;
 }
 
-export const isRunning = (pid) => fs.existsSync(`/proc/${pid}`);
+export function isRunning(pid) {
+  try {
+    return process.kill(Number(pid), 0);
+  } catch (error) {
+    assert.equal(error.code, "ESRCH");
+    return false;
+  }
+}
+
+const IS_WINDOWS = process.platform === "win32";
+export const ONLY_UNIX = { skip: IS_WINDOWS && "needs sh, or signals" };
+
+/** A command that writes its pid to the file `pid`, and stays. */
+export const LINGER = {
+  command: IS_WINDOWS ? "$PID > pid; Start-Sleep 600" : "echo $$ > pid; exec sleep 600",
+  block_budget_sec: 60,
+};
+export const TOUCH = IS_WINDOWS ? "New-Item" : "touch";
 
 /** A workspace and a state folder. The state starts as a copy of the one that this process was given. */
 export class Box {

@@ -5,12 +5,11 @@ import path from "node:path";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 
-import { Box, isRunning, until } from "./harness.js";
+import { Box, isRunning, LINGER, ONLY_UNIX, until } from "./harness.js";
 
 const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "t", version: "1" } };
 const HANDSHAKE = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "initialize", params });
 const PING = JSON.stringify({ jsonrpc: "2.0", id: 2, method: "ping" });
-const LINGER = { command: "echo $$ > pid; exec sleep 600", block_budget_sec: 60 };
 
 function post(url, token, body = HANDSHAKE, more = {}) {
   const headers = { "content-type": "application/json", accept: "application/json, text/event-stream", ...more };
@@ -115,7 +114,7 @@ test("a turn that nobody comes back to is ended", async (t) => {
   await until(() => !isRunning(pid));
 });
 
-test("shutdown lets short calls end, stops the rest, and leaves nothing running", async (t) => {
+test("shutdown lets short calls end, stops the rest, and leaves nothing running", ONLY_UNIX, async (t) => {
   const box = new Box(t, { serve: { shutdown_grace: "3s" } });
   const server = await box.serve("--access", "full", "--workspace", box.workspace);
   const client = await box.http(server.url, await box.turnbox("token", "new", "a"));

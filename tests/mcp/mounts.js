@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 
-import { Box, isRunning, MODULES, freePort, until } from "./harness.js";
+import { Box, isRunning, MODULES, ONLY_UNIX, freePort, until } from "./harness.js";
 
 const EVERYTHING = path.join(MODULES, "server-everything/dist/index.js");
 const FULL = ["--access", "full"];
@@ -24,7 +24,7 @@ test("one script works with two reference servers, and gets plain values", async
       output("all.get-structured-content", { location: "Chicago" }),
       output("all__get-tiny-image"),
     ]);
-    await output("files__write_file", { path: "${box.workspace}/sum.txt", content: sum });
+    await output("files__write_file", { path: ${JSON.stringify(path.join(box.workspace, "sum.txt"))}, content: sum });
     [await fs.read("sum.txt"), typeof weather.temperature, image.some(({ type }) => type === "image")]`);
   assert.deepEqual(value, ["The sum of 2 and 3 is 5.", "number", true]);
 
@@ -149,7 +149,7 @@ test("turnbox mounts turnbox, with a token that the script never sees", async (t
   assert.match(await client.failure("shut__workspace_read"), /^unavailable: .*credentials/);
 });
 
-test("nothing that an agent could have written is started", async (t) => {
+test("nothing that an agent could have written is started", ONLY_UNIX, async (t) => {
   const box = new Box(t, {
     mcp_servers: { own: { command: "own-server" }, inner: { command: "sh", args: ["-c", "own-server"] } },
   });
@@ -171,7 +171,7 @@ test("nor is a script in a workspace, whatever would run it", async (t) => {
   assert.match(warnings.join("\n"), /server is inside a workspace.*\n.*server.js is inside a workspace/);
 });
 
-test("a server goes on starting when its caller gives up", async (t) => {
+test("a server goes on starting when its caller gives up", ONLY_UNIX, async (t) => {
   const box = new Box(t);
   const { command, args } = awkward(box);
   const slowly = `echo >> "${box.workspace}/tries"; until [ -e "${box.workspace}/go" ]; do sleep 0.02; done; exec "$@"`;

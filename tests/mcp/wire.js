@@ -8,7 +8,7 @@ import { test } from "node:test";
 
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
-import { Box, TURNBOX } from "./harness.js";
+import { Box, ONLY_UNIX, TURNBOX } from "./harness.js";
 
 const call = (id, input) =>
   `{"jsonrpc":"2.0","id":${id},"method":"tools/call","params":{"name":"run_code","arguments":{"code":"String(input)","input":${input}}}}`;
@@ -42,7 +42,7 @@ test("a message that is odd, or is not JSON, is answered and ends nothing", asyn
   assert.equal(JSON.parse((await answers.next()).value).error.code, -32700);
 });
 
-test("a client with a bare environment gets its state folder and the login shell's PATH", async (t) => {
+test("a client with a bare environment gets its state folder and the login shell's PATH", ONLY_UNIX, async (t) => {
   const box = new Box(t);
   const user = path.join(box.workspace, "../user");
   fs.mkdirSync(user);
