@@ -9,25 +9,25 @@ use tokio::runtime::{Builder, Runtime};
 use tokio_util::task::AbortOnDropHandle;
 use turnbox_gate::{Result, error};
 
+/// How long a call may compute on the thread that read it. Most need no more, and are spared two hand-overs.
+const HEAD_START: Duration = Duration::from_millis(1);
+/// A shorter step holds nobody up, and is not counted. A script that waits for its client takes many.
+const SHORT_STEP: Duration = Duration::from_micros(250);
+
 /// A second runtime, so that no message waits in line behind a busy script.
 pub(crate) struct Workers {
     runtime: Option<Runtime>,
-    /// How long a call may compute on the thread that read it. Most need no more, and are spared two hand-overs.
-    head_start: Duration,
 }
 
 impl Workers {
     /// Nothing waits for `warming_up`.
-    pub fn start(
-        head_start: Duration,
-        warming_up: impl Future<Output = ()> + Send + 'static,
-    ) -> Result<Self> {
+    pub fn start(warming_up: impl Future<Output = ()> + Send + 'static) -> Result<Self> {
         let runtime =
             Builder::new_multi_thread().thread_name("turnbox-worker").enable_all().build();
         let runtime =
             runtime.map_err(|cause| error!(Unavailable, "No threads can be started: {cause}."))?;
         runtime.spawn(warming_up);
-        Ok(Self { runtime: Some(runtime), head_start })
+        Ok(Self { runtime: Some(runtime) })
     }
 
     pub async fn run<T: Send + 'static>(
@@ -37,8 +37,8 @@ impl Workers {
         let (mut work, mut busy) = (Box::pin(work), Duration::ZERO);
         let within_head_start = poll_fn(|context| {
             let (began, polled) = (Instant::now(), work.poll_unpin(context));
-            busy += began.elapsed();
-            if polled.is_pending() && busy > self.head_start {
+            busy += Some(began.elapsed()).filter(|step| *step > SHORT_STEP).unwrap_or_default();
+            if polled.is_pending() && busy > HEAD_START {
                 Poll::Ready(None)
             } else {
                 polled.map(Some)

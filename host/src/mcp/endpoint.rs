@@ -15,8 +15,6 @@ use super::session::{Session, SessionConfig};
 use crate::Host;
 use crate::json_rpc::workers::Workers;
 
-const HEAD_START: Duration = Duration::from_millis(1);
-
 pub struct Endpoint {
     pub host: Host,
     pub(super) workers: Workers,
@@ -31,7 +29,7 @@ impl Endpoint {
     /// Begins to load the isolate, which nothing waits for but the first script.
     pub fn new(host: Host, result_bytes: Option<usize>) -> Result<Arc<Self>> {
         let warming = host.clone();
-        let workers = Workers::start(HEAD_START, async move { warming.warm_up().await })?;
+        let workers = Workers::start(async move { warming.warm_up().await })?;
         Ok(Arc::new(Self {
             host,
             workers,

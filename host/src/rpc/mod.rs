@@ -8,7 +8,6 @@ mod wire;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::StreamExt;
 use parking_lot::Mutex;
@@ -27,9 +26,6 @@ use crate::{Error, Grant, Host, os};
 
 /// It changes only when a client of the one before would break.
 const VERSION: u32 = 1;
-
-/// Long enough for a script that makes all its calls back to the client, each of which a hand-over would slow.
-const HEAD_START: Duration = Duration::from_millis(5);
 
 /// Room for the most that a call can carry by default, with JSON's escapes.
 const MAX_MESSAGE_BYTES: usize = 256 << 20;
@@ -154,7 +150,7 @@ impl<Open: Fn(Settings) -> Result<(Host, Granting)>> Server<Open> {
         }
         let (host, granting) = (self.open)(wire::parse(params)?)?;
         let warming = host.clone();
-        let workers = Workers::start(HEAD_START, async move { warming.warm_up().await })?;
+        let workers = Workers::start(async move { warming.warm_up().await })?;
         self.started =
             Some((Session::new(host, granting, self.peer.clone()).into(), workers.into()));
         Ok(
