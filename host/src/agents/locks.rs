@@ -131,6 +131,7 @@ impl AgentTurn {
     pub async fn locks(&self, _: &Permit<need::ReadRepository>) -> Result<Vec<Held>> {
         let (top, rules) = (text(self.repository()?.top), &self.actor.authority.grant.rules);
         let mut locks = self.ledger().locks(top.clone()).await?;
+        let top = crate::os::rooted(&*crate::os::name_from_text(&top));
         locks.retain(|lock| !rules.denies(PathUse::Read, &format!("{top}/{}", lock.key)));
         Ok(locks.iter().map(Into::into).collect())
     }
