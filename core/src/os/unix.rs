@@ -124,6 +124,11 @@ pub fn when_unused<T>(act: impl Fn() -> io::Result<T>) -> io::Result<T> {
     act()
 }
 
+/// Where to start a program that must find nothing of an agent's there.
+pub fn neutral_folder() -> PathBuf {
+    "/".into()
+}
+
 /// An absolute path as the parts under the system's root, with slashes between them.
 pub fn under_root(path: &str) -> Option<Cow<'_, str>> {
     path.strip_prefix('/').map(Cow::Borrowed)

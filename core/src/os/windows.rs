@@ -62,6 +62,10 @@ pub fn is_same_name(one: &str, other: &str) -> bool {
     one.to_lowercase() == other.to_lowercase()
 }
 
+pub fn neutral_folder() -> PathBuf {
+    std::env::var_os("SystemRoot").map_or(r"C:\Windows".into(), PathBuf::from)
+}
+
 /// A letter that stands for a folder is refused, since no rule would know that folder by it.
 pub fn split_drive(path: &str) -> Option<io::Result<(PathBuf, &str)>> {
     let (drive, rest) = path.split_once('/').unwrap_or((path, ""));

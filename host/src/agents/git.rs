@@ -223,7 +223,7 @@ impl Git {
         let environment =
             fixed.into_iter().chain(places.iter().map(|(name, value)| (*name, &**value)));
         let mut launch =
-            Launch::new(&self.program, arguments, std::path::MAIN_SEPARATOR_STR, os::Piped::STOP);
+            Launch::new(&self.program, arguments, os::neutral_folder(), os::Piped::STOP);
         launch.environment.extend(environment.map(|(name, value)| (name.into(), value.into())));
         launch
     }

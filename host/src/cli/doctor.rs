@@ -125,7 +125,7 @@ fn native_level() -> Result<String, String> {
 
 fn program(name: &str, arguments: &[&str]) -> Result<String, String> {
     let path = os::find_program(name).ok_or_else(|| format!("`{name}` is not on the PATH"))?;
-    let launch = Launch::new(&path, arguments, "/", Stop::default());
+    let launch = Launch::new(&path, arguments, os::neutral_folder(), Stop::default());
     os::run_detached(&launch, TIME_LIMIT)
 }
 

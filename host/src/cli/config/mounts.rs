@@ -180,9 +180,7 @@ impl Entry {
             arguments: args.iter().map(|argument| filled(argument)).collect::<Result<_, _>>()?,
             environment,
             // npx and its like run what they find in or above their folder, where no agent may write.
-            folder: cwd
-                .as_ref()
-                .map_or(std::path::MAIN_SEPARATOR_STR.into(), |cwd| expand(cwd, file)),
+            folder: cwd.as_ref().map_or_else(os::neutral_folder, |cwd| expand(cwd, file)),
         }))
     }
 }

@@ -60,7 +60,7 @@ impl SecretEntry {
 
     fn source(&self, file: &Path) -> Source {
         // Outside every workspace, where no agent can leave settings for it to obey.
-        let (folder, environment) = (Path::new(std::path::MAIN_SEPARATOR_STR), without_own(&[]));
+        let (folder, environment) = (&os::neutral_folder(), without_own(&[]));
         let words = match &self.0 {
             Fields { file: Some(path), .. } => return Source::File(expand(path, file)),
             Fields { command: Some(Words::Line(line)), .. } => {
