@@ -203,7 +203,8 @@ fn the_audit_has_each_path_that_a_call_names_and_each_that_is_refused() {
     );
     let own = json!({ "path": sandbox.path("../home/audit/audit.jsonl") }).to_string();
     let lines = audited(&["call", "workspace_read", &own, "--access", "full"]);
-    assert!(lines.last().unwrap().starts_with("permission_denied workspace_read /"), "{lines:?}");
+    let last = lines.last().unwrap();
+    assert!(last.starts_with("permission_denied workspace_read ") && last.ends_with("audit.jsonl"));
 
     let many = script("fs.readMany([...Array(500).keys()].map(String).concat('../x'))");
     assert_eq!(

@@ -70,7 +70,9 @@ fn an_absolute_path_is_the_hosts_in_a_tool_and_the_workspaces_in_the_sdk() {
         sandbox.value(&format!("[fs.read('/a'), (await fs.readFile({inside:?})).path]")),
         json!(["in", "a"])
     );
-    assert_eq!(sandbox.error(&format!("fs.read({outside:?})")).code, NotFound);
+    // A path with a drive cannot be taken from the workspace's top.
+    let code = if cfg!(windows) { OutsideWorkspace } else { NotFound };
+    assert_eq!(sandbox.error(&format!("fs.read({outside:?})")).code, code);
     assert_eq!(sandbox.call("workspace_read", json!({ "path": inside })).unwrap()["text"], "in");
 
     let full = sandbox.turn(Access::Full);

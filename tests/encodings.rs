@@ -33,9 +33,9 @@ fn every_method_takes_an_encoding_which_holds_for_that_call_alone() {
          await fs.writeJSON('b', '日', sjis);
          await fs.writeMany([{ path: 'c', content: 'é' }, { path: 'd', content: 'é', encoding: 'utf-16be' }]);
          await fs.edit('a', '本', '曜', sjis);
-         await fs.write('nul', 'a\\0b');
+         await fs.write('zero', 'a\\0b');
          [fs.read('a', 'sjis'), fs.read('plain'), fs.readJSON('b', sjis), (await fs.readFile('a', sjis)).content,
-          (await fs.readMany(['a'], sjis))[0].content, (await fs.search('曜', sjis))[0].path, fs.read('nul', 'utf-8')]",
+          (await fs.readMany(['a'], sjis))[0].content, (await fs.search('曜', sjis))[0].path, fs.read('zero', 'utf-8')]",
     );
     assert_eq!(read, json!(["日曜", "日", "日", "日曜", "日曜", "a", "a\0b"]));
     let stored = ["a", "c", "d"].map(|path| sandbox.bytes(path));

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use turnbox::{Access, ErrorCode};
+use turnbox_core::os::name_to_text;
 
 use crate::sandbox::{Sandbox, assert_says, wait};
 
@@ -115,7 +116,7 @@ fn outside_the_workspace_results_have_full_paths() {
     .unwrap();
     assert_eq!(
         (&page["matches"][0]["path"], &page["skipped"]),
-        (&json!(other.join("a")), &json!([other.join(".git")]))
+        (&json!(name_to_text(other.join("a"))), &json!([name_to_text(other.join(".git"))]))
     );
 }
 

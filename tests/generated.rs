@@ -14,7 +14,8 @@ pub fn seeded(cases: u32) -> Config {
 
 /// Few enough that trees share paths, and that one tree's file is another's folder.
 pub fn path() -> impl Strategy<Value = String> {
-    let name = prop::sample::select(vec!["a", "b", "c d", "é\"q", "t\tab"]);
+    let odd = if cfg!(windows) { ["é'q", "t;ab"] } else { ["é\"q", "t\tab"] };
+    let name = prop::sample::select([&["a", "b", "c d"][..], &odd].concat());
     prop::collection::vec(name, 1..3).prop_map(|parts| parts.join("/"))
 }
 
@@ -43,7 +44,8 @@ pub fn layout() -> impl Strategy<Value = Layout> {
     ];
     let file = (content, prop::bool::weighted(0.2))
         .prop_map(|(content, is_executable)| Node::File { content, is_executable });
-    let node = prop_oneof![9 => file, 1 => path().prop_map(Node::Link)];
+    let links = u32::from(cfg!(unix));
+    let node = prop_oneof![9 => file, links => path().prop_map(Node::Link)];
     prop::collection::btree_map(path(), node, 0..7).prop_map(|mut layout| {
         let paths: Vec<_> = layout.keys().cloned().collect();
         layout.retain(|path, _| !paths.iter().any(|outer| path.starts_with(&format!("{outer}/"))));

@@ -55,6 +55,7 @@ fn what_is_not_text_or_not_json_says_what_it_is() {
     assert_says(&sandbox.error("fs.readJSON('bad.json')"), BadRequest, "line 2 column 8");
     assert_says(&sandbox.error("fs.read('d')"), BadRequest, "is a folder");
     assert_says(&sandbox.error("fs.read('a\\0b')"), BadRequest, "NUL");
+    #[cfg(unix)]
     assert_says(&sandbox.error("fs.read('x'.repeat(300))"), BadRequest, "too long");
 }
 

@@ -21,7 +21,10 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_turnbox");
 pub const CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/cache");
 
 pub fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+    // A path that was compiled in on Linux gets its drive under wine.
+    static HOST: LazyLock<PathBuf> =
+        LazyLock::new(|| std::path::absolute(env!("CARGO_MANIFEST_DIR")).unwrap());
+    HOST.parent().unwrap()
 }
 
 pub fn wait<T>(future: impl Future<Output = T>) -> T {

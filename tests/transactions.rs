@@ -137,11 +137,12 @@ fn scripts_that_add_to_one_file_together_lose_no_update() {
 fn a_file_that_changed_since_it_was_read_is_written_once_it_is_read_again() {
     let sandbox = Sandbox::new().with([("f", "a")]);
     let script = "await fs.write('f', await fs.read('f') + 'b'); await fs.write('f', 'c');
-                  await code.run('printf d >> f');
+                  await code.run('echo d >> f');
                   const refusal = await fs.write('f', 'e').catch((error) => error.code);
                   await fs.write('f', await fs.read('f') + 'e'); refusal";
     let outcome = wait(sandbox.turn(turnbox::Access::Full).run_code(with_sdk(script)));
-    assert_eq!((outcome.value, sandbox.text("f")), (json!("conflict"), "cde".into()));
+    let text = sandbox.text("f").replace(['\r', '\n'], "");
+    assert_eq!((outcome.value, text), (json!("conflict"), "cde".into()));
 }
 
 #[test]
@@ -203,6 +204,6 @@ fn a_file_that_was_found_missing_is_not_written_over() {
     };
     let code = "await fs.exists('f'); await code.run('echo theirs > f'); fs.write('f', '').catch((e) => e.code)";
     assert_eq!(value(code), "conflict");
-    let waited = "await fs.exists('f'); await code.run(': > f'); await fs.exists('f'); await fs.remove('f'); 1";
+    let waited = "await fs.exists('f'); await code.run('echo theirs > f'); await fs.exists('f'); await fs.remove('f'); 1";
     assert_eq!(value(waited), 1);
 }

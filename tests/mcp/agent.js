@@ -29,7 +29,7 @@ if (tools.includes("submit_plan")) {
 } else if (reason === "task") {
   await call("workspace_edit", edit);
   await call("save_notes", { notes: "sum.js is edited" });
-  const command = "until [ -e go ]; do sleep 0.02; done; node sum.js";
+  const command = "node -e 'setInterval(() => fs.existsSync(`go`) && process.exit(), 20)'; node sum.js";
   const { job_id } = await call("shell_exec", { command, block_budget_sec: 0 });
   await call("wait", { job_id, timeout: "20m", note: "The test is running." });
   await call("workspace_list", {});

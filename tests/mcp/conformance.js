@@ -8,7 +8,7 @@ import path from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
 
-import { Box, MODULES, TURNBOX } from "./harness.js";
+import { Box, ONLY_UNIX, MODULES, TURNBOX } from "./harness.js";
 
 async function passes(box, ...words) {
   const suite = path.join(MODULES, "conformance/dist/index.js");
@@ -42,7 +42,7 @@ test("as a server", async (t) => {
   }
 });
 
-test("as a client", async (t) => {
+test("as a client", ONLY_UNIX, async (t) => {
   const box = new Box(t, { mcp_servers: { suite: { url: "${SUITE}", read_only: true } } });
   for (const [scenario, words] of [
     ["initialize", "tools"],

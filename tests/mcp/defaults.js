@@ -7,7 +7,7 @@ import { Box, VERSIONS, until } from "./harness.js";
 
 test("started in the home folder, it works in the client's root or not at all", async (t) => {
   const box = new Box(t);
-  box.options.env.HOME = box.workspace;
+  box.options.env.HOME = box.options.env.USERPROFILE = box.workspace;
   box.put("my project/a", "");
   const write = { path: "new", content: "" };
   const [home, project] = ["", "my project"].map((name) => pathToFileURL(path.join(box.workspace, name)).href);

@@ -10,7 +10,7 @@ import path from "node:path";
 import { buffer } from "node:stream/consumers";
 import { test } from "node:test";
 
-import { Box, TURNBOX, freePort, until } from "./harness.js";
+import { Box, ONLY_UNIX, TURNBOX, freePort, until } from "./harness.js";
 
 const ALLOW = ["--allow", "http(127.0.0.1)"];
 
@@ -133,7 +133,7 @@ test("a secret goes to its host, and is seen nowhere", async (t) => {
   const secrets = {
     a: { env: "LION", hosts },
     b: { file, hosts },
-    c: { command: ["cat", file], hosts },
+    c: { command: [process.execPath, "-p", "fs.readFileSync(process.argv[1], `utf8`).trimEnd()", file], hosts },
     d: { env: "LION", hosts },
   };
   box.configure({ secrets, agents: { default: { secrets: ["a", "b", "c"], allow: ["http(127.0.0.1)"] } } });
@@ -159,13 +159,14 @@ test("a secret goes to its host, and is seen nowhere", async (t) => {
 
   const client = await box.stdio(["--access", "full"]);
   assert.match(await client.failure("workspace_read", { path: "key.txt" }), /^permission_denied/);
-  assert.doesNotMatch((await client.output("shell_exec", { command: "env" })).stdout, /LION/);
+  const { stdout } = await client.output("shell_exec", { command: "node -p process.env" });
+  assert(stdout.includes("PWD") && !stdout.includes("LION"));
   for (const entry of fs.readdirSync(box.home, { recursive: true, withFileTypes: true }).filter((it) => it.isFile())) {
     assert(!fs.readFileSync(path.join(entry.parentPath, entry.name)).includes("sword/fish"), entry.name);
   }
 });
 
-test("the operator's proxy and root certificates are used", async (t) => {
+test("the operator's proxy and root certificates are used", ONLY_UNIX, async (t) => {
   const box = new Box(t);
   const [key, cert] = ["key.pem", "cert.pem"].map((name) => path.join(box.home, name));
   const subject = "-subj /CN=test -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
@@ -194,7 +195,7 @@ test("a script's question is a form, which offers a rule", async (t) => {
   for (const version of ["2025-11-25", "2026-07-28"]) {
     const client = await box.stdio(["--scripts-ask"], { version, person });
     const code = `import { code } from "@arg/sdk";\nawait code.run("echo v${version} a");\n(await code.run("echo v${version} b")).stdout`;
-    assert.equal((await client.output("run_code", { code })).value, `v${version} b\n`);
+    assert.match((await client.output("run_code", { code })).value, new RegExp(`^v${version}\\s+b\\s+$`));
     assert.match(JSON.stringify(asked), new RegExp(`ine 2.*command\\(echo v${version} \\*\\)`));
     assert.equal(asked.splice(0).length, 1);
   }

@@ -43,8 +43,8 @@ export function isRunning(pid) {
   }
 }
 
-const IS_WINDOWS = process.platform === "win32";
-export const ONLY_UNIX = { skip: IS_WINDOWS && "needs sh, or signals" };
+export const IS_WINDOWS = process.platform === "win32";
+export const ONLY_UNIX = { skip: IS_WINDOWS && "needs signals, or programs that only Unix has here" };
 
 /** A command that writes its pid to the file `pid`, and stays. */
 export const LINGER = {
@@ -52,6 +52,8 @@ export const LINGER = {
   block_budget_sec: 60,
 };
 export const TOUCH = IS_WINDOWS ? "New-Item" : "touch";
+/** A command that runs JavaScript, which has no quotation marks but backticks. */
+export const inNode = (code) => `node -e '${code}'`;
 
 /** A workspace and a state folder. The state starts as a copy of the one that this process was given. */
 export class Box {

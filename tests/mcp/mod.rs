@@ -6,7 +6,8 @@ use crate::sandbox::{BINARY, Printed, Sandbox, repository};
 pub fn passes(sandbox: &Sandbox, file: &str) {
     let mut node = sandbox.program("node");
     node.args(["--test", "--test-timeout=240000", "--test-force-exit", "--test-reporter=spec"]);
-    node.arg(repository().join("tests/mcp").join(file)).env("TURNBOX", BINARY);
+    node.arg(repository().join("tests/mcp").join(file))
+        .env("TURNBOX", std::path::absolute(BINARY).unwrap());
     let Printed { status, stdout, stderr } = node.output().unwrap().into();
     assert!(status == Some(0) && !stdout.contains("pass 0"), "{stdout}{stderr}");
 }

@@ -47,7 +47,8 @@ test("credentials go to the server, and to no script or command", async (t) => {
   assert.deepEqual([output.SERVICE_TOKEN, output.REGION], ["[redacted]", "north-by-west"]);
   assert.doesNotMatch(JSON.stringify(output), /horse|swordfish/);
   assert.deepEqual([output.HOST_HELD, output.OTHER_API_KEY], [undefined, undefined]);
-  assert.doesNotMatch((await client.output("shell_exec", { command: "env" })).stdout, /swordfish/);
+  const { stdout } = await client.output("shell_exec", { command: "node -p process.env" });
+  assert(stdout.includes("PWD") && !stdout.includes("swordfish"));
 });
 
 test("a large integer reaches a server, and comes back exact", async (t) => {

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 
-import { Box, TURNBOX, isRunning, until } from "./harness.js";
+import { Box, ONLY_UNIX, TURNBOX, isRunning, until } from "./harness.js";
 
 /** An agent `coder` whose runner is `agent.js`, and ways to see what became of it. */
 function staffed(t, limits = {}) {
@@ -70,7 +70,7 @@ for (const signal of ["SIGKILL", "SIGTERM"]) {
   });
 }
 
-test("a frozen host loses its turn when the time is up, and cannot finish it afterwards", async (t) => {
+test("a frozen host loses its turn when the time is up, and cannot finish it afterwards", ONLY_UNIX, async (t) => {
   const { box, entries, said } = staffed(t, { turn_timeout: "6s" });
   const first = await box.serve();
   await box.turnbox("send", "coder", "Take long");
@@ -98,7 +98,7 @@ test("a sender who waits is shown the question, and how to answer it", async (t)
   await until(() => reply === "Blue it is.\n");
 });
 
-test("any program will do, and one that fails is reported", async (t) => {
+test("any program will do, and one that fails is reported", ONLY_UNIX, async (t) => {
   const box = new Box(t, {
     agents: { echo: { runner: ["tail", "-n", "1"] }, broken: { runner: ["sh", "-c", "echo no credit >&2; exit 9"] } },
     limits: { runner_back_off: "10ms" },
@@ -109,7 +109,7 @@ test("any program will do, and one that fails is reported", async (t) => {
   assert.match(await box.turnbox("chat", "broken"), /host, .*\n.*could not take its turn/);
 });
 
-test("the operator sees that no host is up, what a runner printed, and how a plan ended", async (t) => {
+test("the operator sees that no host is up, what a runner printed, and how a plan ended", ONLY_UNIX, async (t) => {
   const box = new Box(t);
   const script = `grep -q planning && exec "$0" "$1" /dev/null; echo "at $TURNBOX_MCP_TOKEN"; printf oops >&2; test -e "$TURNBOX_WORKSPACE/mended"`;
   const runner = ["sh", "-c", script, process.execPath, path.join(import.meta.dirname, "agent.js")];

@@ -7,11 +7,12 @@ import path from "node:path";
 import { buffer } from "node:stream/consumers";
 import { test } from "node:test";
 
-import { Box, freePort, until } from "./harness.js";
+import { Box, ONLY_UNIX, freePort, inNode, until } from "./harness.js";
 
 const PAUSING = ["--unattended", "pause", "--scripts-ask"];
+const append = (text) => inNode(`fs.appendFileSync(\`log\`, \`${text}\`)`);
 const SCRIPT = `import { code, fs } from "@arg/sdk";
-  await fs.append("log", "a"); await code.run("printf b >> log"); return fs.read("log")`;
+  await fs.append("log", "a"); await code.run("${append("b")}"); return fs.read("log")`;
 
 const ask = async (box, ...words) => JSON.parse(await box.turnbox(...words, "--json"));
 
@@ -32,7 +33,7 @@ for (const transport of ["stdio", "http"]) {
     const box = new Box(t);
     const first = await box.over(transport, PAUSING);
     const paused = await first.failure("run_code", { code: SCRIPT });
-    const command = { command: "printf c >> log" };
+    const command = { command: append("c") };
     assert.match(await first.failure("shell_exec", command), /^approval_pending.*make the same call again/);
     await first.close();
 
@@ -65,7 +66,7 @@ for (const transport of ["stdio", "http"]) {
   });
 }
 
-test("the operator's command and URL hear of each question once", async (t) => {
+test("the operator's command and URL hear of each question once", ONLY_UNIX, async (t) => {
   const box = new Box(t);
   const [{ url, heard }, log] = [await listen(box), path.join(box.home, "../told")];
   box.configure({ on_approval: { command: ["sh", "-c", 'cat >> "$0"', log], url } });
@@ -95,7 +96,7 @@ const answers = (url) =>
     () => false,
   );
 
-test("each turn, run and call is a span inside the one before", async (t) => {
+test("each turn, run and call is a span inside the one before", ONLY_UNIX, async (t) => {
   const box = new Box(t);
   const { url, heard } = await listen(box);
   Object.assign(box.options.env, { OTEL_EXPORTER_OTLP_ENDPOINT: url, OTEL_EXPORTER_OTLP_HEADERS: "x-key=k" });
@@ -124,7 +125,7 @@ test("each turn, run and call is a span inside the one before", async (t) => {
   assert(!heard.some(({ body }) => body.includes("private")));
 });
 
-test("a real collector takes the spans, and one that is away costs only a note", async (t) => {
+test("a real collector takes the spans, and one that is away costs only a note", ONLY_UNIX, async (t) => {
   const [box, port] = [new Box(t), await freePort()];
   const endpoint = `http://127.0.0.1:${port}`;
   async function run() {
@@ -146,7 +147,7 @@ test("a real collector takes the spans, and one that is away costs only a note",
   await until(() => screen.includes("seen_service"));
 });
 
-test("Prometheus scrapes what serve has counted", async (t) => {
+test("Prometheus scrapes what serve has counted", ONLY_UNIX, async (t) => {
   const [box, port] = [new Box(t), await freePort()];
   const { url } = await box.serve("--workspace", box.workspace, ...PAUSING);
   const client = await box.http(url, await box.turnbox("token", "new", "default"));

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Box } from "./harness.js";
+import { Box, IS_WINDOWS, inNode } from "./harness.js";
 
 /** A tool's output, from a result that any client accepts. */
 async function fitting(client, name, input, most = 36_000) {
@@ -39,13 +39,16 @@ test("a tool's own cursor leads through all of a long result", async (t) => {
   const found = await pages(client, "workspace_search", { query: " x", limit: 1000 }, byOffset);
   assert(found.flatMap(({ matches }) => matches).every(({ line }, at) => line === at + 1));
 
-  const { spool_id, stdout, truncated } = await fitting(client, "shell_exec", { command: "cat a.txt" });
+  const command = inNode("process.stdout.write(fs.readFileSync(`a.txt`))");
+  const { spool_id, stdout, truncated } = await fitting(client, "shell_exec", { command });
   const [start, count, end] = stdout.split(/\n\[… (\d+) bytes left out …\]\n/);
   assert(truncated && text.startsWith(start) && text.endsWith(end));
   assert.equal(Buffer.byteLength(start + end) + Number(count), Buffer.byteLength(text));
   assert.equal(joined(await pages(client, "shell_output", { spool_id, max_bytes: 65_536 }, byOffset)), text);
 
-  const afterLong = await fitting(client, "shell_exec", { command: `cat a.txt # ${"x".repeat(70_000)}` });
+  const afterLong = await fitting(client, "shell_exec", {
+    command: `${command} # ${"x".repeat(IS_WINDOWS ? 30_000 : 70_000)}`,
+  });
   assert.deepEqual([afterLong.truncated, afterLong.cut], [true, undefined]);
 });
 

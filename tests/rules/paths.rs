@@ -1,6 +1,6 @@
 //! A denied path, by every route.
 
-use serde_json::{Value, json};
+use serde_json::json;
 use turnbox::Access::{Approval, Full};
 use turnbox::ErrorCode::PermissionDenied;
 use turnbox::Turn;
@@ -158,7 +158,7 @@ fn a_path_that_may_not_be_written_can_be_read() {
 #[test]
 #[ignore = "needs Node"]
 fn a_node_script_meets_the_same_rules() {
-    let code = "import { fs } from '@arg/sdk'; console.log(await fs.glob('app/*'), await fs.read('alias').catch((it) => it.code))";
+    let code = "import { fs } from '@arg/sdk'; console.log(await fs.glob('app/*'), await fs.read('app/a.hush').catch((it) => it.code))";
     let sandbox = vault().with([("a.mjs", code)]);
     let said = stdout(&sandbox.ruled(Full, RULES), "node a.mjs");
     assert_eq!(said, "[ 'app/open.txt' ] permission_denied\n");
@@ -176,7 +176,7 @@ pub fn hides_denied_paths(sandbox: &Sandbox, kind: turnbox::Sandbox) {
     sandbox.put("attempts", attempts);
     let grant = with_rules(with_rules(sandbox.grant(Full), RULES), &["deny write(/fixed)"]);
     let turn = sandbox.host.begin_turn(grant.sandbox(kind)).unwrap();
-    let result: Value = call(&turn, "shell_exec", json!({ "command": "sh attempts" }));
+    let result = call(&turn, "shell_exec", json!({ "command": "sh attempts" }));
     assert!(result["stdout"] == "open" && !result.to_string().contains("kraken"), "{result}");
     assert!(sandbox.has("made") && files[..3].iter().all(|name| sandbox.text(name) == "kraken"));
 }

@@ -24,8 +24,6 @@ const IN_WINE: [&str; 2] = ["nodejs=22.22.2", "powershell=7.5.4"];
 
 /// The end-to-end tests that run on Windows, and those of them that do not.
 const TESTS: &str = include_str!("../../tests/on-windows.txt");
-/// Wine has no junctions.
-const BEYOND_WINE: &str = "coding::git::a_read_only_turn_reads_the_history";
 
 /// Clippy makes no program, so no C needs to be compiled for it.
 pub fn lint(shell: &Shell) -> Result<()> {
@@ -49,9 +47,11 @@ pub fn test_windows(shell: &Shell) -> Result<()> {
     tools::npm(&tools::node(shell)?, ".")?;
     let (shell, options) = if cfg!(windows) { (shell.clone(), &[][..]) } else { in_wine(shell)? };
     let names = TESTS.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace);
-    let names = names.chain(cfg!(windows).then_some(BEYOND_WINE));
-    let filters =
-        names.flat_map(|name| name.strip_prefix('-').map_or(vec![name], |it| vec!["--skip", it]));
+    let filters = names.flat_map(|name| match name.split_at(1) {
+        ("?", name) if cfg!(windows) => vec![name],
+        ("-" | "?", name) => vec!["--skip", name],
+        _ => vec![name],
+    });
     cmd!(shell, "cargo test --locked {CRATES...} {options...} --lib").run()?;
     Ok(cmd!(shell, "cargo test --locked {CRATES...} {options...} --test end_to_end -- --include-ignored {filters...}").run()?)
 }
@@ -63,6 +63,8 @@ fn in_wine(shell: &Shell) -> Result<(Shell, &'static [&'static str])> {
     let prefix = shell.create_dir("target/tmp/wine")?;
     shell.set_var("WINEPREFIX", &prefix);
     shell.set_var("WINEPATH", format!("Z:{0};Z:{0}/powershell", programs.display()));
+    let patch = shell.current_dir().join("xtask/other-systems/no-keep-alive.cjs");
+    shell.set_var("NODE_OPTIONS", format!("--require=Z:{}", patch.display()));
     for (name, value) in [
         ("CARGO_PROFILE_DEV_DEBUG", "false"),
         ("CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER", "wine"),

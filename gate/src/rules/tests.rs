@@ -88,7 +88,7 @@ fn paths_match_as_in_gitignore() {
     }
     assert_eq!(matching("read(a)", &Aim::Path(PathUse::Write, "a".into())), Widely);
     assert_eq!(matching("write(a)", &Aim::Path(PathUse::Read, "a".into())), Never);
-    let odd = "a [1]/{b}*? .txt";
+    let odd = if cfg!(windows) { "a [1]/{b} .txt" } else { "a [1]/{b}*? .txt" };
     let exact = Rule::for_path(PathUse::Read, odd).unwrap().to_string();
     assert_eq!(matching(&exact, &Aim::Path(PathUse::Read, odd.into())), Surely);
 }
