@@ -22,7 +22,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(10);
 /// Whether a folder is the home folder, or holds it. Nobody means to give an agent that by default.
 pub fn is_too_wide(folder: &Path) -> bool {
     let Ok(real) = os::canonical(folder) else { return false };
-    let home = dirs::home_dir().and_then(|home| os::canonical(home).ok());
+    let home = std::env::home_dir().and_then(|home| os::canonical(home).ok());
     real.parent().is_none() || home.is_some_and(|home| home.starts_with(real))
 }
 

@@ -100,7 +100,7 @@ impl Shell {
                 Path::new("/home").join(user)
             }
             Sandbox::Ssh(SshSandbox { user: Some(_), .. }) => "/root".into(),
-            _ => dirs::home_dir().unwrap_or("/root".into()),
+            _ => std::env::home_dir().unwrap_or("/root".into()),
         };
         let enter = |from: &Path, to: Option<&str>| {
             let to = Path::new(to.unwrap_or_default());

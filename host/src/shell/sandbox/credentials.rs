@@ -69,7 +69,8 @@ const PLACES: [&str; 59] = [
 
 /// The real paths of those that exist.
 pub fn in_home_folder() -> impl Iterator<Item = PathBuf> {
-    let places = dirs::home_dir().into_iter().flat_map(|home| PLACES.map(|place| home.join(place)));
+    let places =
+        std::env::home_dir().into_iter().flat_map(|home| PLACES.map(|place| home.join(place)));
     // These three may have been moved, by the XDG variables.
     let bases = [
         (".cache/", dirs::cache_dir()),
