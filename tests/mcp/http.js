@@ -5,7 +5,7 @@ import path from "node:path";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 
-import { Box, isRunning, LINGER, ONLY_UNIX, until } from "./harness.js";
+import { Box, IS_WINDOWS, isRunning, LINGER, ONLY_UNIX, until } from "./harness.js";
 
 const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "t", version: "1" } };
 const HANDSHAKE = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "initialize", params });
@@ -109,7 +109,7 @@ test("closing a session ends its turn, and no other", async (t) => {
 test("a turn that nobody comes back to is ended", async (t) => {
   const box = new Box(t, { serve: { idle_timeout: "1s" } });
   const client = await box.over("http", ["--access", "full"], { version: "2026-07-28" });
-  await client.output("shell_exec", { ...LINGER, block_budget_sec: 0.2 });
+  await client.output("shell_exec", { ...LINGER, block_budget_sec: IS_WINDOWS ? 10 : 0.2 });
   const pid = await box.pid();
   await until(() => !isRunning(pid));
 });

@@ -16,7 +16,7 @@ import { createMcpExpressApp } from "@modelcontextprotocol/sdk/server/express.js
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 
-import { Box, TURNBOX, freePort, until } from "./harness.js";
+import { Box, IS_WINDOWS, TURNBOX, freePort, until } from "./harness.js";
 
 /** Takes each refresh token once. */
 class Provider extends DemoInMemoryAuthProvider {
@@ -87,7 +87,7 @@ test("a login is kept privately, refreshed once among several hosts, and forgott
   const { box, provider, url } = await hosted(t);
   assert.match(await who(box), /turnbox login/);
   await logIn(box);
-  assert.equal(fs.statSync(path.join(box.home, "logins/s.json")).mode & 0o777, 0o600);
+  if (!IS_WINDOWS) assert.equal(fs.statSync(path.join(box.home, "logins/s.json")).mode & 0o777, 0o600);
   const client = await box.stdio();
   assert.match(await client.value(`(await actions.run("s.who")).output`), /^you are \[redacted]$/);
 

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 
-import { Box, isRunning, MODULES, ONLY_UNIX, freePort, until } from "./harness.js";
+import { Box, IS_WINDOWS, isRunning, MODULES, ONLY_UNIX, freePort, until } from "./harness.js";
 
 const EVERYTHING = path.join(MODULES, "server-everything/dist/index.js");
 const FULL = ["--access", "full"];
@@ -87,7 +87,7 @@ test("a server starts when first wanted, outside the workspace, and ends with th
   assert(!box.has("log"));
 
   const [{ output }] = await Promise.all([run(client, "odd__where"), run(client, "odd__where")]);
-  assert.deepEqual([box.text("log"), output.cwd], ["started\n", "/"]);
+  assert.deepEqual([box.text("log"), output.cwd], ["started\n", IS_WINDOWS ? process.env.SystemRoot : "/"]);
   const ids = await client.value(`(await actions.list()).map(({ id }) => id).filter((id) => id.startsWith("odd"))`);
   assert.equal(ids.length, 7);
   assert.match(ids[6], /^odd__odd_name_with_dots_[0-9a-f]{6}$/);

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 
-import { Box, ONLY_UNIX, TURNBOX, isRunning, until } from "./harness.js";
+import { Box, LINGER, ONLY_UNIX, TURNBOX, isRunning, until } from "./harness.js";
 
 /** An agent `coder` whose runner is `agent.js`, and ways to see what became of it. */
 function staffed(t, limits = {}) {
@@ -138,7 +138,7 @@ test("the operator sees that no host is up, what a runner printed, and how a pla
 test("lowering access from outside stops a server's commands, and changes its list", async (t) => {
   const box = new Box(t);
   const client = await box.stdio(["--access", "full"]);
-  await client.output("exec", { command: "echo $$ > pid; exec sleep 600", background: true });
+  await client.output("exec", { command: LINGER.command, background: true });
   const pid = await box.pid();
   await box.turnbox("agents", "set", "default", "--access", "read-only");
   await until(() => !isRunning(pid));
