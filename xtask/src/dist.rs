@@ -20,7 +20,8 @@ const PLATFORMS: [&str; 5] =
 
 /// Where the command looks for compiled guests, from the folder above its own.
 const COMPILED: &str = "share/turnbox-compiled";
-const MAX_WHEEL_BYTES: u64 = 100_000_000;
+/// What PyPI takes without being asked for more.
+const MAX_WHEEL_BYTES: u64 = 100 << 20;
 
 fn platform() -> Result<(&'static str, &'static str)> {
     let system = match OS {

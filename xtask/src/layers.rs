@@ -44,7 +44,9 @@ pub fn check(shell: &Shell) -> Result<()> {
                         used == own || SERVERS_MAY_USE.contains(&used)
                     }
                     Some(other) => Some(other) <= height(own),
-                    None => used == "seeded" || matches!(own, "mcp" | "rpc" | "cli"),
+                    None => {
+                        matches!(used, "bindgen" | "seeded") || matches!(own, "mcp" | "rpc" | "cli")
+                    }
                 };
                 ensure!(is_allowed, "{path} imports crate::{used}, which is not below `{own}`");
             }
