@@ -18,6 +18,22 @@ pub(super) struct Declaration {
     output_schema: Option<Value>,
     #[serde(default)]
     effect: Effect,
+    /// Each language has its own dialect of regular expressions, and ours would refuse what the client's takes.
+    #[serde(default)]
+    checks_patterns: bool,
+}
+
+fn remove_patterns(schema: &mut Value) {
+    const DATA: [&str; 4] = ["const", "default", "enum", "examples"];
+    match schema {
+        Value::Array(each) => each.iter_mut().for_each(remove_patterns),
+        Value::Object(fields) => {
+            fields.retain(|name, value| name != "pattern" || !value.is_string());
+            let schemas = fields.iter_mut().filter(|(name, _)| !DATA.contains(&name.as_str()));
+            schemas.for_each(|(_, inner)| remove_patterns(inner));
+        }
+        _ => {}
+    }
 }
 
 #[derive(Serialize)]
@@ -31,7 +47,10 @@ struct ActionCall<'c> {
 }
 
 impl Declaration {
-    pub fn action(self, peer: Arc<Peer>) -> Action {
+    pub fn action(mut self, peer: Arc<Peer>) -> Action {
+        if self.checks_patterns {
+            remove_patterns(&mut self.input_schema);
+        }
         let name: Arc<str> = self.name.as_str().into();
         let run = move |input, call: Context| {
             let (peer, name) = (peer.clone(), name.clone());

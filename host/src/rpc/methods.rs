@@ -9,12 +9,13 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
-use turnbox_gate::{Result, clipped, error, fail};
+use tokio_util::sync::CancellationToken;
+use turnbox_gate::{Result, clipped, fail};
 
 use super::callbacks::{ClientApprover, Declaration};
 use super::peer::Peer;
 use super::wire::{Id, overlaid, parse};
-use super::{Fields, Granting};
+use super::{Fields, Granting, cancelled};
 use crate::schema::to_json;
 use crate::{Event, Host, Limits, Listing, Outcome, PendingApproval, Script, Turn};
 
@@ -29,7 +30,8 @@ pub(super) struct Session {
     host: Host,
     granting: Granting,
     peer: Arc<Peer>,
-    turns: Mutex<HashMap<String, Arc<Turn>>>,
+    /// Each with what cancels its requests.
+    turns: Mutex<HashMap<String, (Arc<Turn>, CancellationToken)>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -110,39 +112,43 @@ impl Session {
             "turn.start" => work(self.start(parse(params)?)),
             "turn.run_code" => {
                 let RunCode { turn_id, script, logs } = parse(params)?;
-                let (turn, listener) =
-                    (self.turn(&turn_id)?, logs.then(|| (self.peer.clone(), id.clone())));
-                work(run_code(turn, script, listener).map(Ok))
+                let listener = logs.then(|| (self.peer.clone(), id.clone()));
+                self.in_turn(&turn_id, |turn| run_code(turn, script, listener).map(Ok))?
             }
             "turn.resume" => {
                 let Resume { turn_id, run_id } = parse(params)?;
-                let turn = self.turn(&turn_id)?;
-                work(async move { Ok(turn.resume(&run_id).await) })
+                self.in_turn(&turn_id, |turn| async move { Ok(turn.resume(&run_id).await) })?
             }
             "turn.call" => {
                 let Call { turn_id, tool, input } = parse(params)?;
-                let (turn, input) =
-                    (self.turn(&turn_id)?, input.map_or("{}".into(), Box::<str>::from));
-                work(async move { turn.call_with(&tool, input.into(), None).await })
+                let input = input.map_or("{}".into(), Box::<str>::from).into();
+                self.in_turn(
+                    &turn_id,
+                    |turn| async move { turn.call_with(&tool, input, None).await },
+                )?
             }
             "turn.tools" => {
                 let Tools { turn_id, common } = parse(params)?;
-                let turn = self.turn(&turn_id)?;
-                work(async move {
+                self.in_turn(&turn_id, |turn| async move {
                     Ok(if common { turn.tools_up_to(Listing::Common) } else { turn.tools() })
-                })
+                })?
             }
             "turn.types" => {
                 let Types { turn_id, only_actions } = parse(params)?;
-                let turn = self.turn(&turn_id)?;
-                work(
-                    async move { Ok(if only_actions { turn.action_types() } else { turn.types() }) },
-                )
+                self.in_turn(&turn_id, |turn| async move {
+                    Ok(if only_actions { turn.action_types() } else { turn.types() })
+                })?
             }
             "turn.end" => {
                 let End { turn_id } = parse(params)?;
-                let turn = self.turns.lock().remove(&turn_id);
-                work(async move { Ok(join_all(turn.iter().map(|turn| turn.close())).await.pop()) })
+                let open = self.turns.lock().remove(&turn_id);
+                work(async move {
+                    if let Some((turn, ending)) = open {
+                        ending.cancel();
+                        turn.close().await;
+                    }
+                    Ok(())
+                })
             }
             "approvals.list" => {
                 let host = self.of(parse::<List>(params)?.tenant);
@@ -178,11 +184,16 @@ impl Session {
         tenant.map_or_else(|| self.host.clone(), |name| self.host.tenant(name))
     }
 
-    fn turn(&self, id: &str) -> Result<Arc<Turn>> {
-        let turn = self.turns.lock().get(id).cloned();
-        turn.ok_or_else(|| {
-            error!(NotFound, "The turn {} has ended. Start another.", clipped(id, 64))
-        })
+    fn in_turn<T: Serialize, Job: Future<Output = Result<T>> + Send + 'static>(
+        &self,
+        id: &str,
+        job: impl FnOnce(Arc<Turn>) -> Job,
+    ) -> Result<Work> {
+        let Some((turn, ending)) = self.turns.lock().get(id).cloned() else {
+            fail!(NotFound, "The turn {} has ended. Start another.", clipped(id, 64));
+        };
+        let job = ending.run_until_cancelled_owned(job(turn));
+        Ok(work(job.map(|done| done.unwrap_or_else(|| Err(cancelled())))))
     }
 
     async fn start(self: Arc<Self>, start: Start) -> Result<serde_json::Value> {
@@ -200,13 +211,13 @@ impl Session {
         }
         let turn = self.of(start.tenant).start_turn(turn).await?;
         let started = json!({ "turn_id": turn.id() });
-        self.turns.lock().insert(turn.id().to_owned(), turn.into());
+        self.turns.lock().insert(turn.id().to_owned(), (turn.into(), CancellationToken::new()));
         Ok(started)
     }
 
     pub async fn end(&self) {
         let turns = std::mem::take(&mut *self.turns.lock());
-        join_all(turns.values().map(|turn| turn.close())).await;
+        join_all(turns.values().map(|(turn, _)| turn.close())).await;
         self.host.stop_processes().await;
     }
 }
