@@ -16,7 +16,7 @@ from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.runnables import RunnableConfig
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
-from turnbox import langchain, openai_agents
+from turnbox import Host, langchain, openai_agents
 from turnbox import pydantic_ai as for_pydantic_ai
 
 SCRIPT = """import { tools } from "@arg/sdk";
@@ -138,7 +138,13 @@ def test_a_tool_whose_checks_would_be_skipped_is_refused():
     def injected(user: Annotated[str, langchain_tools.InjectedToolArg]) -> str:
         """A script must not choose the user."""
 
+    class Subclass(langchain_tools.BaseTool):
+        def _run(self, user: Annotated[str, langchain_tools.InjectedToolArg] = ""):
+            pass
+
     for adapter, own in [
+        (langchain, Subclass(name="own", description="")),
+        (for_pydantic_ai, pydantic_ai.Tool(pay, sequential=True)),
         (for_pydantic_ai, pydantic_ai.Tool(pay, prepare=lambda *_: None)),
         (openai_agents, agents.function_tool(pay, is_enabled=False)),
         (langchain, injected),
@@ -157,3 +163,27 @@ def test_a_script_has_only_the_tools_unless_it_is_given_more(tmp_path):
     tool = for_pydantic_ai.code_tool([pay], workspace=tmp_path, access="approval")
     assert in_pydantic_ai(tool, write) == {"value": 1, "changed": ["a"]}
     assert in_pydantic_ai(tool, PAY) == {"value": "paid"}
+
+
+def test_no_access_is_the_same_as_none_given():
+    with Host() as host:
+        host.action(effect="read")(pay)
+        tool = for_pydantic_ai.code_tool([weather], host=host, access=None)
+        assert in_pydantic_ai(tool, PAY)["error"]["code"] == "permission_denied"
+
+
+def test_a_tool_of_one_text_and_a_nested_default_work():
+    class Page(pydantic.BaseModel):
+        limit: int = 10
+
+    def count(page: Page) -> int:
+        return page.limit
+
+    call = 'import { tools } from "@arg/sdk"; tools.'
+    tool = langchain.code_tool([langchain_tools.Tool("shout", str.upper, "Shouts.")])
+    assert in_langchain(tool, call + "shout({ tool_input: 'a' })", False) == {"value": "A"}
+    assert json.loads(tool.invoke({"code": "7 // 2", "language": "python"})) == {"value": 3}
+    tool = openai_agents.code_tool([agents.function_tool(count)])
+    assert in_openai_agents(tool, call + "count({ page: {} })") == {"value": 10}
+    with pytest.raises(TypeError, match="@function_tool"):
+        openai_agents.code_tool([count])

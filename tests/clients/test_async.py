@@ -88,3 +88,17 @@ async def test_when_the_child_dies_every_call_fails_and_the_next_turn_starts_ano
             await sleep
     async with host.turn() as turn:
         assert (await turn.run_code("1")).value == 1
+
+
+@in_a_host
+async def test_a_turn_whose_start_is_cancelled_is_ended(host):
+    await (await host.turn()).end()
+    sent, send = [], host._connection.request
+    host._connection.request = lambda method, *rest: (sent.append(method), send(method, *rest))[1]
+    starting = asyncio.ensure_future(host.turn())
+    while not sent:
+        await asyncio.sleep(0)
+    starting.cancel()
+    while sent != ["turn.start", "turn.end"]:
+        await asyncio.sleep(0.01)
+    assert starting.cancelled()

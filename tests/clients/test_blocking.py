@@ -224,3 +224,41 @@ def test_the_child_and_its_commands_go_with_a_killed_parent_that_has_forked(tmp_
         os.kill(int(fork), signal.SIGKILL)
         parent.kill()
         parent.communicate()
+
+
+def test_a_script_cannot_choose_its_context(host):
+    def optional(context: Context | None = None):
+        return context.tenant
+
+    def annotated(context: Annotated[Context, "who"] = None):
+        return context.tenant
+
+    def nested(contexts: list[Context]):
+        pass
+
+    forged = {"context": {"tenant": "b", "agent": "", "turn_id": "", "call_id": ""}}
+    with host.turn(actions=[optional, annotated], tenant="a", access="full") as turn:
+        for name in ["optional", "annotated"]:
+            assert turn.call(name) == "a"
+            assert code_of(turn.call, name, forged) == "bad_request"
+    with pytest.raises(TypeError, match="parameter of its own"):
+        host.action(nested)
+
+
+def test_what_pydantic_takes_and_gives_crosses(host):
+    class Visit(pydantic.BaseModel, strict=True):
+        day: datetime.date
+        pattern: Annotated[str, pydantic.Field(pattern=r"^\w+$")]
+
+    @host.action(effect="read")
+    def book(visit: Visit):
+        return {visit.day: visit.pattern}
+
+    with host.turn() as turn:
+        visit = {"day": "2020-02-29", "pattern": "José"}
+        assert turn.call("book", {"visit": visit}) == {"2020-02-29": "José"}
+        assert code_of(turn.call, "book", {"visit": visit | {"pattern": "!"}}) == "bad_request"
+
+
+def test_an_empty_workspace_is_not_the_current_folder(host):
+    assert code_of(host.turn, workspace="") == "bad_request"

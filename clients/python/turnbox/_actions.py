@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import inspect
+import json
+import types
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from ._types import Effect, Json, TurnboxError
 
@@ -21,6 +23,16 @@ class Context:
     #: The same if a run is resumed, so it can be the key that keeps a payment from being made twice.
     call_id: str
 
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: object) -> NoReturn:
+        """As a part of an input, it would be the script's to choose."""
+        raise TypeError("A Context cannot be inside another type. Give it a parameter of its own.")
+
+
+def _is_context(hint: object) -> bool:
+    wraps = typing.get_origin(hint) in (typing.Annotated, typing.Union, types.UnionType)
+    return hint is Context or (wraps and any(map(_is_context, typing.get_args(hint))))
+
 
 @dataclass(frozen=True)
 class Action:
@@ -32,6 +44,8 @@ class Action:
     run: Callable[[Any, Context], Any]
     effect: Effect = "write"
     output_schema: Json | None = None
+    #: Whether `run` checks the schema's patterns, which the host then leaves to it.
+    checks_patterns: bool = False
 
     @classmethod
     def of(
@@ -59,6 +73,7 @@ class Action:
             run_async if inspect.iscoroutinefunction(function) else run,
             effect,
             result_schema(function),
+            checks_patterns=True,
         )
 
     def declaration(self) -> Json:
@@ -74,7 +89,7 @@ def _parameters(
     import pydantic
 
     hints = typing.get_type_hints(function, include_extras=True)
-    contexts = [own for own, hint in hints.items() if hint is Context and own != "return"]
+    contexts = [own for own, hint in hints.items() if _is_context(hint) and own != "return"]
     fields: Json = {}
     names = {}
     for own in inspect.signature(function).parameters.values():
@@ -90,7 +105,8 @@ def _parameters(
 
     def arguments(given: Any, context: Context) -> Json:
         try:
-            values = vars(model.model_validate(given))
+            # Only from JSON does a strict model take text for a date or an enum.
+            values = vars(model.model_validate_json(json.dumps(given)))
         except pydantic.ValidationError as error:
             raise wrong_input(error) from error
         return {names[key]: value for key, value in values.items()} | dict.fromkeys(

@@ -123,10 +123,20 @@ class AsyncTurn(BaseTurn):
         if not self.id:
             self._answering: dict[int, asyncio.Task[None]] = {}
             self._connection = self._host._connect()
-            started = await _request(self._connection, "turn.start", self._start_params(), set())
-            self.id = started["turn_id"]
+            request = _request(self._connection, "turn.start", self._start_params(), set())
+            starting = asyncio.ensure_future(request)
+            try:
+                self.id = (await asyncio.shield(starting))["turn_id"]
+            except asyncio.CancelledError:
+                starting.add_done_callback(self._end_unwanted)
+                raise
             self._connection.turns[self.id] = _on_this_loop(self._hear)
         return self
+
+    def _end_unwanted(self, starting: asyncio.Future[Json]) -> None:
+        if not starting.cancelled() and not starting.exception():
+            with contextlib.suppress(TurnboxError):
+                self._connection.request("turn.end", starting.result(), lambda _: None)
 
     def __await__(self) -> Generator[Any, None, Self]:
         return self.__aenter__().__await__()

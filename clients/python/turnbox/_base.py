@@ -125,6 +125,8 @@ class BaseTurn:
 
     def _start_params(self) -> Json:
         grant: Json = {name: value for name, value in self._options.items() if value is not None}
+        if grant.get("workspace") == "":
+            raise TurnboxError("bad_request", "`workspace` is empty. Name a folder, or give None.")
         if "workspace" in grant:
             grant["workspace"] = os.path.abspath(os.path.expanduser(grant["workspace"]))
         if grant.get("sandbox") in ("native", "docker"):

@@ -12,7 +12,7 @@ from ._actions import Action
 from ._async import AsyncTurn
 from ._base import BaseHost
 from ._sync import Turn
-from ._types import Approver, Json, Outcome, TurnboxError, TurnOptions
+from ._types import Approver, Json, Language, Outcome, TurnboxError, TurnOptions
 
 NAME = "run_code"
 
@@ -56,7 +56,7 @@ class CodeTool:
     """Each call is a turn of its own."""
 
     def __init__(self, tools: Iterable[Wrapped], options: CodeToolOptions) -> None:
-        own: Any = {"from_nothing": "access" not in options, **options}
+        own: Any = {"from_nothing": options.get("access") is None, **options}
         self._host: BaseHost = own.pop("host", None) or _shared_host()
         self._approver: Approver | None = own.pop("approver", None)
         self._tools = [self._with_a_free_name(tool) for tool in tools]
@@ -88,6 +88,7 @@ class CodeTool:
                 partial(run, given),
                 "write",
                 tool.output_schema,
+                checks_patterns=True,
             )
 
         return [action(tool) for tool in self._tools]
@@ -100,15 +101,15 @@ class CodeTool:
             about = next(tool for tool in turn.tools() if tool.name == NAME).description
             return f"{about}\nThe tools:\n{turn.types(only_actions=True)}"
 
-    async def run(self, code: str, given: object) -> str:
+    async def run(self, code: str, language: Language | None, given: object) -> str:
         actions = self._actions(given, is_blocking=False)
         async with AsyncTurn(self._host, actions, self._approver, self._options) as turn:
-            return _for_the_model(await turn.run_code(code))
+            return _for_the_model(await turn.run_code(code, language=language))
 
-    def run_blocking(self, code: str, given: object) -> str:
+    def run_blocking(self, code: str, language: Language | None, given: object) -> str:
         actions = self._actions(given, is_blocking=True)
         with Turn(self._host, actions, self._approver, self._options)._checked()._start() as turn:
-            return _for_the_model(turn.run_code(code))
+            return _for_the_model(turn.run_code(code, language=language))
 
 
 def _for_the_model(outcome: Outcome) -> str:

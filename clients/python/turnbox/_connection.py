@@ -34,9 +34,17 @@ def _plain(value: object) -> Any:
     return to_jsonable_python(value)
 
 
-_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_plain).encode
+_encoder = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_plain)
 _decode = json.JSONDecoder().decode
 _open: weakref.WeakSet[Connection] = weakref.WeakSet()
+
+
+def _encode(message: Json) -> str:
+    try:
+        return _encoder.encode(message)
+    except TypeError:
+        # A key such as a date is never given to `default`.
+        return _encoder.encode(_plain(message))
 
 
 def result_of(response: Json) -> Any:

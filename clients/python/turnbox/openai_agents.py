@@ -17,7 +17,7 @@ from agents.tool_context import ToolContext
 
 from ._actions import Context, result_schema
 from ._code_tool import NAME, CodeTool, CodeToolOptions, Wrapped, refuse
-from ._types import TurnboxError
+from ._types import Language, TurnboxError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -27,13 +27,19 @@ def code_tool(tools: Iterable[FunctionTool], /, **options: Unpack[CodeToolOption
     """One tool, `run_code`, whose scripts can call these."""
     own = CodeTool(map(_wrap, tools), options)
 
-    async def run_code(context: ToolContext[Any], code: str) -> str:
-        return await own.run(code, context)
+    async def run_code(
+        context: ToolContext[Any], code: str, language: Language | None = None
+    ) -> str:
+        return await own.run(code, language, context)
 
     return function_tool(run_code, name_override=NAME, description_override=own.description)
 
 
 def _wrap(tool: FunctionTool) -> Wrapped:
+    if not isinstance(tool, FunctionTool):
+        raise TypeError(
+            f"A script cannot call {tool!r}. Make a tool of a function with `@function_tool`."
+        )
     guardrails = tool.tool_input_guardrails or tool.tool_output_guardrails
     refuse(tool.name, {"guardrails": guardrails, "`is_enabled`": tool.is_enabled is not True})
     # As it is, a tool returns the text of its failure, which a script would take for a result.
@@ -71,4 +77,6 @@ def _with_defaults_optional(schema: dict[str, Any]) -> dict[str, Any]:
             "anyOf", ()
         )
 
-    return {**schema, "required": list(filter(is_needed, schema.get("required", ())))}
+    inner = {name: _with_defaults_optional(it) for name, it in schema.get("$defs", {}).items()}
+    required = list(filter(is_needed, schema.get("required", ())))
+    return {**schema, "$defs": inner, "required": required}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ from pydantic_ai import ModelRetry, RunContext, Tool, ToolReturn
 
 from ._actions import Context, wrong_input
 from ._code_tool import NAME, CodeTool, CodeToolOptions, Wrapped, refuse
-from ._types import TurnboxError
+from ._types import Language, TurnboxError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -24,19 +25,30 @@ def code_tool(
     """One tool, `run_code`, whose scripts can call these."""
     own = CodeTool((_wrap(it if isinstance(it, Tool) else Tool(it)) for it in tools), options)
 
-    async def run_code(context: RunContext[Any], code: str) -> str:
-        return await own.run(code, context)
+    async def run_code(
+        context: RunContext[Any], code: str, language: Language | None = None
+    ) -> str:
+        return await own.run(code, language, context)
 
     return Tool(run_code, takes_ctx=True, name=NAME, description=own.description)
 
 
 def _wrap(tool: Tool[Any]) -> Wrapped:
-    refuse(tool.name, {"`prepare`": tool.prepare, "an `args_validator`": tool.args_validator})
+    refuse(
+        tool.name,
+        {
+            "`prepare`": tool.prepare,
+            "an `args_validator`": tool.args_validator,
+            "`sequential`": tool.sequential,
+        },
+    )
     schema = tool.function_schema
 
     async def run(context: RunContext[Any], given: Any, call: Context) -> Any:
         try:
-            arguments = schema.validator.validate_python(given, context=context.validation_context)
+            arguments = schema.validator.validate_json(
+                json.dumps(given), context=context.validation_context
+            )
         except ValidationError as error:
             raise wrong_input(error) from error
         context = replace(
