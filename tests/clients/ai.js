@@ -27,7 +27,7 @@ const pay = tool({ inputSchema: z.object({}), needsApproval: true, execute: () =
 test("a script calls the tools, whose types the model is told", async () => {
   const weather = tool({
     description: "Today's weather.",
-    inputSchema: z.object({ city: z.string(), days: z.number().default(1) }),
+    inputSchema: z.object({ city: z.string().regex(/^[a-z]+$/i), days: z.number().default(1) }),
     outputSchema: z.object({ degrees: z.number() }),
     execute: ({ city, days }, { messages }) => ({ degrees: city.length * days * messages.length }),
   });
@@ -43,6 +43,8 @@ test("a script calls the tools, whose types the model is told", async () => {
   const script = `console.log(await tools.my_web_search({})); (await tools.weather({ city: "Oslo" })).degrees`;
   assert.deepEqual(await resultOf(own, script), { value: 4, logs: ["wholly"] });
   assert.equal((await resultOf(own, "tools.weather({})")).error.code, "bad_request");
+  assert.match((await resultOf(own, "tools.weather({ city: '1' })")).error.message, /input is wrong[^]*pattern/);
+  assert.deepEqual(await own.execute({ code: "7 // 2", language: "python" }, {}), { value: 3 });
 });
 
 test("a tool that needs approval still does, and one that cannot run is refused", async () => {
@@ -51,4 +53,5 @@ test("a tool that needs approval still does, and one that cannot run is refused"
     value: "paid",
   });
   await assert.rejects(codeTool({ ask: tool({ inputSchema: z.object({}) }) }), /no `execute`/);
+  await assert.rejects(codeTool({ masked: { ...pay, toModelOutput: () => ({}) } }), /`toModelOutput`/);
 });

@@ -54,7 +54,10 @@ test("a function is an Action, with zod or a JSON Schema", async (t) => {
       effect: "read",
       run: ({ how }) => Promise.reject(failures[how]),
     },
-    odd: { effect: "read", run: () => 1n },
+    odd: { effect: "read", run: () => ({ mean: NaN }) },
+    rich: { effect: "read", run: ({ id }) => [id + 1n, new Map([["a", new Set([1])]]), Buffer.from("hi"), "😀"[0]] },
+    bare: { effect: "read", run: () => Promise.reject({ status: 404 }) },
+    word: { input: z.object({ it: z.string().regex(/^[a-z]+$/i) }), effect: "read", run: ({ it }) => it },
   };
   const turn = await (await start(t, { actions })).turn({ tenant: "acme" });
   const result = async (call) =>
@@ -64,7 +67,11 @@ test("a function is an Action, with zod or a JSON Schema", async (t) => {
   assert.match(await result("fail({ how: 'other' })"), /^bad_request/);
   assert.equal(await result("fail({ how: 'coded' })"), "not_found: No such ticket.");
   assert.equal(await result("fail({ how: 'plain' })"), "internal: RangeError: Too far.");
-  assert.match(await result("odd({})"), /^internal: .*BigInt/);
+  assert.match(await result("odd({})"), /^bad_request: .*`mean` is NaN/);
+  assert.deepEqual(await turn.call("rich", { id: 2n ** 60n }), [2n ** 60n + 1n, { a: [1] }, "aGk=", "\ufffd"]);
+  assert.match(await result("bare({})"), /status: 404/);
+  assert.equal(await result("word({ it: 'ABC' })"), "ABC");
+  assert.match(await result("word({ it: '1' })"), /^bad_request/);
   assert.match(await turn.types({ onlyActions: true }), /Finds one[^]*id: number/);
 });
 
@@ -125,4 +132,9 @@ test("the child keeps no program alive, and goes with a killed one", async () =>
   const child = childOf(parent.pid);
   parent.kill("SIGKILL");
   await until(() => !isRunning(child));
+});
+
+test("ending a turn stops its script", async (t) => {
+  const turn = await (await start(t)).turn({ limits: { timeout: "1h" } });
+  await assert.rejects(turn.runCode("console.log(1); for (;;);", { onLog: () => turn.end() }), { code: "cancelled" });
 });

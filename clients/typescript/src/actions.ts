@@ -46,8 +46,13 @@ const standard = (schema?: Schema) =>
 function jsonSchema(name: string, schema: Schema, side: "input" | "output"): JsonSchema {
   const own = standard(schema);
   if (!own) return schema as JsonSchema;
-  if (own.jsonSchema) return own.jsonSchema[side]({ target: "draft-2020-12" });
-  throw new TypeError(`The ${side} of ${name} gives no JSON Schema. Use zod 4.2 or later, or pass a JSON Schema.`);
+  const trouble = `The ${side} of ${name} gives no JSON Schema`;
+  if (!own.jsonSchema) throw new TypeError(`${trouble}. Use zod 4.2 or later, or pass a JSON Schema.`);
+  try {
+    return own.jsonSchema[side]({ target: "draft-2020-12" });
+  } catch (cause) {
+    throw new TypeError(`${trouble} (${cause}). Use JSON's own types, such as text for a date.`, { cause });
+  }
 }
 
 const declarations = new WeakMap<Action, object>();
@@ -60,6 +65,7 @@ export function declare(name: string, own: Action): object {
     input_schema: jsonSchema(name, own.input ?? { type: "object" }, "input"),
     output_schema: own.output && jsonSchema(name, own.output, "output"),
     effect: own.effect,
+    checks_patterns: standard(own.input) !== undefined,
   };
   declarations.set(own, declaration);
   return { name, ...declaration };
@@ -70,6 +76,6 @@ export async function run(own: Action, input: unknown, context: Context): Promis
   const checked = (await standard(own.input)?.validate(input)) ?? { value: input };
   if (!checked.issues) return own.run(checked.value, context);
   const place = ({ path = [] }: Issue) => path.map((it) => String(typeof it === "object" ? it.key : it)).join(".");
-  const issues = checked.issues.map((issue) => `${place(issue)}: ${issue.message}`);
+  const issues = checked.issues.map((issue) => [place(issue), issue.message].filter(Boolean).join(": "));
   throw new TurnboxError("bad_request", `The input is wrong. ${issues.join("; ")}.`);
 }

@@ -4,7 +4,7 @@ import { asSchema, jsonSchema, tool, type Tool, type ToolExecutionOptions, type 
 import type { Action } from "./actions.ts";
 import { Host } from "./host.ts";
 import type { Turn, TurnOptions } from "./turn.ts";
-import { TurnboxError, type JsonSchema, type Outcome } from "./types.ts";
+import { TurnboxError, type JsonSchema, type Language, type Outcome } from "./types.ts";
 
 type Call = ToolExecutionOptions<any>;
 
@@ -17,9 +17,17 @@ export interface CodeResult {
   warnings?: string[];
 }
 
-const INPUT = jsonSchema<{ code: string }>({
+interface CodeInput {
+  code: string;
+  language?: Language;
+}
+
+const INPUT = jsonSchema<CodeInput>({
   type: "object",
-  properties: { code: { type: "string", description: "The script." } },
+  properties: {
+    code: { type: "string", description: "The script." },
+    language: { type: "string", enum: ["javascript", "python"] },
+  },
   required: ["code"],
   additionalProperties: false,
 });
@@ -33,7 +41,7 @@ let sharedHost: Host | undefined;
 export async function codeTool(
   tools: ToolSet,
   { host: given, ...options }: TurnOptions & { host?: Host } = {},
-): Promise<Tool<{ code: string }, CodeResult>> {
+): Promise<Tool<CodeInput, CodeResult>> {
   const host = given ?? (sharedHost ??= await Host.start());
   const wrapped = await Promise.all(
     Object.entries(tools).map(async ([name, own]) => ({
@@ -46,8 +54,8 @@ export async function codeTool(
 
   async function inTurn<Result>(call: Call | undefined, use: (turn: Turn) => Promise<Result>): Promise<Result> {
     const turn = await host.turn({
-      fromNothing: options.access === undefined,
       ...options,
+      fromNothing: options.fromNothing ?? !options.access,
       allow: [...(options.allow ?? []), ...rules(false)],
       ask: [...(options.ask ?? []), ...rules(true)],
       actions: { ...options.actions, ...Object.fromEntries(wrapped.map(({ name, bind }) => [name, bind(call)])) },
@@ -62,7 +70,8 @@ export async function codeTool(
   return tool({
     description,
     inputSchema: INPUT,
-    execute: ({ code }, call) => inTurn(call, (turn) => turn.runCode(code, { signal: call.abortSignal })).then(told),
+    execute: ({ code, language }, call) =>
+      inTurn(call, (turn) => turn.runCode(code, { language, signal: call.abortSignal })).then(told),
   });
 }
 
@@ -79,22 +88,24 @@ async function freeName(host: Host, name: string): Promise<string> {
 
 async function wrap(name: string, own: ToolSet[string]): Promise<(call?: Call) => Action> {
   const { execute } = own;
-  if (!execute || own.contextSchema) {
-    const has = execute ? "a `contextSchema`" : "no `execute`";
+  if (!execute || own.contextSchema || own.toModelOutput) {
+    const has = execute ? "a `contextSchema` or `toModelOutput`" : "no `execute`";
     throw new TypeError(`A script cannot call \`${name}\`, which has ${has}. Give that tool to the model itself.`);
   }
   const schema = asSchema<unknown>(own.inputSchema);
   const input = (await schema.jsonSchema) as JsonSchema;
   const output = own.outputSchema && ((await asSchema<unknown>(own.outputSchema).jsonSchema) as JsonSchema);
   const description = typeof own.description === "function" ? own.description({ context: {} }) : own.description;
+  async function validate(value: unknown) {
+    const checked = (await schema.validate?.(value)) ?? { success: true, value };
+    return checked.success ? checked : { issues: [checked.error] };
+  }
   return (call) => ({
     description,
-    input,
+    input: { "~standard": { validate, jsonSchema: { input: () => input, output: () => input } } },
     output,
     async run(given, { callId, signal }) {
-      const checked = (await schema.validate?.(given)) ?? { success: true, value: given };
-      if (!checked.success) throw new TurnboxError("bad_request", `The input is wrong. ${checked.error.message}`);
-      const result = execute.call(own, checked.value as never, { ...call!, toolCallId: callId, abortSignal: signal });
+      const result = execute.call(own, given as never, { ...call!, toolCallId: callId, abortSignal: signal });
       if (!(Symbol.asyncIterator in Object(result))) return result;
       // A tool that streams gives its whole result last.
       let last: unknown;

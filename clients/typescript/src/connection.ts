@@ -2,6 +2,8 @@
 
 import { spawn, type ChildProcess } from "node:child_process";
 import type { Socket } from "node:net";
+import { inspect } from "node:util";
+import { parse, stringify } from "./json.ts";
 import { TurnboxError, type Log } from "./types.ts";
 
 const PROTOCOL = 1;
@@ -100,7 +102,7 @@ export class Connection {
   }
 
   #send(message: object) {
-    const line = `${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`;
+    const line = `${stringify({ jsonrpc: "2.0", ...message })}\n`;
     if (line.length * 3 > this.#mostBytes && Buffer.byteLength(line) > this.#mostBytes) {
       throw new TurnboxError("too_large", `A message can be ${this.#mostBytes >> 20} MiB as JSON. Send less.`);
     }
@@ -124,7 +126,7 @@ export class Connection {
     lines[0] = this.#unfinished + lines[0];
     this.#unfinished = lines.pop() ?? "";
     try {
-      for (const line of lines) this.#route(JSON.parse(line));
+      for (const line of lines) this.#route(parse(line));
     } catch (cause) {
       this.#end(new TurnboxError("unavailable", `The turnbox process sent what cannot be read (${cause}).`));
       this.#child.kill("SIGKILL");
@@ -163,9 +165,10 @@ export class Connection {
       this.#send({ id, result: (await respond(method, params, signal)) ?? null });
     } catch (thrown) {
       const isOurs = thrown instanceof TurnboxError;
-      const message = (isOurs ? thrown.message : String(thrown)).slice(0, 10_000);
+      const shown = thrown instanceof Error || typeof thrown === "string" ? String(thrown) : inspect(thrown);
+      const message = (isOurs ? thrown.message : shown).slice(0, 10_000);
       const data = { code: isOurs ? thrown.code : "internal" };
-      this.#send({ id, error: { code: -32000, message: Buffer.from(message).toString(), data } });
+      this.#send({ id, error: { code: -32000, message, data } });
     } finally {
       this.#asked.delete(id);
     }
