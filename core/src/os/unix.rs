@@ -120,7 +120,7 @@ pub fn is_in_use(_: &io::Error) -> bool {
 }
 
 /// Renames or removes a file, waiting a little for any program that is in the way.
-pub fn when_unused<T>(act: impl Fn() -> io::Result<T>) -> io::Result<T> {
+pub fn when_unused<T>(mut act: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     act()
 }
 

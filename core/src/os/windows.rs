@@ -89,7 +89,7 @@ pub fn is_in_use(error: &io::Error) -> bool {
 }
 
 /// Virus scanners and indexers open each new file for a moment. Renaming over one gives "access denied".
-pub fn when_unused<T>(act: impl Fn() -> io::Result<T>) -> io::Result<T> {
+pub fn when_unused<T>(mut act: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     const PAUSES_MS: [u64; 7] = [1, 10, 50, 100, 200, 300, 400];
     for pause in PAUSES_MS {
         match act() {

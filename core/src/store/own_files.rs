@@ -59,5 +59,10 @@ pub fn replace_file(path: &Path, content: &[u8]) -> std::io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
     file.write_all(content)?;
     file.as_file().sync_all()?;
-    file.into_temp_path().persist(path).map_err(Into::into)
+    let mut unmoved = Some(file.into_temp_path());
+    os::when_unused(|| {
+        let Some(Err(failed)) = unmoved.take().map(|it| it.persist(path)) else { return Ok(()) };
+        unmoved = Some(failed.path);
+        Err(failed.error)
+    })
 }
