@@ -261,7 +261,9 @@ impl CallContext {
         if matches!(need.operation(), Operation::ReadFiles | Operation::WriteFiles) {
             self.paths = Some(CallPaths::starting_with(target));
         }
-        let is_ruled = need.is_ruled() && self.rules().is_some();
+        // A plugin's hosts are rules too.
+        let has_hosts = self.bounds.plugin.is_some() && need.kind_of_rule() == Some("http");
+        let is_ruled = has_hosts || (need.is_ruled() && self.rules().is_some());
         let pending = match verdict {
             Ok(verdict) if is_ruled || verdict == Verdict::Ask => {
                 Some((verdict, target.to_owned()))

@@ -48,6 +48,11 @@ impl CallContext {
     }
 
     pub fn judge_aim(&self, verdict: Verdict, aim: Option<&Aim>) -> Result<Judgement> {
+        if let (Some(plugin), Some(Aim::Http(request))) = (&self.bounds.plugin, aim)
+            && let Some(objection) = plugin.objection_to(request)
+        {
+            return Err(self.refusal(&objection));
+        }
         let verdict = match verdict {
             Verdict::IfOpened(then)
                 if aim.is_some_and(|it| self.authority.grant.rules.opens(it)) =>

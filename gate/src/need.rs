@@ -78,6 +78,8 @@ immediate! {
     Plan => Operation::Plan, ACTION;
     ReadChats => Operation::ReadChats, ACTION;
     Coordinate => Operation::Coordinate, ACTION;
+    ReadPluginStore => Operation::PluginStore { is_write: false }, None;
+    WritePluginStore => Operation::PluginStore { is_write: true }, None;
 }
 
 /// Starting a command, or writing to one.

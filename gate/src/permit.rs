@@ -12,7 +12,7 @@ use crate::ruling::Subject;
 use crate::table::Verdict;
 use crate::{
     Access, ActionCall, Admitted, Aim, Authority, Capability, Ceiling, Clarification, Error, Gate,
-    Grant, Question, Result, Route, Ruling, Sandbox, Switch, error,
+    Grant, Question, Requested, Result, Route, Ruling, Sandbox, Switch, error,
 };
 
 /// Proof that the gate allowed a call.
@@ -152,6 +152,11 @@ impl<N> Permit<N> {
         self.call.authority.grant.agent_name()
     }
 
+    /// The plugin that made the call, if one did.
+    pub fn plugin(&self) -> Option<&Requested> {
+        self.call.bounds.plugin.as_deref()
+    }
+
     /// The turn's access when the call was allowed.
     pub fn level(&self) -> Access {
         self.call.level
@@ -188,7 +193,8 @@ impl<N> Permit<N> {
         let CallContext { authority, bounds, .. } = &self.call;
         let mut grant = authority.now().into_owned();
         let lacks = |capability| bounds.plugin.as_ref().is_some_and(|own| !own.has(capability));
-        if lacks(Capability::Web) {
+        let names_hosts = bounds.plugin.as_ref().is_some_and(|own| own.hosts.is_some());
+        if lacks(Capability::Web) || names_hosts {
             grant = grant.without(Switch::Web);
         }
         if lacks(Capability::Shell) {
@@ -232,6 +238,12 @@ impl Permit<need::RunPlugin> {
     /// The gate that the plugin meets, which allows only what it requested.
     pub fn plugin_gate(&self, max_calls: u32) -> Gate {
         self.guest_gate(max_calls, |own| own.plugin = Some(self.need.0.clone())).nested()
+    }
+
+    /// One that allows nothing, for work of the plugin's that other callers will share.
+    pub fn closed_gate(&self) -> Gate {
+        let plugin = Requested { plugin: self.need.0.plugin.clone(), ..Requested::default() };
+        self.guest_gate(0, |own| own.plugin = Some(plugin.into())).nested()
     }
 }
 
@@ -282,6 +294,14 @@ impl Permit<need::Integrate> {
 }
 
 impl Permit<need::Report> {
+    /// Refuses a plugin that may only read, before it replaces something that the agent keeps.
+    pub fn check_may_replace(&self) -> Result<()> {
+        match self.plugin().and_then(|plugin| plugin.lack_of(Capability::Write)) {
+            Some(lack) => self.call.audit(self.need.operation(), "", Err(self.call.refusal(&lack))),
+            None => Ok(()),
+        }
+    }
+
     /// Testing a Done-when is the host's own doing, whoever asked for that.
     fn as_host(&self) -> CallContext {
         let CallContext { authority, bounds, serial, .. } = self.call.clone();

@@ -69,6 +69,12 @@ pub enum Operation {
         /// Whether it requested nothing that changes anything.
         is_read_scoped: bool,
     },
+    /// A plugin's use of its own store.
+    #[display("{}_plugin_store", if *is_write { "write" } else { "read" })]
+    PluginStore {
+        /// Whether it sets or deletes a key.
+        is_write: bool,
+    },
     /// Keeps the turn's own account: its notes, its checklist, and its end.
     Report,
     /// Puts a question to the person.
@@ -150,7 +156,7 @@ pub fn needs_a_rule(grant: &Grant, operation: Operation) -> bool {
             O::Report | O::Clarify | O::Defer | O::ReadChats | O::Coordinate => true,
             // Whoever can start a command can follow it.
             O::Supervise { .. } => !grant.rules.could_open("command", "", &[]),
-            O::UseSecret | O::WriteObeyed => false,
+            O::UseSecret | O::WriteObeyed | O::PluginStore { .. } => false,
             O::Inquire | O::RunCode | O::Plan | O::OperatorCommand => false,
             O::ReadFiles | O::ReadOutside | O::Rollback => false,
             O::WriteFiles | O::WriteGit | O::WriteOutside => false,
@@ -196,7 +202,7 @@ fn by_access(grant: &Grant, request: Request<'_>) -> Result<Verdict, String> {
         }
         O::ReadOutside | O::WriteGit | O::WriteOutside | O::Rollback | O::OperatorCommand => false,
         O::Inquire | O::RunCode | O::ReadFiles | O::WriteFiles | O::Coordinate => false,
-        O::Report | O::Clarify | O::Plan | O::ReadChats => false,
+        O::Report | O::Clarify | O::Plan | O::ReadChats | O::PluginStore { .. } => false,
     };
     let is_under_approval = grant.access == Access::Approval && !grant.is_planning;
     match insufficient_access(grant, request) {
@@ -241,7 +247,7 @@ fn beyond_a_tenant(grant: &Grant, operation: Operation) -> Option<&'static str> 
         O::Act(E::Read | E::Web | E::Write) | O::Plugin { .. } | O::Download | O::Fetch => None,
         O::ReadFiles | O::WriteFiles | O::UseSecret | O::WriteObeyed | O::Rollback => None,
         O::Inquire | O::RunCode | O::Report | O::Clarify | O::Defer | O::Plan => None,
-        O::ReadChats | O::Coordinate => None,
+        O::ReadChats | O::Coordinate | O::PluginStore { .. } => None,
     }
 }
 
@@ -272,7 +278,7 @@ fn not_requested(Request { operation, bounds, .. }: Request<'_>) -> Option<Strin
     use Operation as O;
     let requested = bounds.plugin.as_deref()?;
     let needed: &[C] = match operation {
-        O::Inquire => &[],
+        O::Inquire | O::PluginStore { .. } => &[],
         // It only extends a read or a write, which has been checked.
         O::UseSecret => &[],
         O::ReadFiles => &[C::Read],
@@ -283,10 +289,9 @@ fn not_requested(Request { operation, bounds, .. }: Request<'_>) -> Option<Strin
         }
         O::Act(E::Read) | O::Report | O::Clarify | O::ReadChats => &[C::Actions],
         O::Act(E::Write) | O::Defer => &[C::Actions, C::Write],
-        O::Act(E::Web) => &[C::Web],
+        O::Act(E::Web) | O::Fetch => &[C::Web],
         O::Download => &[C::Web, C::Write],
         O::RunCode
-        | O::Fetch
         | O::Rollback
         | O::Plan
         | O::WriteOutside
@@ -295,12 +300,7 @@ fn not_requested(Request { operation, bounds, .. }: Request<'_>) -> Option<Strin
             return Some("no plugin may use it. Call it from a script, or directly".to_owned());
         }
     };
-    let missing = needed.iter().find(|&&capability| !requested.has(capability))?;
-    Some(format!(
-        "the plugin `{}` did not request `{missing}`. Add that to its capabilities, then build and \
-         add it again",
-        requested.plugin
-    ))
+    needed.iter().find_map(|&capability| requested.lack_of(capability))
 }
 
 /// What the operation needs besides access, and the turn does not have.
@@ -327,6 +327,10 @@ fn missing_prerequisite(
             return Some("no script may end a planning turn with it. Call it directly".to_owned());
         }
         O::OperatorCommand => return Some("only the operator may use it".to_owned()),
+        O::PluginStore { .. } if bounds.plugin.is_none() => {
+            return Some("only a plugin has such a store. Use the SDK's `store`".to_owned());
+        }
+        O::PluginStore { is_write } => (false, &[], !is_write),
         O::Inquire
         | O::ReadChats
         | O::RunCode
@@ -402,7 +406,7 @@ fn insufficient_access(
             "this script has read something of the user's. Use the web first, or in a run of its own: afterwards it",
         ),
         (O::Inquire | O::RunCode | O::OperatorCommand | O::Report | O::Plan, _)
-        | (O::Act(E::Read), _)
+        | (O::Act(E::Read) | O::PluginStore { .. }, _)
         | (O::Clarify | O::Defer, Route::Direct)
         | (O::ReadFiles | O::ReadChats, Route::Direct | Route::Sdk)
         | (O::Act(E::Web) | O::Plugin { is_read_scoped: true }, Route::Direct) => {

@@ -19,6 +19,11 @@ fn decoded(path: &str) -> String {
     percent_decode_str(path).decode_utf8_lossy().into_owned()
 }
 
+/// Whether a method is one that changes nothing.
+fn is_safe(method: &str) -> bool {
+    matches!(method, "GET" | "HEAD" | "OPTIONS")
+}
+
 /// One spelling for each name and each address.
 fn usual(host: &str) -> String {
     match host.trim_matches(['[', ']']).parse::<Ipv6Addr>() {
@@ -33,7 +38,11 @@ impl HttpRequest {
         Self { method: method.to_ascii_uppercase(), host: usual(host), port, path: decoded(path) }
     }
 
-    pub(super) fn pattern_for_its_like(&self) -> String {
+    pub(crate) fn has_safe_method(&self) -> bool {
+        is_safe(&self.method)
+    }
+
+    pub(crate) fn pattern_for_its_like(&self) -> String {
         let Self { method, host, port, .. } = self;
         if matches!(port, 80 | 443) {
             format!("{method} {host}")
@@ -105,6 +114,10 @@ impl HttpPattern {
 
     pub fn hint(&self) -> String {
         longest_literal(&self.host)
+    }
+
+    pub fn has_safe_method(&self) -> bool {
+        self.method.as_deref().is_some_and(is_safe)
     }
 
     /// Whether it spells its host out.

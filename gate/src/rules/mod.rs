@@ -109,6 +109,11 @@ impl Rule {
         matches!(*self.pattern, Pattern::Path(..))
     }
 
+    /// Whether it is for requests that change nothing.
+    pub(crate) fn has_safe_method(&self) -> bool {
+        matches!(&*self.pattern, Pattern::Http(pattern) if pattern.has_safe_method())
+    }
+
     /// Whether it would allow this request.
     #[doc(hidden)]
     pub fn covers(&self, request: &HttpRequest) -> bool {

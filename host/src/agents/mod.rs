@@ -40,6 +40,7 @@ pub(crate) use self::inbox::{Attachment, MAX_ATTACHMENTS};
 pub(crate) use self::landing::{Landed, Landing};
 pub(crate) use self::locks::{Held, Locked};
 pub use self::notes::Reset;
+pub(crate) use self::notes::{ReadsStore, WritesStore};
 pub(crate) use self::plans::Accepted;
 use self::running::RunningAgents;
 pub use self::settings::FolderChange;

@@ -40,9 +40,49 @@ pub enum Reset {
     },
 }
 
+/// A need that lets one store be read.
+pub(crate) trait ReadsStore: need::Need {
+    /// The plugin whose store that is. Empty for the agent's own.
+    fn store(permit: &Permit<Self>) -> String;
+}
+
+/// Likewise, changed.
+pub(crate) trait WritesStore: need::Need {
+    fn store(permit: &Permit<Self>) -> Result<String>;
+}
+
+fn calling_plugin<N>(permit: &Permit<N>) -> String {
+    permit.plugin().map(|it| it.plugin.clone()).unwrap_or_default()
+}
+
+impl ReadsStore for need::ReadChats {
+    fn store(_: &Permit<Self>) -> String {
+        String::new()
+    }
+}
+
+impl WritesStore for need::Report {
+    fn store(permit: &Permit<Self>) -> Result<String> {
+        permit.check_may_replace().map(|()| String::new())
+    }
+}
+
+impl ReadsStore for need::ReadPluginStore {
+    fn store(permit: &Permit<Self>) -> String {
+        calling_plugin(permit)
+    }
+}
+
+impl WritesStore for need::WritePluginStore {
+    fn store(permit: &Permit<Self>) -> Result<String> {
+        Ok(calling_plugin(permit))
+    }
+}
+
 impl AgentTurn {
     /// Gives how many characters were dropped.
-    pub async fn save_notes(&self, _: &Permit<need::Report>, notes: &str) -> Result<usize> {
+    pub async fn save_notes(&self, permit: &Permit<need::Report>, notes: &str) -> Result<usize> {
+        permit.check_may_replace()?;
         let (kept, dropped) = notes.split_at(byte_at(notes, MAX_NOTES_CHARACTERS));
         if self.ledger().save_notes(&self.actor, kept.to_owned()).await? {
             self.note_progress();
@@ -55,38 +95,42 @@ impl AgentTurn {
     }
 
     /// As JSON.
-    pub async fn stored(
+    pub async fn stored<N: ReadsStore>(
         &self,
-        permit: &Permit<need::ReadChats>,
+        permit: &Permit<N>,
         key: String,
     ) -> Result<Option<String>> {
         permit.note_reading();
-        self.ledger().stored(&self.actor, key).await
+        self.ledger().stored(&self.actor, N::store(permit), key).await
     }
 
-    pub async fn stored_keys(
+    pub async fn stored_keys<N: ReadsStore>(
         &self,
-        permit: &Permit<need::ReadChats>,
+        permit: &Permit<N>,
         prefix: String,
     ) -> Result<Vec<String>> {
         permit.note_reading();
-        self.ledger().stored_keys(&self.actor, prefix).await
+        self.ledger().stored_keys(&self.actor, N::store(permit), prefix).await
     }
 
     /// With no value it deletes the key. Gives whether the key had one.
-    pub async fn set_stored(
+    pub async fn set_stored<N: WritesStore>(
         &self,
-        _: &Permit<need::Report>,
+        permit: &Permit<N>,
         key: String,
         json: Option<String>,
     ) -> Result<bool> {
+        let store = N::store(permit)?;
         check_text("key", &key, MAX_KEY_CHARACTERS)?;
-        self.ledger().set_stored(&self.actor, key, json).await.inspect(|_| self.note_progress())
+        self.ledger()
+            .set_stored(&self.actor, store, key, json)
+            .await
+            .inspect(|_| self.note_progress())
     }
 
     pub async fn todo(
         &self,
-        _: &Permit<need::Report>,
+        permit: &Permit<need::Report>,
         items: Option<Vec<Item>>,
         done: Vec<usize>,
     ) -> Result<Vec<Item>> {
@@ -99,6 +143,7 @@ impl AgentTurn {
         if items.is_none() && done.is_empty() {
             return self.ledger().checklist(&self.actor).await;
         }
+        permit.check_may_replace()?;
         self.ledger().update_checklist(&self.actor, items, done).await
     }
 

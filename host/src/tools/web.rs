@@ -24,16 +24,14 @@ pub(super) fn openings(scope: &Scope) -> Openings {
 }
 
 pub(crate) fn all(
-    Settings { allows_private_urls, network, secrets, provider, service }: Settings,
+    Settings { allows_private_urls, network, secrets, provider, service, stand_in }: Settings,
     limits: &Arc<Limits>,
 ) -> [Action; 4] {
     let network = Arc::new(network);
-    let fetcher = Arc::new(Fetcher::new(
-        allows_private_urls,
-        network.clone(),
-        secrets.into(),
-        limits.clone(),
-    ));
+    let mut fetcher =
+        Fetcher::new(allows_private_urls, network.clone(), secrets.into(), limits.clone());
+    fetcher.stand_in = stand_in;
+    let fetcher = Arc::new(fetcher);
     let [for_fetch, downloader, for_download] = [(); 3].map(|()| fetcher.clone());
     let searcher = Arc::new(Searcher::new(provider, service, network, limits.web_timeout));
     let address = searcher.address.clone();

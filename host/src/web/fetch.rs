@@ -76,7 +76,12 @@ pub(crate) struct Response {
 /// An agent, and the URL and the encoding that it asked for.
 type Key = (String, String, Option<String>);
 
+/// Answers every request in place of the network, once it has passed all the checks.
+pub(crate) type StandIn =
+    Box<dyn Fn(&reqwest::Request) -> Result<http::Response<Vec<u8>>> + Send + Sync>;
+
 pub(crate) struct Fetcher {
+    pub stand_in: Option<StandIn>,
     /// What any request may reach.
     least: Reach,
     network: Arc<Network>,
@@ -96,6 +101,7 @@ impl Fetcher {
     ) -> Self {
         let least = if allows_private_urls { Reach::Any } else { Reach::Public };
         Self {
+            stand_in: None,
             least,
             network,
             secrets,
@@ -273,6 +279,9 @@ impl Fetcher {
             Purpose::Saving | Purpose::SavingGzip => request.header(ACCEPT_ENCODING, "identity"),
         };
         for (name, given) in &outgoing.headers {
+            to.permit()
+                .plugin()
+                .map_or(Ok(()), |plugin| Secrets::check_requested(given, plugin))?;
             let has_secret = self.secrets.check(given, to.permit().grant(), to)?;
             let mut value = HeaderValue::from_bytes(self.secrets.fill(given).await?.as_bytes())
                 .map_err(|_| {
@@ -287,7 +296,11 @@ impl Fetcher {
         if let Some(body) = &outgoing.body {
             request = request.body(body.clone());
         }
-        request.send().await.map_err(|cause| unreached(to.host(), &cause))
+        let request = request.build().map_err(|cause| unreached(to.host(), &cause))?;
+        match &self.stand_in {
+            Some(answer) => answer(&request).map(Into::into),
+            None => client.execute(request).await.map_err(|cause| unreached(to.host(), &cause)),
+        }
     }
 }
 

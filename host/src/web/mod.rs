@@ -12,8 +12,8 @@ mod text;
 pub(crate) use self::destination::{Destination, Openings};
 #[cfg(feature = "cli")]
 pub(crate) use self::fetch::{FROM_AN_AGENT, FROM_THE_CONSOLE};
-pub(crate) use self::fetch::{Fetcher, Outgoing, Purpose, Redirects, Response};
-#[cfg(feature = "otel")]
+pub(crate) use self::fetch::{Fetcher, Outgoing, Purpose, Redirects, Response, StandIn};
+#[cfg(feature = "cli")]
 pub(crate) use self::network::cryptography;
 pub(crate) use self::network::{Network, body, root_cause};
 pub(crate) use self::providers::Service;
@@ -32,6 +32,7 @@ pub(crate) struct Settings {
     pub provider: Option<AnyProvider>,
     /// With neither, the environment decides.
     pub service: Option<Service>,
+    pub stand_in: Option<StandIn>,
 }
 
 impl Settings {

@@ -9,7 +9,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use parking_lot::Mutex;
 use regex_automata::meta::Regex;
 use reqwest::header::HeaderValue;
-use turnbox_gate::{Grant, Result, Rule, Target, clipped, error, fail};
+use turnbox_gate::{Grant, Requested, Result, Rule, Target, clipped, error, fail};
 
 use super::destination::{Destination, for_rules};
 use crate::os::{self, Launch};
@@ -166,6 +166,20 @@ impl Secrets {
             }
         }
         Ok(header.contains(PLACEHOLDER))
+    }
+
+    /// Refuses a header with a secret that `plugin` has not requested.
+    pub(super) fn check_requested(header: &str, plugin: &Requested) -> Result<()> {
+        let mut names = header.split(PLACEHOLDER).skip(1).filter_map(|rest| rest.split_once("}}"));
+        match names.find(|(name, _)| plugin.secrets.iter().all(|own| own != name)) {
+            Some((name, _)) => fail!(
+                PermissionDenied,
+                "The plugin `{}` did not request the secret `{}` for this tool. Add that to its secrets, then add it again.",
+                plugin.plugin,
+                clipped(name, 80)
+            ),
+            None => Ok(()),
+        }
     }
 
     /// For a header that has been [checked](Self::check). A value is never taken for a placeholder.

@@ -58,6 +58,7 @@ const LAYOUT: Layout = Layout {
         include_str!("ledger-3.sql"),
         include_str!("ledger-4.sql"),
         include_str!("ledger-5.sql"),
+        include_str!("ledger-6.sql"),
     ],
     views: include_str!("one-tenant.sql"),
     loss: "chats, notes, stored values, tasks and pending wakes are then lost",

@@ -1,4 +1,4 @@
-//! The values that an agent's scripts keep between runs. They have the same owner as its notes.
+//! The values that an agent's scripts, and each plugin, keep between runs. They have the same owner as its notes.
 
 use std::sync::Arc;
 
@@ -13,30 +13,43 @@ const ROW_BYTES: usize = 128;
 /// No later turn can reach those of a turn that has neither an agent nor a workspace.
 const TEMPORARY_MS: i64 = 24 * 60 * 60 * 1000;
 
-const OWN: &str = "FROM main.stored WHERE tenant = tenant() AND agent = ?1 AND workspace = ?2";
+const OWN: &str =
+    "FROM main.stored WHERE tenant = tenant() AND agent = ?1 AND workspace = ?2 AND plugin = ?3";
 
 fn columns(owner: Option<Owner>) -> (String, String) {
     owner.map(|it| (it.agent, it.workspace.unwrap_or_default())).unwrap_or_default()
 }
 
 impl Ledger {
-    /// As JSON.
-    pub async fn stored(&self, actor: &Arc<Actor>, key: String) -> Result<Option<String>> {
+    /// As JSON. In each of these, `plugin` is empty for the agent's own store.
+    pub async fn stored(
+        &self,
+        actor: &Arc<Actor>,
+        plugin: String,
+        key: String,
+    ) -> Result<Option<String>> {
         self.read_as(Some(actor), move |sql, owner| {
             let (agent, workspace) = columns(owner);
-            sql.run(&format!("SELECT value {OWN} AND key = ?3"), |query| {
-                query.query_row([agent, workspace, key], |row| row.get(0)).optional()
+            sql.run(&format!("SELECT value {OWN} AND key = ?4"), |query| {
+                query.query_row([agent, workspace, plugin, key], |row| row.get(0)).optional()
             })
         })
         .await
     }
 
-    pub async fn stored_keys(&self, actor: &Arc<Actor>, prefix: String) -> Result<Vec<String>> {
+    pub async fn stored_keys(
+        &self,
+        actor: &Arc<Actor>,
+        plugin: String,
+        prefix: String,
+    ) -> Result<Vec<String>> {
         self.read_as(Some(actor), move |sql, owner| {
             let (agent, workspace) = columns(owner);
             sql.run(
-                &format!("SELECT key {OWN} AND (?3 = '' OR instr(key, ?3) = 1) ORDER BY key"),
-                |query| query.query_map([agent, workspace, prefix], |row| row.get(0))?.collect(),
+                &format!("SELECT key {OWN} AND (?4 = '' OR instr(key, ?4) = 1) ORDER BY key"),
+                |query| {
+                    query.query_map([agent, workspace, plugin, prefix], |row| row.get(0))?.collect()
+                },
             )
         })
         .await
@@ -46,6 +59,7 @@ impl Ledger {
     pub async fn set_stored(
         &self,
         actor: &Arc<Actor>,
+        plugin: String,
         key: String,
         json: Option<String>,
     ) -> Result<bool> {
@@ -54,25 +68,25 @@ impl Ledger {
             let expires = owner.is_temporary().then_some(sql.now + TEMPORARY_MS);
             let (agent, workspace) = columns(Some(owner));
             sql.run("DELETE FROM main.stored WHERE expires_ms < ?", |it| it.execute([sql.now]))?;
-            let had = sql.run(&format!("DELETE {OWN} AND key = ?3"), |it| it.execute([&agent, &workspace, &key]))?;
+            let had = sql.run(&format!("DELETE {OWN} AND key = ?4"), |it| it.execute([&agent, &workspace, &plugin, &key]))?;
             let Some(json) = json else { return Ok(had > 0) };
 
             let others: i64 = sql.run(&format!("SELECT coalesce(sum(bytes), 0) {OWN}"), |query| {
-                query.query_row([&agent, &workspace], |row| row.get(0))
+                query.query_row([&agent, &workspace, &plugin], |row| row.get(0))
             })?;
             let (bytes, quota) = (key.len() + json.len() + ROW_BYTES, actor.authority.limits.store_bytes);
             if others.unsigned_abs() + bytes as u64 > quota {
                 fail!(
                     TooLarge,
-                    "An agent's store holds {}. Its other keys take {}, and this would take {}, so it was not set. \
+                    "A store holds {}. Its other keys take {}, and this would take {}, so it was not set. \
                      Delete some, or keep it in a file.",
                     size(quota),
                     size(others.unsigned_abs()),
                     size(bytes)
                 );
             }
-            sql.run("INSERT INTO main.stored VALUES (tenant(), ?, ?, ?, ?, ?, ?)", |it| {
-                it.execute(params![agent, workspace, key, bytes as i64, expires, json])
+            sql.run("INSERT INTO main.stored VALUES (tenant(), ?, ?, ?, ?, ?, ?, ?)", |it| {
+                it.execute(params![agent, workspace, plugin, key, bytes as i64, expires, json])
             })?;
             Ok(had > 0)
         })
