@@ -12,7 +12,9 @@ use super::call_list::CallList;
 use super::imports::Modules;
 use super::pending::PendingActions;
 use super::time_zone::Zones;
-use super::{Actions, Answer, Call, Dispatch, Ending, Listener, Mode, Receipts, Reply, budget};
+use super::{
+    Actions, Answer, Call, Dispatch, Ending, Listener, Log, Mode, Printed, Receipts, Reply, budget,
+};
 use crate::store::RunStep;
 use crate::workspace::{Draft, Files, Stream, Watcher};
 
@@ -39,6 +41,8 @@ pub struct Dispatcher {
     pub(super) modules: Modules,
     /// For what its file system looks at, which costs no call.
     pub(super) looking: Option<Permit<ReadFiles>>,
+    /// Made when it first starts an Action.
+    pub(super) printed: Option<Printed>,
 }
 
 #[async_trait::async_trait]
@@ -46,7 +50,7 @@ impl Dispatch for Dispatcher {
     async fn call(&mut self, call: Call, draft: Option<&Arc<Draft>>) -> Reply {
         if let Call::End { mode } = call {
             let ending = Box::pin(self.end(mode, draft.cloned())).await;
-            return Answer::End(ending).into();
+            return Reply { printed: self.take_printed(), ..Answer::End(ending).into() };
         }
         let fatal = |this: &Self, error| Reply::fatal(this.explained(error, draft.is_some()));
         if let Err(error) = self.gate.check_ignored_refusals() {
@@ -61,7 +65,7 @@ impl Dispatch for Dispatcher {
         let answer = answer.map_err(|error| self.explained(error, draft.is_some()));
         let staged = staged.and_then(|files| files.take_plan()).map(Draft::into_edits);
         match self.gate.check_ignored_refusals() {
-            Ok(()) => Reply { answer, staged, is_fatal: false },
+            Ok(()) => Reply { answer, staged, is_fatal: false, printed: self.take_printed() },
             Err(error) => fatal(self, error),
         }
     }
@@ -97,6 +101,7 @@ impl Dispatcher {
             streams,
             modules,
             looking: None,
+            printed: None,
         }
     }
 
@@ -111,6 +116,10 @@ impl Dispatcher {
         self.deadline = deadline;
         (self.script, self.modules.script, self.calls.listener) = (Some(permit), path, listener);
         self
+    }
+
+    fn take_printed(&self) -> Vec<Log> {
+        self.printed.as_ref().map(Printed::take).unwrap_or_default()
     }
 
     /// Adds to `budget_exceeded` how to do the work in fewer calls, and what has been done so far.

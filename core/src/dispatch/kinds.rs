@@ -159,14 +159,14 @@ impl Answer {
 
 impl From<Answer> for Reply {
     fn from(answer: Answer) -> Self {
-        Self { answer: Ok(answer), staged: None, is_fatal: false }
+        Self { answer: Ok(answer), staged: None, is_fatal: false, printed: Vec::new() }
     }
 }
 
 impl Reply {
     /// One that ends the run.
     pub(crate) fn fatal(error: Error) -> Self {
-        Self { answer: Err(error), staged: None, is_fatal: true }
+        Self { answer: Err(error), staged: None, is_fatal: true, printed: Vec::new() }
     }
 
     /// How the call failed; or of a batch, its item at this place from 1.

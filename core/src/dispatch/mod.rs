@@ -19,6 +19,7 @@ mod kinds;
 pub mod locale;
 mod outcome;
 mod pending;
+mod printed;
 mod receipts;
 mod script;
 mod start;
@@ -39,6 +40,7 @@ pub use self::dispatcher::Dispatcher;
 pub use self::events::{Event, Events};
 pub(crate) use self::events::{FirstRun, Listener};
 pub use self::outcome::{Image, Log, LogLevel, Outcome, ScriptError, SdkCall};
+pub use self::printed::Printed;
 pub use self::receipts::Receipts;
 pub use self::script::{Mode, Script};
 pub(crate) use self::suspend::Suspended;
@@ -67,4 +69,7 @@ pub struct Reply {
     pub staged: Option<Edits>,
     /// Whether the error ends the run, and is not the guest's to handle.
     pub is_fatal: bool,
+    /// What the run's plugins have printed since its last call.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub printed: Vec<Log>,
 }

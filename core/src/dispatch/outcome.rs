@@ -95,6 +95,13 @@ pub struct Log {
     pub text: String,
 }
 
+impl Log {
+    #[doc(hidden)]
+    pub fn new(level: LogLevel, text: String) -> Self {
+        Self { level, text }
+    }
+}
+
 /// The method of `console` that printed something.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -139,7 +139,7 @@ impl OneCall<'_> {
             };
         }
         let files = self.files.as_ref().map(Files::fork);
-        let mut work = start(files.clone());
+        let mut work = self.run.printed.get_or_insert_default().during(start(files.clone()));
         // Work that ends at once needs no task.
         Ok(match (&mut work).now_or_never() {
             Some(output) => Progress::Ended(self.settle(place, receipt(output), files)),

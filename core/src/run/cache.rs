@@ -98,6 +98,25 @@ fn compile(engine: &Engine, name: &str, wasm: &[u8]) -> wasmtime::Result<Compone
     })
 }
 
+fn data_path(folder: &Path, sha256: &str, key: &str) -> PathBuf {
+    folder.join(format!("{}-{key:.16}.data", prefix(sha256)))
+}
+
+/// Keeps something other than native code that has been made from a guest, under a further hash.
+pub fn keep_data(folder: &Path, sha256: &str, key: &str, bytes: &[u8]) -> io::Result<()> {
+    os::create_private_folder(folder)?;
+    replace_file(&data_path(folder, sha256, key), &[hash(bytes).as_bytes(), bytes].concat())
+}
+
+/// Gives that, if it is this user's and is whole.
+pub fn data(folder: &Path, sha256: &str, key: &str) -> Option<Vec<u8>> {
+    let path = data_path(folder, sha256, key);
+    let is_trusted = |path| fs::metadata(path).is_ok_and(|it| os::is_trusted(&it));
+    let kept = fs::read(&path).ok().filter(|_| is_trusted(folder) && is_trusted(&path))?;
+    let (seal, bytes) = kept.split_at_checked(sha256.len())?;
+    (seal == hash(bytes).as_bytes()).then(|| bytes.to_vec())
+}
+
 /// Removes what was compiled from the guest with this hash.
 pub fn forget(folder: &Path, sha256: &str) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {

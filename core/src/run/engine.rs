@@ -1,9 +1,10 @@
 //! wasmtime, set up to start a fresh instance in microseconds.
 
+use std::num::NonZero;
 use std::sync::Arc;
 
 use turnbox_gate::{Limits, Result, error};
-use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDetails};
 
 use super::{Kind, Runtime, Ticker};
 use crate::os;
@@ -15,6 +16,9 @@ const MIB: usize = 1 << 20;
 const WASM_STACK_BYTES: usize = 15 * MIB;
 /// What is left of the fiber for the host's own functions.
 const HOST_STACK_BYTES: usize = MIB;
+
+/// How many of a plugin's innermost frames a crash names.
+const BACKTRACE_FRAMES: usize = 24;
 
 /// Room for what a guest starts with, on top of what it may grow by.
 const INITIAL_MEMORY_BYTES: usize = 64 * MIB;
@@ -61,7 +65,7 @@ pub enum Lifetime {
 }
 
 /// One that several guests are to share, with its ticker.
-pub(super) fn ticking(kind: Kind, runtime: &Runtime) -> Result<(Engine, Arc<Ticker>)> {
+pub fn ticking(kind: Kind, runtime: &Runtime) -> Result<(Engine, Arc<Ticker>)> {
     let engine = new(kind, runtime)?;
     Ok((engine.clone(), Arc::new(Ticker::start(engine)?)))
 }
@@ -73,15 +77,22 @@ pub(super) fn config() -> Config {
         .epoch_interruption(true)
         .max_wasm_stack(WASM_STACK_BYTES)
         .async_stack_size(WASM_STACK_BYTES + HOST_STACK_BYTES)
-        // Nobody reads a guest's native frames, and leaving them out makes loading quicker.
+        // Nobody reads a script's native frames, and leaving them out makes loading quicker.
         .wasm_backtrace_max_frames(None)
+        .wasm_backtrace_details(WasmBacktraceDetails::Disable)
         .generate_address_map(false)
         .native_unwind_info(cfg!(windows));
     config
 }
 
-pub fn new(kind: Kind, Runtime { limits, lifetime, .. }: &Runtime) -> Result<Engine> {
+fn new(kind: Kind, Runtime { limits, lifetime, is_debugging, .. }: &Runtime) -> Result<Engine> {
     let mut config = config();
+    if kind == Kind::Plugin {
+        config.wasm_backtrace_max_frames(NonZero::new(BACKTRACE_FRAMES));
+        if *is_debugging {
+            config.generate_address_map(true).wasm_backtrace_details(WasmBacktraceDetails::Enable);
+        }
+    }
     if os::is_address_space_limited() {
         // Without 4 GiB of addresses for each memory, accesses are checked in code.
         let reservation = (limits.memory_bytes + INITIAL_MEMORY_BYTES) as u64;

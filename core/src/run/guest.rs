@@ -13,7 +13,7 @@ use super::logs::Logs;
 use super::meter::{Clock, Memory};
 use super::share::give_way;
 use super::{Kind, Runtime, library};
-use crate::dispatch::{Answer, Call, Dispatch, Ending, Image, Mode, Reply};
+use crate::dispatch::{Answer, Call, Dispatch, Ending, Image, Log, LogLevel, Mode, Reply};
 use crate::workspace::Draft;
 
 /// How many resources a guest may hold open. They take the host's memory, and not its own.
@@ -67,7 +67,7 @@ impl Run {
             draft: None,
             clock: Clock::start(kind, limits.timeout),
             memory,
-            logs: Logs::new(limits.log_bytes, runtime.log_sink),
+            logs: Logs::new(limits.log_bytes, runtime.log_sink.filter(|_| kind == Kind::Script)),
             images: Vec::new(),
             warnings: Vec::new(),
             issued: Vec::new(),
@@ -109,7 +109,7 @@ impl Run {
     /// The same, for a call of the guest's file system.
     pub(super) async fn dispatch(&mut self, call: Call) -> Result<Result<Answer>> {
         let is_own_time = call.is_own_time();
-        let Reply { answer, staged, is_fatal } = {
+        let Reply { answer, staged, is_fatal, printed } = {
             let mut reply = self.dispatch.call(call, self.draft.as_ref());
             match (&mut reply).now_or_never() {
                 Some(reply) => reply,
@@ -117,6 +117,7 @@ impl Run {
                 None => self.clock.stopped_during(reply).await?,
             }
         };
+        self.logs.extend(printed);
         if let Some((draft, edits)) = self.draft.as_mut().zip(staged) {
             Arc::make_mut(draft).add(edits);
         }
@@ -134,6 +135,17 @@ impl Run {
         }
     }
 
+    /// What it has printed, and then its warnings.
+    pub fn take_logs(&mut self) -> Vec<Log> {
+        let warnings = self.warnings.drain(..).map(|text| Log::new(LogLevel::Warn, text));
+        self.logs.entries.drain(..).chain(warnings).collect()
+    }
+
+    /// For something else that counts against its limit.
+    pub fn more_memory(&self) -> Memory {
+        self.memory.sharing()
+    }
+
     pub fn too_many_resources() -> Error {
         error!(
             TooLarge,
@@ -143,7 +155,7 @@ impl Run {
 
     /// Saves the files that the guest has left open, if it `has_returned`. One that was stopped may
     /// have been in the middle of writing, so its files stay as they were.
-    pub(super) async fn close_files(&mut self, has_returned: bool) -> Result<()> {
+    pub async fn close_files(&mut self, has_returned: bool) -> Result<()> {
         if Filesystem(self).is_idle() {
             return Ok(());
         }
@@ -159,7 +171,7 @@ impl Run {
         Ok(())
     }
 
-    pub(super) fn issue(&mut self, code: ErrorCode) {
+    pub fn issue(&mut self, code: ErrorCode) {
         self.issued.extend((!self.issued.contains(&code)).then_some(code));
     }
 
@@ -201,7 +213,10 @@ impl Run {
     /// Commits or previews the draft, as `mode` says.
     pub(super) async fn end(&mut self, mode: Mode) -> Ending {
         self.libraries.clear();
-        match self.dispatch.call(Call::End { mode }, self.draft.as_ref()).await.answer {
+        let Reply { answer, printed, .. } =
+            self.dispatch.call(Call::End { mode }, self.draft.as_ref()).await;
+        self.logs.extend(printed);
+        match answer {
             Ok(Answer::End(ending)) => ending,
             other => Ending { error: other.err(), ..Ending::default() },
         }

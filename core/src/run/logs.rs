@@ -44,6 +44,10 @@ impl Logs {
         false
     }
 
+    pub fn extend(&mut self, logs: Vec<Log>) {
+        logs.into_iter().for_each(|Log { level, text }| _ = self.write(level, text));
+    }
+
     fn push(&mut self, level: LogLevel, text: String) {
         self.sink.inspect(|sink| sink(&text));
         let log = Log { level, text };

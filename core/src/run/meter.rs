@@ -97,18 +97,21 @@ pub struct Memory {
     total: Arc<AtomicU64>,
     /// Its tenant's, if it has one.
     pub(super) share: Option<Arc<Share>>,
+    /// Whether the guest is built in. What those start with is mapped and shared, and is not the run's doing.
+    pub(super) is_built_in: bool,
 }
 
 impl Memory {
     pub fn new(kind: Kind, limits: Arc<Limits>, total: Arc<AtomicU64>) -> Self {
-        Self { kind, limits, grown: 0, of_run: Arc::default(), total, share: None }
+        let is_built_in = kind != Kind::Plugin;
+        Self { kind, limits, grown: 0, of_run: Arc::default(), total, share: None, is_built_in }
     }
 
     /// For another instance or a file, which shares this one's limit.
     pub fn sharing(&self) -> Self {
         let (limits, of_run, total) =
             (self.limits.clone(), self.of_run.clone(), self.total.clone());
-        Self { kind: self.kind, limits, grown: 0, of_run, total, share: self.share.clone() }
+        Self { limits, grown: 0, of_run, total, share: self.share.clone(), ..*self }
     }
 
     pub fn grown(&self) -> u64 {
@@ -164,8 +167,7 @@ impl ResourceLimiter for Memory {
         desired: usize,
         _: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        // What our own guests start with is mapped and shared, and is not the script's doing.
-        let is_snapshot = self.kind != Kind::Plugin && current == 0;
+        let is_snapshot = self.is_built_in && current == 0;
         let more = if is_snapshot { 0 } else { (desired - current) as u64 };
         self.hold(self.grown + more)?;
         Ok(true)

@@ -4,6 +4,7 @@ pub mod cache;
 pub mod engine;
 pub mod filesystem;
 mod guest;
+mod interpreter;
 mod isolate;
 pub mod library;
 mod logs;
@@ -23,6 +24,7 @@ use turnbox_gate::Limits;
 pub use self::cache::Guest;
 pub use self::engine::Lifetime;
 pub use self::guest::Run;
+pub use self::interpreter::Interpreter;
 pub use self::logs::LogSink;
 pub use self::scripts::{Isolates, MAX_MESSAGE_BYTES, PYTHON_STUB, check_size};
 pub use self::ticker::Ticker;
@@ -35,6 +37,8 @@ pub struct Runtime {
     pub cache: PathBuf,
     pub lifetime: Lifetime,
     pub log_sink: Option<LogSink>,
+    /// Whether a plugin's backtrace has files and lines, which takes a compilation of its own.
+    pub is_debugging: bool,
     /// What they hold between them.
     pub total_memory: Arc<AtomicU64>,
     pub shares: share::Shares,
@@ -49,6 +53,7 @@ impl Runtime {
             cache: folders.compiled(),
             lifetime,
             log_sink,
+            is_debugging: false,
             total_memory,
             shares,
             libraries,

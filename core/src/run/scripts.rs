@@ -26,7 +26,7 @@ const JAVASCRIPT: Built = Built {
 };
 
 #[cfg(feature = "python")]
-const PYTHON: Option<&Built> = Some(&Built {
+pub(super) const PYTHON: Option<&Built> = Some(&Built {
     name: "Python interpreter",
     sha256: turnbox_python::SHA256,
     wasm: || {
@@ -38,7 +38,7 @@ const PYTHON: Option<&Built> = Some(&Built {
     has_files: true,
 });
 #[cfg(not(feature = "python"))]
-const PYTHON: Option<&Built> = None;
+pub(super) const PYTHON: Option<&Built> = None;
 
 pub(super) const BUILT: [Option<&Built>; 2] = [Some(&JAVASCRIPT), PYTHON];
 

@@ -29,6 +29,8 @@ pub struct Content {
     pub(super) is_changed: bool,
     /// Whether a write has been refused for its size, so that it is only a part of what was meant.
     pub(super) is_cut: bool,
+    /// Whether it has lost its last writer, so that what a stream wrote now would never be saved.
+    pub(super) is_closed: bool,
     pub(super) modified: SystemTime,
     /// None for the usual permissions.
     pub(super) mode: Option<u32>,
@@ -43,6 +45,9 @@ pub(super) struct Unloaded {
     pub stream: Option<usize>,
     /// The part that was read last, and where that starts.
     pub window: (u64, Vec<u8>),
+    /// What has been written over it by a stream, which cannot wait for it to be loaded: where, and how
+    /// many of the bytes that follow.
+    pub overwrites: (Vec<(usize, usize)>, Vec<u8>),
 }
 
 impl Content {
@@ -57,10 +62,16 @@ impl Content {
             max_bytes,
             is_changed,
             is_cut,
+            is_closed: false,
             modified,
             mode,
             identity,
         })
+    }
+
+    /// Whether it is all to be written, and not only added to.
+    pub(super) fn is_rewritten(&self) -> bool {
+        self.is_fetched || self.mode.is_some() || !self.unloaded.overwrites.0.is_empty()
     }
 
     pub fn length(&self) -> u64 {
@@ -76,7 +87,8 @@ impl Content {
     }
 
     fn hold(&mut self, length: u64) -> Result<()> {
-        let besides = ENTRY_BYTES + self.unloaded.window.1.len();
+        let Unloaded { window, overwrites: (places, written), .. } = &self.unloaded;
+        let besides = ENTRY_BYTES + window.1.len() + size_of_val(&places[..]) + written.len();
         self.memory.hold(length.saturating_add(besides as u64)).map_err(Fault::Fatal)
     }
 
@@ -89,6 +101,12 @@ impl Content {
     /// Puts `start` in the place of what was unloaded.
     pub(super) fn load(&mut self, mut start: Vec<u8>) -> Result<()> {
         self.hold((start.len() + self.bytes.len()) as u64)?;
+        let (places, written) = std::mem::take(&mut self.unloaded.overwrites);
+        let mut written = written.into_iter();
+        for (offset, length) in places {
+            start.resize(start.len().max(offset + length), 0);
+            start.splice(offset..offset + length, written.by_ref().take(length));
+        }
         start.append(&mut self.bytes);
         (self.bytes, self.unloaded.length, self.unloaded.window) = (start, 0, Default::default());
         Ok(())
@@ -103,7 +121,7 @@ impl Content {
     /// Makes it a file of `length` bytes on the disk, none of which are here.
     pub(super) fn reset(&mut self, length: u64) -> Result<()> {
         self.unload()?;
-        self.is_cut = false;
+        (self.is_cut, self.unloaded.overwrites) = Default::default();
         (self.unloaded.length, self.unloaded.window) = (length, Default::default());
         Ok(())
     }
@@ -121,9 +139,15 @@ impl Content {
         Some(&rest[..length.min(rest.len() as u64) as usize])
     }
 
-    /// It must have been loaded, unless `offset` is past what is on the disk.
     pub fn write(&mut self, offset: u64, data: &[u8]) -> Result<()> {
-        let start = offset.checked_sub(self.unloaded.length).ok_or(ErrorKind::Unsupported)?;
+        let Some(start) = offset.checked_sub(self.unloaded.length) else {
+            let (over, rest) =
+                data.split_at(data.len().min((self.unloaded.length - offset) as usize));
+            self.unloaded.overwrites.0.push((offset as usize, over.len()));
+            self.unloaded.overwrites.1.extend(over);
+            self.set_length(self.length())?;
+            return self.write(self.unloaded.length, rest);
+        };
         if !data.is_empty() {
             self.set_length(offset.saturating_add(data.len() as u64).max(self.length()))?;
             self.bytes[start as usize..][..data.len()].copy_from_slice(data);
@@ -131,7 +155,7 @@ impl Content {
         Ok(())
     }
 
-    /// Likewise.
+    /// It must have been loaded, unless `length` is past what is on the disk.
     pub(super) fn set_length(&mut self, length: u64) -> Result<()> {
         let held = length.checked_sub(self.unloaded.length).ok_or(ErrorKind::Unsupported)?;
         if let Some(limit) = self.max_bytes.filter(|limit| held > *limit as u64) {

@@ -62,6 +62,12 @@ impl Filesystem<'_> {
 
     pub async fn stat_at(&mut self, path: &str, follows: bool) -> Result<Stat> {
         let (identity, stat) = match self.place(path).await? {
+            // A plugin's library goes there as it starts, whether or not it may read.
+            Place::Workspace(path)
+                if path.is_empty() && self.0.kind == crate::run::Kind::Plugin =>
+            {
+                (identity(&path), FOLDER)
+            }
             Place::Workspace(path) => {
                 let Lookup { real, stat } = self.look_up(&path, follows).await?;
                 (identity(&real), self.existing(&real, stat).await?)

@@ -7,6 +7,7 @@
 mod access;
 mod arrange;
 mod content;
+mod given;
 mod journals;
 mod look;
 mod open;
@@ -24,6 +25,7 @@ use std::time::{Duration, SystemTime};
 use turnbox_gate::Error;
 
 pub use self::content::File;
+pub use self::given::Tree;
 pub use self::open::{Descriptor, OpenOptions};
 use self::scratch::Scratch;
 use super::Run;
@@ -60,6 +62,10 @@ pub(super) struct State {
     scratch: Scratch,
     /// The workspace's own absolute paths, once one has been needed.
     locations: Option<Vec<String>>,
+    /// Whether a refusal to look at a path ends the run.
+    is_strict: bool,
+    /// Whether `/` is the workspace too.
+    starts_in_workspace: bool,
     /// Why the latest operation was refused.
     refusal: Option<Error>,
     /// The identity and the permissions of what was last looked at.
@@ -110,7 +116,16 @@ impl Filesystem<'_> {
     }
 
     async fn call(&mut self, call: Call) -> Result<Answer> {
+        let is_strict =
+            self.state().is_strict && matches!(call, Call::LookUp { .. } | Call::Entries { .. });
         let answer = self.0.dispatch(call).await.map_err(Fault::Fatal)?;
+        if let Some(refusal) = answer
+            .as_ref()
+            .err()
+            .filter(|it| is_strict && it.code == turnbox_gate::ErrorCode::PermissionDenied)
+        {
+            return Err(Fault::Fatal(refusal.clone()));
+        }
         answer.map_err(|error| Fault::Refused(place::as_the_guest_spelled(error)))
     }
 
@@ -118,10 +133,26 @@ impl Filesystem<'_> {
         Ok(SystemTime::UNIX_EPOCH + Duration::from_micros(ask!(self, Now {})?))
     }
 
+    /// For a guest that may read nothing. It would take a refusal to look for a no, so one ends its run.
+    pub fn stop_at_a_look(&mut self) {
+        self.state().is_strict = true;
+    }
+
+    /// For a guest that never goes to `/workspace`. WASI then gives its relative paths from `/`.
+    pub fn start_in_workspace(&mut self) {
+        self.state().starts_in_workspace = true;
+    }
+
     /// Keeps the reason for a guest that can ask for more than an error number.
     pub fn note_refusal(&mut self, refusal: Option<Error>) {
-        if let Some(Error { code, .. }) = refusal {
+        if let Some(&Error { code, ref message, .. }) = refusal.as_ref() {
             self.0.issue(code);
+            // WASI gives a plugin only a number, which a test of whether a file exists takes for a no.
+            if self.0.kind == super::Kind::Plugin
+                && code == turnbox_gate::ErrorCode::PermissionDenied
+            {
+                self.0.warn(message);
+            }
             // Programs pass over a file that cannot be opened.
             if code == turnbox_gate::ErrorCode::BudgetExceeded {
                 self.0.warn("Files were refused because the run had used all its calls, so what it did is incomplete.");

@@ -184,6 +184,7 @@ impl Filesystem<'_> {
         });
         open.is_updated |= is_updated;
         *if options.writes { &mut open.writers } else { &mut open.readers } += 1;
+        file.lock().is_closed = open.writers == 0;
         Ok(Some(file))
     }
 

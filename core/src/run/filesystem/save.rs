@@ -38,6 +38,7 @@ impl Filesystem<'_> {
         {
             let count = if *writes { &mut open.writers } else { &mut open.readers };
             *count = count.saturating_sub(1);
+            file.lock().is_closed = open.writers == 0;
             self.state().has_closed = true;
         }
     }
@@ -77,11 +78,11 @@ impl Filesystem<'_> {
         let expect = if open.is_exclusive { Precondition::Absent } else { Precondition::Any };
         // A database has taken back the statement that was too much for it.
         let (log, is_database) = (open.log(), open.is_database());
-        let (mode, is_fetched, is_cut, limit) = {
+        let (mode, is_rewritten, is_cut, limit) = {
             let content = file.lock();
             (
                 content.mode,
-                content.is_fetched,
+                content.is_rewritten(),
                 content.is_cut,
                 content.max_bytes.unwrap_or_default(),
             )
@@ -89,7 +90,7 @@ impl Filesystem<'_> {
         if is_cut && !is_database {
             return Err(too_large(limit));
         }
-        if is_fetched || mode.is_some() {
+        if is_rewritten {
             self.load(&file).await?;
             let mut bytes =
                 if is_last { file.lock().unload()? } else { file.lock().bytes().to_vec() };

@@ -46,7 +46,10 @@ impl Scratch {
         }
     }
 
-    fn inside<'a>(&'a self, folder: &str) -> impl Iterator<Item = (&'a str, &'a Entry)> + use<'a> {
+    pub fn inside<'a>(
+        &'a self,
+        folder: &str,
+    ) -> impl Iterator<Item = (&'a str, &'a Entry)> + use<'a> {
         let start = if folder.is_empty() { String::new() } else { format!("{folder}/") };
         let from = self.entries.range(start.clone()..);
         from.map_while(move |(path, entry)| Some((path.strip_prefix(&start)?, entry)))

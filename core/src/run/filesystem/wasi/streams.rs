@@ -52,6 +52,9 @@ impl InputStream for Stream {
 impl OutputStream for Stream {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
         let mut content = self.file.lock();
+        if content.is_closed {
+            return Err(failed(ErrorKind::NotConnected.into()));
+        }
         let offset = self.offset.unwrap_or(content.length());
         content.write(offset, &bytes).map_err(failed)?;
         drop(content);
