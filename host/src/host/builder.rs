@@ -14,7 +14,7 @@ use super::{Host, Runner, Shared, TurnBuilder};
 use crate::actions::{Action, Catalogue, Mount};
 use crate::agents::{AgentRegistry, Agents, Completion, DoneCheck};
 use crate::document::{Documents, Sources};
-use crate::plugins::Plugins;
+use crate::plugins::{Configs, Plugins};
 use crate::run::Readers;
 use crate::runs::{self, Runs};
 use crate::shell::Shells;
@@ -46,6 +46,8 @@ pub struct HostBuilder {
     pub(crate) runs: runs::Settings,
     pub(crate) lifetime: Lifetime,
     pub(crate) log_sink: Option<LogSink>,
+    pub(crate) plugin_configs: Configs,
+    pub(crate) is_debugging: bool,
 }
 
 impl HostBuilder {
@@ -149,6 +151,18 @@ impl HostBuilder {
         self
     }
 
+    /// Sets one of a plugin's settings, which it reads through `wasi:config`. It sees the value, so a key belongs in a secret.
+    pub fn plugin_config(
+        mut self,
+        plugin: impl Into<String>,
+        key: impl Into<String>,
+        value: impl Into<String>,
+    ) -> Self {
+        let settings = self.plugin_configs.entry(plugin.into()).or_default();
+        Arc::make_mut(settings).insert(key.into(), value.into());
+        self
+    }
+
     /// Replaces the default limits.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
@@ -195,10 +209,15 @@ impl HostBuilder {
             Shells::new(spools, folders.scratch(), own_files.clone(), self.secrets, limits.clone());
         let ledger = Ledger::new(folders.clone(), limits.clone(), self.clock);
         let remembered = Some(Arc::new(ledger.clone()) as _);
-        let (lifetime, log_sink) = (self.lifetime, self.log_sink);
-        let runtime =
-            Arc::new(Runtime { lifetime, log_sink, ..Runtime::new(&folders, limits.clone()) });
-        let plugins = Arc::new(Plugins::new(folders.plugins(), runtime.clone()));
+        let Self { lifetime, log_sink, is_debugging, .. } = self;
+        let runtime = Arc::new(Runtime {
+            lifetime,
+            log_sink,
+            is_debugging,
+            ..Runtime::new(&folders, limits.clone())
+        });
+        let plugins =
+            Arc::new(Plugins::new(folders.plugins(), runtime.clone(), self.plugin_configs));
         let (has_actions, built_in) = (!self.actions.is_empty(), tools::all(&limits, secret_hosts));
         #[cfg(feature = "web")]
         let built_in = built_in.chain(tools::web::all(self.web, &limits));

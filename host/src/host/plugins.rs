@@ -4,7 +4,7 @@ use turnbox_gate::{Grant, Result, fail};
 
 use super::Host;
 use crate::os;
-use crate::plugins::Candidate;
+use crate::plugins::{Adoption, Candidate};
 
 /// Plugins are kept in the state folder, for every host on it and every tenant. So a tenant's host refuses these.
 impl Host {
@@ -16,7 +16,8 @@ impl Host {
     ///
     /// If it is no plugin, or one of its tools has the id of another Action.
     pub async fn add_plugin(&self, wasm: impl Into<Vec<u8>>) -> Result<String> {
-        let (candidate, host) = (self.examine_plugin("given", wasm.into()).await?, self.clone());
+        let (candidate, host) =
+            (self.examine_plugin("given", wasm.into(), None).await?, self.clone());
         let add = move || host.0.plugins.add(&candidate, &host.0.catalogue).map(|()| candidate);
         Ok(os::unblock(add).await?.plugin.manifest.name)
     }
@@ -33,10 +34,15 @@ impl Host {
     }
 
     /// Compiles it, and has it describe itself with no authority at all.
-    pub(crate) async fn examine_plugin(&self, file: &str, wasm: Vec<u8>) -> Result<Candidate> {
+    pub(crate) async fn examine_plugin(
+        &self,
+        file: &str,
+        wasm: Vec<u8>,
+        adoption: Option<Adoption>,
+    ) -> Result<Candidate> {
         self.check_is_operators()?;
         let turn = self.start_turn(Grant::nothing()).await?;
-        self.0.plugins.examine(file, wasm, &turn.scope, turn.gate.closed()).await
+        self.0.plugins.examine(file, wasm, adoption, &turn.scope, turn.gate.closed()).await
     }
 
     fn check_is_operators(&self) -> Result<()> {

@@ -109,6 +109,11 @@ impl Host {
         self.0.catalogue.get(name).ok().map(|action| (action.id.to_string(), action.listing))
     }
 
+    /// Text that changes whenever a plugin is added, replaced or removed.
+    pub fn plugins_stamp(&self) -> String {
+        crate::actions::Installations::stamp(&*self.0.plugins)
+    }
+
     /// Whether other MCP servers are mounted, whose results may link to resources.
     pub fn has_mounts(&self) -> bool {
         self.0.catalogue.has_mounts()

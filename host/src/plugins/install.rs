@@ -10,12 +10,26 @@ use turnbox_gate::{Gate, Result, clipped, fail, hint};
 use super::{Plugins, manifest};
 use crate::actions::{Catalogue, Scope};
 use crate::os;
-use crate::store::Installed;
+use crate::run::{Description, Invocation, Linked, Outline, foreign};
+use crate::store::{Installed, Manifest, Requests};
 
 /// A component that has been compiled and has described itself, and is not yet installed.
 pub(crate) struct Candidate {
     pub plugin: Installed,
-    wasm: Arc<[u8]>,
+    /// Its exports that cannot be tools, each with why.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub left_out: Vec<String>,
+    pub wasm: Arc<[u8]>,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    linked: Linked,
+}
+
+/// What the operator says of a component that was not written for turnbox, and so says nothing of itself.
+#[derive(Clone, Default)]
+pub(crate) struct Adoption {
+    pub name: String,
+    pub version: String,
+    pub requests: Requests,
 }
 
 impl Plugins {
@@ -24,35 +38,72 @@ impl Plugins {
         self: &Arc<Self>,
         file: &str,
         wasm: Vec<u8>,
+        adoption: Option<Adoption>,
         scope: &Arc<Scope>,
         gate: Gate,
     ) -> Result<Candidate> {
-        let (sha256, wasm) = (hash(&wasm), Arc::<[u8]>::from(wasm));
-        let (plugins, name) = (self.clone(), format!("file {file}"));
+        let (sha256, wasm, name) = (hash(&wasm), Arc::<[u8]>::from(wasm), format!("file {file}"));
+        let outline = Outline::of(&name, &wasm)?;
+        if outline.is_foreign() {
+            foreign::check_exports(&name, &outline)?;
+            let Some(Adoption { name, .. }) = &adoption else {
+                fail!(
+                    PluginError,
+                    "The {name} does not export turnbox:host/tools. Add it with `turnbox plugin add`, which can name it."
+                );
+            };
+            manifest::check_name("a plugin's", name)?;
+        }
         let link = {
-            let (wasm, sha256) = (wasm.clone(), sha256.clone());
-            move || plugins.runner.link(&Guest { name: &name, wasm: &wasm, sha256: &sha256 })
+            let (plugins, name, wasm, sha256) =
+                (self.clone(), name.clone(), wasm.clone(), sha256.clone());
+            move || {
+                plugins.runner.check_imports(&name, &Outline::of(&name, &wasm)?)?;
+                plugins.runner.link(&Guest { name: &name, wasm: &wasm, sha256: &sha256 })
+            }
         };
         let linked = os::unblock(link).await?;
-        let call = scope.dispatcher(gate, None);
-        let manifest =
-            manifest::check(self.runner.describe(&linked, &scope.authority, call).await?)?;
-        let plugin = Installed { manifest, sha256 };
-        self.refuse_collisions(&plugin, &scope.catalogue)?;
-        Ok(Candidate { plugin, wasm })
+        let (manifest, left_out) = match linked.foreign().zip(adoption) {
+            Some((component, adoption)) => {
+                adopt(foreign::map(&adoption.name, component, &outline), adoption)?
+            }
+            None => {
+                let call = Invocation {
+                    turn: &scope.authority,
+                    dispatch: scope.dispatcher(gate, None),
+                    config: None,
+                    has_files: false,
+                };
+                let (description, requests) = self.runner.describe(&linked, call).await?;
+                (manifest::check(description, requests)?, Vec::new())
+            }
+        };
+        let plugin = Installed { manifest, sha256, source: None };
+        Ok(Candidate { plugin, left_out, wasm, linked })
     }
 
-    fn refuse_collisions(&self, plugin: &Installed, catalogue: &Catalogue) -> Result<()> {
+    /// Makes its tools this host's only plugin's, with nothing installed. It has a store of its own.
+    #[cfg(feature = "cli")]
+    pub fn put_on_trial(
+        self: &Arc<Self>,
+        candidate: Candidate,
+        catalogue: &Catalogue,
+    ) -> Result<()> {
+        let Candidate { plugin: mut installed, linked, .. } = candidate;
+        refuse_built_in_ids(&installed, catalogue)?;
+        let config = self.configs.get(&installed.manifest.name).cloned();
+        installed.manifest.name += " (on trial)";
+        let plugin = super::Plugin { installed, config, file: None, linked: linked.into() };
+        *self.on_trial.lock() = Some(Arc::new(plugin));
+        Ok(())
+    }
+
+    pub fn refuse_collisions(&self, plugin: &Installed, catalogue: &Catalogue) -> Result<()> {
+        refuse_built_in_ids(plugin, catalogue)?;
         let names = self.folder.names()?;
         let others = names.iter().filter(|name| **name != plugin.manifest.name);
         let others: Vec<_> = others.filter_map(|name| self.folder.get(name).ok()).collect();
         for id in plugin.manifest.tools.iter().map(|tool| &tool.name) {
-            if catalogue.is_own(id) {
-                fail!(
-                    AlreadyExists,
-                    "`{id}` is the id of a built-in tool. Rename the plugin's tool."
-                );
-            }
             let has_it =
                 |other: &&Installed| other.manifest.tools.iter().any(|tool| tool.name == *id);
             if let Some(other) = others.iter().find(has_it).map(|other| &other.manifest.name) {
@@ -67,7 +118,11 @@ impl Plugins {
     }
 
     /// Installs a plugin, in place of any with its name.
-    pub fn add(&self, Candidate { plugin, wasm }: &Candidate, catalogue: &Catalogue) -> Result<()> {
+    pub fn add(
+        &self,
+        Candidate { plugin, wasm, .. }: &Candidate,
+        catalogue: &Catalogue,
+    ) -> Result<()> {
         let locked = self.folder.lock()?;
         // Another may have been added while the operator was deciding.
         self.refuse_collisions(plugin, catalogue)?;
@@ -79,8 +134,8 @@ impl Plugins {
         Ok(())
     }
 
-    pub fn remove(&self, name: &str) -> Result<()> {
-        let (locked, names) = (self.folder.lock()?, self.folder.names()?);
+    pub fn check_installed(&self, name: &str) -> Result<()> {
+        let names = self.folder.names()?;
         if !names.iter().any(|installed| installed == name) {
             fail!(
                 NotFound,
@@ -90,6 +145,12 @@ impl Plugins {
                 hint!(" `turnbox plugin list` shows those that are.")
             );
         }
+        Ok(())
+    }
+
+    pub fn remove(&self, name: &str) -> Result<()> {
+        let locked = self.folder.lock()?;
+        self.check_installed(name)?;
         let removed = self.folder.get(name);
         locked.remove(name)?;
         if let Ok(removed) = removed {
@@ -97,4 +158,34 @@ impl Plugins {
         }
         Ok(())
     }
+}
+
+fn refuse_built_in_ids(plugin: &Installed, catalogue: &Catalogue) -> Result<()> {
+    match plugin.manifest.tools.iter().map(|tool| &tool.name).find(|id| catalogue.is_own(id)) {
+        Some(id) => {
+            fail!(AlreadyExists, "`{id}` is the id of a built-in tool. Rename the plugin's tool.")
+        }
+        None => Ok(()),
+    }
+}
+
+fn adopt(
+    foreign::Mapped { tools, left_out }: foreign::Mapped,
+    Adoption { name, version, requests }: Adoption,
+) -> Result<(Manifest, Vec<String>)> {
+    if tools.is_empty() {
+        let why = if left_out.is_empty() {
+            "it exports only types".to_owned()
+        } else {
+            left_out.join("; ")
+        };
+        fail!(PluginError, "No export of `{name}` can be a tool: {}.", clipped(&why, 2000));
+    }
+    let (tools, exports): (_, Vec<_>) = tools.into_iter().unzip();
+    let mut manifest = manifest::check(
+        Description { name, version, capabilities: Vec::new(), tools },
+        Vec::new(),
+    )?;
+    manifest.tools.iter_mut().zip(exports).for_each(|(tool, export)| tool.export = Some(export));
+    Ok((Manifest { requests, ..manifest }, left_out))
 }

@@ -1,12 +1,11 @@
 //! Checks what a plugin says of itself.
 
 use serde_json::{Value, json};
-use turnbox_core::text::did_you_mean;
-use turnbox_gate::{Capability, Error, Result, clipped, error, fail, is_plain_name, size};
+use turnbox_gate::{Error, Result, clipped, error, fail, is_plain_name, size};
 
-use crate::run::{Description, ToolDescription};
+use crate::run::{Description, RequestDescription, ToolDescription};
 use crate::schema::CheckedSchema;
-use crate::store::{Manifest, Tool};
+use crate::store::{Manifest, Requests, Tool};
 
 const MAX_TOOLS: usize = 100;
 const MAX_DESCRIPTION_BYTES: usize = 4 << 10;
@@ -14,6 +13,7 @@ const MAX_SCHEMA_BYTES: usize = 64 << 10;
 
 pub(super) fn check(
     Description { name, version, capabilities, tools }: Description,
+    further: Vec<RequestDescription>,
 ) -> Result<Manifest> {
     check_name("a plugin's", &name)?;
     if !(1..=64).contains(&version.len()) || !version.bytes().all(|byte| byte.is_ascii_graphic()) {
@@ -23,10 +23,8 @@ pub(super) fn check(
             clipped(&version, 80)
         );
     }
-    let mut capabilities =
-        capabilities.iter().map(|name| capability(name)).collect::<Result<Vec<_>>>()?;
-    capabilities.sort();
-    capabilities.dedup();
+    let mut requests = Requests::default();
+    requests.add(&capabilities, &[], &[])?;
     if !(1..=MAX_TOOLS).contains(&tools.len()) {
         fail!(
             PluginError,
@@ -34,16 +32,30 @@ pub(super) fn check(
             tools.len()
         );
     }
-    let tools = tools.into_iter().map(tool).collect::<Result<Vec<_>>>()?;
+    let mut tools = tools.into_iter().map(tool).collect::<Result<Vec<_>>>()?;
     for (index, Tool { name, .. }) in tools.iter().enumerate() {
         if tools[..index].iter().any(|earlier| earlier.name == *name) {
             fail!(PluginError, "The plugin has two tools called `{name}`. Rename one.");
         }
     }
-    Ok(Manifest { name, version, capabilities, tools })
+    for RequestDescription { tool, capabilities, hosts, secrets } in further {
+        let whose = match tool {
+            None => &mut requests,
+            Some(name) => match tools.iter_mut().find(|tool| tool.name == name) {
+                Some(tool) => &mut tool.requests,
+                None => fail!(
+                    PluginError,
+                    "The plugin has requests for {:?}, which is not among its tools. Correct that.",
+                    clipped(&name, 80)
+                ),
+            },
+        };
+        whose.add(&capabilities, &hosts, &secrets)?;
+    }
+    Ok(Manifest { name, version, requests, tools })
 }
 
-fn check_name(whose: &str, name: &str) -> Result<()> {
+pub(super) fn check_name(whose: &str, name: &str) -> Result<()> {
     if !is_plain_name(name) {
         fail!(
             PluginError,
@@ -52,21 +64,6 @@ fn check_name(whose: &str, name: &str) -> Result<()> {
         );
     }
     Ok(())
-}
-
-fn capability(name: &str) -> Result<Capability> {
-    let names = Capability::ALL.map(|known| known.to_string());
-    match names.iter().position(|known| known == name) {
-        Some(index) => Ok(Capability::ALL[index]),
-        None => fail!(
-            PluginError,
-            "The plugin requests the capability {:?}, and this turnbox has only {}.{} Correct it, \
-             or upgrade turnbox.",
-            clipped(name, 80),
-            names.join(", "),
-            did_you_mean(name, names.iter().map(String::as_str))
-        ),
-    }
 }
 
 fn tool(
@@ -99,7 +96,14 @@ fn tool(
         return Err(unusable("input", &name, problem));
     }
     let output_schema = output_schema.map_or(Ok(json!({})), |text| parse("output", &text))?;
-    Ok(Tool { name, description, input_schema, output_schema })
+    Ok(Tool {
+        name,
+        description,
+        input_schema,
+        output_schema,
+        requests: Requests::default(),
+        export: None,
+    })
 }
 
 pub(super) fn unusable(which: &str, tool: &str, problem: &str) -> Error {
@@ -113,6 +117,8 @@ pub(super) fn unusable(which: &str, tool: &str, problem: &str) -> Error {
 
 #[cfg(test)]
 mod tests {
+    use turnbox_gate::Capability;
+
     use super::*;
 
     fn described(change: impl FnOnce(&mut Description)) -> Result<Manifest> {
@@ -126,13 +132,13 @@ mod tests {
         let mut description =
             Description { name: "p".into(), version: "1".into(), capabilities, tools: vec![tool] };
         change(&mut description);
-        check(description)
+        check(description, Vec::new())
     }
 
     #[test]
     fn a_manifest_is_tidied() {
         let manifest = described(|_| ()).unwrap();
-        assert_eq!(manifest.capabilities, [Capability::Read, Capability::Write]);
+        assert_eq!(manifest.requests.capabilities, [Capability::Read, Capability::Write]);
         assert_eq!(manifest.tools[0].input_schema, json!({ "type": "object" }));
     }
 

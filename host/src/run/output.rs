@@ -8,6 +8,7 @@ use std::task::{Context, Poll};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::io::AsyncWrite;
+use turnbox_core::{Log, LogLevel};
 use turnbox_gate::{Result, fail, hint, size};
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
@@ -39,8 +40,10 @@ impl Output {
         Ok(())
     }
 
-    pub fn text(&self) -> String {
-        String::from_utf8_lossy(&self.bytes.lock()).trim_end().to_owned()
+    /// One for each line.
+    pub fn logs(&self) -> Vec<Log> {
+        let log = |line: &str| Log::new(LogLevel::Log, line.to_owned());
+        String::from_utf8_lossy(&self.bytes.lock()).trim_end().lines().map(log).collect()
     }
 }
 

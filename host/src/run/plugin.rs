@@ -2,65 +2,79 @@
 
 use std::sync::{Arc, OnceLock};
 
-use serde_json::Value;
 use tokio::sync::Semaphore;
-use turnbox_core::dispatch::Dispatch;
+use turnbox_core::dispatch::{Dispatch, Printed};
 use turnbox_core::run::cache::{self, Guest};
-use turnbox_core::run::{Kind, MAX_MESSAGE_BYTES, Run, Runtime, Ticker, check_size, engine, share};
-use turnbox_core::text::tail;
-use turnbox_gate::{Authority, Error, ErrorCode, Result, clipped, error, fail};
-use wasmtime::component::{HasSelf, Linker};
-use wasmtime::{Store, Trap};
-use wasmtime_wasi::I32Exit;
+use turnbox_core::run::filesystem::Filesystem;
+use turnbox_core::run::{Interpreter, Kind, Run, Runtime, Ticker, engine, share};
+use turnbox_core::{Log, LogLevel};
+use turnbox_gate::{Authority, Error, ErrorCode, Result, error};
+use wasmtime::Store;
+use wasmtime::component::{Component, ComponentExportIndex, Instance, InstancePre, Linker};
 
 use super::glue::bindings::turnbox::host::types;
-use super::glue::bindings::{Plugin, PluginPre};
-use super::glue::{Description, PluginRun};
-use super::link_error;
-use super::wasi::Wasi;
-
-/// The codes that a plugin may give on its own authority. The rest speak for the host.
-const PLUGINS_OWN: [ErrorCode; 9] = [
-    ErrorCode::BadRequest,
-    ErrorCode::NotFound,
-    ErrorCode::AlreadyExists,
-    ErrorCode::Conflict,
-    ErrorCode::BinaryFile,
-    ErrorCode::TooLarge,
-    ErrorCode::InvalidDocument,
-    ErrorCode::PasswordRequired,
-    ErrorCode::Unavailable,
-];
-
-/// How much of the end of a plugin's output a failure quotes.
-const QUOTED_BYTES: usize = 2000;
+use super::glue::{self, Config, Description, PluginRun, RequestDescription};
+use super::inspect::{self, Outline};
+use super::{failure, foreign, python};
+use crate::store::Tool;
 
 /// A host's means of running plugins. Nothing is set up until the first is loaded.
 pub(crate) struct PluginRunner {
-    runtime: Arc<Runtime>,
+    pub(super) runtime: Arc<Runtime>,
     ready: OnceLock<Result<Ready>>,
-    slots: Semaphore,
+    pub(super) slots: Semaphore,
 }
 
-struct Ready {
+pub(super) struct Ready {
     linker: Linker<PluginRun>,
-    ticker: Ticker,
+    ticker: Arc<Ticker>,
+    pub python: Interpreter,
 }
 
 /// A plugin that is compiled, and whose imports are all there.
 pub(crate) struct Linked {
     name: String,
-    instance: PluginPre<PluginRun>,
+    code: Code,
 }
 
+enum Code {
+    /// With its interface `tools`, and that one's function `run`.
+    Own(Compiled, ComponentExportIndex, ComponentExportIndex),
+    Foreign(Compiled),
+    Python(python::Program),
+}
+
+struct Compiled {
+    instance: InstancePre<PluginRun>,
+    #[cfg(feature = "web")]
+    imports_http: bool,
+}
+
+/// What one call of a plugin has.
+pub(crate) struct Invocation<'a> {
+    pub turn: &'a Authority,
+    pub dispatch: Box<dyn Dispatch>,
+    pub config: Config,
+    /// Whether it has requested any of the workspace.
+    pub has_files: bool,
+}
+
+/// How a guest ended: by returning, with a code and a message, or by being stopped.
+pub(super) type Ended<T> = Result<Result<T, (String, String)>>;
+
 impl Ready {
-    fn new(runtime: &Runtime) -> Result<Self> {
-        let engine = engine::new(Kind::Plugin, runtime)?;
-        let mut linker = Linker::new(&engine);
-        Plugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |run| run)
-            .and_then(|()| wasmtime_wasi::p2::add_to_linker_async(&mut linker))
+    fn new(runtime: &Arc<Runtime>) -> Result<Self> {
+        let (engine, ticker) = engine::ticking(Kind::Plugin, runtime)?;
+        let linker = glue::linker(&engine)
             .map_err(|cause| error!(Internal, "Plugins cannot be linked: {cause:#}."))?;
-        Ok(Self { linker, ticker: Ticker::start(engine)? })
+        Ok(Self { linker, python: Interpreter::new(runtime, (engine, ticker.clone())), ticker })
+    }
+}
+
+impl Linked {
+    /// The component, if it was not written for turnbox.
+    pub fn foreign(&self) -> Option<&Component> {
+        if let Code::Foreign(it) = &self.code { Some(it.instance.component()) } else { None }
     }
 }
 
@@ -70,22 +84,45 @@ impl PluginRunner {
         Self { runtime, ready: OnceLock::new(), slots }
     }
 
-    fn ready(&self) -> Result<&Ready> {
+    pub(super) fn ready(&self) -> Result<&Ready> {
         self.ready.get_or_init(|| Ready::new(&self.runtime)).as_ref().map_err(Error::clone)
+    }
+
+    /// Refuses a component for its imports, in the time that reading them takes. This blocks.
+    pub fn check_imports(&self, name: &str, outline: &Outline<'_>) -> Result<()> {
+        let linker = &self.ready()?.linker;
+        let head = Component::new(linker.engine(), outline.head)
+            .map_err(|cause| inspect::invalid(name, &cause))?;
+        linker.instantiate_pre(&head).map(drop).map_err(|cause| inspect::unlinkable(name, &cause))
     }
 
     /// Compiles a plugin, unless the cache has it. This blocks.
     pub fn link(&self, guest: &Guest<'_>) -> Result<Linked> {
         let (name, linker) = (guest.name, &self.ready()?.linker);
-        link_error::check_header(name, guest.wasm)?;
+        let (outline, linked) =
+            (Outline::of(name, guest.wasm)?, |code| Linked { name: name.into(), code });
+        if let Some(section) = outline.section(python::SECTION) {
+            return Ok(linked(Code::Python(python::Program::unpack(guest, section)?)));
+        }
         let component = cache::load(linker.engine(), &self.runtime.cache, guest)
-            .map_err(|cause| link_error::invalid(name, &cause))?;
-        link_error::check_interfaces(name, &component)?;
-        let linked = linker
-            .instantiate_pre(&component)
-            .map_err(|cause| link_error::unlinkable(name, &cause))?;
-        let instance = PluginPre::new(linked).map_err(|cause| link_error::invalid(name, &cause))?;
-        Ok(Linked { name: name.to_owned(), instance })
+            .map_err(|cause| inspect::invalid(name, &cause))?;
+        let compiled = Compiled {
+            instance: linker
+                .instantiate_pre(&component)
+                .map_err(|cause| inspect::unlinkable(name, &cause))?,
+            #[cfg(feature = "web")]
+            imports_http: outline
+                .imports
+                .iter()
+                .any(|it| it.starts_with("wasi:http/outgoing-handler")),
+        };
+        let Some(tools) = outline.tools().and_then(|it| component.get_export_index(None, it))
+        else {
+            return Ok(linked(Code::Foreign(compiled)));
+        };
+        let run = component.get_export_index(Some(&tools), "run");
+        let lacking = || inspect::invalid(name, &wasmtime::format_err!("its `tools` has no `run`"));
+        Ok(linked(Code::Own(compiled, tools, run.ok_or_else(lacking)?)))
     }
 
     /// Removes a plugin's compiled code.
@@ -93,107 +130,162 @@ impl PluginRunner {
         cache::forget(&self.runtime.cache, sha256);
     }
 
+    /// Does what is needed once, before a plugin's first call. `closed` gives a call that can do nothing.
+    pub async fn prepare<'a>(
+        &self,
+        plugin: &Linked,
+        closed: impl FnOnce() -> Invocation<'a>,
+    ) -> Result<()> {
+        match &plugin.code {
+            Code::Python(program) => program.prepare(self, &plugin.name, closed).await,
+            Code::Own(..) | Code::Foreign(_) => Ok(()),
+        }
+    }
+
+    /// For a plugin that was written for turnbox.
     pub async fn describe(
         &self,
         plugin: &Linked,
-        turn: &Authority,
-        call: Box<dyn Dispatch>,
-    ) -> Result<Description> {
-        self.in_fresh_instance(plugin, turn, call, async |instance, store| {
-            instance.turnbox_host_tools().call_describe(store).await.map(Ok)
-        })
-        .await
+        call: Invocation<'_>,
+    ) -> Result<(Description, Vec<RequestDescription>)> {
+        let (compiled, tools) = match &plugin.code {
+            Code::Own(compiled, tools, _) => (compiled, tools),
+            Code::Python(program) => return program.describe(self, &plugin.name, call).await,
+            Code::Foreign(_) => {
+                return Err(error!(Internal, "That component cannot describe itself."));
+            }
+        };
+        let function = |name| compiled.instance.component().get_export_index(Some(tools), name);
+        let describe = async |instance: Instance, store: &mut Store<PluginRun>| {
+            let index =
+                function("describe").ok_or(wasmtime::format_err!("it has no `describe`"))?;
+            let (manifest,) =
+                instance.get_typed_func(&mut *store, &index)?.call_async(&mut *store, ()).await?;
+            // WIT 1.0.0 has none.
+            let (requests,) = match function("requests") {
+                Some(index) => {
+                    instance.get_typed_func(&mut *store, &index)?.call_async(store, ()).await?
+                }
+                None => (Vec::new(),),
+            };
+            Ok(Ok((manifest, requests)))
+        };
+        self.in_fresh_instance(&plugin.name, compiled, call, describe).await
     }
 
     pub async fn run(
         &self,
         plugin: &Linked,
-        turn: &Authority,
-        call: Box<dyn Dispatch>,
-        tool: &str,
+        call: Invocation<'_>,
+        tool: &Tool,
         input: &String,
     ) -> Result<String> {
-        let run = async |instance: Plugin, store: &mut Store<PluginRun>| {
-            instance.turnbox_host_tools().call_run(store, tool, input).await
-        };
-        let output = self.in_fresh_instance(plugin, turn, call, run).await?;
-        let limit = turn.limits.result_bytes;
-        check_size("The plugin's result", output.len(), limit, "Ask it for less")?;
-        if let Err(cause) = serde_json::from_str::<Value>(&output) {
-            let name = &plugin.name;
-            if cause.to_string().starts_with("recursion limit") {
-                fail!(TooLarge, "The result of the {name} is nested too deeply. Ask it for less.");
+        let (name, limits) = (&*plugin.name, &call.turn.limits);
+        let output = match &plugin.code {
+            Code::Own(compiled, _, index) => {
+                let run = async |instance: Instance, store: &mut Store<PluginRun>| {
+                    let run = instance
+                        .get_typed_func::<_, (Result<String, types::Error>,)>(&mut *store, index)?;
+                    let (result,) = run.call_async(store, (&*tool.name, &**input)).await?;
+                    Ok(result.map_err(|types::Error { code, message }| (code, message)))
+                };
+                self.in_fresh_instance(name, compiled, call, run).await?
             }
-            fail!(
-                PluginError,
-                "The result of the {name} is not JSON: {cause}. Report this to its author."
-            );
-        }
-        Ok(output)
+            Code::Foreign(compiled) => {
+                let function = foreign::Call::new(compiled.instance.component(), tool, input)?;
+                let run = async |instance, store: &mut Store<PluginRun>| {
+                    Filesystem(&mut store.data_mut().run).start_in_workspace();
+                    function.make(instance, store).await
+                };
+                Box::pin(self.in_fresh_instance(name, compiled, call, run)).await?
+            }
+            Code::Python(program) => {
+                Box::pin(program.run(self, name, call, &tool.name, input)).await?
+            }
+        };
+        failure::check_result(name, &output, limits).map(|()| output)
     }
 
     /// Initialisation is under the same limits as the call.
     async fn in_fresh_instance<T>(
         &self,
-        plugin: &Linked,
-        turn: &Authority,
-        dispatcher: Box<dyn Dispatch>,
+        name: &str,
+        compiled: &Compiled,
+        Invocation { turn, dispatch, config, .. }: Invocation<'_>,
         body: impl AsyncFnOnce(
-            Plugin,
+            Instance,
             &mut Store<PluginRun>,
-        ) -> wasmtime::Result<Result<T, types::Error>>,
+        ) -> wasmtime::Result<Result<T, (String, String)>>,
     ) -> Result<T> {
-        let Ready { linker, ticker } = self.ready()?;
+        let (Ready { linker, ticker, .. }, limits) = (self.ready()?, &turn.limits);
         let share = self.runtime.shares.of(turn);
         let _slot = share::slot(share.as_deref(), Kind::Plugin, &self.slots).await;
-        let limits = &turn.limits;
-        let run = Run::new(&self.runtime, Kind::Plugin, turn, dispatcher);
-        let (clock, _ticking) = (run.clock.clone(), ticker.keep_ticking());
-        let state = PluginRun { run, wasi: Wasi::new(limits.log_bytes) };
+        let new = |dispatch| {
+            PluginRun::new(Run::new(&self.runtime, Kind::Plugin, turn, dispatch), config, limits)
+        };
+        #[cfg(feature = "web")]
+        let state = if compiled.imports_http {
+            super::wasi_http::equip(dispatch, limits, new)
+        } else {
+            new(dispatch)
+        };
+        #[cfg(not(feature = "web"))]
+        let state = new(dispatch);
+        let (clock, _ticking) = (state.run.clock.clone(), ticker.keep_ticking());
         let mut store = Run::store(state, linker.engine(), limits);
         let call = async {
-            let instance = plugin.instance.instantiate_async(&mut store).await?;
+            let instance = compiled.instance.instantiate_async(&mut store).await?;
             body(instance, &mut store).await
         };
         // No tick reaches a guest that is asleep in WASI.
         let ended = clock.limiting(call).await.unwrap_or_else(|timeout| Err(timeout.into()));
-
-        let PluginRun { run, wasi, .. } = store.into_data();
-        let printed = wasi.output.text();
-        let result = ended.map_err(|cause| stopped(&plugin.name, &cause, &printed))?;
-        if let Some(sink) = self.runtime.log_sink.filter(|_| !printed.is_empty()) {
-            sink(&printed);
-        }
-        result.map_err(|error| reported(&plugin.name, &error, &run))
+        let (mut run, printed) = store.into_data().end();
+        self.conclude(
+            name,
+            &mut run,
+            ended.map_err(|cause| failure::stopped(name, &cause)),
+            printed,
+        )
+        .await
     }
-}
 
-/// A failure that a plugin reported. It is not trusted to name a refusal that never happened.
-fn reported(name: &str, types::Error { code, message }: &types::Error, run: &Run) -> Error {
-    let message = clipped(message, MAX_MESSAGE_BYTES);
-    match run.trusted_code(code, &PLUGINS_OWN) {
-        Some(code) => code.because(message),
-        None if ["", "plugin_error"].contains(&&**code) => {
-            error!(PluginError, "The {name} failed: {message}")
-        }
-        None => error!(PluginError, "The {name} failed with {:?}: {message}", clipped(code, 64)),
-    }
-}
-
-/// Why a plugin did not return, with its last words.
-fn stopped(name: &str, cause: &wasmtime::Error, printed: &str) -> Error {
-    let mut error = cause.downcast_ref::<Error>().cloned().unwrap_or_else(|| {
-        let how = match (cause.downcast_ref::<I32Exit>(), cause.downcast_ref::<Trap>()) {
-            (Some(I32Exit(_)), _) => "exited, where it should have returned".to_owned(),
-            (_, Some(trap)) => format!("crashed ({trap})"),
-            _ => format!("failed ({})", link_error::root_cause(cause)),
+    /// Saves the files that it has left open, and passes on what it printed.
+    pub(super) async fn conclude<T>(
+        &self,
+        name: &str,
+        run: &mut Run,
+        ended: Ended<T>,
+        mut logs: Vec<Log>,
+    ) -> Result<T> {
+        let closed = run.close_files(ended.is_ok()).await;
+        logs.extend(run.take_logs());
+        let result = match ended {
+            Ok(Ok(value)) => closed.map(|()| value),
+            Ok(Err(reported)) => {
+                let mut error = failure::reported(name, &reported, run);
+                // Through WASI, it may have heard no more of a refusal than a number.
+                let refusal =
+                    logs.iter().rfind(|it| it.level == LogLevel::Warn).map(|it| it.text.clone());
+                let refusal = refusal.filter(|_| error.code == ErrorCode::PluginError);
+                for unheard in refusal.into_iter().chain(closed.err().map(|it| it.message)) {
+                    if !error.message.contains(&unheard) {
+                        error.message += &format!("\n{unheard}");
+                    }
+                }
+                Err(error)
+            }
+            Err(mut stop) => {
+                failure::quote(&mut stop, &logs);
+                // The terminal would have them twice.
+                Printed::of_caller().inspect(|caller| caller.add(logs));
+                return Err(stop);
+            }
         };
-        error!(PluginError, "The {name} {how}. Report this to its author.")
-    });
-    if !printed.is_empty() {
-        let quoted = tail(printed, QUOTED_BYTES);
-        let cut = if quoted.len() < printed.len() { "…" } else { "" };
-        error.message += &format!(" It printed:\n{cut}{quoted}");
+        match (Printed::of_caller().filter(|_| !logs.is_empty()), self.runtime.log_sink) {
+            (Some(caller), _) => caller.add(logs),
+            (None, Some(sink)) => logs.iter().for_each(|log| sink(&log.text)),
+            (None, None) => {}
+        }
+        result
     }
-    error
 }

@@ -13,7 +13,9 @@ mod spools;
 pub(crate) use self::journal::Journals;
 pub use self::ledger::WakeReason;
 pub(crate) use self::ledger::*;
-pub(crate) use self::plugins::{Installed, Manifest, PluginFolder, Tool};
+#[cfg(feature = "cli")]
+pub(crate) use self::plugins::Source;
+pub(crate) use self::plugins::{Export, Installed, Manifest, PluginFolder, Requests, Tool};
 pub(crate) use self::runs::{Answer, Claimed, Job, Origin, RunStore, Saving};
 pub use self::runs::{
     CallRecord, GateDecision, PendingApproval, RunDetails, RunFilter, RunStatus, RunSummary,

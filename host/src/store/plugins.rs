@@ -1,38 +1,78 @@
 //! The installed plugins: for each, a record and a copy of its component.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use turnbox_core::store::{hash, lock, read_versioned, replace_file, unusable};
 use turnbox_gate::{Capability, Result, error, fail, hint};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
+
+/// A second change within this of the first may leave a folder with the same time.
+const CLOCK_STEP: Duration = Duration::from_millis(50);
 
 /// What a plugin said of itself when the operator added it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Manifest {
     pub name: String,
     pub version: String,
-    pub capabilities: Vec<Capability>,
+    /// What all its tools request.
+    #[serde(flatten)]
+    pub requests: Requests,
     pub tools: Vec<Tool>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Requests {
+    pub capabilities: Vec<Capability>,
+    /// Each as in an `http` rule, or with `{{config:KEY}}` for its address.
+    pub hosts: Vec<String>,
+    pub secrets: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Tool {
     pub name: String,
     pub description: String,
     pub input_schema: Value,
     pub output_schema: Value,
+    /// What it requests besides.
+    #[serde(default)]
+    pub requests: Requests,
+    /// Its function, in a component that was not written for turnbox.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub export: Option<Export>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Export {
+    pub interface: Option<String>,
+    pub function: String,
+}
+
+/// Where in a registry a plugin came from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Source {
+    /// As the operator gave it.
+    pub reference: String,
+    /// Of its manifest there.
+    pub digest: String,
+    /// The public key, in PEM, that it and any update must be signed by.
+    pub key: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Installed {
     #[serde(flatten)]
     pub manifest: Manifest,
     pub sha256: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
 }
 
 #[derive(Serialize)]
@@ -50,7 +90,7 @@ impl PluginFolder {
     }
 
     /// The hash is in the name, so that one rename of the record replaces a plugin.
-    pub fn component(&self, Installed { manifest, sha256 }: &Installed) -> PathBuf {
+    pub fn component(&self, Installed { manifest, sha256, .. }: &Installed) -> PathBuf {
         self.0.join(format!("{}@{sha256:.16}.wasm", manifest.name))
     }
 
@@ -67,7 +107,13 @@ impl PluginFolder {
 
     /// Text that changes whenever a plugin is added or removed, since each is a rename here.
     pub fn stamp(&self) -> String {
-        fs::metadata(&self.0).map(|folder| crate::os::stamp(&folder)).unwrap_or_default()
+        let Ok(folder) = fs::metadata(&self.0) else { return String::new() };
+        let age = folder.modified().ok().and_then(|time| time.elapsed().ok());
+        let stamp = crate::os::stamp(&folder);
+        match age.filter(|age| *age < CLOCK_STEP) {
+            Some(age) => format!("{stamp} {age:?}"),
+            None => stamp,
+        }
     }
 
     /// The names of the plugins, whether or not their records can be read.
@@ -88,10 +134,19 @@ impl PluginFolder {
         })
     }
 
+    /// Opens a plugin's component, which can then be read even once the plugin has been replaced.
+    pub fn open(&self, plugin: &Installed) -> Option<File> {
+        File::open(self.component(plugin)).ok()
+    }
+
     /// Gives a plugin's component, if it is still the one that the operator agreed to.
-    pub fn read(&self, plugin: &Installed) -> Result<Vec<u8>> {
+    pub fn read(&self, plugin: &Installed, opened: Option<&File>) -> Result<Vec<u8>> {
         let (path, name) = (self.component(plugin), &plugin.manifest.name);
-        let problem = match fs::read(&path) {
+        let read = |mut file: &File| {
+            let mut wasm = Vec::new();
+            file.rewind().and_then(|()| file.read_to_end(&mut wasm)).map(|_| wasm)
+        };
+        let problem = match opened.map_or_else(|| fs::read(&path), read) {
             Ok(wasm) if hash(&wasm) == plugin.sha256 => return Ok(wasm),
             Ok(_) => "has changed since it was added: its SHA-256 is not the pinned one".to_owned(),
             Err(cause) => format!("cannot be read: {cause}"),

@@ -13,7 +13,7 @@ use super::bindings::turnbox::host::{document, shell, turn};
 use super::{Answer, PluginRun};
 
 /// Takes a field out of a tool's output.
-fn field<T: DeserializeOwned + Default>(output: &mut Value, name: &str) -> T {
+pub(super) fn field<T: DeserializeOwned + Default>(output: &mut Value, name: &str) -> T {
     let value = output.get_mut(name).map(Value::take).unwrap_or_default();
     serde_json::from_value(value).unwrap_or_default()
 }
@@ -32,7 +32,7 @@ macro_rules! record {
 }
 
 impl PluginRun {
-    async fn method<T>(
+    pub(super) async fn method<T>(
         &mut self,
         method: &str,
         input: Value,

@@ -38,14 +38,18 @@ macro_rules! convert {
 }
 
 mod actions;
+mod http;
 mod methods;
+mod store;
 mod workspace;
 
 #[allow(missing_docs, unused_qualifications)]
 pub(super) mod bindings {
     turnbox_core::bindgen! {
         world: "plugin",
-        imports: { "turnbox:host/log": trappable, default: async | trappable },
+        imports: { "turnbox:host/log": trappable,
+            "wasi:config/store": trappable,
+            default: async | trappable },
         exports: { default: async },
         with: {
             "turnbox:host/types.pending": turnbox_core::dispatch::Progress,
@@ -54,14 +58,25 @@ pub(super) mod bindings {
     }
 }
 
-use turnbox_core::run::Run;
-use turnbox_gate::Error;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use turnbox_core::Log;
+use turnbox_core::run::{Run, filesystem};
+use turnbox_gate::{Error, Limits};
+use wasmtime::Engine;
+use wasmtime::component::{HasSelf, Linker};
 
 pub(crate) use self::bindings::exports::turnbox::host::tools::{
-    Manifest as Description, Tool as ToolDescription,
+    Manifest as Description, Request as RequestDescription, Tool as ToolDescription,
 };
 use self::bindings::turnbox::host::{log, types};
-use super::wasi::Wasi;
+#[cfg(feature = "web")]
+pub(super) use self::http::{fetch_input, fetched};
+use super::wasi::{self, Wasi};
+
+/// The operator's settings for one plugin.
+pub(crate) type Config = Option<Arc<BTreeMap<String, String>>>;
 
 /// The outer error ends the run. The inner one is the plugin's to handle.
 type Answer<T> = wasmtime::Result<Result<T, types::Error>>;
@@ -69,6 +84,41 @@ type Answer<T> = wasmtime::Result<Result<T, types::Error>>;
 pub(super) struct PluginRun {
     pub run: Run,
     pub wasi: Wasi,
+    pub config: Config,
+    #[cfg(feature = "web")]
+    pub http: super::wasi_http::Http,
+}
+
+/// All that a plugin may import.
+pub(super) fn linker(engine: &Engine) -> wasmtime::Result<Linker<PluginRun>> {
+    let mut linker = Linker::new(engine);
+    bindings::Plugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |run| run)?;
+    wasi::add_draft_config(&mut linker)?;
+    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+    #[cfg(feature = "web")]
+    wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
+    filesystem::wasi::add_to_linker(linker.allow_shadowing(true))?;
+    Ok(linker)
+}
+
+impl PluginRun {
+    pub fn new(run: Run, config: Config, limits: &Limits) -> Self {
+        Self {
+            run,
+            wasi: Wasi::new(limits.log_bytes),
+            config,
+            #[cfg(feature = "web")]
+            http: Default::default(),
+        }
+    }
+
+    /// Gives what it printed too.
+    pub fn end(self) -> (Run, Vec<Log>) {
+        let logs = self.wasi.output.logs();
+        #[cfg(feature = "web")]
+        let logs = [logs, self.http.failures()].concat();
+        (self.run, logs)
+    }
 }
 
 impl AsMut<Run> for PluginRun {
