@@ -135,3 +135,12 @@ for (const transport of ["stdio", "http"]) {
     assert.deepEqual(holds(await client.names(), FOUND), ["shell_job", "shell_output"]);
   });
 }
+
+test("a client hears at its next call that a listed plugin has gone", async (t) => {
+  const box = new Box(t);
+  const client = await box.stdio(["--surface", "all"]);
+  assert((await client.names()).includes("echo_plugin"));
+  await box.turnbox("plugin", "remove", "echo_plugin");
+  await client.output("get_workspace");
+  await until(() => client.lists.at(-1)?.includes("echo_plugin") === false);
+});

@@ -14,6 +14,7 @@ use turnbox_gate::{AnyApprover, Grant, Result, clipped, fail};
 use super::call::Parked;
 use super::surface::{Shown, Surface, describe};
 use super::{Endpoint, own_tools};
+use crate::Listing;
 use crate::Turn;
 
 const MAX_CALLS: usize = 256;
@@ -80,6 +81,8 @@ impl Session {
     pub async fn tools(&self) -> Result<Vec<Tool>> {
         let (grant, listing) = (self.grant().await?, self.session_config.surface.listing());
         let found: Vec<_> = self.shown.lock().found.keys().cloned().collect();
+        let may_have_plugins = listing == Listing::Found || !found.is_empty();
+        self.shown.lock().plugins = may_have_plugins.then(|| self.endpoint.host.plugins_stamp());
         let tools = self.endpoint.host.tools(&grant, listing, &found).await;
         Ok(tools.into_iter().map(describe).chain(own_tools::listed(&grant)).collect())
     }
@@ -114,6 +117,7 @@ impl Session {
             (may_list_more
                 && shown.note_call(host, self.session_config.surface, &id, result.as_ref().ok()))
                 | shown.note_access(access)
+                | shown.note_plugins(host)
         });
         if turn.has_ended() {
             self.retire(&turn).await;

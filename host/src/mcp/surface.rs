@@ -42,6 +42,8 @@ pub(super) struct Shown {
     pub found: HashMap<String, u64>,
     /// At the last call.
     access: Option<Access>,
+    /// What was installed at the last listing, if that could have had a plugin's tool.
+    pub plugins: Option<String>,
 }
 
 impl Shown {
@@ -67,6 +69,11 @@ impl Shown {
     /// Gives whether that is a change, and so changes the list.
     pub fn note_access(&mut self, access: Access) -> bool {
         self.access.replace(access).is_some_and(|before| before != access)
+    }
+
+    /// Gives whether they have changed since, once.
+    pub fn note_plugins(&mut self, host: &Host) -> bool {
+        self.plugins.take_if(|listed| *listed != host.plugins_stamp()).is_some()
     }
 
     /// Gives whether the list has shrunk.
