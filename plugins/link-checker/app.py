@@ -1,5 +1,6 @@
 """Finds the links in Markdown files that lead to no file, or to no heading."""
 
+import os
 import posixpath
 import re
 from collections import Counter
@@ -9,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
-from turnbox import Err, Plugin, workspace
+from turnbox import Plugin, workspace
 
 plugin = Plugin("link-checker", "0.1.0", capabilities=["read"])
 markdown = MarkdownIt("commonmark").enable("table")
@@ -29,11 +30,8 @@ class Report(TypedDict):
 
 def parse_all(paths: list[str]) -> dict[str, list[Token]]:
     """Leaves out any file that is not text."""
-    parsed = {}
-    for path, file in zip(paths, workspace.read_many(paths, workspace.Form.TEXT), strict=True):
-        if not isinstance(file, Err) and isinstance(file.value.content, workspace.Content_Text):
-            parsed[path] = markdown.parse(file.value.content.value)
-    return parsed
+    texts = zip(paths, workspace.read_many(paths), strict=True)
+    return {path: markdown.parse(text) for path, text in texts if isinstance(text, str)}
 
 
 def links(tokens: list[Token]) -> Iterator[tuple[int, str]]:
@@ -70,23 +68,10 @@ def destination(path: str, link: str) -> tuple[str, str] | None:
     return posixpath.normpath(target).lstrip("/") or ".", unquote(url.fragment).lower()
 
 
-def absent(targets: set[str]) -> set[str]:
-    """Takes three calls, however many targets there are."""
-    files, folders = (workspace.glob(pattern, None, []) for pattern in ("**/*", "**/"))
-    # A glob skips dependency folders, so what it did not list may still be there.
-    unlisted = sorted(targets - {".", *files, *(folder.rstrip("/") for folder in folders)})
-    results = workspace.read_many(unlisted, workspace.Form.BYTES)
-    return {
-        target
-        for target, result in zip(unlisted, results, strict=True)
-        if isinstance(result, Err) and result.value.code in ("not_found", "outside_workspace")
-    }
-
-
 @plugin.tool
 def check_links(glob: Annotated[str, "The Markdown files to check."] = "**/*.md") -> Report:
     """Finds the links and images in Markdown files that lead to no file, or to no heading."""
-    documents = parse_all(workspace.glob(glob, None, []))
+    documents = parse_all(workspace.glob(glob))
     local = [
         (path, line, link, *to)
         for path, tokens in documents.items()
@@ -94,7 +79,7 @@ def check_links(glob: Annotated[str, "The Markdown files to check."] = "**/*.md"
         if (to := destination(path, link))
     ]
     targets = {target for *_, target, _ in local}
-    missing = absent(targets)
+    missing = {target for target in targets if not os.path.exists(target)}
     documents |= parse_all([each for each in targets - documents.keys() if each.endswith(".md")])
     headings = {path: anchors(tokens) for path, tokens in documents.items()}
 

@@ -1,7 +1,4 @@
-"""A turnbox plugin. After a build, bindings/ has the types of everything that the host offers.
-
-Import at the top of the file: once it is built, a plugin has no files to import from.
-"""
+"""A turnbox plugin. The folder `turnbox` has everything that the host offers."""
 
 from typing import Annotated, TypedDict
 

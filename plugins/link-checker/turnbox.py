@@ -1,1 +1,0 @@
-../../sdk-guest/python/turnbox.py
