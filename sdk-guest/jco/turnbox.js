@@ -1,12 +1,22 @@
 // Write a turnbox plugin as a table of functions.
 
-import * as actions from "turnbox:host/actions@1.0.0";
-import * as shell from "turnbox:host/shell@1.0.0";
+import * as actions from "turnbox:host/actions@1.1.0";
+import * as http from "turnbox:host/http@1.1.0";
+import * as shell from "turnbox:host/shell@1.1.0";
+import * as ownStore from "turnbox:host/store@1.1.0";
+import * as settings from "wasi:config/store@0.2.0-rc.1";
 
 export { actions };
-export * as document from "turnbox:host/document@1.0.0";
-export * as turn from "turnbox:host/turn@1.0.0";
-export * as workspace from "turnbox:host/workspace@1.0.0";
+export * as document from "turnbox:host/document@1.1.0";
+export * as turn from "turnbox:host/turn@1.1.0";
+export * as workspace from "turnbox:host/workspace@1.1.0";
+
+/**
+ * @typedef {object} Requests
+ * @property {string[]} [capabilities] Of read, write, actions, web and shell.
+ * @property {string[]} [hosts] Where it sends requests, such as `GET api.example.com`.
+ * @property {string[]} [secrets] The names of those that it sends there.
+ */
 
 /**
  * @typedef {object} Tool
@@ -52,19 +62,57 @@ export function runCommand(command, options = {}) {
 }
 
 /**
- * Gives what plugin.js must export as `tools`.
- * @param {object} plugin
- * @param {string} plugin.name
- * @param {string} plugin.version
- * @param {string[]} [plugin.capabilities] What it asks for, of read, write, actions, web and shell.
- * @param {Record<string, Tool>} plugin.tools
+ * One of the operator's settings for this plugin.
+ * @param {string} key
  */
-export function plugin({ name, version, capabilities = [], tools }) {
+export const config = (key) => settings.get(key);
+
+/** What the plugin remembers between calls, for each agent. A value is anything that JSON has. */
+export const store = {
+  /** @type {(key: string) => any} */
+  get: (key) => JSON.parse(ownStore.get(key) ?? "null"),
+  /** @type {(key: string, value: unknown) => void} */
+  set: (key, value) => ownStore.set(key, JSON.stringify(value ?? null, withNumbers)),
+  /** @type {(key: string) => boolean} */
+  delete: (key) => ownStore.delete(key),
+  keys: (prefix = "") => ownStore.keys(prefix),
+};
+
+/**
+ * Anywhere in a tool's output, this is shown to the model.
+ * @param {Uint8Array} file
+ */
+export const picture = (file, mediaType = "image/png") => ({
+  media_type: mediaType,
+  data: btoa(Array.from(file, (byte) => String.fromCharCode(byte)).join("")),
+});
+
+// The engine's own neither follows redirects nor says why a request was refused.
+globalThis.fetch = async (input, init) => {
+  const request = new Request(input, init);
+  const { method, url } = request;
+  const headers = Array.from(request.headers);
+  const body = request.body ? new Uint8Array(await request.arrayBuffer()) : undefined;
+  const answer = http.fetch({ method, url, headers, body });
+  const content = [204, 205, 304].includes(answer.status) ? null : Uint8Array.from(answer.body);
+  const response = new Response(content, { status: answer.status, headers: answer.headers });
+  return Object.defineProperty(response, "url", { value: answer.url });
+};
+
+/**
+ * Gives what plugin.js must export as `tools`. What a tool requests, only that one has.
+ * @param {Requests & { name: string, version: string, tools: Record<string, Tool & Requests> }} plugin
+ */
+export function plugin({ name, version, tools, ...requests }) {
+  /** @type {(tool: string | undefined, requests: Requests) => object} */
+  const request = (tool, { capabilities = [], hosts = [], secrets = [] }) => ({ tool, capabilities, hosts, secrets });
   return {
+    requests: () => [request(undefined, requests), ...Object.entries(tools).map(([name, tool]) => request(name, tool))],
+
     describe: () => ({
       name,
       version,
-      capabilities,
+      capabilities: [],
       tools: Object.entries(tools).map(([name, { description = "", input = {}, output }]) => ({
         name,
         description,

@@ -2,11 +2,12 @@
 
 use self::generated::exports::turnbox::host::tools;
 pub use self::generated::turnbox::host;
-use crate::{Error, Plugin, Tool};
+pub use self::generated::wasi::config::store as config;
+use crate::{Error, Plugin, Requests, Tool, http};
 
 #[allow(missing_docs)]
 mod generated {
-    wit_bindgen::generate!({ path: "wit", world: "plugin" });
+    wit_bindgen::generate!({ path: "wit", world: "plugin", generate_all });
 
     use super::Exports;
     export!(Exports);
@@ -27,7 +28,7 @@ fn plugin() -> Plugin {
 
 impl tools::Guest for Exports {
     fn describe() -> tools::Manifest {
-        let Plugin { name, version, capabilities, tools } = plugin();
+        let Plugin { name, version, tools, .. } = plugin();
         let describe = |Tool { name, description, schemas, .. }| {
             let [input_schema, output_schema] = schemas();
             let (name, description) = (name.into(), description.into());
@@ -36,14 +37,33 @@ impl tools::Guest for Exports {
         tools::Manifest {
             name: name.into(),
             version: version.into(),
-            capabilities: capabilities.iter().copied().map(Into::into).collect(),
+            capabilities: Vec::new(),
             tools: tools.into_iter().map(describe).collect(),
         }
     }
 
+    fn requests() -> Vec<tools::Request> {
+        let request = |tool, Requests { capabilities, hosts, secrets }| tools::Request {
+            tool,
+            capabilities: owned(capabilities),
+            hosts: owned(hosts),
+            secrets: owned(secrets),
+        };
+        let Plugin { requests, tools, .. } = plugin();
+        let own = tools.into_iter().map(|tool| request(Some(tool.name.into()), tool.requests));
+        own.chain([request(None, requests)]).collect()
+    }
+
     fn run(name: String, input: String) -> Result<String, host::types::Error> {
-        let result = match plugin().tools.iter().find(|tool| tool.name == name) {
-            Some(tool) => (tool.run)(&input),
+        let Plugin { requests, tools, .. } = plugin();
+        let result = match tools.iter().find(|tool| tool.name == name) {
+            Some(tool) => {
+                enter_workspace([&requests, &tool.requests]);
+                let result = (tool.run)(&input);
+                // A last line with no ending is still in its buffer.
+                let _ = std::io::Write::flush(&mut std::io::stdout());
+                result
+            }
             None => Err(Error::new("not_found", format!("This plugin has no tool `{name}`."))),
         };
         result.map_err(|error| host::types::Error {
@@ -51,6 +71,21 @@ impl tools::Guest for Exports {
             message: error.message().into(),
         })
     }
+}
+
+/// WASI's C library starts at `/`. A tool that has no files is spared the calls.
+fn enter_workspace(requests: [&Requests; 2]) {
+    let mut capabilities = requests.iter().flat_map(|it| it.capabilities);
+    if cfg!(target_os = "wasi") && capabilities.any(|it| matches!(*it, "read" | "write")) {
+        let _ = std::env::set_current_dir("/workspace");
+    }
+}
+
+pub fn fetch(request: http::Request) -> Result<http::Response, host::types::Error> {
+    let http::Request { method, url, headers, body } = request;
+    let host::http::Response { status, headers, body, .. } =
+        host::http::fetch(&host::http::Request { method, url, headers, body })?;
+    Ok(http::Response { status, headers, body })
 }
 
 pub fn from_host(host::types::Error { code, message }: host::types::Error) -> Error {

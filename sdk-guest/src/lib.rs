@@ -55,19 +55,31 @@ pub mod actions;
 mod bindings;
 pub mod document;
 mod error;
+pub mod http;
+mod picture;
 mod plugin;
 pub mod shell;
+pub mod store;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
 pub mod turn;
 pub mod workspace;
 
 pub use self::error::{Error, Result};
+pub use self::picture::Picture;
 #[doc(hidden)]
-pub use self::plugin::{Plugin, Tool};
+pub use self::plugin::{Plugin, Requests, Tool};
 
-/// Prints a line, as `println!` cannot on `wasm32-unknown-unknown`. It reaches the operator's
-/// terminal, and is quoted if the plugin crashes.
+/// One of the operator's settings for this plugin, from `plugins.NAME.config`.
+pub fn config(key: &str) -> Option<String> {
+    #[cfg(target_family = "wasm")]
+    return bindings::config::get(key).ok().flatten();
+    #[cfg(not(target_family = "wasm"))]
+    testing::config(key)
+}
+
+/// Prints a line, as `println!` does, and on `wasm32-unknown-unknown` too. It reaches the logs of the
+/// script that called, or else the operator's terminal.
 pub fn log(line: impl std::fmt::Display) {
     #[cfg(target_family = "wasm")]
     bindings::host::log::write(&line.to_string());

@@ -11,22 +11,48 @@ use crate::{Error, Result};
 
 /// Declares the crate as a plugin, with the name and version in its `Cargo.toml`.
 ///
-/// `capabilities` are what it asks for, of `"read"`, `"write"`, `"actions"`, `"web"` and
-/// `"shell"`. Each of `tools` is a `fn(Input) -> Result<Output>` whose name is the tool's id, under a
-/// doc comment that describes it. `Input` is a struct, or `()`. See [the crate's example](crate).
+/// `capabilities` are what all its tools ask for, of `"read"`, `"write"`, `"actions"`, `"web"` and
+/// `"shell"`. `hosts` are where they send requests, and `secrets` what they send there. Each of `tools`
+/// is a `fn(Input) -> Result<Output>` whose name is the tool's id, under a doc comment that describes it.
+/// `Input` is a struct, or `()`. What follows a tool in braces, only that one asks for.
+///
+/// ```
+/// # fn list(_: ()) -> turnbox_guest::Result<()> { Ok(()) }
+/// # fn export(_: ()) -> turnbox_guest::Result<()> { Ok(()) }
+/// turnbox_guest::plugin! {
+///     capabilities: [],
+///     hosts: ["GET api.example.com"],
+///     secrets: ["example"],
+///     tools: [
+///         /// Lists the orders.
+///         list,
+///         /// Saves them in a file.
+///         export { capabilities: ["write"] },
+///     ],
+/// }
+/// ```
 #[macro_export]
 macro_rules! plugin {
     (
-        capabilities: [$($capability:literal),* $(,)?],
-        tools: [$($(#[doc = $about:literal])+ $tool:ident),+ $(,)?] $(,)?
+        $(capabilities: $capabilities:tt,)?
+        $(hosts: $hosts:tt,)?
+        $(secrets: $secrets:tt,)?
+        tools: [$($(#[doc = $about:literal])+ $tool:ident $({ $($kind:ident: $own:tt),* $(,)? })?),+ $(,)?] $(,)?
     ) => {
         #[unsafe(no_mangle)]
+        #[allow(clippy::needless_update)]
         fn turnbox_guest_plugin() -> $crate::Plugin {
             $crate::Plugin {
                 name: env!("CARGO_PKG_NAME"),
                 version: env!("CARGO_PKG_VERSION"),
-                capabilities: &[$($capability),*],
-                tools: vec![$($crate::Tool::new(stringify!($tool), concat!($($about),+), $tool)),+],
+                requests: $crate::Requests {
+                    $(capabilities: &$capabilities,)? $(hosts: &$hosts,)? $(secrets: &$secrets,)?
+                    ..Default::default()
+                },
+                tools: vec![$($crate::Tool {
+                    requests: $crate::Requests { $($($kind: &$own,)*)? ..Default::default() },
+                    ..$crate::Tool::new(stringify!($tool), concat!($($about),+), $tool)
+                }),+],
             }
         }
     };
@@ -35,8 +61,15 @@ macro_rules! plugin {
 pub struct Plugin {
     pub name: &'static str,
     pub version: &'static str,
-    pub capabilities: &'static [&'static str],
+    pub requests: Requests,
     pub tools: Vec<Tool>,
+}
+
+#[derive(Default)]
+pub struct Requests {
+    pub capabilities: &'static [&'static str],
+    pub hosts: &'static [&'static str],
+    pub secrets: &'static [&'static str],
 }
 
 /// From JSON to JSON.
@@ -48,6 +81,7 @@ pub struct Tool {
     /// Of the input and the output. Only installation asks for them.
     pub schemas: fn() -> [String; 2],
     pub run: Run,
+    pub requests: Requests,
 }
 
 impl Tool {
@@ -66,7 +100,7 @@ impl Tool {
             let input = parse(input)?;
             Ok(serde_json::to_string(&run(input)?)?)
         };
-        Self { name, description, schemas, run: Box::new(run) }
+        Self { name, description, schemas, run: Box::new(run), requests: Requests::default() }
     }
 }
 

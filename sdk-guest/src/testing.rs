@@ -2,7 +2,8 @@
 //!
 //! Each thread, and so each test, starts with an empty workspace in memory. It checks no grant,
 //! and its text is UTF-8. `search`, `apply_patch`, `mkdir`, `rename`, `copy`, `remove_all` and
-//! commands need a real host, and give `unsupported_capability` here.
+//! commands need a real host, and give `unsupported_capability` here. `std::fs` is the machine's own.
+//! `turnbox plugin test` has the real host.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,13 +11,18 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
+use crate::http::{Request, Response};
 use crate::workspace::Entry;
 use crate::{Error, Result};
 
 type Action = Rc<dyn Fn(Value) -> Result<Value>>;
+type Server = Rc<dyn Fn(Request) -> Result<Response>>;
 
 thread_local! {
     static FILES: RefCell<BTreeMap<String, Vec<u8>>> = RefCell::default();
+    static CONFIG: RefCell<BTreeMap<String, String>> = RefCell::default();
+    static SERVER: RefCell<Option<Server>> = RefCell::default();
+    static STORE: RefCell<BTreeMap<String, String>> = RefCell::default();
     static ACTIONS: RefCell<BTreeMap<String, Action>> = RefCell::default();
 }
 
@@ -30,6 +36,29 @@ pub fn action(id: &str, run: impl Fn(Value) -> Result<Value> + 'static) {
     ACTIONS.with_borrow_mut(|actions| actions.insert(id.to_owned(), Rc::new(run)));
 }
 
+/// Has `answer` answer this test's HTTP requests.
+pub fn respond(answer: impl Fn(Request) -> Result<Response> + 'static) {
+    SERVER.set(Some(Rc::new(answer)));
+}
+
+/// Sets what [`config`](crate::config) gives, in this test.
+pub fn configure(key: &str, value: &str) {
+    CONFIG.with_borrow_mut(|all| all.insert(key.to_owned(), value.to_owned()));
+}
+
+pub(crate) fn config(key: &str) -> Option<String> {
+    CONFIG.with_borrow(|all| all.get(key).cloned())
+}
+
+pub(crate) fn fetch(request: Request) -> Result<Response> {
+    let lacking = || Error::new("unavailable", "Nothing answers requests. Use testing::respond.");
+    SERVER.with_borrow(Clone::clone).ok_or_else(lacking)?(request)
+}
+
+pub(crate) fn with_store<T>(body: impl FnOnce(&mut BTreeMap<String, String>) -> T) -> Result<T> {
+    Ok(STORE.with_borrow_mut(body))
+}
+
 fn tidy(path: &str) -> String {
     path.split('/').filter(|part| !["", "."].contains(part)).collect::<Vec<_>>().join("/")
 }
@@ -39,7 +68,10 @@ fn missing(path: &str) -> Error {
 }
 
 pub(crate) fn needs_a_host() -> Error {
-    Error::new("unsupported_capability", "This needs a real host. Test it with `turnbox call`.")
+    Error::new(
+        "unsupported_capability",
+        "This needs a real host. Test it with `turnbox plugin test`.",
+    )
 }
 
 pub(crate) fn run_action(id: &str, input: &str) -> Result<String> {

@@ -13,7 +13,7 @@ pub fn finish(summary: &str) -> Result<()> {
 }
 
 /// Replaces the agent's notes, and gives how many characters past 4,000 were dropped. It needs the
-/// `actions` capability, and a host.
+/// capabilities `actions` and `write`, and a host.
 pub fn save_notes(notes: &str) -> Result<u32> {
     hosted!(crate::bindings::host::turn::save_notes(notes))
 }

@@ -34,6 +34,6 @@ static const tb_tool TOOLS[] = {
 const tb_plugin turnbox_plugin = {
     .name = "my-plugin",
     .version = "0.1.0",
-    .capabilities = (const char *const[]){"read", NULL},
+    .capabilities = TB_LIST("read"),
     .tools = TOOLS,
 };

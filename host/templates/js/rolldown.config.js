@@ -1,8 +1,8 @@
 // How plugin.js and its packages are bundled.
 export default {
   // The host provides these modules.
-  external: [/^turnbox:/],
+  external: [/^(turnbox|wasi):/],
   transform: { target: "esnext" },
-  // Libraries test for these two, which are there and do not work.
-  output: { banner: "delete globalThis.location; delete globalThis.fetch;" },
+  // Libraries test for this, which is there and does not work.
+  output: { banner: "delete globalThis.location;" },
 };
