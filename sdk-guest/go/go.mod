@@ -1,0 +1,3 @@
+module turnbox
+
+go 1.24
