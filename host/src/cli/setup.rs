@@ -57,6 +57,8 @@ pub struct Setup {
     /// Whether someone at the terminal is asked for approvals.
     pub may_prompt: bool,
     pub listener: Option<Listener>,
+    /// Whether a plugin's crash names files and lines.
+    pub is_debugging: bool,
 }
 
 impl Setup {
@@ -84,6 +86,7 @@ impl Setup {
             is_for_one_call: false,
             may_prompt: true,
             listener: None,
+            is_debugging: false,
         })
     }
 
@@ -138,6 +141,8 @@ impl Setup {
         let flags = if self.flags_hold_for_all { self.flags.clone() } else { self.config_flag() };
         builder.registry = Some(Arc::new(Self { flags, ..self.clone() }));
         builder.web = self.config.web();
+        (builder.plugin_configs, builder.is_debugging) =
+            (self.config.plugin_configs(), self.is_debugging);
         let network = self.network()?;
         builder.mounts =
             self.config.mounts(&self.config_file, &self.limits, &self.folders, &network);
@@ -195,10 +200,13 @@ impl Setup {
     }
 
     pub fn begin_turn_with(&self, grant: Grant) -> Exit<Turn> {
+        self.watched_host()?.begin_turn(grant).map_err(Stop::at_start)
+    }
+
+    /// A host for one turn, whose calls are audited.
+    pub fn watched_host(&self) -> Exit<Host> {
         audit::record_to(self.folders.audit());
-        let host = self.host()?;
-        watch(&host);
-        host.begin_turn(grant).map_err(Stop::at_start)
+        self.host().inspect(watch)
     }
 
     pub fn grant(&self) -> Result<Grant> {

@@ -35,9 +35,16 @@ pub struct Config {
     mcp_servers: Option<BTreeMap<mounts::Name, mounts::Entry>>,
     network: Option<network::Section>,
     pub on_approval: Option<on_approval::Section>,
+    plugins: Option<BTreeMap<String, Option<PluginSection>>>,
     secrets: Option<BTreeMap<String, network::SecretEntry>>,
     serve: Option<serve::Section>,
     tools: Option<ToolsSection>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct PluginSection {
+    config: Option<BTreeMap<String, String>>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -184,6 +191,13 @@ impl Config {
         }
     }
 
+    pub fn plugin_configs(&self) -> crate::plugins::Configs {
+        let own = |(name, it): (&String, &Option<PluginSection>)| {
+            Some((name.clone(), it.as_ref()?.config.clone()?.into()))
+        };
+        self.plugins.iter().flatten().filter_map(own).collect()
+    }
+
     pub fn mcp_result_bytes(&self) -> Option<usize> {
         self.limits.as_ref()?.mcp_result.map(|Size(bytes)| bytes)
     }
@@ -204,7 +218,7 @@ pub fn program(command: PathBuf, file: &Path) -> PathBuf {
     if command.components().count() > 1 { expand(command, file) } else { command }
 }
 
-fn explain(path: &Path, source: &str, problem: &serde_saphyr::Error) -> String {
+pub fn explain(path: &Path, source: &str, problem: &serde_saphyr::Error) -> String {
     use serde_saphyr::Error as Yaml;
     let choices = |what: &str, wrong: &str, known: &[&str]| {
         let advice = did_you_mean(wrong, known.iter().copied());

@@ -8,11 +8,11 @@ use turnbox_gate::{Error, Result, error, fail, size};
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
 };
-use wit_bindgen_core::wit_parser::Resolve;
-use wit_component::ComponentEncoder;
+use wit_bindgen_core::wit_parser::{Resolve, WorldId};
+use wit_component::{ComponentEncoder, StringEncoding, embed_component_metadata};
 
 use super::BUILT;
-use super::project::{inaccessible, write};
+use super::project::{inaccessible, read, write};
 use super::toolchain::Program;
 use crate::cli::{Exit, terminal};
 use crate::os;
@@ -21,13 +21,21 @@ const WORLD: &str = "plugin";
 /// Where the code that is generated from the WIT goes, for the compiler and for editors.
 const BINDINGS: &str = "bindings";
 
-type Builder = fn(&Path) -> Result<()>;
+/// Whether a build is to keep debug information, and leave functions as they are written.
+type IsDebug = bool;
+type Builder = fn(&Path, IsDebug) -> Result<()>;
 
 /// Each language, by the file that marks its projects.
-const BUILDERS: [(&str, Builder); 4] =
-    [("Cargo.toml", rust), ("app.py", python), ("plugin.js", javascript), ("turnbox.h", c)];
+const BUILDERS: [(&str, Builder); 5] = [
+    ("Cargo.toml", rust),
+    ("app.py", |project, _| super::python::build(project)),
+    ("plugin.js", |project, _| javascript(project)),
+    ("turnbox.h", c),
+    ("go.mod", |project, _| go(project)),
+];
 
-pub fn build(path: &Path, wants_json: bool) -> Exit {
+/// Gives the path of what it made.
+pub fn make(path: &Path, is_debug: bool) -> Exit<PathBuf> {
     let Some((_, builder)) = BUILDERS.iter().find(|(mark, _)| path.join(mark).is_file()) else {
         return Err(usage!(
             "The folder `{}` is not a plugin's project: it has none of {}. Go to one, or start one \
@@ -39,9 +47,12 @@ pub fn build(path: &Path, wants_json: bool) -> Exit {
     let project = os::canonical(path).map_err(|cause| inaccessible(path, &cause))?;
     // After a failed build there must be no older one to add by mistake.
     let _ = fs::remove_file(project.join(BUILT));
-    builder(&project)?;
+    builder(&project, is_debug)?;
+    Ok(path.join(BUILT))
+}
 
-    let built = path.join(BUILT);
+pub fn build(path: &Path, is_debug: bool, wants_json: bool) -> Exit {
+    let built = make(path, is_debug)?;
     let bytes = fs::metadata(&built).map_err(|cause| inaccessible(&built, &cause))?.len();
     terminal::either(
         wants_json,
@@ -55,22 +66,31 @@ pub fn build(path: &Path, wants_json: bool) -> Exit {
     )
 }
 
-fn rust(project: &Path) -> Result<()> {
-    const TARGET: &str = "wasm32-unknown-unknown";
+fn rust(project: &Path, is_debug: bool) -> Result<()> {
     const INSTALL: &str =
-        "Install Rust from https://rustup.rs, then run `rustup target add wasm32-unknown-unknown`.";
+        "Install Rust from https://rustup.rs, then run `rustup target add wasm32-wasip1`.";
+    let cargo = || Program::new("cargo", project, INSTALL);
+    let metadata = cargo().args(["metadata", "--no-deps", "--format-version=1"]).read()?;
+    let metadata: Value = serde_json::from_str(&metadata).unwrap_or_default();
+    let is_own = |package: &&Value| {
+        package["manifest_path"].as_str().map(Path::new) == Some(&project.join("Cargo.toml"))
+    };
+    let package = metadata["packages"].as_array().into_iter().flatten().find(is_own);
+    let target = package.and_then(|it| it["metadata"]["turnbox"]["target"].as_str());
+    let target = target.unwrap_or("wasm32-unknown-unknown");
+
     let rustc = Program::new(env::var_os("RUSTC").unwrap_or("rustc".into()), project, INSTALL);
-    let library = rustc.args(["--print", "target-libdir", "--target", TARGET]).read()?;
+    let library = rustc.args(["--print", "target-libdir", "--target", target]).read()?;
     if !Path::new(library.trim_end()).is_dir() {
         fail!(
             Unavailable,
-            "Rust's {TARGET} target is not installed. Run `rustup target add {TARGET}`."
+            "Rust's {target} target is not installed. Run `rustup target add {target}`."
         );
     }
-
-    let cargo = Program::new("cargo", project, INSTALL).args(["build", "--release", "--lib"]);
+    let build =
+        cargo().args(["build", "--lib", "--profile", if is_debug { "dev" } else { "release" }]);
     let messages =
-        cargo.args(["--target", TARGET, "--message-format=json-render-diagnostics"]).read()?;
+        build.args(["--target", target, "--message-format=json-render-diagnostics"]).read()?;
     let module = messages
         .lines()
         .filter_map(|line| serde_json::from_str::<Value>(line).ok())
@@ -84,18 +104,17 @@ fn rust(project: &Path) -> Result<()> {
             r#"Cargo built no .wasm. Put `crate-type = ["cdylib"]` under `[lib]` in Cargo.toml."#
         );
     };
-    componentise(&module, project)
+    componentise(&read(&module)?, project)
 }
 
-fn c(project: &Path) -> Result<()> {
+fn c(project: &Path, is_debug: bool) -> Result<()> {
     const INSTALL: &str = "On Debian or Ubuntu, run `sudo apt install clang lld wasi-libc \
         libclang-rt-dev-wasm32`; elsewhere, install the WASI SDK and set WASI_SDK_PATH to it.";
     let compiler = env::var_os("WASI_SDK_PATH")
         .map_or("clang".into(), |sdk| Path::new(&sdk).join("bin/clang"));
     let clang = || {
         // The stack comes first, so that overflowing it traps rather than overwrites data.
-        let linking =
-            ["-mexec-model=reactor", "-Wl,--stack-first,-z,stack-size=1048576,--strip-debug"];
+        let linking = ["-mexec-model=reactor", "-Wl,--stack-first,-z,stack-size=1048576"];
         Program::new(&compiler, project, INSTALL).args(["--target=wasm32-wasi"]).args(linking)
     };
     let module = Path::new(BINDINGS).join("core.wasm");
@@ -107,21 +126,32 @@ fn c(project: &Path) -> Result<()> {
         entries.flatten().map(|entry| Path::new(".").join(entry.file_name())).collect();
     sources.retain(|path| path.extension().is_some_and(|ending| ending == "c"));
     sources.sort();
-    let compile = clang().args(["-O2", "-Wall", "-I", BINDINGS]).args(sources).args(generated);
+    let level = if is_debug { ["-O0", "-g"] } else { ["-O2", "-Wl,--strip-debug"] };
+    let compile = clang().args(level).args(["-Wall", "-I", BINDINGS]).args(sources).args(generated);
     compile.args(["-o"]).args([&module]).run()?;
-    componentise(&project.join(module), project)
+    componentise(&read(&project.join(module))?, project)
+}
+
+/// The world that the project's own WIT has.
+fn world_of(project: &Path) -> Result<(Resolve, WorldId)> {
+    let mut resolve = Resolve::new();
+    let world = resolve
+        .push_path(project.join("wit"))
+        .and_then(|(package, _)| resolve.select_world(&[package], Some(WORLD)));
+    let world = world.map_err(|cause| {
+        failed("The project's wit folder cannot be read", &format!("{cause:#}"))
+    })?;
+    Ok((resolve, world))
 }
 
 /// Writes wit-bindgen's files, and gives those that the compiler is to be handed.
 fn c_bindings(project: &Path) -> Result<Vec<PathBuf>> {
-    let (mut resolve, mut files) = (Resolve::new(), wit_bindgen_core::Files::default());
-    let generated = resolve.push_path(project.join("wit")).and_then(|(package, _)| {
-        let world = resolve.select_world(&[package], Some(WORLD))?;
-        wit_bindgen_c::Opts::default().build().generate(&mut resolve, world, &mut files)
-    });
-    generated.map_err(|cause| {
-        failed("The project's wit folder cannot be read", &format!("{cause:#}"))
-    })?;
+    let ((mut resolve, world), mut files) =
+        (world_of(project)?, wit_bindgen_core::Files::default());
+    let generated =
+        wit_bindgen_c::Opts::default().build().generate(&mut resolve, world, &mut files);
+    generated
+        .map_err(|cause| failed("The project's WIT has no form in C", &format!("{cause:#}")))?;
     let mut inputs = Vec::new();
     for (name, content) in files.iter() {
         let path = Path::new(BINDINGS).join(name);
@@ -131,32 +161,18 @@ fn c_bindings(project: &Path) -> Result<Vec<PathBuf>> {
     Ok(inputs)
 }
 
-fn python(project: &Path) -> Result<()> {
-    const INSTALL: &str = "Install Python 3.10 or later with venv; on Debian or Ubuntu, run \
-        `sudo apt install python3-venv`.";
-    let environment = project.join(".venv");
-    let inside = |name: &str| {
-        let path = environment.join(os::VENV_PROGRAMS).join(name);
-        let mut program = Program::new(path, project, "Delete .venv, and build again.");
-        program.command.env("VIRTUAL_ENV", &environment);
-        program
-    };
-    fetch_once(project, "requirements.txt", &environment, || {
-        let python = || Program::new(os::PYTHON, project, INSTALL);
-        python().args(["-c", "import ensurepip, venv"]).require("Python's venv")?;
-        python().args(["-m", "venv", ".venv"]).run()?;
-        inside("python").args(["-m", "pip", "install", "--quiet", "-r", "requirements.txt"]).run()
-    })?;
-    let componentize = || inside("componentize-py").args(["--quiet", "-d", "wit", "-w", WORLD]);
-    let _ = fs::remove_dir_all(project.join(BINDINGS));
-    componentize().args(["bindings", BINDINGS]).run()?;
-    // It follows no link out of a folder, and projects may share one turnbox.py.
-    let library = os::canonical(project.join("turnbox.py")).ok();
-    let library = library.as_deref().and_then(Path::parent).filter(|folder| *folder != project);
-    componentize()
-        .args(["componentize", "app", "-o", BUILT, "-p", "."])
-        .args(library.into_iter().flat_map(|folder| [Path::new("-p"), folder]))
-        .run()
+fn go(project: &Path) -> Result<()> {
+    const INSTALL: &str = "Install Go 1.24 or later, from https://go.dev/dl.";
+    let (module, mut go) =
+        (Path::new(BINDINGS).join("core.wasm"), Program::new("go", project, INSTALL));
+    go.command.envs([("GOOS", "wasip1"), ("GOARCH", "wasm")]);
+    go.args(["build", "-buildmode=c-shared", "-buildvcs=false", "-trimpath", "-o"])
+        .args([&module])
+        .run()?;
+    let (mut module, (resolve, world)) = (read(&project.join(module))?, world_of(project)?);
+    embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8)
+        .map_err(|cause| failed("The module cannot be given its WIT", &format!("{cause:#}")))?;
+    componentise(&module, project)
 }
 
 fn javascript(project: &Path) -> Result<()> {
@@ -175,19 +191,19 @@ fn javascript(project: &Path) -> Result<()> {
     jco("componentize")
         .args(["plugin.js", "--wit", "wit", "--world-name", WORLD, "--out", BUILT])
         .args(["--bundle", "--bundle-config", "rolldown.config.js"])
-        .args(["--disable", "http", "fetch-event"])
+        .args(["--disable", "fetch-event"])
         .run()
 }
 
 /// Fetches a project's tools and libraries into `folder`, unless it has what `list` now names.
-fn fetch_once(
+pub(super) fn fetch_once(
     project: &Path,
     list: &str,
     folder: &Path,
     fetch: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let (path, stamp) = (project.join(list), folder.join(".turnbox-fetched"));
-    let mut wanted = fs::read(&path).map_err(|cause| inaccessible(&path, &cause))?;
+    let mut wanted = read(&path)?;
     // A virtual environment does not survive a move.
     wanted.extend(project.as_os_str().as_encoded_bytes());
     if fs::read(&stamp).is_ok_and(|fetched| fetched == wanted) {
@@ -200,11 +216,14 @@ fn fetch_once(
 }
 
 /// Wraps a core module, and adapts any WASI 0.1 imports that its C library has.
-fn componentise(module: &Path, project: &Path) -> Result<()> {
-    let module = fs::read(module).map_err(|cause| inaccessible(module, &cause))?;
+fn componentise(module: &[u8], project: &Path) -> Result<()> {
+    // The linker for WASI 0.2 has done it.
+    if wasmparser::Parser::is_component(module) {
+        return write(&project.join(BUILT), module);
+    }
     let component = ComponentEncoder::default()
         .validate(true)
-        .module(&module)
+        .module(module)
         .and_then(|encoder| {
             encoder.adapter(
                 WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME,

@@ -1,15 +1,25 @@
 //! `turnbox plugin`.
 
 mod build;
+mod cases;
 mod installed;
+mod obtain;
 mod project;
+mod python;
+mod registry;
+mod signature;
+mod sources;
+mod summary;
 mod toolchain;
+mod trial;
 
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
+use self::obtain::ObtainArgs;
 use self::project::Language;
+use self::trial::TrialArgs;
 use super::Exit;
 use super::flags::TurnArgs;
 
@@ -50,13 +60,67 @@ enum Command {
         /// The project's folder
         #[arg(default_value = ".")]
         path: PathBuf,
+        /// Keep debug information, and do not optimise (Rust and C)
+        #[arg(long)]
+        debug: bool,
+    },
+    /// Call a tool of a plugin without installing it
+    Try {
+        /// A project, which is built first; a .wasm; or oci://REGISTRY/NAME:TAG
+        #[arg(long, value_name = "PLACE", default_value = ".")]
+        from: PathBuf,
+        /// Do not ask first. For a project, it never does
+        #[arg(short, long)]
+        yes: bool,
+        #[command(flatten)]
+        how: ObtainArgs,
+        #[command(flatten)]
+        trial: Box<TrialArgs>,
+    },
+    /// Build a project and call a tool of it, again at each change
+    Dev {
+        /// The project's folder
+        #[arg(long, value_name = "DIR", default_value = ".")]
+        from: PathBuf,
+        #[command(flatten)]
+        trial: Box<TrialArgs>,
+    },
+    /// Build a project, and run its cases.yaml in the real host
+    Test {
+        /// The project's folder
+        #[arg(default_value = ".")]
+        path: PathBuf,
+        /// Run only the cases with this in their name
+        #[arg(long, value_name = "WORDS")]
+        only: Option<String>,
+        /// Name files and lines when it crashes
+        #[arg(long)]
+        debug: bool,
     },
     /// Show what a plugin asks for, and install it if you agree
     Add {
-        /// A .wasm component, or a project that has been built
+        /// A .wasm component, a project that has been built, or oci://REGISTRY/NAME:TAG
         #[arg(default_value = ".")]
         path: PathBuf,
         /// Do not ask first
+        #[arg(short, long)]
+        yes: bool,
+        #[command(flatten)]
+        how: ObtainArgs,
+    },
+    /// Put a plugin in an OCI registry
+    Push {
+        /// oci://REGISTRY/NAME:TAG
+        reference: String,
+        /// A .wasm component, or a project that has been built
+        #[arg(default_value = ".")]
+        path: PathBuf,
+    },
+    /// Install what their tags now name, for the plugins that came from a registry
+    Update {
+        /// Only this one
+        name: Option<String>,
+        /// Do not ask first, unless one requests more than it did
         #[arg(short, long)]
         yes: bool,
     },
@@ -73,8 +137,15 @@ pub async fn dispatch(PluginArgs { command, config, json }: PluginArgs) -> Exit 
     let flags = TurnArgs { config, json, ..TurnArgs::default() };
     match command {
         Command::New { name, lang } => project::create(&name, lang, json),
-        Command::Build { path } => build::build(&path, json),
-        Command::Add { path, yes } => installed::add(path, yes, &flags).await,
+        Command::Build { path, debug } => build::build(&path, debug, json),
+        Command::Try { from, yes, how, trial } => trial::try_once(&from, &how, yes, &trial).await,
+        Command::Dev { from, trial } => trial::develop(from, &trial).await,
+        Command::Test { path, only, debug } => {
+            cases::test(&path, only.as_deref(), debug, &flags).await
+        }
+        Command::Add { path, yes, how } => installed::add(&path, &how, yes, &flags).await,
+        Command::Push { reference, path } => registry::push(&reference, &path, &flags).await,
+        Command::Update { name, yes } => installed::update(name, yes, &flags).await,
         Command::List => installed::list(&flags),
         Command::Remove { name } => installed::remove(&name, &flags),
     }

@@ -9,6 +9,7 @@ use turnbox_gate::{Error, ErrorCode, error};
 
 use super::BUILT;
 use crate::cli::{Exit, terminal};
+use crate::run::python;
 
 const MAX_NAME_BYTES: usize = 50;
 
@@ -20,6 +21,7 @@ pub enum Language {
     Python,
     #[value(alias = "javascript")]
     Js,
+    Go,
 }
 
 type Files = &'static [(&'static str, &'static str)];
@@ -38,7 +40,7 @@ macro_rules! template {
     };
 }
 
-const WIT: Files = files!("wit": "types.wit", "workspace.wit", "shell.wit", "document.wit", "actions.wit", "turn.wit", "plugin.wit");
+const WIT: Files = files!("wit": "types.wit", "workspace.wit", "shell.wit", "document.wit", "actions.wit", "turn.wit", "http.wit", "store.wit", "plugin.wit", "deps/config.wit");
 
 #[cfg(packaged)]
 const GUEST_MANIFEST: Files = files!("sdk-guest": "Cargo.toml.in");
@@ -47,7 +49,11 @@ const GUEST_MANIFEST: Files = files!("sdk-guest": "Cargo.toml");
 
 const GUEST_CRATE: Files = files!(
     "sdk-guest": "src/lib.rs", "src/actions.rs", "src/bindings.rs",
-    "src/document.rs", "src/error.rs", "src/plugin.rs", "src/shell.rs", "src/testing.rs", "src/turn.rs", "src/workspace.rs"
+    "src/document.rs", "src/error.rs", "src/http.rs", "src/picture.rs", "src/store.rs", "src/plugin.rs", "src/shell.rs", "src/testing.rs", "src/turn.rs", "src/workspace.rs"
+);
+
+const GO_MODULE: Files = files!(
+    "sdk-guest/go": "go.mod", "abi_wasm.go", "host.go", "host_wasm.go", "plugin.go", "schema.go", "stand_in.go", "web/web.go"
 );
 
 impl Language {
@@ -56,7 +62,8 @@ impl Language {
         match self {
             Self::Rust => template!("rust": "src/lib.rs", "Cargo.toml.in"),
             Self::C => template!("c": "main.c"),
-            Self::Python => template!("python": "app.py", "requirements.txt"),
+            Self::Python => template!("python": "app.py", "test_app.py", "requirements.txt"),
+            Self::Go => template!("go": "main.go", "go.mod.in"),
             Self::Js => template!("js": "plugin.js", "package.json", "rolldown.config.js"),
         }
     }
@@ -70,7 +77,10 @@ impl Language {
                 ("turnbox-guest/wit", WIT),
             ],
             Self::C => &[("", files!("sdk-guest/c": "turnbox.c", "turnbox.h")), ("wit", WIT)],
-            Self::Python => &[("", files!("sdk-guest/python": "turnbox.py")), ("wit", WIT)],
+            Self::Python => {
+                &[("", &python::LIBRARY), ("", files!("sdk-guest/python": "turnbox/testing.py"))]
+            }
+            Self::Go => &[("turnbox", GO_MODULE), ("wit", WIT)],
             Self::Js => &[("", files!("sdk-guest/jco": "turnbox.js")), ("wit", WIT)],
         }
     }
@@ -79,8 +89,8 @@ impl Language {
     fn ignored(self) -> &'static str {
         match self {
             Self::Rust => "/target",
-            Self::C => "/bindings",
-            Self::Python => "/.venv\n/bindings\n__pycache__",
+            Self::C | Self::Go => "/bindings",
+            Self::Python => "/.venv\n__pycache__",
             Self::Js => "/bindings\n/node_modules",
         }
     }
@@ -112,6 +122,7 @@ pub fn create(folder: &Path, language: Language, wants_json: bool) -> Exit {
         })
     };
     write_all("", language.template())?;
+    write_all("", template!(".": "cases.yaml"))?;
     language.library().iter().try_for_each(|(inside, files)| write_all(inside, files))?;
     write(&folder.join(".gitignore"), format!("/{BUILT}\n{}\n", language.ignored()).as_bytes())?;
 
@@ -120,11 +131,15 @@ pub fn create(folder: &Path, language: Language, wants_json: bool) -> Exit {
         wants_json,
         &json!({ "path": folder.to_string_lossy(), "tool": tool }),
         &format!(
-            "Created {}, whose tool is in {source}. In that folder:\n  turnbox plugin build\n  \
-         turnbox plugin add .\n  turnbox call {tool} '{{\"path\": \"{source}\"}}'",
+            "Created {}, whose tool is in {source}. In that folder:\n  turnbox plugin test\n  \
+             turnbox plugin try {tool} '{{\"path\": \"{source}\"}}'\n  turnbox plugin add .",
             folder.display()
         ),
     )
+}
+
+pub(super) fn read(path: &Path) -> Result<Vec<u8>, Error> {
+    fs::read(path).map_err(|cause| inaccessible(path, &cause))
 }
 
 /// Writes a file of a project, and its folders.
