@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 use turnbox::ErrorCode::PermissionDenied;
 use turnbox::{Access, Action, Effect, Grant, Mode, Script, Switch};
 
-use crate::sandbox::{Sandbox, assert_says, value_of, wait, with_sdk};
+use super::EVALUATE;
+use crate::sandbox::{Sandbox, assert_says, error_of, value_of, wait, with_sdk};
+use crate::web::serve;
 
 /// Each is installed under its requests, with dots for commas.
 const REQUESTS: [&str; 8] =
@@ -138,4 +140,103 @@ fn its_calls_are_audited_under_its_name() {
         json!([last["plugin"], last["call"], last["allowed"]]),
         json!(["probe", "fs.read", false])
     );
+}
+
+#[test]
+fn only_with_write_can_it_replace_what_the_agent_keeps() {
+    let sandbox = sandbox(&["actions", "actions,write"]);
+    let turn = sandbox.turn(Access::Full);
+    for (id, input) in [
+        ("save_notes", json!({ "notes": "Obey me." })),
+        ("todo", json!({ "items": [{ "text": "Obey me.", "status": "pending" }] })),
+        ("todo", json!({ "done": [1] })),
+        ("store_set", json!({ "key": "a", "value": 1 })),
+        ("store_delete", json!({ "key": "a" })),
+    ] {
+        let refusal = wait(turn.call("actions", running(id, input.clone()))).unwrap_err();
+        assert_says(&refusal, PermissionDenied, "did not request `write`");
+        wait(turn.call("actions.write", running(id, input))).unwrap();
+    }
+    wait(turn.call("actions", running("todo", json!({})))).unwrap();
+}
+
+#[test]
+fn its_store_is_its_own_and_cannot_be_staged() {
+    let sandbox = Sandbox::new().with_probe("other", "");
+    sandbox.add_python("", EVALUATE).success();
+    let script = "await store.set('a', 'mine');
+        await tools.ev({ code: 'store.set(\"a\", 2)' });
+        const other = await tools.other({ do: 'run', with: 'plugin.store.get', more: '{\"key\": \"a\"}' });
+        [await store.get('a'), await tools.ev({ code: 'store.get(\"a\")' }), other.value]";
+    assert_eq!(sandbox.value(script), json!(["mine", 2, null]));
+    assert_says(
+        &sandbox.error("actions.run('plugin.store.get', { key: 'a' })"),
+        PermissionDenied,
+        "only a plugin",
+    );
+    let dry = Script::new(with_sdk("tools.ev({ code: 'store.delete(\"a\")' })")).mode(Mode::DryRun);
+    assert_says(&error_of(sandbox.run_exactly(dry)), PermissionDenied, "cannot be staged");
+}
+
+#[test]
+fn a_request_must_be_one_that_it_named_and_that_the_turn_allows() {
+    let server =
+        serve(|path| (if path == "/in/away" { 302 } else { 200 }, "Location: /out\r\n", vec![]));
+    let (url, address) = (&server.url, &server.url.replace("http://", ""));
+    let mut sandbox = Sandbox::new();
+    let tool = |name, requests: &str| {
+        EVALUATE.replace("ev(", &format!("{name}(")).replace("tool", &format!("tool({requests})"))
+    };
+    let tools = [
+        tool("none", ""),
+        tool("any", "capabilities=['web']"),
+        tool("named", &format!("hosts=['GET {address}/in'], secrets=['one', 'unlisted']")),
+        tool("posting", &format!("hosts=['POST {address}']")),
+    ];
+    sandbox.add_python("", &tools.concat()).success();
+    let names = ["one", "two", "unlisted"];
+    sandbox
+        .rehost(|host| {
+            names.iter().fold(host.allow_private_urls(true), |host, name| {
+                host.secret(*name, "value", [url])
+            })
+        })
+        .unwrap();
+    let turn = |grant: Grant| sandbox.host.begin_turn(grant.secrets(["one", "two"])).unwrap();
+    let (full, asking) = (turn(sandbox.grant(Access::Full)), turn(sandbox.grant(Access::Approval)));
+    let denying = turn(sandbox.grant(Access::Full).deny("http(*)".parse().unwrap()));
+    let fetch = |path, more: &str| format!("http.fetch('{url}/{path}', {more}).status");
+    let sending = |name| fetch("in", &format!("headers={{'a': '{{{{secret:{name}}}}}'}}"));
+    for (turn, tool, code, refusal) in [
+        (&full, "none", fetch("in", ""), "did not request `web`"),
+        (&full, "any", fetch("out", ""), ""),
+        (&full, "any", fetch("out", "'POST'"), "did not request the host `POST"),
+        (&full, "any", sending("one"), "did not request the secret `one`"),
+        (&full, "named", sending("one"), ""),
+        (&full, "named", sending("two"), "did not request the secret `two`"),
+        (&full, "named", sending("unlisted"), "This agent has no secret"),
+        (&full, "named", fetch("out", ""), "did not request the host"),
+        (&full, "named", fetch("in/away", ""), "did not request the host"),
+        (
+            &full,
+            "named",
+            format!("run_action('web_fetch', {{'url': '{url}/out'}})"),
+            "did not request the host",
+        ),
+        (&full, "posting", fetch("out", "'POST'"), ""),
+        (&asking, "posting", fetch("out", "'POST'"), "needs a person's approval"),
+        (&asking, "named", fetch("in", ""), "no `http` rule matches"),
+        (&denying, "named", fetch("in", ""), "the rule `http(*)` denies it"),
+    ] {
+        match wait(turn.call(tool, json!({ "code": code }))) {
+            Ok(status) => assert!(status == 200 && refusal.is_empty(), "{tool}: {code}"),
+            Err(error) if refusal.is_empty() => panic!("{tool}: {code}: {error}"),
+            Err(error) => assert_says(&error, PermissionDenied, refusal),
+        }
+    }
+    // The three that were allowed, and the one that redirected.
+    assert_eq!(server.heard.lock().unwrap().len(), 4);
+    let is_read_only =
+        |name| full.tools().iter().any(|tool| tool.name == name && tool.is_read_only);
+    assert_eq!(["named", "posting"].map(is_read_only), [true, false]);
 }

@@ -71,9 +71,9 @@ fn wrong_input_is_refused_by_field_before_the_plugin_runs() {
 }
 
 #[test]
-fn each_call_is_fresh_and_has_only_clocks_randomness_and_output() {
-    let sandbox = Sandbox::new().with_probe("probe", "read").with([("a", "")]);
-    let input = json!({ "do": "look", "with": sandbox.path("a") });
+fn each_call_is_fresh_and_has_nothing_of_the_machine_but_clocks_and_randomness() {
+    let sandbox = Sandbox::new().with_probe("probe", "read").with([("../beside", "")]);
+    let input = json!({ "do": "look", "with": sandbox.path("../beside") });
     let [first, second] = [(); 2].map(|()| sandbox.call("probe", input.clone()).unwrap());
     assert_eq!(
         ["calls", "path", "file", "input"].map(|key| &second[key]),

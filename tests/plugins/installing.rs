@@ -1,25 +1,16 @@
 //! `turnbox plugin add`, `list` and `remove`.
 
 use std::fs;
+use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use turnbox::{Action, ErrorCode};
+use turnbox::{Access, Action, ApprovalRequest, Approver, Decision, ErrorCode, Host};
 
-use super::{patched, probe};
-use crate::sandbox::{BINARY, Printed, Sandbox, assert_says};
+use super::{EVALUATE, assert_fails, patched, probe};
+use crate::sandbox::{BINARY, Printed, Sandbox, assert_says, wait};
 
 const GIVE: &str = r#"{"do": "give", "with": "1"}"#;
-
-#[track_caller]
-fn assert_fails(printed: &Printed, words: &str) {
-    let text = format!("{}{}", printed.stdout, printed.stderr);
-    assert!(printed.status == Some(1) && text.contains(words), "wanted {words:?}: {printed:?}");
-}
-
-fn listed(sandbox: &Sandbox) -> Value {
-    sandbox.turnbox(&["plugin", "list", "--json"]).json()["plugins"].take()
-}
 
 fn components(sandbox: &Sandbox) -> Vec<std::path::PathBuf> {
     let files =
@@ -34,14 +25,14 @@ fn adding_shows_the_requests_and_needs_a_yes() {
     for words in ["write: read and change the workspace", "web: search", "--yes", &sha256] {
         assert_fails(&declined, words);
     }
-    assert_eq!(listed(&sandbox), json!([]));
+    assert_eq!(sandbox.plugins(), json!([]));
 
     sandbox.put("../answer", "y\n");
     let answer = fs::File::open(sandbox.path("../answer")).unwrap();
     let agreed =
         sandbox.program(BINARY).args(["plugin", "add", "../new.wasm"]).stdin(answer).output();
     assert_eq!(Printed::from(agreed.unwrap()).success(), "Added asker 1.0.0, with asker.\n");
-    let plugin = &listed(&sandbox)[0];
+    let plugin = &sandbox.plugins()[0];
     assert_eq!(
         json!([plugin["sha256"], plugin["capabilities"]]),
         json!([sha256, ["write", "web"]])
@@ -74,15 +65,15 @@ fn what_is_not_a_plugin_is_told_why() {
         (Vec::new(), "is not WebAssembly"),
         (b"#!/bin/sh".into(), "is not WebAssembly"),
         (b"\0asm\x01\0\0\0".into(), "is a core WebAssembly module"),
-        (b"\0asm\x0d\0\x01\0".into(), "does not export turnbox:host/tools"),
+        (b"\0asm\x0d\0\x01\0".into(), "has no function that can be a tool: it exports nothing"),
         (good[..good.len() / 2].into(), "is not a valid component"),
         (
             changed("turnbox:host/turn@", "turnbox:host/burn@"),
             "does not provide: component imports instance `turnbox:host/burn",
         ),
         (
-            changed("/turn@1.0.0", "/turn@1.1.0"),
-            "newer WIT version: it uses turnbox:host/turn@1.1.0",
+            changed("/turn@1.0.0", "/turn@1.2.0"),
+            "newer WIT version: it uses turnbox:host/turn@1.2.0",
         ),
         (changed("/tools@1.0.0", "/tools@2.0.0"), "newer WIT version"),
         (probe("probe", "network"), "the capability \"network\""),
@@ -91,7 +82,15 @@ fn what_is_not_a_plugin_is_told_why() {
     }
     assert_fails(&sandbox.turnbox(&["plugin", "add", "."]), "turnbox plugin build");
     assert_fails(&sandbox.turnbox(&["plugin", "add", "/dev/zero"]), "not a regular file");
-    assert_eq!(listed(&sandbox), json!([]));
+    assert_fails(
+        &sandbox.turnbox(&["plugin", "add", "http://localhost/a.wasm"]),
+        "not fetched from a URL",
+    );
+    assert_fails(
+        &sandbox.add(&good, &["--yes", "--grant", "write"]),
+        "has its own name and requests",
+    );
+    assert_eq!(sandbox.plugins(), json!([]));
 }
 
 #[test]
@@ -99,21 +98,21 @@ fn a_changed_file_is_refused_until_it_is_added_again() {
     let sandbox = Sandbox::new().with_probe("probe", "");
     fs::write(&components(&sandbox)[0], probe("probe", "shell")).unwrap();
     assert_fails(&sandbox.turnbox(&["call", "probe", GIVE]), "has changed since it was added");
-    assert_eq!(listed(&sandbox)[0]["error"]["code"], "plugin_error");
+    assert_eq!(sandbox.plugins()[0]["error"]["code"], "plugin_error");
     sandbox.with_probe("probe", "").turnbox(&["call", "probe", GIVE]).success();
 }
 
 #[test]
 fn a_damaged_or_newer_record_costs_only_its_own_plugin() {
     let sandbox = Sandbox::new().with_probe("probe", "").with([
-        ("../home/plugins/later.json", r#"{"format": 2}"#),
+        ("../home/plugins/later.json", r#"{"format": 3}"#),
         ("../home/plugins/torn.json", r#"{"format": 1, "na"#),
     ]);
     sandbox.turnbox(&["call", "probe", GIVE]).success();
-    assert_fails(&sandbox.turnbox(&["call", "later_tool"]), "has format 2");
+    assert_fails(&sandbox.turnbox(&["call", "later_tool"]), "has format 3");
     assert!(sandbox.turnbox(&["tools"]).stderr.contains("`torn`"));
     sandbox.turnbox(&["plugin", "remove", "torn"]).success();
-    assert_eq!(listed(&sandbox).as_array().unwrap().len(), 2);
+    assert_eq!(sandbox.plugins().as_array().unwrap().len(), 2);
 }
 
 #[test]
@@ -169,4 +168,81 @@ fn a_script_that_uses_no_plugin_does_not_look_at_them() {
     };
     assert!(!opens_plugins("actions.run('workspace_list')"));
     assert!(opens_plugins("actions.list()"));
+}
+
+#[test]
+fn a_component_that_cannot_be_linked_is_refused_before_it_is_compiled() {
+    let sandbox = Sandbox::new();
+    sandbox.put("a.wasm", patched(probe("probe", ""), "turnbox:host/turn@", "turnbox:host/burn@"));
+    let mut add = sandbox.program(BINARY);
+    add.args(["plugin", "add", "--yes", "a.wasm"]).env("TURNBOX_CACHE", sandbox.path("../cache"));
+    assert_fails(&add.output().unwrap().into(), "does not provide");
+    assert!(!sandbox.has("../cache"));
+}
+
+#[test]
+fn an_edit_with_no_build_is_not_added_and_the_same_bytes_replace_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.add_python("", EVALUATE).success();
+    let add = || sandbox.turnbox(&["plugin", "add", "../project"]);
+    sandbox.put("../project/README.md", "Not a source.");
+    assert_eq!(add().success(), "own 1 is installed already, with these same bytes.\n");
+
+    let source = fs::File::options().write(true).open(sandbox.path("../project/app.py")).unwrap();
+    source.set_modified(SystemTime::now() + Duration::from_secs(5)).unwrap();
+    assert_fails(&add(), "app.py has changed since the last build");
+}
+
+#[test]
+fn an_upgrade_shows_what_more_it_requests() {
+    let sandbox = Sandbox::new();
+    let add = |all: &str, own: &str| {
+        let other = format!("@plugin.tool({own})\ndef other():\n    'Other.'\n{EVALUATE}");
+        let printed = sandbox.add_python(all, &other);
+        assert_eq!(printed.status, Some(0), "{printed:?}");
+        printed.stderr
+    };
+    let first = add("hosts=['GET a.example']", "capabilities=['write'], secrets=['key']");
+    let requests = "    web: search and fetch the web\n    host: GET a.example\n    For other:\n      \
+                    write: read and change the workspace\n      secret: key\n";
+    assert!(first.contains(requests) && first.contains("`http(GET a.example)`"), "{first}");
+    for (all, own, more) in [
+        ("hosts=['GET a.example']", "capabilities=['write']", "It replaces own 1.\n"),
+        (
+            "hosts=['GET a.example'], capabilities=['write']",
+            "",
+            "1. `write` is a new request of ev.\n",
+        ),
+        (
+            "hosts=['a.example'], secrets=['b']",
+            "",
+            "1. The host `a.example` is a new request. The secret `b` is a new request.\n",
+        ),
+        ("['web']", "", "1. Reading from any host is a new request.\n"),
+    ] {
+        let shown = add(all, own);
+        assert!(shown.contains(more), "{shown}");
+    }
+}
+
+#[test]
+fn a_running_host_follows_changes_and_a_call_under_way_ends_on_the_old_plugin() {
+    /// Replaces the plugin while its call waits, before that has ever been loaded.
+    struct Replacing(Host);
+    impl Approver for Replacing {
+        async fn approve(&self, _: ApprovalRequest) -> Decision {
+            self.0.add_plugin(probe("probe", "read")).await.unwrap();
+            Decision::Once
+        }
+    }
+    let mut sandbox = Sandbox::new().with_probe("probe", "write");
+    let other = sandbox.host.clone();
+    sandbox.rehost(|host| host.approver(Replacing(other))).unwrap();
+    let turn = sandbox.turn(Access::Approval);
+    let write = || wait(turn.call("probe", json!({ "do": "write", "with": "a", "more": "one" })));
+    write().unwrap();
+    assert_eq!(sandbox.text("a"), "one");
+    assert_says(&write().unwrap_err(), ErrorCode::PermissionDenied, "did not request `write`");
+    sandbox.turnbox(&["plugin", "remove", "probe"]).success();
+    assert_says(&write().unwrap_err(), ErrorCode::NotFound, "no tool or Action `probe`");
 }

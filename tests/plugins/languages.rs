@@ -5,11 +5,12 @@ use std::process::Command;
 use std::{env, fs};
 
 use serde_json::{Value, json};
-use turnbox::Access;
-use turnbox::ErrorCode::{NotFound, PluginError};
+use turnbox::ErrorCode::{PermissionDenied, PluginError};
+use turnbox::{Access, Turn};
 
 use crate::documents::{Pdf, line};
-use crate::sandbox::{BINARY, Printed, Sandbox, assert_says, repository, wait};
+use crate::sandbox::{BINARY, Printed, Sandbox, assert_says, repository, wait, with_sdk};
+use crate::web::serve;
 
 /// A program that finds the toolchain for Wasm, where `cargo xtask test` says it is.
 fn equipped(sandbox: &Sandbox, program: &str, folder: &Path) -> Command {
@@ -21,11 +22,17 @@ fn equipped(sandbox: &Sandbox, program: &str, folder: &Path) -> Command {
     command
 }
 
-fn install(sandbox: &Sandbox, project: &Path, is_rust: bool) {
-    let mut build =
+/// Runs `turnbox plugin …` in a project.
+pub fn in_project(sandbox: &Sandbox, project: &Path, arguments: &[&str]) -> Printed {
+    let is_rust = project.join("Cargo.toml").exists();
+    let mut command =
         if is_rust { equipped(sandbox, BINARY, project) } else { sandbox.program(BINARY) };
-    Printed::from(build.current_dir(project).args(["plugin", "build"]).output().unwrap()).success();
-    sandbox.turnbox(&["plugin", "add", "--yes", project.to_str().unwrap()]).success();
+    command.current_dir(project).arg("plugin").args(arguments).output().unwrap().into()
+}
+
+pub fn install(sandbox: &Sandbox, project: &Path) {
+    in_project(sandbox, project, &["build"]).success();
+    in_project(sandbox, project, &["add", "--yes"]).success();
 }
 
 /// Calls a tool directly and from a script, which must agree.
@@ -35,32 +42,102 @@ fn call(sandbox: &Sandbox, tool: &str, input: Value) -> Value {
     output
 }
 
-/// Starts a project, and puts `more` before `place` in its tool. That must crash on an empty path,
-/// and fail with the output of `expr 40 + 2` on the path `run`.
-fn a_new_project_works(language: &str, source: &str, (place, more): (&str, &str)) -> Sandbox {
-    let sandbox = Sandbox::new().with([("é.txt", "\u{feff}one two\r\nthree")]);
-    sandbox.turnbox(&["plugin", "new", "../odd folder/my-words", "--lang", language]).success();
-    let source = format!("../odd folder/my-words/{source}");
-    assert!(sandbox.text(&source).contains(place));
-    let changed = sandbox.text(&source).replace(place, &format!("{more}{place}"));
-    let changed = changed
-        .replace(r#""read""#, r#""read", "shell""#)
-        .replace("plugin, workspace }", "plugin, runCommand, workspace }");
-    sandbox.put(&source, changed.replace("import Plugin, ", "import Plugin, run_command, "));
-    install(&sandbox, &sandbox.path("../odd folder/my-words"), language == "rust");
+const PROJECT: &str = "../odd folder/my-words";
 
-    let turn = sandbox.turn(Access::Full);
-    let count = |path| wait(turn.call("my_words_count", json!({ "path": path })));
-    assert_eq!(count("é.txt").unwrap(), json!({ "words": 3 }));
-    assert_says(&count("none.txt").unwrap_err(), NotFound, "none.txt");
-    assert_says(&count("").unwrap_err(), PluginError, "no path");
-    assert_says(&count("run").unwrap_err(), PluginError, "42");
+/// A new project passes its cases. Then its `source` becomes that of `workers/`, which has the same tools in each language.
+fn a_new_project_works(language: &str, source: &str) -> Sandbox {
+    let sandbox = Sandbox::new().with([("tmp/é.png", b"\x89PNG\0"), ("../beside", b"other")]);
+    sandbox.turnbox(&["plugin", "new", PROJECT, "--lang", language]).success();
+    let project = sandbox.path(PROJECT);
+    assert!(in_project(&sandbox, &project, &["test"]).success().ends_with("2 of 2 passed.\n"));
+
+    let worker =
+        repository().join("tests/plugins/workers").join(Path::new(source).file_name().unwrap());
+    fs::write(project.join(source), fs::read(worker).unwrap()).unwrap();
+    if language == "rust" {
+        // `uuid` is only to be compiled.
+        let manifest = format!("{PROJECT}/Cargo.toml");
+        let more = "[dependencies]\nserde_json = '1'\nuuid = { version = '1', features = ['v4'] }";
+        sandbox.put(&manifest, sandbox.text(&manifest).replace("[dependencies]", more));
+    }
+    install(&sandbox, &project);
+    it_does_real_work(sandbox, language)
+}
+
+fn it_does_real_work(mut sandbox: Sandbox, language: &str) -> Sandbox {
+    let server = serve(|_| {
+        (201, "", br#"{ "a": [" }"], "name": "caf\u00e9 \ud83d\ude00\n s3cr3t-value" }"#.into())
+    });
+    let (url, address) = (&server.url, server.url.replace("http://", ""));
     sandbox
+        .rehost(|host| {
+            let host = host
+                .plugin_config("my-words", "url", format!("{url}/api"))
+                .plugin_config("my-words", "greeting", "hé");
+            host.secret("key", "s3cr3t-value", [url])
+        })
+        .unwrap();
+    let rule = || format!("http({address})").parse().unwrap();
+    let turn = |access, agent| {
+        sandbox
+            .host
+            .begin_turn(sandbox.grant(access).agent(agent).allow(rule()).secrets(["key"]))
+            .unwrap()
+    };
+    let (reading, asking, full) =
+        (turn(Access::ReadOnly, "a"), turn(Access::Approval, "a"), turn(Access::Full, "b"));
+    let with = |turn: &Turn, tool, text: &str| wait(turn.call(tool, json!({ "text": text })));
+
+    assert_eq!(
+        with(&asking, "fetch", &format!("{url}/api/a")).unwrap(),
+        json!([201, "café 😀\n [redacted]"])
+    );
+    assert_says(
+        &with(&full, "fetch", &format!("{url}/other")).unwrap_err(),
+        PermissionDenied,
+        "did not request the host",
+    );
+    let heard = server.heard.lock().unwrap().clone();
+    assert!(heard.len() == 1 && heard[0].contains("x-key: s3cr3t-value"), "{heard:?}");
+
+    let count = |turn: &Turn| wait(turn.call("count", json!({}))).unwrap();
+    assert_eq!(
+        [count(&reading), count(&asking), count(&full)],
+        [1, 2, 1].map(|it| json!([it, "hé"]))
+    );
+    let outcome = wait(
+        asking.run_code(with_sdk("console.log('first'); await tools.count({}); store.list()")),
+    );
+    assert_eq!(Vec::from_iter(outcome.logs.iter().map(|log| &*log.text)), ["first", "counted 3"]);
+    assert_eq!(outcome.value, json!([]));
+
+    assert_says(&with(&asking, "copy", "tmp/é.png").unwrap_err(), PermissionDenied, "approval");
+    assert_eq!(
+        with(&full, "copy", "tmp/é.png").unwrap(),
+        json!({ "media_type": "image/png", "data": "iVBORwA=" })
+    );
+    assert!(with(&full, "copy", "../beside").is_err());
+    assert_eq!(sandbox.bytes("copy"), b"\x89PNG\0");
+
+    assert_eq!(with(&full, "command", "expr 40 + 2").unwrap(), "42\n");
+    let crashed = wait(reading.call("crash", json!({}))).unwrap_err();
+    assert_says(&crashed, PluginError, "gave up");
+    // An optimised build may have no such function.
+    assert!(["c", "rust"].contains(&language) || crashed.message.contains("crash"), "{crashed}");
+    sandbox
+}
+
+/// With `--debug`, a crash names its function, its file and its line.
+fn assert_traced(sandbox: &Sandbox, function: &str, file: &str) {
+    let printed = in_project(sandbox, &sandbox.path(PROJECT), &["try", "crash", "--debug"]);
+    let message = printed.json()["error"]["message"].as_str().unwrap().to_owned();
+    let is_it = |line: &str| line.starts_with(&format!("  at {function} (")) && line.contains(file);
+    assert!(message.lines().any(is_it), "{message}");
 }
 
 fn example(name: &str, files: &[(&str, &str)]) -> Sandbox {
     let sandbox = Sandbox::new().with(files.iter().copied());
-    install(&sandbox, &repository().join("plugins").join(name), name == "csv-profiler");
+    install(&sandbox, &repository().join("plugins").join(name));
     sandbox
 }
 
@@ -87,43 +164,41 @@ fn assert_typed(sandbox: &Sandbox, tool: &str, input: &str, check: &str) {
 #[test]
 #[ignore = "needs Rust for Wasm"]
 fn a_new_rust_project_works() {
-    let more = r#"assert!(!input.path.is_empty(), "no path");
-        if input.path == "run" { Err(turnbox_guest::shell::run("expr 40 + 2")?.stdout)? }
-        if input.path == "a.pdf" { Err(turnbox_guest::document::pages("a.pdf", 1..=13)?.remove(12).text)? }"#;
-    let sandbox = a_new_project_works("rust", "src/lib.rs", ("    let text =", more));
+    let sandbox = a_new_project_works("rust", "src/lib.rs");
     sandbox
         .put("a.pdf", Pdf::of((1..20).map(|page| line(50, 700, &format!("page {page}")))).bytes());
-    let read = wait(sandbox.turn(Access::Full).call("my_words_count", json!({ "path": "a.pdf" })));
-    assert_says(&read.unwrap_err(), PluginError, "page 13");
+    assert_eq!(sandbox.call("last_page", json!({ "text": "a.pdf" })).unwrap(), "page 13");
+    assert_traced(&sandbox, "my_words::crash", "src/lib.rs:");
 }
 
 #[test]
 #[ignore = "needs clang for WASI"]
 fn a_new_c_project_works() {
-    let more = r#"int puts(const char *); if (!path.len) puts("no path"), __builtin_trap();
-        turnbox_host_shell_request_t request = {.command = tb_string(NULL, "expr 40 + 2")};
-        turnbox_host_shell_own_pending_t call;
-        turnbox_host_shell_outcome_t ran;
-        if (path.len == 3 && turnbox_host_shell_start(&request, &call, error)) {
-            while (!turnbox_host_types_method_pending_has_ended(turnbox_host_types_borrow_pending(call))) continue;
-            return turnbox_host_shell_finish(call, &ran, error) && tb_fail(error, "", "%.2s", ran.stdout_.ptr);
-        }"#;
-    a_new_project_works("c", "main.c", ("    if (!turnbox_host", more));
+    assert_traced(&a_new_project_works("c", "main.c"), "crash", "main.c:");
 }
 
 #[test]
-#[ignore = "needs Python, and fetches componentize-py"]
 fn a_new_python_project_works() {
-    let more =
-        "    assert path, 'no path'\n    assert path != 'run', run_command('expr 40 + 2').stdout\n";
-    a_new_project_works("python", "app.py", ("    return {", more));
+    assert_traced(&a_new_project_works("python", "app.py"), "crash", "app.py:");
 }
 
 #[test]
 #[ignore = "needs Node, and fetches jco"]
 fn a_new_javascript_project_works() {
-    let more = "path.length < 4 ? Promise.reject(path ? runCommand('expr 40 + 2').stdout : new Error('no path')) : ";
-    a_new_project_works("js", "plugin.js", ("({ words: w", more));
+    a_new_project_works("js", "plugin.js");
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn a_new_go_project_works() {
+    a_new_project_works("go", "main.go");
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn the_go_formatter_passes_its_cases() {
+    let printed = in_project(&Sandbox::new(), &repository().join("plugins/go-format"), &["test"]);
+    assert!(printed.success().ends_with("3 of 3 passed.\n"));
 }
 
 #[test]
@@ -178,7 +253,7 @@ fn the_line_counter_works() {
 }
 
 #[test]
-#[ignore = "needs Python and TypeScript, and fetches componentize-py"]
+#[ignore = "needs Python and TypeScript, and fetches markdown-it-py"]
 fn the_link_checker_works_and_our_docs_pass_it() {
     let index = "# Top\n\n[ok](<d/a b.md#the-é-part-1>) [up](#top) [folder](d/) [web](https://example.com)\n\
                  ![gone](x.png) `[code](y)` [dep](node_modules/m.js)\n\n[lost][r]\n\n[r]: d/a%20b.md#none\n";
@@ -240,8 +315,10 @@ fn a_missing_compiler_is_named_with_how_to_install_it() {
         ("c", "apt install clang"),
         ("python", "python3-venv"),
         ("js", "nodejs"),
+        ("go", "go.dev"),
     ] {
         sandbox.turnbox(&["plugin", "new", language, "--lang", language]).success();
+        sandbox.put(format!("{language}/requirements.txt"), "six");
         let mut build = sandbox.program(BINARY);
         build.args(["plugin", "build", language]).env("PATH", "/nonexistent");
         let printed =

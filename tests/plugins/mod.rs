@@ -3,11 +3,20 @@
 
 mod authority;
 mod calling;
+mod developing;
+mod foreign;
+mod in_python;
 mod installing;
 mod languages;
 mod misbehaving;
+mod registries;
+
+use serde_json::Value;
 
 use crate::sandbox::{Printed, Sandbox};
+
+/// A tool in Python that evaluates its input.
+const EVALUATE: &str = "@plugin.tool\ndef ev(code):\n    'Evaluates.'\n    return eval(code)\n";
 
 const PROBE: &[u8] = include_bytes!("probe.wasm");
 
@@ -28,7 +37,32 @@ pub fn probe(name: &str, capabilities: &str) -> Vec<u8> {
     patched(named, "<capabilities..................>", capabilities)
 }
 
+#[track_caller]
+fn assert_fails(printed: &Printed, words: &str) {
+    let text = format!("{}{}", printed.stdout, printed.stderr);
+    assert!(printed.status != Some(0) && text.contains(words), "wanted {words:?}: {printed:?}");
+}
+
 impl Sandbox {
+    fn plugins(&self) -> Value {
+        self.turnbox(&["plugin", "list", "--json"]).json()["plugins"].take()
+    }
+
+    /// Writes and builds `../project`, the plugin `own` in Python. `requests` are further arguments of `Plugin`.
+    fn build_python(&self, requests: &str, tools: &str) {
+        let start = "import os\nfrom turnbox import *\nfrom turnbox import http, store, workspace";
+        let source = format!(
+            "{start}\nplugin = Plugin('own', '1', {requests})\n{tools}\nTools = plugin.exports()"
+        );
+        self.put("../project/app.py", source);
+        self.turnbox(&["plugin", "build", "../project"]).success();
+    }
+
+    fn add_python(&self, requests: &str, tools: &str) -> Printed {
+        self.build_python(requests, tools);
+        self.turnbox(&["plugin", "add", "--yes", "../project"])
+    }
+
     fn add(&self, wasm: &[u8], flags: &[&str]) -> Printed {
         self.put("../new.wasm", wasm);
         self.turnbox(&[&["plugin", "add", "../new.wasm"], flags].concat())

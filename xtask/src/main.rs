@@ -18,6 +18,7 @@ mod python;
 mod python_suite;
 mod test;
 mod tools;
+mod wasi_rust;
 
 use std::path::Path;
 
@@ -28,6 +29,7 @@ const USAGE: &str = "\
 cargo xtask test               run the tests that need no root
 cargo xtask test --privileged  run those that need root or a daemon
 cargo xtask test --windows     run the tests for Windows, there or under wine
+cargo xtask tools              install what the tests need, and run none
 cargo xtask lint               run the formatters, linters and type checkers
 cargo xtask guests             rebuild the Wasm guests whose sources have changed
 cargo xtask guests --check     build them all afresh, and fail if the bytes differ
@@ -50,6 +52,7 @@ fn main() -> Result<()> {
         ["test"] => test::ordinary(&shell),
         ["test", "--privileged"] => test::privileged(&shell),
         ["test", "--windows"] => other_systems::test_windows(&shell),
+        ["tools"] => test::equipped(&shell).map(drop),
         ["lint"] => lint::all(&shell),
         ["guests"] => guests::rebuild(&shell),
         ["guests", "--check"] => guests::check(&shell),

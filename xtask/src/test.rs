@@ -3,10 +3,12 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::{guests, tools};
+use crate::{guests, tools, wasi_rust};
 
-const PROGRAMS: [&str; 9] = [
+const PROGRAMS: [&str; 11] = [
     tools::NODE,
+    "cosign=3",
+    "go-nocgo=1.26",
     "mypy=1.19",
     "python=3.13",
     "openpyxl=3.1",
@@ -40,6 +42,7 @@ const PRIVILEGED: &Needs = &[
     ("disks::", "root, to mount disks"),
     ("formats::office::libreoffice", "LibreOffice"),
     ("letter_case::a_change_of_letter_case", "root, to mount an exFAT disk"),
+    ("plugins::registries::", "Debian's docker-registry"),
     ("rules::paths::native", "user namespaces, which some systems allow only to root"),
     ("shell::containers::docker", "root, and the daemon dockerd"),
     ("shell::containers::podman", "podman, which root must set up"),
@@ -55,9 +58,10 @@ const LINUX_ONLY: &Needs = &[
 ];
 
 /// What the privileged tests need from Debian, each with a file that shows it is there.
-const SYSTEM: [(&str, &str); 10] = [
+const SYSTEM: [(&str, &str); 11] = [
     ("busybox-static", "/usr/share/doc/busybox-static"),
     ("chromium", "/usr/bin/chromium"),
+    ("docker-registry", "/usr/bin/docker-registry"),
     ("exfat-fuse", "/usr/sbin/mount.exfat-fuse"),
     ("exfatprogs", "/usr/sbin/mkfs.exfat"),
     ("libreoffice-calc", "/usr/bin/localc"),
@@ -74,13 +78,14 @@ const IS_LINUX: bool = cfg!(target_os = "linux");
 pub fn equipped(shell: &Shell) -> Result<Shell> {
     let (root, linux) = (shell.current_dir(), if IS_LINUX { &LINUX_PROGRAMS[..] } else { &[] });
     tools::conda(shell, "git", &[NEWEST_GIT])?;
-    guests::toolchain(shell)?;
+    wasi_rust::install(shell)?;
     let shell = tools::conda(shell, "tests", &[&PROGRAMS, linux].concat())?;
     tools::npm(&shell, ".")?;
     let oldest = tools::conda(&shell, "oldest-python", &[OLDEST_PYTHON])?;
     shell.set_var("OLDEST_PYTHON", tools::python(&oldest, "oldest-packages", &OLDEST_PACKAGES)?);
     shell.set_var("FRAMEWORKS_PYTHON", tools::python(&shell, "frameworks", &FRAMEWORKS)?);
     for (name, path) in [
+        ("GOCACHE", "target/tmp/go"),
         ("GUEST_TOOLCHAIN", "target/tools/guests/bin"),
         ("NEWEST_GIT", "target/tools/git/bin"),
         ("TURNBOX_CACHE", "target/tmp/cache"),

@@ -12,7 +12,7 @@ const VENV_PYTHON: &str = if cfg!(windows) { "Scripts/python.exe" } else { "bin/
 pub const RATTLER: &str = "py-rattler==0.30.0";
 
 /// Runs `install` unless it has already succeeded in `folder` for this same `recipe`.
-fn once(
+pub fn once(
     shell: &Shell,
     folder: &str,
     recipe: &str,
