@@ -1,7 +1,6 @@
 //! Calls to a plugin through the public Rust API: validation, the gate and a fresh instance are
 //! all included.
 
-use std::env;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -30,7 +29,7 @@ pub fn call(table: &mut Table) -> Result<()> {
         Ok(())
     };
     let [ours, extism] = in_turns([&mut || typical(5000, ours), &mut || {
-        peer(Command::new(env::var("BENCH_PYTHON")?).args(["bench/peers/extism_host.py", EXTISM]))
+        peer(Command::new("target/extism/release/extism-peer").arg(EXTISM))
     }])?;
     table.compare(
         "Fresh call to a Rust plugin",

@@ -3,21 +3,25 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::{guests, python, tools};
+use crate::{guests, python, tools, wasi_rust};
 
 const PROGRAMS: [&str; 6] =
     [tools::NODE, python::PYTHON, "bubblewrap", "deno=2.8.0", "ripgrep=15.2.0", "time"];
-pub const PYTHON_PEERS: [&str; 6] = [
-    "pydantic==2.14.4",
-    "pydantic-monty==1.7.0",
-    "pyeryx==0.11.0",
-    "openpyxl==3.1.5",
-    "extism==1.1.1",
-    "extism-sys==1.41.0",
-];
+pub const PYTHON_PEERS: [&str; 4] =
+    ["pydantic==2.14.4", "pydantic-monty==1.7.0", "pyeryx==0.11.0", "openpyxl==3.1.5"];
+
+/// Runs a command of cargo's on Extism's host, whose wasmtime needs the newer Rust that the guests have.
+pub fn with_extism(shell: &Shell, command: &[&str]) -> Result<()> {
+    let (guest, target) = (guests::toolchain(shell)?, shell.current_dir().join("target/extism"));
+    guest.change_dir("../bench/peers/extism");
+    let cargo = cmd!(guest, "cargo --locked {command...}").env_remove("CARGO_ENCODED_RUSTFLAGS");
+    Ok(cargo.env("CARGO_TARGET_DIR", target).run()?)
+}
 
 pub fn run(shell: &Shell, groups: &[&str]) -> Result<()> {
     cmd!(shell, "cargo build --locked --release --package turnbox --package bench").run()?;
+    wasi_rust::install(shell)?;
+    with_extism(shell, &["build", "--release"])?;
     let (guest, target) = (guests::toolchain(shell)?, guests::TARGET);
     cmd!(guest, "../target/release/turnbox plugin build ../bench/guests/ours").run()?;
     cmd!(guest, "cargo build --locked --release --package add-extism --target {target}").run()?;

@@ -1,6 +1,6 @@
 //! The formatters, linters and type checkers of every language.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
 use crate::files::files_in;
@@ -26,13 +26,14 @@ pub fn all(shell: &Shell) -> Result<()> {
     let shell = tools::conda(&test::equipped(shell)?, "lint", &PROGRAMS)?;
     cmd!(shell, "cargo-deny --locked check licenses bans sources").run()?;
     // Building a plugin, as the tests do too, generates the bindings that its language's checkers need.
-    for plugin in ["line-counter", "link-checker", "schema-validator"] {
+    for plugin in ["line-counter", "schema-validator"] {
         if !shell.path_exists(format!("plugins/{plugin}/plugin.wasm")) {
             cmd!(shell, "cargo build --locked {PACKAGES...} --tests").run()?;
             cmd!(shell, "target/debug/turnbox plugin build plugins/{plugin}").run()?;
         }
     }
     c(&shell)?;
+    go(&shell)?;
     python_guest(&shell)?;
     javascript(&shell)?;
     python(&shell)?;
@@ -51,9 +52,11 @@ pub fn all(shell: &Shell) -> Result<()> {
 }
 
 fn rust(shell: &Shell) -> Result<()> {
-    for workspace in [".", "fuzz", "plugins"] {
+    for workspace in [".", "bench/peers/extism", "fuzz", "plugins"] {
         cmd!(shell, "cargo fmt --all --check --manifest-path {workspace}/Cargo.toml").run()?;
     }
+    cmd!(shell, "rustfmt --check --edition=2024 tests/plugins/workers/lib.rs").run()?;
+    bench::with_extism(shell, &["clippy", "--", "-D", "warnings"])?;
     cmd!(shell, "cargo clippy --locked --workspace --all-targets -- -D warnings").run()?;
     cmd!(shell, "cargo clippy --locked --package turnbox --no-default-features -- -D warnings")
         .run()?;
@@ -85,12 +88,32 @@ fn c(shell: &Shell) -> Result<()> {
         "sdk-guest/c/turnbox.c",
         "tests/plugins/probe.c",
         "tests/plugins/tour.c",
+        "tests/plugins/workers/main.c",
         "xtask/other-systems/bcryptprimitives.c",
     ];
     cmd!(shell, "clang-format --dry-run --Werror sdk-guest/c/turnbox.h {sources...}").run()?;
     let flags =
         ["--target=wasm32-wasi", "-Wall", "-Isdk-guest/c", "-Iplugins/line-counter/bindings"];
     Ok(cmd!(shell, "clang-tidy --quiet {sources...} -- {flags...}").run()?)
+}
+
+fn go(shell: &Shell) -> Result<()> {
+    let lone = ["host/templates/go/main.go", "tests/plugins/workers/main.go"];
+    let unformatted = cmd!(shell, "gofmt -l plugins/go-format sdk-guest/go {lone...}").read()?;
+    ensure!(unformatted.is_empty(), "gofmt would change {unformatted}");
+    cmd!(shell, "go vet -C sdk-guest/go ./...").run()?;
+    // Those that are in no module are checked as if they were in this one.
+    for package in lone
+        .map(|file| format!("../../{file}"))
+        .iter()
+        .map(String::as_str)
+        .chain([".", "turnbox/..."])
+    {
+        cmd!(shell, "go vet -C plugins/go-format {package}")
+            .envs([("GOOS", "wasip1"), ("GOARCH", "wasm")])
+            .run()?;
+    }
+    Ok(())
 }
 
 /// The files that use Python's API are checked against this machine's build of the same version.
@@ -148,7 +171,6 @@ fn python(shell: &Shell) -> Result<()> {
     ];
     let python = tools::python(shell, "mypy", &[&packages[..], &bench::PYTHON_PEERS].concat())?;
     let scripts = [
-        "bench/peers/extism_host.py",
         "bench/peers/formats.py",
         "bench/peers/monty.py",
         "bench/peers/python.py",
@@ -159,7 +181,8 @@ fn python(shell: &Shell) -> Result<()> {
     // Two modules called `app` cannot be checked together.
     for sources in [
         &scripts[..],
-        &["host/templates/python/app.py", "sdk-guest/python/turnbox.py"],
+        &["host/templates/python/app.py", "sdk-guest/python/start.py", "sdk-guest/python/turnbox"],
+        &["plugins/github-issues/app.py"],
         &["plugins/link-checker/app.py"],
     ] {
         cmd!(shell, "{python} -m mypy {sources...}").run()?;
