@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 use turnbox::Access;
-use turnbox::ErrorCode::{BadRequest, PluginError};
+use turnbox::ErrorCode::{BadRequest, MemoryExceeded, PluginError, TooLarge};
 
 use super::languages::in_project;
 use crate::sandbox::{Printed, Sandbox, assert_says, repository, wait};
@@ -77,6 +77,11 @@ fn each_function_is_a_tool_with_a_schema_from_its_types() {
     for words in ["A place.", "From the top.", "dark_blue: Like the sea."] {
         assert!(echo["input_schema"].to_string().contains(words), "{words} is not in {echo}");
     }
+    for (bytes, code) in [(3 << 20, TooLarge), (9 << 20, MemoryExceeded)] {
+        let mut drawing = drawing.clone();
+        drawing["data"] = "AAAA".repeat(bytes / 3).into();
+        assert_eq!(call("echo", json!({ "drawing": drawing })).unwrap_err().code, code);
+    }
     let too_large = json!([{ "line": [{ "x": 0, "y_offset": 1e300 }, { "x": 0 }] }]);
     let wrong: [(_, Value); 7] = [
         ("shapes", json!(["circle"])),
@@ -101,9 +106,15 @@ fn each_function_is_a_tool_with_a_schema_from_its_types() {
 #[test]
 #[ignore = "needs Rust for Wasm"]
 fn it_has_only_the_files_that_it_is_granted() {
-    let sandbox = Sandbox::new().with([("a", "one two"), ("tmp/keep", ""), ("../beside", "")]);
+    let sandbox = Sandbox::new().with([
+        ("a", "one two"),
+        ("tmp/keep", ""),
+        ("workspace/a", ""),
+        ("../beside", ""),
+    ]);
     let call =
         |name, input| wait(sandbox.turn(Access::Full).call(&format!("my_lib_{name}"), input));
+    let beside = sandbox.path("../beside");
     let copy = |source, target| call("copy_file", json!({ "source": source, "target": target }));
     add(&sandbox, &[]);
     assert_says(&copy("a", "b").unwrap_err(), PluginError, "did not request `read`");
@@ -111,11 +122,10 @@ fn it_has_only_the_files_that_it_is_granted() {
     assert_says(&copy("a", "b").unwrap_err(), PluginError, "did not request `write`");
 
     add(&sandbox, &["--grant", "read,write"]);
-    assert_eq!([copy("a", "tmp/b").unwrap(), copy("/workspace/a", "c").unwrap()], [7, 7]);
-    assert!(
-        copy("../beside", "d").is_err()
-            && copy(sandbox.path("../beside").to_str().unwrap(), "d").is_err()
-    );
+    assert_eq!([copy("a", "tmp/b").unwrap(), copy("/a", "c").unwrap()], [7, 7]);
+    assert!(copy("../beside", "d").is_err() && copy(beside.to_str().unwrap(), "d").is_err());
+    assert_eq!(copy("workspace/a", "workspace/b").unwrap(), 0);
+    assert!(sandbox.has("workspace/b") && !sandbox.has("b"));
     call("stamp", json!({ "path": "c" })).unwrap();
     assert_eq!([sandbox.text("tmp/b"), sandbox.text("c")], ["one two", "[[e two]]"]);
 }
@@ -143,6 +153,9 @@ agents: {{default: {{secrets: [key]}}}}"
     add(&sandbox, &[]);
     assert_eq!(sandbox.turnbox(&["call", "my_lib_setting", r#"{"key": "size"}"#]).json(), "1.50");
     assert_refused(request(false, &["--allow", &rule]), "did not request `web`");
+
+    let long = json!({ "post": false, "authority": "a".repeat(20_000), "body": "" });
+    assert_says(&sandbox.call("my_lib_request", long).unwrap_err(), PluginError, "too long");
 
     add(&sandbox, &["--grant", "web"]);
     assert_eq!(request(false, &["--allow", &rule]), json!([302, "the key is s3cr3t-value"]));

@@ -7,11 +7,12 @@ use turnbox_core::store::hash;
 use turnbox_core::text::did_you_mean;
 use turnbox_gate::{Gate, Result, clipped, fail, hint};
 
-use super::{Plugins, manifest};
+use super::Plugins;
+use super::manifest::{self, MAX_TOOLS};
 use crate::actions::{Catalogue, Scope};
 use crate::os;
-use crate::run::{Description, Invocation, Linked, Outline, foreign};
-use crate::store::{Installed, Manifest, Requests};
+use crate::run::{Invocation, Linked, Outline, foreign};
+use crate::store::{Installed, Manifest, Requests, Tool};
 
 /// A component that has been compiled and has described itself, and is not yet installed.
 pub(crate) struct Candidate {
@@ -82,7 +83,7 @@ impl Plugins {
         Ok(Candidate { plugin, left_out, wasm, linked })
     }
 
-    /// Makes its tools this host's only plugin's, with nothing installed. It has a store of its own.
+    /// Has this host offer it in place of the installed plugins. Its store is apart from its namesake's.
     #[cfg(feature = "cli")]
     pub fn put_on_trial(
         self: &Arc<Self>,
@@ -170,9 +171,22 @@ fn refuse_built_in_ids(plugin: &Installed, catalogue: &Catalogue) -> Result<()> 
 }
 
 fn adopt(
-    foreign::Mapped { tools, left_out }: foreign::Mapped,
+    foreign::Mapped { tools: mapped, mut left_out }: foreign::Mapped,
     Adoption { name, version, requests }: Adoption,
 ) -> Result<(Manifest, Vec<String>)> {
+    let mut tools = Vec::new();
+    for (described, export) in mapped {
+        let function = &export.function;
+        match manifest::tool(described) {
+            Ok(_) if tools.len() == MAX_TOOLS => left_out.push(format!(
+                "`{function}` comes after the {MAX_TOOLS} tools that a plugin can have"
+            )),
+            Ok(tool) => tools.push(Tool { export: Some(export), ..tool }),
+            Err(_) => {
+                left_out.push(format!("`{function}` has types that are too large to write out"))
+            }
+        }
+    }
     if tools.is_empty() {
         let why = if left_out.is_empty() {
             "it exports only types".to_owned()
@@ -181,11 +195,5 @@ fn adopt(
         };
         fail!(PluginError, "No export of `{name}` can be a tool: {}.", clipped(&why, 2000));
     }
-    let (tools, exports): (_, Vec<_>) = tools.into_iter().unzip();
-    let mut manifest = manifest::check(
-        Description { name, version, capabilities: Vec::new(), tools },
-        Vec::new(),
-    )?;
-    manifest.tools.iter_mut().zip(exports).for_each(|(tool, export)| tool.export = Some(export));
-    Ok((Manifest { requests, ..manifest }, left_out))
+    Ok((Manifest { name, version, requests, tools }, left_out))
 }

@@ -7,7 +7,7 @@ use crate::run::{Description, RequestDescription, ToolDescription};
 use crate::schema::CheckedSchema;
 use crate::store::{Manifest, Requests, Tool};
 
-const MAX_TOOLS: usize = 100;
+pub(super) const MAX_TOOLS: usize = 100;
 const MAX_DESCRIPTION_BYTES: usize = 4 << 10;
 const MAX_SCHEMA_BYTES: usize = 64 << 10;
 
@@ -66,7 +66,7 @@ pub(super) fn check_name(whose: &str, name: &str) -> Result<()> {
     Ok(())
 }
 
-fn tool(
+pub(super) fn tool(
     ToolDescription { name, description, input_schema, output_schema }: ToolDescription,
 ) -> Result<Tool> {
     check_name("a tool's", &name)?;

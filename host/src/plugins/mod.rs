@@ -31,7 +31,7 @@ pub(crate) struct Plugins {
     configs: Configs,
     /// Those that were installed when the folder was last read. One that has not changed is not loaded again.
     known: Mutex<Vec<Arc<Plugin>>>,
-    /// In place of them all.
+    /// One that is being tried, which hides those that are installed.
     on_trial: Mutex<Option<Arc<Plugin>>>,
 }
 
@@ -40,7 +40,7 @@ struct Plugin {
     installed: Installed,
     config: Config,
     /// So that a call which has been admitted can finish, whatever is added or removed meanwhile.
-    file: Option<File>,
+    file: Option<Mutex<File>>,
     linked: OnceCell<Linked>,
 }
 
@@ -70,7 +70,12 @@ impl Plugins {
             file = self.folder.open(&installed);
         }
         let config = self.configs.get(name).cloned();
-        Ok(Arc::new(Plugin { installed, config, file, linked: OnceCell::new() }))
+        Ok(Arc::new(Plugin {
+            installed,
+            config,
+            file: file.map(Mutex::new),
+            linked: OnceCell::new(),
+        }))
     }
 
     fn action(self: &Arc<Self>, plugin: &Arc<Plugin>, index: usize) -> Action {
@@ -125,7 +130,8 @@ impl Plugins {
             let linked = os::unblock(move || {
                 let Plugin { installed, file, .. } = &*plugin;
                 let name = &format!("plugin `{}`", installed.manifest.name);
-                let wasm = &plugins.folder.read(installed, file.as_ref())?;
+                let wasm =
+                    &plugins.folder.read(installed, file.as_ref().map(Mutex::lock).as_deref())?;
                 plugins.runner.link(&Guest { name, wasm, sha256: &installed.sha256 })
             });
             let closed = || Invocation {

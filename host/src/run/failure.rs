@@ -4,7 +4,7 @@ use serde_json::Value;
 use turnbox_core::Log;
 use turnbox_core::run::{MAX_MESSAGE_BYTES, Run, check_size};
 use turnbox_core::text::tail;
-use turnbox_gate::{Error, ErrorCode, Limits, Result, clipped, error, fail};
+use turnbox_gate::{Error, ErrorCode, Limits, Result, clipped, error, fail, hint};
 use wasmtime::{FrameInfo, Trap, WasmBacktrace};
 use wasmtime_wasi::I32Exit;
 
@@ -43,6 +43,10 @@ pub(super) fn stopped(name: &str, cause: &wasmtime::Error) -> Error {
     if let Some(limit) = cause.downcast_ref::<Error>() {
         return limit.clone();
     }
+    // wasmtime's error for this has no public type.
+    if cause.root_cause().to_string().contains("fuel allocated for hostcalls") {
+        return error!(TooLarge, "The {name} gave the host too much at once. Ask it for less.");
+    }
     let how = match (cause.downcast_ref::<I32Exit>(), cause.downcast_ref::<Trap>()) {
         (Some(I32Exit(_)), _) => "exited, where it should have returned".to_owned(),
         (_, Some(trap)) => format!("crashed ({trap})"),
@@ -50,6 +54,10 @@ pub(super) fn stopped(name: &str, cause: &wasmtime::Error) -> Error {
     };
     let frames = cause.downcast_ref::<WasmBacktrace>().map(WasmBacktrace::frames);
     let backtrace: String = frames.unwrap_or_default().iter().flat_map(places).collect();
+    let backtrace = match backtrace.is_empty() && cause.is::<Trap>() {
+        true => hint!(" `turnbox plugin try --debug` shows them where."),
+        false => backtrace,
+    };
     error!(PluginError, "The {name} {how}. Report this to its author.{backtrace}")
 }
 

@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 use tokio::sync::Semaphore;
 use turnbox_core::dispatch::{Dispatch, Printed};
 use turnbox_core::run::cache::{self, Guest};
-use turnbox_core::run::filesystem::Filesystem;
 use turnbox_core::run::{Interpreter, Kind, Run, Runtime, Ticker, engine, share};
 use turnbox_core::{Log, LogLevel};
 use turnbox_gate::{Authority, Error, ErrorCode, Result, error};
@@ -48,6 +47,7 @@ struct Compiled {
     instance: InstancePre<PluginRun>,
     #[cfg(feature = "web")]
     imports_http: bool,
+    is_foreign: bool,
 }
 
 /// What one call of a plugin has.
@@ -107,14 +107,12 @@ impl PluginRunner {
         let component = cache::load(linker.engine(), &self.runtime.cache, guest)
             .map_err(|cause| inspect::invalid(name, &cause))?;
         let compiled = Compiled {
+            is_foreign: outline.is_foreign(),
             instance: linker
                 .instantiate_pre(&component)
                 .map_err(|cause| inspect::unlinkable(name, &cause))?,
             #[cfg(feature = "web")]
-            imports_http: outline
-                .imports
-                .iter()
-                .any(|it| it.starts_with("wasi:http/outgoing-handler")),
+            imports_http: outline.imports.iter().any(|it| it.starts_with("wasi:http/")),
         };
         let Some(tools) = outline.tools().and_then(|it| component.get_export_index(None, it))
         else {
@@ -192,10 +190,8 @@ impl PluginRunner {
                 self.in_fresh_instance(name, compiled, call, run).await?
             }
             Code::Foreign(compiled) => {
-                let function = foreign::Call::new(compiled.instance.component(), tool, input)?;
                 let run = async |instance, store: &mut Store<PluginRun>| {
-                    Filesystem(&mut store.data_mut().run).start_in_workspace();
-                    function.make(instance, store).await
+                    foreign::call(instance, store, tool, input, limits).await
                 };
                 Box::pin(self.in_fresh_instance(name, compiled, call, run)).await?
             }
@@ -224,13 +220,16 @@ impl PluginRunner {
             PluginRun::new(Run::new(&self.runtime, Kind::Plugin, turn, dispatch), config, limits)
         };
         #[cfg(feature = "web")]
-        let state = if compiled.imports_http {
+        let mut state = if compiled.imports_http {
             super::wasi_http::equip(dispatch, limits, new)
         } else {
             new(dispatch)
         };
         #[cfg(not(feature = "web"))]
-        let state = new(dispatch);
+        let mut state = new(dispatch);
+        if compiled.is_foreign {
+            state.make_root_the_workspace();
+        }
         let (clock, _ticking) = (state.run.clock.clone(), ticker.keep_ticking());
         let mut store = Run::store(state, linker.engine(), limits);
         let call = async {

@@ -1,5 +1,6 @@
 //! WASI's clocks, randomness and output, and its settings.
 
+use turnbox_core::run::filesystem::Filesystem;
 use wasmtime::StoreContextMut;
 use wasmtime::component::Linker;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
@@ -13,25 +14,34 @@ const MAX_RANDOM_BYTES: u64 = 1 << 20;
 
 pub(super) struct Wasi {
     pub output: Output,
+    current_folder: &'static str,
     /// Made when it is first used, which for most plugins is never.
     context: Option<Box<WasiCtx>>,
 }
 
 impl Wasi {
     pub fn new(output_bytes: usize) -> Self {
-        Self { output: Output::new(output_bytes), context: None }
+        Self { output: Output::new(output_bytes), current_folder: "/workspace", context: None }
+    }
+}
+
+impl PluginRun {
+    /// For a component that was not written for turnbox.
+    pub(super) fn make_root_the_workspace(&mut self) {
+        self.wasi.current_folder = "/";
+        Filesystem(&mut self.run).make_root_the_workspace();
     }
 }
 
 impl WasiView for PluginRun {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        let Wasi { output, context } = &mut self.wasi;
+        let Wasi { output, current_folder, context } = &mut self.wasi;
         let ctx = context.get_or_insert_with(|| {
             // It starts with no arguments or input. Its files are the run's, and not these.
             let mut builder = WasiCtx::builder();
             builder
-                .envs(&[("HOME", "/tmp"), ("PWD", "/workspace"), ("TMPDIR", "/tmp")])
-                .initial_cwd("/workspace");
+                .envs(&[("HOME", "/tmp"), ("PWD", *current_folder), ("TMPDIR", "/tmp")])
+                .initial_cwd(*current_folder);
             builder.stdout(output.clone()).stderr(output.clone()).max_random_size(MAX_RANDOM_BYTES);
             builder.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
             Box::new(builder.build())

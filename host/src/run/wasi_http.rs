@@ -10,13 +10,22 @@ use turnbox_core::run::meter::Memory;
 use turnbox_core::workspace::Draft;
 use turnbox_core::{Log, LogLevel};
 use turnbox_gate::{Error, ErrorCode, Limits, Result, error, fail, size};
-use wasmtime_wasi_http::{self as wasi, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView};
+use wasmtime::StoreContextMut;
+use wasmtime::component::Linker;
+use wasmtime_wasi_http::p2::bindings::http::types::{HostOutgoingRequest, Method};
+use wasmtime_wasi_http::{
+    self as wasi, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpView,
+};
 
 use super::glue::bindings::turnbox::host::http::{Request, Response};
 use super::glue::{PluginRun, fetch_input, fetched};
 
-/// What the host buffers for each of a guest's open bodies and sets of headers, which no limit counts.
+/// The most that the host holds for a set of headers, for each part of a request's address, and for a
+/// write to its body. With the number of resources, that bounds what no run's memory counts.
 const BUFFER_BYTES: usize = 16 << 10;
+const MAX_RESOURCES: usize = 500;
+/// The version that `wasmtime-wasi-http` defines.
+const TYPES: &str = "wasi:http/types@0.2.12";
 
 /// One dispatcher, for the guest and for its requests, which go on while it does.
 #[derive(Clone)]
@@ -55,10 +64,34 @@ pub(super) fn equip(
 ) -> PluginRun {
     let dispatch = Shared(Arc::new(dispatch.into()));
     let mut state = new(Box::new(dispatch.clone()));
+    state.run.resources.set_max_capacity(MAX_RESOURCES);
     let (memory, max_body_bytes) = (state.run.more_memory(), limits.call_bytes);
     state.http.hooks.0 =
         Some(Sender { dispatch, memory, max_body_bytes, failure: None.into() }.into());
     state
+}
+
+/// `linker` must allow shadowing, since the library's own setters keep text of any length.
+pub(super) fn add_to_linker(linker: &mut Linker<PluginRun>) -> wasmtime::Result<()> {
+    wasi::p2::add_only_http_to_linker_async(linker)?;
+    let mut types = linker.instance(TYPES)?;
+    macro_rules! bounded {
+        ($name:literal, $set:ident, $type:ty, $text:ident in $pattern:pat) => {
+            types.func_wrap(
+                concat!("[method]outgoing-request.", $name),
+                |mut store: StoreContextMut<'_, PluginRun>, (request, value): (_, $type)| {
+                    match &value {
+                        $pattern if $text.len() > BUFFER_BYTES => Ok((Err(()),)),
+                        _ => Ok((store.data_mut().http().$set(request, value)?,)),
+                    }
+                },
+            )?
+        };
+    }
+    bounded!("set-method", set_method, Method, text in Method::Other(text));
+    bounded!("set-authority", set_authority, Option<String>, text in Some(text));
+    bounded!("set-path-with-query", set_path_with_query, Option<String>, text in Some(text));
+    Ok(())
 }
 
 impl Http {
@@ -68,7 +101,7 @@ impl Http {
     }
 }
 
-impl wasi::WasiHttpView for PluginRun {
+impl WasiHttpView for PluginRun {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
         let Http { context, hooks } = &mut self.http;
         context.set_field_size_limit(BUFFER_BYTES);

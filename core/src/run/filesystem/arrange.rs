@@ -7,7 +7,7 @@ use super::{Fault, File, Filesystem, Result, ask};
 use crate::workspace::path::{join, split, under};
 use crate::workspace::{Content, Kind, Lookup, Precondition};
 
-const TIMES_ARE_NOT_KEPT: &str = "The script set a file's times, which the workspace does not keep: a file has the time of its last write.";
+const TIMES_ARE_NOT_KEPT: &str = "A file's times were set, which the workspace does not keep: a file has the time of its last write.";
 
 /// Fails if one of the two is a folder and the other is not.
 pub(super) fn check_kind(found: Kind, expected: Kind) -> Result<()> {

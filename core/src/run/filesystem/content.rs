@@ -45,8 +45,8 @@ pub(super) struct Unloaded {
     pub stream: Option<usize>,
     /// The part that was read last, and where that starts.
     pub window: (u64, Vec<u8>),
-    /// What has been written over it by a stream, which cannot wait for it to be loaded: where, and how
-    /// many of the bytes that follow.
+    /// Writes over it that are applied when it is loaded, since a stream cannot wait for that: the
+    /// offset and the length of each, and then all their bytes.
     pub overwrites: (Vec<(usize, usize)>, Vec<u8>),
 }
 

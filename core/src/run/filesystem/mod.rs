@@ -64,8 +64,8 @@ pub(super) struct State {
     locations: Option<Vec<String>>,
     /// Whether a refusal to look at a path ends the run.
     is_strict: bool,
-    /// Whether `/` is the workspace too.
-    starts_in_workspace: bool,
+    /// Whether `/` is the workspace, and there is nothing else.
+    is_root_the_workspace: bool,
     /// Why the latest operation was refused.
     refusal: Option<Error>,
     /// The identity and the permissions of what was last looked at.
@@ -133,14 +133,16 @@ impl Filesystem<'_> {
         Ok(SystemTime::UNIX_EPOCH + Duration::from_micros(ask!(self, Now {})?))
     }
 
-    /// For a guest that may read nothing. It would take a refusal to look for a no, so one ends its run.
+    /// For a guest that may read nothing. `os.path.exists` would report a refusal as a missing file, so
+    /// a refused look ends the run.
     pub fn stop_at_a_look(&mut self) {
         self.state().is_strict = true;
     }
 
-    /// For a guest that never goes to `/workspace`. WASI then gives its relative paths from `/`.
-    pub fn start_in_workspace(&mut self) {
-        self.state().starts_in_workspace = true;
+    /// For a guest that does not know of `/workspace`. WASI's C library starts at `/`, so the host cannot
+    /// tell such a guest's relative paths from its absolute ones.
+    pub fn make_root_the_workspace(&mut self) {
+        self.state().is_root_the_workspace = true;
     }
 
     /// Keeps the reason for a guest that can ask for more than an error number.

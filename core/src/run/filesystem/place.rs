@@ -23,18 +23,13 @@ pub(super) enum Place {
 impl Filesystem<'_> {
     pub(super) async fn place(&mut self, path: &str) -> Result<Place> {
         self.save_closed().await.map_err(Fault::into_fatal)?;
-        let from_root = path.trim_start_matches('/');
-        if self.state().starts_in_workspace && self.is_from_workspace(from_root).await? {
-            return Ok(Place::Workspace(from_root.to_owned()));
+        if self.state().is_root_the_workspace {
+            return Ok(Place::Workspace(path.trim_start_matches('/').to_owned()));
         }
         // Here `..` is left to the workspace, which knows the links.
-        if let Some(rest) = under(from_root, WORKSPACE) {
+        if let Some(rest) = under(path.trim_start_matches('/'), WORKSPACE) {
             return Ok(Place::Workspace(rest.trim_start_matches('/').to_owned()));
         }
-        Ok(elsewhere(path, self.locations().await?))
-    }
-
-    async fn locations(&mut self) -> Result<&[String]> {
         if self.state().locations.is_none() {
             let locations = ask!(self, Locations {})?;
             let under_scratch = locations.iter().filter_map(|location| under(location, SCRATCH));
@@ -42,23 +37,7 @@ impl Filesystem<'_> {
                 under_scratch.flat_map(ancestors).map(Into::into).collect();
             self.state().locations = Some(locations);
         }
-        Ok(self.state().locations.as_deref().unwrap_or_default())
-    }
-
-    /// Whether a path that may have been relative or absolute is to be taken as relative. `tmp/a` is,
-    /// since scratch memory would lose it.
-    async fn is_from_workspace(&mut self, path: &str) -> Result<bool> {
-        if under(path, WORKSPACE).is_none() {
-            return Ok(self
-                .locations()
-                .await?
-                .iter()
-                .all(|location| under(path, location).is_none()));
-        }
-        match ask!(self, LookUp { path: WORKSPACE.to_owned(), follows: false }) {
-            Err(Fault::Refused(_)) => Ok(false),
-            looked => Ok(looked?.stat.is_some()),
-        }
+        Ok(elsewhere(path, self.state().locations.as_deref().unwrap_or_default()))
     }
 }
 

@@ -5,13 +5,14 @@ mod schema;
 mod values;
 
 use serde_json::{Value, json};
-use turnbox_gate::{MAX_NAME_BYTES, Result, error, fail};
+use turnbox_gate::{Limits, MAX_NAME_BYTES, Result, fail};
 use wasmtime::Store;
 use wasmtime::component::types::{ComponentFunc, ComponentItem, Type};
-use wasmtime::component::{Component, ComponentExportIndex, Instance, Val};
+use wasmtime::component::{Component, Instance, Val};
 
 use self::docs::Docs;
 use self::schema::Schemas;
+use self::values::{Reader, to_json};
 use super::glue::{PluginRun, ToolDescription};
 use super::inspect::Outline;
 use crate::store::{Export, Tool};
@@ -67,8 +68,16 @@ pub(crate) fn map(plugin: &str, component: &Component, outline: &Outline<'_>) ->
             }
             ComponentItem::ComponentInstance(interface) => {
                 for (inner, item) in interface.exports(engine) {
-                    if let ComponentItem::ComponentFunc(function) = item.ty {
-                        functions.push((export(Some(name), inner), function));
+                    match item.ty {
+                        ComponentItem::ComponentFunc(function) => {
+                            functions.push((export(Some(name), inner), function))
+                        }
+                        ComponentItem::ComponentInstance(_) => {
+                            mapped
+                                .left_out
+                                .push(format!("`{inner}` is an interface within `{name}`"));
+                        }
+                        _ => {}
                     }
                 }
             }
@@ -135,68 +144,48 @@ fn describe(
     })
 }
 
-/// A function, with its arguments.
-pub(super) struct Call {
-    index: ComponentExportIndex,
-    arguments: Vec<Val>,
-    results: usize,
-}
+/// Calls a tool's function with an `input` that has passed its schema. An `err` at the top of its result
+/// is the tool's failure.
+pub(super) async fn call(
+    instance: Instance,
+    store: &mut Store<PluginRun>,
+    tool: &Tool,
+    input: &str,
+    limits: &Limits,
+) -> wasmtime::Result<Result<String, (String, String)>> {
+    let function = tool.export.as_ref().and_then(|Export { interface, function }| {
+        let interface =
+            interface.as_ref().and_then(|it| instance.get_export_index(&mut *store, None, it));
+        let index = instance.get_export_index(&mut *store, interface.as_ref(), function)?;
+        instance.get_func(&mut *store, index)
+    });
+    let function =
+        function.ok_or(wasmtime::format_err!("it has no function for `{}`", tool.name))?;
+    let (signature, input): (_, Value) = (function.ty(&*store), serde_json::from_str(input)?);
+    let mut reader = Reader::new(store.data().run.more_memory());
+    let arguments =
+        signature.params().map(|(name, ty)| reader.argument(&snake_case(name), &ty, &input));
+    let arguments = arguments.collect::<Result<Vec<_>>>()?;
+    // Each byte of a result becomes a `Val` here, before its size as JSON is known.
+    store.set_hostcall_fuel(
+        limits.result_bytes.saturating_mul(size_of::<Val>()).max(limits.call_bytes),
+    );
+    let mut results = vec![Val::Bool(false); signature.results().len()];
+    function.call_async(&mut *store, &arguments, &mut results).await?;
 
-impl Call {
-    /// `input` has passed the tool's schema.
-    pub fn new(component: &Component, tool: &Tool, input: &str) -> Result<Self> {
-        let found = tool.export.as_ref().and_then(|Export { interface, function }| {
-            let interface =
-                interface.as_ref().and_then(|name| component.get_export_index(None, name));
-            component.get_export(interface.as_ref(), function)
-        });
-        let Some((ComponentItem::ComponentFunc(function), index)) = found else {
-            fail!(PluginError, "The tool `{}` has no function. Add its plugin again.", tool.name);
-        };
-        let input: Value = serde_json::from_str(input).unwrap_or_default();
-        let arguments = function.params().map(|(name, ty)| {
-            let name = snake_case(name);
-            values::from_json(&ty, &input[&name]).ok_or_else(|| {
-                error!(BadRequest, "`{name}` does not fit its type. Bytes are base64, and a number must be within its range.")
-            })
-        });
-        Ok(Self {
-            index,
-            arguments: arguments.collect::<Result<_>>()?,
-            results: function.results().len(),
-        })
-    }
-
-    /// An `err` at the top of its result is the tool's failure.
-    pub async fn make(
-        self,
-        instance: Instance,
-        store: &mut Store<PluginRun>,
-    ) -> wasmtime::Result<Result<String, (String, String)>> {
-        let function = instance
-            .get_func(&mut *store, self.index)
-            .ok_or(wasmtime::format_err!("it has no such function"))?;
-        let mut results = vec![Val::Bool(false); self.results];
-        function.call_async(&mut *store, &self.arguments, &mut results).await?;
-        let typed = function.ty(&*store).results().next().zip(results.pop());
-        let json = |ty: Option<Type>, value: Option<Box<Val>>| {
-            ty.zip(value).map_or(Value::Null, |(ty, value)| values::to_json(&ty, *value))
-        };
-        Ok(match typed {
-            Some((Type::Result(ty), Val::Result(Ok(value)))) => {
-                Ok(json(ty.ok(), value).to_string())
-            }
-            Some((Type::Result(ty), Val::Result(Err(value)))) => Err((
-                String::new(),
-                match json(ty.err(), value) {
-                    Value::String(text) => text,
-                    Value::Null => "it gave no reason.".to_owned(),
-                    other => other.to_string(),
-                },
-            )),
-            typed => {
-                Ok(typed.map_or(Value::Null, |(ty, value)| values::to_json(&ty, value)).to_string())
-            }
-        })
-    }
+    let json = |ty: Option<Type>, value: Option<Box<Val>>| {
+        ty.zip(value).map_or(Value::Null, |(ty, value)| to_json(&ty, *value))
+    };
+    let reason = |error| match error {
+        Value::String(text) => text,
+        Value::Null => "it gave no reason.".to_owned(),
+        other => other.to_string(),
+    };
+    Ok(match (signature.results().next(), results.pop()) {
+        (Some(Type::Result(ty)), Some(Val::Result(result))) => match result {
+            Ok(value) => Ok(json(ty.ok(), value).to_string()),
+            Err(value) => Err((String::new(), reason(json(ty.err(), value)))),
+        },
+        (ty, value) => Ok(json(ty, value.map(Box::new)).to_string()),
+    })
 }

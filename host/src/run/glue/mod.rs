@@ -95,9 +95,9 @@ pub(super) fn linker(engine: &Engine) -> wasmtime::Result<Linker<PluginRun>> {
     bindings::Plugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |run| run)?;
     wasi::add_draft_config(&mut linker)?;
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
-    #[cfg(feature = "web")]
-    wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
     filesystem::wasi::add_to_linker(linker.allow_shadowing(true))?;
+    #[cfg(feature = "web")]
+    super::wasi_http::add_to_linker(&mut linker)?;
     Ok(linker)
 }
 

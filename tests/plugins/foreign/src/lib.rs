@@ -75,7 +75,7 @@ fn request(post: bool, authority: &str, text: &str) -> Result<(u16, String), Box
     let request = OutgoingRequest::new(if post { headers } else { Fields::new() });
     request.set_method(if post { &Method::Post } else { &Method::Get }).unwrap();
     request.set_scheme(Some(&Scheme::Http)).unwrap();
-    request.set_authority(Some(authority)).unwrap();
+    request.set_authority(Some(authority)).or(Err("the authority is too long"))?;
     request.set_path_with_query(Some("/a?b")).unwrap();
     let body = request.body().unwrap();
     let pending = outgoing_handler::handle(request, None)?;
