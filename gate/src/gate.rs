@@ -11,8 +11,8 @@ use crate::need::{Immediate, Need, ReadFiles, WriteFiles};
 use crate::observer::Observed;
 use crate::table::{self, Request, Verdict};
 use crate::{
-    Access, AnyApprover, Authority, Error, ErrorCode, Observer, Operation, Permit, Requested,
-    Result, Route, ScriptLine, error,
+    Access, AnyApprover, Authority, Effect, Error, ErrorCode, Observer, Operation, Permit,
+    Requested, Result, Route, ScriptLine, error,
 };
 
 /// How many refused calls past its budget a run may try before it is ended.
@@ -261,6 +261,13 @@ impl CallContext {
         if matches!(need.operation(), Operation::ReadFiles | Operation::WriteFiles) {
             self.paths = Some(CallPaths::starting_with(target));
         }
+        let is_confined = self.bounds.plugin.as_ref().is_some_and(|it| it.hosts.is_some());
+        let goes_anywhere =
+            need.operation() == Operation::Act(Effect::Web) && need.kind_of_rule() != Some("http");
+        let verdict = match is_confined && goes_anywhere {
+            true => Err(self.refusal("the plugin has named its hosts, and that Action could reach any. Call it from a script")),
+            false => verdict,
+        };
         // A plugin's hosts are rules too.
         let has_hosts = self.bounds.plugin.is_some() && need.kind_of_rule() == Some("http");
         let is_ruled = has_hosts || (need.is_ruled() && self.rules().is_some());

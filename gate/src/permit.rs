@@ -197,6 +197,9 @@ impl<N> Permit<N> {
         if lacks(Capability::Web) || names_hosts {
             grant = grant.without(Switch::Web);
         }
+        if let Some(plugin) = &bounds.plugin {
+            grant.secrets.retain(|name| plugin.secrets.contains(name));
+        }
         if lacks(Capability::Shell) {
             grant = grant.without(Switch::Code);
             grant.access = grant.access.min(Access::Approval);

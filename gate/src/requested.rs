@@ -70,7 +70,7 @@ impl Requested {
         })
     }
 
-    /// Whether it can change nothing, here or on a server.
+    /// Whether it can change nothing but its own store, here or on a server.
     pub fn is_read_scoped(&self) -> bool {
         let only_fetches = self.hosts.iter().flatten().all(Rule::has_safe_method);
         only_fetches && !self.has(Capability::Write) && !self.has(Capability::Shell)

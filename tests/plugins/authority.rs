@@ -180,8 +180,13 @@ fn its_store_is_its_own_and_cannot_be_staged() {
 
 #[test]
 fn a_request_must_be_one_that_it_named_and_that_the_turn_allows() {
-    let server =
-        serve(|path| (if path == "/in/away" { 302 } else { 200 }, "Location: /out\r\n", vec![]));
+    let server = serve(|path| {
+        (
+            if path == "/in/away" { 302 } else { 200 },
+            "Location: /out\r\nContent-Type: text/plain\r\n",
+            "long ".repeat(9000).into(),
+        )
+    });
     let (url, address) = (&server.url, &server.url.replace("http://", ""));
     let mut sandbox = Sandbox::new();
     let tool = |name, requests: &str| {
@@ -194,10 +199,11 @@ fn a_request_must_be_one_that_it_named_and_that_the_turn_allows() {
         tool("posting", &format!("hosts=['POST {address}']")),
     ];
     sandbox.add_python("", &tools.concat()).success();
+    let anywhere = Action::new("anywhere", "", |_: Value| async { Ok(200) }).effect(Effect::Web);
     let names = ["one", "two", "unlisted"];
     sandbox
         .rehost(|host| {
-            names.iter().fold(host.allow_private_urls(true), |host, name| {
+            names.iter().fold(host.allow_private_urls(true).action(anywhere), |host, name| {
                 host.secret(*name, "value", [url])
             })
         })
@@ -207,6 +213,9 @@ fn a_request_must_be_one_that_it_named_and_that_the_turn_allows() {
     let denying = turn(sandbox.grant(Access::Full).deny("http(*)".parse().unwrap()));
     let fetch = |path, more: &str| format!("http.fetch('{url}/{path}', {more}).status");
     let sending = |name| fetch("in", &format!("headers={{'a': '{{{{secret:{name}}}}}'}}"));
+    // The host keeps this for its further pages.
+    wait(full.call("web_fetch", json!({ "url": format!("{url}/in/away") }))).unwrap();
+    server.heard.lock().unwrap().clear();
     for (turn, tool, code, refusal) in [
         (&full, "none", fetch("in", ""), "did not request `web`"),
         (&full, "any", fetch("out", ""), ""),
@@ -223,6 +232,14 @@ fn a_request_must_be_one_that_it_named_and_that_the_turn_allows() {
             format!("run_action('web_fetch', {{'url': '{url}/out'}})"),
             "did not request the host",
         ),
+        (
+            &full,
+            "named",
+            format!("run_action('web_fetch', {{'url': '{url}/in/away', 'offset': 1}})"),
+            "did not request the host",
+        ),
+        (&full, "named", "run_action('anywhere', {})".to_owned(), "has named its hosts"),
+        (&full, "any", "run_action('anywhere', {})".to_owned(), ""),
         (&full, "posting", fetch("out", "'POST'"), ""),
         (&asking, "posting", fetch("out", "'POST'"), "needs a person's approval"),
         (&asking, "named", fetch("in", ""), "no `http` rule matches"),

@@ -103,11 +103,16 @@ async fn fetch(
     let (key, offset) =
         ((permit.grant().agent_key().into_owned(), url, encoding), offset.unwrap_or(0));
     let response = match fetcher.kept(&key).filter(|_| offset > 0) {
-        // It may have been fetched under other rules.
-        Some(response) if response.is_redirected && !permit.grant().rules.is_empty() => fetcher
-            .onward(&permit, Method::GET, response.url.clone(), &openings(&scope))
-            .await
-            .map(|_| response)?,
+        // It may have been fetched under other rules, or by a caller with other hosts.
+        Some(response)
+            if response.is_redirected
+                && (!permit.grant().rules.is_empty() || permit.plugin().is_some()) =>
+        {
+            fetcher
+                .onward(&permit, Method::GET, response.url.clone(), &openings(&scope))
+                .await
+                .map(|_| response)?
+        }
         Some(response) => response,
         None => {
             let outgoing = Outgoing { purpose: Purpose::Reading, ..Outgoing::default() };
