@@ -5,6 +5,8 @@ package turnbox
 
 import (
 	"encoding/binary"
+	"runtime/debug"
+	"sync"
 	"unsafe"
 )
 
@@ -14,30 +16,50 @@ type words []uint32
 var (
 	// lent is what the host may read, kept from the collector.
 	lent [][]byte
-	// received is what the host has written, by its address. It is nil until the runtime has started.
-	received map[uint32][]byte
-	// early is for WASI's adapter, which needs two pages before there is a heap.
-	early     [3 << 13]uint64
-	earlyUsed uint32
+	// inbox is where the host writes. It is outside the heap, since the allocator and the collector
+	// read the clock, and nothing may call the host while that is writing.
+	inbox struct{ start, used, size uint32 }
+	// calling is held from a call until its answer has been taken from the inbox.
+	calling sync.Mutex
+	// usualGC is put back once a tool has its input.
+	usualGC int
 )
 
-func init() { received = map[uint32][]byte{} }
+func init() {
+	// WASI's adapter keeps what it has been given so far.
+	inbox.used, inbox.size = 0, 0
+	usualGC = debug.SetGCPercent(-1)
+}
+
+//go:linkname sbrk runtime.sbrk
+func sbrk(size uintptr) unsafe.Pointer
+
+//go:wasmimport wasi_snapshot_preview1 adapter_monotonic_clock_set_paused
+func pauseClock(isPaused bool)
+
+//go:wasmexport cabi_realloc
+//go:nosplit
+func allocate(_, _, _, size uint32) uint32 {
+	size = (size + 7) &^ 7
+	if inbox.used+size > inbox.size || inbox.start == 0 {
+		inbox.size = max(size, inbox.size+inbox.size/2, 1<<16)
+		inbox.start, inbox.used = uint32(uintptr(sbrk(uintptr(inbox.size)))), 0
+	}
+	inbox.used += size
+	return inbox.start + inbox.used - size
+}
+
+// exclusively gives what ends a call, and frees what was lent and received for it.
+func exclusively() func() {
+	calling.Lock()
+	return func() {
+		lent, inbox.used = nil, 0
+		calling.Unlock()
+	}
+}
 
 func address[T any](items []T) uint32 {
 	return uint32(uintptr(unsafe.Pointer(unsafe.SliceData(items))))
-}
-
-//go:wasmexport cabi_realloc
-func allocate(_, _, _, size uint32) uint32 {
-	if received == nil {
-		start := earlyUsed
-		earlyUsed += (size + 7) / 8
-		return address(early[start:earlyUsed])
-	}
-	// Go aligns a size that is a multiple of 8 to that.
-	memory := make([]byte, size/8*8+8)
-	received[address(memory)] = memory
-	return address(memory)
 }
 
 func lend(bytes []byte) words {
@@ -68,9 +90,12 @@ func lendList[T any](items []T, lendOne func(T) words) words {
 	return words{lendValue(values...), uint32(len(items))}
 }
 
+// take copies what the host has written.
 func take(at, length uint32) []byte {
-	defer delete(received, at)
-	return received[at][:length]
+	if length == 0 {
+		return []byte{}
+	}
+	return append([]byte{}, unsafe.Slice((*byte)(unsafe.Add(nil, at)), length)...)
 }
 
 func (value words) bytes() []byte { return take(value[0], value[1]) }
@@ -97,10 +122,10 @@ func (value words) result() (words, error) {
 // answer makes a call that writes its result at an address.
 func answer(call func(at uint32)) words {
 	area := new([12]uint32)
-	before := len(lent)
 	lent = append(lent, unsafe.Slice((*byte)(unsafe.Pointer(area)), unsafe.Sizeof(*area)))
+	// A stack that grows on the way into allocate reads the clock too.
+	pauseClock(true)
 	call(address(area[:]))
-	clear(lent[before:])
-	lent = lent[:before]
+	pauseClock(false)
 	return area[:]
 }

@@ -4,6 +4,7 @@ package turnbox
 
 import (
 	"encoding/json"
+	"runtime/debug"
 	"slices"
 )
 
@@ -28,9 +29,13 @@ func requests() uint32 {
 
 //go:wasmexport turnbox:host/tools@1.1.0#run
 func run(nameAt, nameLength, inputAt, inputLength uint32) uint32 {
-	name := string(take(nameAt, nameLength))
+	name, input := string(take(nameAt, nameLength)), take(inputAt, inputLength)
+	inbox.used = 0
+	debug.SetGCPercent(usualGC)
 	index := slices.IndexFunc(registered.Tools, func(tool Tool) bool { return tool.name == name })
-	output, failure := registered.Tools[index].call(take(inputAt, inputLength))
+	output, failure := registered.Tools[index].call(input)
+	// No goroutine that is left may free the result.
+	calling.Lock()
 	if failure != nil {
 		return lendValue(words{1}, lendText(failure.Code), lendText(failure.Message))
 	}
@@ -57,6 +62,7 @@ func withTwo(text string, value []byte, call func(_, _, _, _, result uint32)) (w
 func hostFetch(_, _, _, _, _, _, _, _, _, result uint32)
 
 func fetch(request Request) (Response, error) {
+	defer exclusively()()
 	value, err := answer(func(result uint32) {
 		method, url, body := lendText(request.Method), lendText(request.URL), lend(request.Body)
 		headers := lendList(request.Headers, func(pair [2]string) words { return append(lendText(pair[0]), lendText(pair[1])...) })
@@ -76,6 +82,7 @@ func fetch(request Request) (Response, error) {
 func hostConfig(_, _, result uint32)
 
 func config(key string) (string, bool) {
+	defer exclusively()()
 	if value, err := withText(key, hostConfig); err == nil && value[0] != 0 {
 		return value[1:].text(), true
 	}
@@ -86,6 +93,7 @@ func config(key string) (string, bool) {
 func hostRead(_, _, result uint32)
 
 func readText(path string) (string, error) {
+	defer exclusively()()
 	value, err := withText(path, hostRead)
 	if err != nil {
 		return "", err
@@ -97,6 +105,7 @@ func readText(path string) (string, error) {
 func hostGlob(_, _, _, _, _, _, _, result uint32)
 
 func glob(pattern string) ([]string, error) {
+	defer exclusively()()
 	return textsOf(withText(pattern, func(at, length, result uint32) { hostGlob(at, length, 0, 0, 0, 0, 0, result) }))
 }
 
@@ -114,6 +123,7 @@ func hostStart(_, _, _, _, result uint32)
 func hostFinish(call, result uint32)
 
 func runAction(id string, input []byte) ([]byte, error) {
+	defer exclusively()()
 	progress, err := withTwo(id, input, hostStart)
 	if err != nil {
 		return nil, err
@@ -133,6 +143,7 @@ func runAction(id string, input []byte) ([]byte, error) {
 func hostGet(_, _, result uint32)
 
 func storeGet(key string) ([]byte, error) {
+	defer exclusively()()
 	value, err := withText(key, hostGet)
 	if err != nil || value[0] == 0 {
 		return nil, err
@@ -144,6 +155,7 @@ func storeGet(key string) ([]byte, error) {
 func hostSet(_, _, _, _, result uint32)
 
 func storeSet(key string, value []byte) error {
+	defer exclusively()()
 	_, err := withTwo(key, value, hostSet)
 	return err
 }
@@ -152,6 +164,7 @@ func storeSet(key string, value []byte) error {
 func hostDelete(_, _, result uint32)
 
 func storeDelete(key string) (bool, error) {
+	defer exclusively()()
 	value, err := withText(key, hostDelete)
 	return err == nil && value[0] != 0, err
 }
@@ -159,4 +172,7 @@ func storeDelete(key string) (bool, error) {
 //go:wasmimport turnbox:host/store@1.1.0 keys
 func hostKeys(_, _, result uint32)
 
-func storeKeys(prefix string) ([]string, error) { return textsOf(withText(prefix, hostKeys)) }
+func storeKeys(prefix string) ([]string, error) {
+	defer exclusively()()
+	return textsOf(withText(prefix, hostKeys))
+}

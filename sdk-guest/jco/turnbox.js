@@ -87,16 +87,42 @@ export const picture = (file, mediaType = "image/png") => ({
   data: btoa(Array.from(file, (byte) => String.fromCharCode(byte)).join("")),
 });
 
+const plainFetch = globalThis.fetch;
+
+/** @param {Parameters<typeof http.fetch>[0]} request */
+function send(request) {
+  try {
+    return http.fetch(request);
+  } catch (thrown) {
+    const payload = asError(thrown);
+    throw Object.assign(new TypeError(payload.message), { payload });
+  }
+}
+
 // The engine's own neither follows redirects nor says why a request was refused.
 globalThis.fetch = async (input, init) => {
+  init?.signal?.throwIfAborted();
+  if (init?.redirect === "manual") return plainFetch(input, init);
+  if (init?.redirect === "error") throw new TypeError('`redirect` can be "follow" or "manual" here.');
   const request = new Request(input, init);
   const { method, url } = request;
-  const headers = Array.from(request.headers);
   const body = request.body ? new Uint8Array(await request.arrayBuffer()) : undefined;
-  const answer = http.fetch({ method, url, headers, body });
-  const content = [204, 205, 304].includes(answer.status) ? null : Uint8Array.from(answer.body);
-  const response = new Response(content, { status: answer.status, headers: answer.headers });
-  return Object.defineProperty(response, "url", { value: answer.url });
+  const answer = send({ method, url, headers: Array.from(request.headers), body });
+  if (init?.signal) {
+    // No timer fires while the host is waited for.
+    await new Promise((resolve) => setTimeout(resolve));
+    init.signal.throwIfAborted();
+  }
+  const { status } = answer;
+  const headers = new Headers();
+  for (const [name, value] of answer.headers) headers.append(name, value.replace(/[\u{100}-\u{10ffff}]/gu, "?"));
+  const content = [204, 205, 304].includes(status) ? null : Uint8Array.from(answer.body);
+  // The constructor takes no status over 599.
+  return Object.defineProperties(new Response(content, { status: Math.min(status, 599), headers }), {
+    status: { value: status },
+    url: { value: answer.url },
+    redirected: { value: answer.url.split("#")[0] !== url.split("#")[0] },
+  });
 };
 
 /**

@@ -62,6 +62,7 @@ impl Request {
     /// Adds to the URL's query, escaped.
     pub fn query(mut self, name: &str, value: &str) -> Self {
         let [name, value] = [name, value].map(|it| utf8_percent_encode(it, NON_ALPHANUMERIC));
+        self.url.truncate(self.url.find('#').unwrap_or(self.url.len()));
         self.url += &format!("{}{name}={value}", if self.url.contains('?') { '&' } else { '?' });
         self
     }

@@ -65,8 +65,18 @@ fn a_new_project_works(language: &str, source: &str) -> Sandbox {
 }
 
 fn it_does_real_work(mut sandbox: Sandbox, language: &str) -> Sandbox {
-    let server = serve(|_| {
-        (201, "", br#"{ "a": [" }"], "name": "caf\u00e9 \ud83d\ude00\n s3cr3t-value" }"#.into())
+    let server = serve(|path| {
+        // Enough that a guest's memory must grow while the host writes to it.
+        let padding = if path.ends_with("large") { 5 << 20 } else { 0 };
+        (
+            201,
+            "",
+            [
+                br#"{ "a": [" }"], "name": "caf\u00e9 \ud83d\ude00\n s3cr3t-value" }"#,
+                &*b" ".repeat(padding),
+            ]
+            .concat(),
+        )
     });
     let (url, address) = (&server.url, server.url.replace("http://", ""));
     sandbox
@@ -99,6 +109,13 @@ fn it_does_real_work(mut sandbox: Sandbox, language: &str) -> Sandbox {
     );
     let heard = server.heard.lock().unwrap().clone();
     assert!(heard.len() == 1 && heard[0].contains("x-key: s3cr3t-value"), "{heard:?}");
+    assert_eq!(with(&full, "fetch", &format!("{url}/api/large")).unwrap()[0], 201);
+    let long = with(&full, "fetch", &"a".repeat(1 << 20)).unwrap_err();
+    assert!(
+        long.message.to_lowercase().contains("url") || long.message.contains("protocol"),
+        "{:.300}",
+        long.message
+    );
 
     let count = |turn: &Turn| wait(turn.call("count", json!({}))).unwrap();
     assert_eq!(

@@ -4,9 +4,12 @@ package web
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 
 	"turnbox"
 )
@@ -15,6 +18,14 @@ import (
 type Transport struct{}
 
 func init() { http.DefaultTransport = Transport{} }
+
+// ended looks at the clock, since no timer fires while the host is waited for.
+func ended(of context.Context) error {
+	if deadline, has := of.Deadline(); has && time.Now().After(deadline) {
+		return context.DeadlineExceeded
+	}
+	return of.Err()
+}
 
 // RoundTrip makes one request. The host follows its redirects.
 func (Transport) RoundTrip(given *http.Request) (*http.Response, error) {
@@ -31,8 +42,11 @@ func (Transport) RoundTrip(given *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 	}
+	if err := ended(given.Context()); err != nil {
+		return nil, err
+	}
 	answer, err := turnbox.Fetch(request)
-	if err != nil {
+	if err = cmp.Or(err, ended(given.Context())); err != nil {
 		return nil, err
 	}
 	response := &http.Response{

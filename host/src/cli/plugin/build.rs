@@ -166,9 +166,16 @@ fn go(project: &Path) -> Result<()> {
     let (module, mut go) =
         (Path::new(BINDINGS).join("core.wasm"), Program::new("go", project, INSTALL));
     go.command.envs([("GOOS", "wasip1"), ("GOARCH", "wasm")]);
-    go.args(["build", "-buildmode=c-shared", "-buildvcs=false", "-trimpath", "-o"])
-        .args([&module])
-        .run()?;
+    go.args([
+        "build",
+        "-buildmode=c-shared",
+        "-buildvcs=false",
+        "-ldflags=-checklinkname=0",
+        "-trimpath",
+        "-o",
+    ])
+    .args([&module])
+    .run()?;
     let (mut module, (resolve, world)) = (read(&project.join(module))?, world_of(project)?);
     embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8)
         .map_err(|cause| failed("The module cannot be given its WIT", &format!("{cause:#}")))?;
@@ -179,7 +186,7 @@ fn javascript(project: &Path) -> Result<()> {
     const INSTALL: &str = "Install Node.js 20 or later, with npm, from https://nodejs.org; on Debian, \
         run `sudo apt install nodejs npm`.";
     let npm = || Program::new(os::NPM, project, INSTALL);
-    fetch_once(project, "package.json", &project.join("node_modules"), || {
+    fetch_once(project, &["package.json"], &project.join("node_modules"), || {
         npm()
             .args(["install", "--include=dev", "--no-audit", "--no-fund", "--loglevel=error"])
             .run()
@@ -195,15 +202,16 @@ fn javascript(project: &Path) -> Result<()> {
         .run()
 }
 
-/// Fetches a project's tools and libraries into `folder`, unless it has what `list` now names.
+/// Fetches a project's tools and libraries into `folder`, unless it has what `lists` now name.
 pub(super) fn fetch_once(
     project: &Path,
-    list: &str,
+    lists: &[&str],
     folder: &Path,
     fetch: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let (path, stamp) = (project.join(list), folder.join(".turnbox-fetched"));
-    let mut wanted = read(&path)?;
+    let (list, stamp) = (lists.join(" or "), folder.join(".turnbox-fetched"));
+    let texts = lists.iter().map(|list| read(&project.join(list)));
+    let mut wanted = texts.collect::<Result<Vec<_>>>()?.concat();
     // A virtual environment does not survive a move.
     wanted.extend(project.as_os_str().as_encoded_bytes());
     if fs::read(&stamp).is_ok_and(|fetched| fetched == wanted) {

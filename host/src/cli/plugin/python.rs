@@ -20,6 +20,12 @@ pub fn build(project: &Path) -> Result<()> {
     let has_ending = |path: &Path, endings: &[&str]| {
         path.extension().is_some_and(|own| endings.iter().any(|it| own == *it))
     };
+    if project.join("turnbox.py").exists() {
+        terminal::note(
+            "turnbox.py is not used, since the host supplies `turnbox`. Replace it with the folder `turnbox` \
+             of a new project, and take componentize-py out of requirements.txt. CHANGELOG.md says what differs.",
+        );
+    }
     let mut files = Tree::new();
     let mut add = |folder: &Path, path: &Path| {
         let bytes = read(&folder.join(path))?;
@@ -73,7 +79,17 @@ fn fetch(project: &Path) -> Result<Option<PathBuf>> {
     }
     let environment = project.join(".venv");
     let packages = environment.join("packages");
-    fetch_once(project, REQUIREMENTS, &packages, || {
+    let included = listed.lines().filter_map(|line| {
+        let mut words = line.split_whitespace();
+        words
+            .next()
+            .filter(|it| matches!(*it, "-r" | "-c" | "--requirement" | "--constraint"))
+            .and(words.next())
+    });
+    let lists = Vec::from_iter(
+        [REQUIREMENTS].into_iter().chain(included.filter(|it| project.join(it).is_file())),
+    );
+    fetch_once(project, &lists, &packages, || {
         let python = || Program::new(os::PYTHON, project, INSTALL);
         python().args(["-c", "import ensurepip, venv"]).require("Python's venv")?;
         python().args(["-m", "venv", ".venv"]).run()?;
