@@ -19,6 +19,11 @@ class OwnFinder:
         is_own = name.partition(".")[0] in own
         return importlib.machinery.PathFinder.find_spec(name, path or [folder]) if is_own else None
 
+    @staticmethod
+    def find_distributions(context: Any) -> Any:
+        """For `importlib.metadata`, which looks along `sys.path`."""
+        return importlib.machinery.PathFinder.find_distributions(context)
+
 
 for name in [name for name in sys.modules if name.partition(".")[0] in own]:
     del sys.modules[name]

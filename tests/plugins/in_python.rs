@@ -22,6 +22,7 @@ fn the_standard_library_sees_the_workspace() {
         ("[os.path.exists(it) for it in ('a/b.txt', 'none')]", json!([true, false])),
         ("list(os.walk('.'))", json!([[".", ["a"], ["c.txt"]], ["./a", [], ["b.txt"]]])),
         ("save() or __import__('openpyxl').load_workbook('d.xlsx').active['A1'].value", json!(7)),
+        ("[2 ** 64, 2 ** 64 - 1]", json!(["18446744073709551616", u64::MAX])),
         ("'あ'.encode('shift_jis')", json!("gqA=")),
         (
             "workspace.search(workspace.Query('TODO', None, ['**/*.txt'], False, True))",
@@ -93,6 +94,33 @@ fn bytes_and_dataclasses_go_in_and_come_out() {
 }
 
 #[test]
+fn a_union_becomes_the_member_that_its_value_fits() {
+    let sandbox = Sandbox::new();
+    let tool = "from dataclasses import make_dataclass\nA, B = (make_dataclass(it, [(it.lower(), int)]) for it in 'AB')\n\
+                @plugin.tool\ndef kinds(given: list[A | B | bytes | list[str]], text: bytes | str):\n    'Names them.'\n    \
+                return [type(it).__name__ for it in [*given, text]]";
+    sandbox.add_python("", tool).success();
+    let input = json!({ "given": [{ "b": 1 }, { "a": 1 }, "AP8=", ["AP8="]], "text": "word" });
+    assert_eq!(sandbox.call("kinds", input).unwrap(), json!(["B", "A", "bytes", "list", "str"]));
+}
+
+#[test]
+#[ignore = "needs Python, and fetches six and markdown"]
+fn packages_have_their_metadata_and_follow_an_included_list() {
+    let sandbox = Sandbox::new().with([
+        ("../project/requirements.txt", "-r more.txt"),
+        ("../project/more.txt", "six==1.17.0"),
+    ]);
+    sandbox.add_python("", &format!("import importlib.metadata\n{EVALUATE}")).success();
+    assert_eq!(evaluate(&sandbox, "importlib.metadata.version('six')").unwrap(), "1.17.0");
+    sandbox.put("../project/more.txt", "markdown");
+    sandbox.add_python("", &format!("import markdown\n{EVALUATE}")).success();
+    let html =
+        evaluate(&sandbox, "markdown.markdown('a|b\\n-|-\\n1|2', extensions=['tables'])").unwrap();
+    assert!(html.as_str().unwrap().starts_with("<table>"), "{html}");
+}
+
+#[test]
 fn it_has_its_own_modules_and_data_and_none_of_the_workspaces() {
     let sandbox = Sandbox::new().with([
         ("../project/parts/__init__.py", "from .one import VALUE"),
@@ -101,6 +129,8 @@ fn it_has_its_own_modules_and_data_and_none_of_the_workspaces() {
         ("../project/data/words.txt", "three"),
         ("../project/.env", "KEY=1"),
         ("../project/key.pem", "1"),
+        ("../project/env/pyvenv.cfg", ""),
+        ("../project/env/lib/other.py", ""),
         ("../project/test_app.py", ""),
         ("theirs.py", "VALUE = 4"),
     ]);

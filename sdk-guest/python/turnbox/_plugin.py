@@ -4,6 +4,7 @@ import asyncio
 import importlib
 import inspect
 import json
+import re
 import sys
 import traceback
 import typing
@@ -14,6 +15,11 @@ from . import _host
 from ._schema import from_json, object_schema, schema_of, to_json
 
 F = TypeVar("F", bound=Callable[..., object])
+
+LONG = re.compile(r"\d{19}")
+encode = json.JSONEncoder(
+    allow_nan=False, ensure_ascii=False, separators=(",", ":"), default=to_json
+).encode
 
 
 def listed(*requests: Sequence[str]) -> list[list[str]]:
@@ -93,9 +99,13 @@ class Plugin:
         output = function(**given)
         if inspect.iscoroutine(output):
             output = asyncio.run(output)
-        return json.dumps(
-            output, allow_nan=False, ensure_ascii=False, separators=(",", ":"), default=to_json
-        )
+        text = encode(output)
+        return encode(json.loads(text, parse_int=exact)) if LONG.search(text) else text
+
+
+def exact(digits: str) -> int | str:
+    """As in a script's result, an integer over 64 bits is text."""
+    return int(digits) if -(1 << 63) <= int(digits) < 1 << 64 else digits
 
 
 def describe(function: Callable[..., object]) -> list[str]:
@@ -121,6 +131,8 @@ def code_and_message(error: BaseException, folder: str) -> list[str]:
     code, message = sys.modules["_turnbox.failure"].code_and_message(error)
     if isinstance(error, ModuleNotFoundError):
         message += ". A package must be in requirements.txt, and be pure Python."
+    if "has no sockets" in message or "'_socket' has no attribute" in message:
+        message = "A plugin has no sockets. Use `from turnbox import http`, and `http.fetch`."
     if code not in ("script_error", "syntax_error", "import_refused"):
         return [code, message]
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):

@@ -85,6 +85,23 @@ def object_schema(fields: dict[str, Any], required: list[str]) -> Schema:
     return {"type": "object", "properties": properties, "required": required}
 
 
+def fits(hint: Any, value: Any) -> bool:
+    """Whether a member of a union has this kind of value, with these fields and literals."""
+    origin, parts = typing.get_origin(hint), typing.get_args(hint)
+    if origin is Literal:
+        return value in parts
+    if origin is typing.Union or origin is types.UnionType:
+        return any(fits(part, value) for part in parts)
+    if origin is list:
+        return isinstance(value, list) and all(fits(parts[0], item) for item in value)
+    if typing.is_typeddict(hint) or is_record(hint):
+        fields = typing.get_type_hints(hint)
+        is_whole = isinstance(value, dict) and set(schema_of(hint)["required"]) <= set(value)
+        return is_whole and all(key in fields and fits(fields[key], value[key]) for key in value)
+    kinds: dict[object, Any] = {Any: object, bytes: str, float: int | float}
+    return isinstance(value, kinds.get(hint, origin or hint))
+
+
 def from_json(hint: Any, value: Any) -> Any:
     """Makes bytes and dataclasses of a value that has passed its schema."""
     origin, parts = typing.get_origin(hint), typing.get_args(hint)
@@ -93,8 +110,9 @@ def from_json(hint: Any, value: Any) -> Any:
     if hint is bytes:
         return base64.b64decode(value, validate=True)
     if origin is typing.Union or origin is types.UnionType:
-        others = [part for part in parts if part is not types.NoneType]
-        return from_json(others[0], value) if len(others) == 1 else value
+        # Text stays text where it may, since any word could pass for base64.
+        members = sorted(parts, key=lambda part: part is bytes)
+        return from_json(next((it for it in members if fits(it, value)), None), value)
     if origin is list:
         return [from_json(parts[0], item) for item in value]
     if origin is dict:

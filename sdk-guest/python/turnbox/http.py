@@ -44,10 +44,12 @@ def fetch(
         body = jsonlib.dumps(json, allow_nan=False)
         sent.setdefault("content-type", "application/json")
     if pairs := {name: value for name, value in (query or {}).items() if value is not None}:
+        url = url.partition("#")[0]
         url += ("&" if "?" in url else "?") + urlencode(pairs, doseq=True)
-    carried = (
-        {"base64": base64.b64encode(body).decode()} if isinstance(body, bytes) else {"text": body}
-    )
+    if body is None or isinstance(body, str):
+        carried = {"text": body}
+    else:
+        carried = {"base64": base64.b64encode(body).decode()}
     answer = call_method("fetch", method=method, url=url, headers=[*sent.items()], **carried)
     received: dict[str, str] = {}
     for name, value in answer["headers"]:

@@ -7,7 +7,7 @@ use turnbox_gate::{Result, error};
 use walkdir::{DirEntry, WalkDir};
 
 /// What builds leave in a project, besides hidden folders.
-const MADE: [&str; 5] = ["__pycache__", "bindings", "node_modules", "target", "venv"];
+const MADE: [&str; 6] = ["__pycache__", "bindings", "build", "dist", "node_modules", "target"];
 const ENDINGS: [&str; 10] = ["c", "cjs", "go", "h", "js", "mjs", "py", "rs", "ts", "wit"];
 const LISTS: [&str; 4] = ["Cargo.toml", "go.mod", "package.json", "requirements.txt"];
 /// Everything in this folder is a source.
@@ -45,20 +45,23 @@ pub fn files_in(folder: &Path, is_left_out: impl Fn(&Path) -> bool) -> Result<Ve
 
 pub fn of(project: &Path) -> Result<Vec<PathBuf>> {
     let is_test = |path: &Path| {
-        let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        name == "tests"
-            || name == "conftest"
-            || name.starts_with("test_")
-            || name.ends_with("_test")
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let is_pythons =
+            name == "conftest.py" || (name.starts_with("test_") && name.ends_with(".py"));
+        path == "tests" || is_pythons || name.ends_with("_test.py") || name.ends_with("_test.go")
     };
-    let is_left_out = |path: &Path| {
-        !path.starts_with(DATA)
-            && (is_test(path) || MADE.iter().any(|made| path == *made) || path.ends_with(MADE[0]))
+    let is_made = |path: &Path| {
+        let is_an_environment = project.join(path).join("pyvenv.cfg").exists();
+        is_an_environment || MADE.iter().any(|made| path == *made) || path.ends_with(MADE[0])
     };
+    let is_left_out = |path: &Path| !path.starts_with(DATA) && (is_test(path) || is_made(path));
     let mut files = files_in(project, is_left_out)?;
     files.retain(|path| {
         let has_ending = path.extension().is_some_and(|own| ENDINGS.iter().any(|it| own == *it));
-        has_ending || path.starts_with(DATA) || LISTS.iter().any(|list| path.ends_with(list))
+        has_ending
+            || path.starts_with(DATA)
+            || path.starts_with("src")
+            || LISTS.iter().any(|list| path.ends_with(list))
     });
     Ok(files)
 }
