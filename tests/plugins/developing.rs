@@ -71,6 +71,7 @@ fn a_case_fails_for_each_thing_that_is_not_as_it_says() {
         (post, exchange("body: [2]"), "the body was [1]"),
         ("'ok'", exchange(""), "never made the request"),
         ("http.fetch('https://a.example/')", "error: unavailable".into(), "which the case does not have"),
+        ("[6 / 2]", "output: [3]".into(), ""),
         ("1", "output: 2".into(), "It gave 1"),
         ("1", "error: not_found".into(), "It did not fail"),
         ("1 / 0", "error: not_found".into(), "ZeroDivisionError"),
@@ -95,6 +96,7 @@ fn a_case_fails_for_each_thing_that_is_not_as_it_says() {
     }
     for (text, words) in [
         ("", "has no case"),
+        ("- {name: a, tool: ve, error: not_found}", "names the tool `ve`"),
         ("- {name: a, tool: ev}", "needs either an `output`"),
         ("- {name: a, tool: ev, outptu: 1}", "Did you mean `output`?"),
         ("- {name: a, tool: ev, output: 1, files: {../a: b}}", "outside the workspace"),

@@ -203,7 +203,7 @@ fn an_upgrade_shows_what_more_it_requests() {
         printed.stderr
     };
     let first = add("hosts=['GET a.example']", "capabilities=['write'], secrets=['key']");
-    let requests = "    web: search and fetch the web\n    host: GET a.example\n    For other:\n      \
+    let requests = "    web: make requests, only to the hosts that it names\n    host: GET a.example\n    For other:\n      \
                     write: read and change the workspace\n      secret: key\n";
     assert!(first.contains(requests) && first.contains("`http(GET a.example)`"), "{first}");
     for (all, own, more) in [
@@ -218,6 +218,8 @@ fn an_upgrade_shows_what_more_it_requests() {
             "",
             "1. The host `a.example` is a new request. The secret `b` is a new request.\n",
         ),
+        ("['write'], hosts=['a.example']", "", "1. `write` is a new request.\n"),
+        ("['read'], hosts=['a.example']", "", "It replaces own 1.\n"),
         ("['web']", "", "1. Reading from any host is a new request.\n"),
     ] {
         let shown = add(all, own);

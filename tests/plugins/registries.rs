@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::{assert_fails, probe};
 use crate::sandbox::{BINARY, Printed, Sandbox};
+use crate::web::serve;
 
 /// The user `author`, with the password `secret`, as `htpasswd -B` and Docker's `config.json` have them.
 const HTPASSWD: &str = "author:$2y$05$JoHJ2bhfOkPSZtP/J2ig1.cD3slF.TXBGRGkWR7phWlH2tg1UlYBW";
@@ -20,6 +21,8 @@ struct Registry {
     sandbox: Sandbox,
     address: String,
     server: Child,
+    /// It answers nothing.
+    idle: TcpListener,
 }
 
 impl Drop for Registry {
@@ -49,7 +52,7 @@ impl Registry {
                 .is_ok()
         };
         assert!((0..600).any(is_up), "the registry did not start");
-        Self { sandbox, address, server }
+        Self { sandbox, address, server, idle: TcpListener::bind("127.0.0.1:0").unwrap() }
     }
 
     fn place(&self, tag: &str) -> String {
@@ -62,6 +65,13 @@ impl Registry {
             .env("DOCKER_CONFIG", self.sandbox.path("docker"))
             .env("HOME", self.sandbox.path(""))
             .env("COSIGN_PASSWORD", "");
+        if program == BINARY {
+            // A registry on this machine is reached directly.
+            command
+                .env("HTTP_PROXY", format!("http://{}", self.idle.local_addr().unwrap()))
+                .env_remove("NO_PROXY")
+                .env_remove("no_proxy");
+        }
         command.args(arguments).output().unwrap().into()
     }
 
@@ -225,5 +235,8 @@ fn a_changed_byte_or_a_cut_download_installs_nothing() {
     registry.sandbox.put(&manifest, registry.sandbox.text(&manifest) + " ");
     let pinned = registry.place("1").replace("probe:1", &format!("probe@{digest}"));
     assert_fails(&registry.plugin(&["add", &pinned, "--yes"]), "igest");
+    let endless = serve(|path| (200, "", vec![b' '; if path == "/v2/" { 0 } else { 5 << 20 }])).url;
+    let place = format!("{}/probe:1", endless.replace("http", "oci"));
+    assert_fails(&registry.plugin(&["add", &place, "--yes"]), "is over 4 MiB");
     assert_eq!(registry.sandbox.plugins(), json!([]));
 }

@@ -18,6 +18,8 @@ use serde_json::Value;
 use turnbox_gate::{Error, Result, clipped, error};
 
 pub(crate) use self::checked::CheckedSchema;
+#[cfg(feature = "cli")]
+pub(crate) use self::checked::tidy_numbers;
 pub(crate) use self::coerce::{coerce, takes_objects};
 pub(crate) use self::flat::flat;
 #[cfg(feature = "cli")]

@@ -16,6 +16,7 @@ use crate::cli::flags::TurnArgs;
 use crate::cli::setup::Setup;
 use crate::cli::{Exit, Stop, config, input, terminal};
 use crate::host::{Host, HostBuilder};
+use crate::schema::tidy_numbers;
 
 const CASES: &str = "cases.yaml";
 const MAX_BYTES: usize = 16 << 20;
@@ -99,8 +100,9 @@ impl Server {
         let sent = String::from_utf8_lossy(
             request.body().and_then(|it| it.as_bytes()).unwrap_or_default(),
         );
-        if body.is_some_and(|body| body != *sent && serde_json::from_str(&sent).ok() != Some(body))
-        {
+        if body.is_some_and(|body| {
+            body != *sent && !serde_json::from_str(&sent).is_ok_and(|it| is_same(&it, &body))
+        }) {
             self.faults.push(format!("In `{line}`, the body was {sent}"));
         }
         let head = http::Response::builder().status(status.unwrap_or(200));
@@ -138,6 +140,15 @@ pub async fn test(project: &Path, filter: Option<&str>, is_debug: bool, flags: &
     let (wasm, home) = (built.wasm.clone(), temporary_folder()?);
     let manifest =
         built.examine(&builder(home.path(), &limits, is_debug).build()?).await?.plugin.manifest;
+    let mut named =
+        cases.iter().flat_map(|case| case.before.iter().map(|it| &it.tool).chain([&case.tool]));
+    let tools = Vec::from_iter(manifest.tools.iter().map(|tool| &*tool.name));
+    if let Some(unknown) = named.find(|name| !tools.contains(&name.as_str())) {
+        return Err(usage!(
+            "{CASES} names the tool `{unknown}`, and the plugin has {}.",
+            tools.join(", ")
+        ));
+    }
     let requests = manifest.tools.iter().map(|tool| &tool.requests).chain([&manifest.requests]);
     let secrets: Vec<_> = requests.flat_map(|it| it.secrets.clone()).collect();
     for case in &cases {
@@ -166,6 +177,13 @@ pub async fn test(project: &Path, filter: Option<&str>, is_debug: bool, flags: &
         &format!("{passed} of {} passed.", rows.len()),
     )?;
     if passed == rows.len() { Ok(()) } else { Err(Stop::Reported) }
+}
+
+/// `2.0` is `2`, as it is in an input.
+fn is_same(one: &Value, other: &Value) -> bool {
+    let [mut one, mut other] = [one.clone(), other.clone()];
+    [&mut one, &mut other].into_iter().for_each(tidy_numbers);
+    one == other
 }
 
 fn temporary_folder() -> Result<tempfile::TempDir> {
@@ -248,7 +266,7 @@ impl Case {
         }
         faults.extend(match (call(&self.tool, &self.input).await, &self.output) {
             (Ok(output), Some(wanted)) => {
-                (output != *wanted).then(|| format!("It gave {output}\nand not {wanted}"))
+                (!is_same(&output, wanted)).then(|| format!("It gave {output}\nand not {wanted}"))
             }
             (Ok(output), None) => Some(format!("It did not fail, and gave {output}")),
             (Err(error), _) => {

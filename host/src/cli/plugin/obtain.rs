@@ -54,7 +54,10 @@ impl ObtainArgs {
                 input::text(Some(file), MAX_KEY_BYTES)?
                     .ok_or_else(|| usage!("{} is too large to be a key.", file.display()))
             });
-            let key = key.transpose()?;
+            // One spelling, so that the same key is equal however its file was saved.
+            let key = key
+                .transpose()?
+                .map(|pem| Vec::from_iter(pem.trim().lines().map(str::trim)).join("\n"));
             terminal::with_progress(
                 &format!("Fetching {text}"),
                 Registry::new(&text, setup)?.pull(key),
@@ -109,7 +112,7 @@ pub fn local(place: &Path) -> Result<Obtained> {
     let unreadable = |cause: std::io::Error| {
         error!(
             NotFound,
-            "{shown} cannot be read: {cause}. Give a .wasm file, or a project after `turnbox plugin build`."
+            "{shown} cannot be read: {cause}. Give a .wasm file, a project after `turnbox plugin build`, or {SCHEME}REGISTRY/NAME:TAG."
         )
     };
     let metadata = fs::metadata(&path).map_err(unreadable)?;

@@ -10,13 +10,16 @@ use oci_client::client::{
 };
 use oci_client::errors::{OciDistributionError as Fault, OciErrorCode};
 use oci_client::manifest::{
-    OCI_IMAGE_INDEX_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE, OciDescriptor, OciImageManifest,
+    IMAGE_MANIFEST_MEDIA_TYPE, OCI_IMAGE_INDEX_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE, OciDescriptor,
+    OciImageIndex, OciImageManifest,
 };
 use oci_client::secrets::RegistryAuth;
-use oci_client::{Client, Reference};
+use oci_client::{Client, Reference, RegistryOperation};
+use reqwest::header::ACCEPT;
+use reqwest::redirect::Policy;
 use serde_json::json;
 use turnbox_core::store::hash;
-use turnbox_gate::{Error, Result, clipped, error, fail, size};
+use turnbox_gate::{Error, ErrorCode, Result, clipped, error, fail, size};
 
 use super::obtain::{self, MAX_COMPONENT_BYTES, Obtained};
 use super::signature;
@@ -26,12 +29,15 @@ use crate::cli::{Exit, terminal};
 use crate::plugins::Adoption;
 use crate::run::Outline;
 use crate::store::Source;
-use crate::web::{cryptography, root_cause};
+use crate::web::{body, cryptography, root_cause};
 
 pub const SCHEME: &str = "oci://";
 const CONFIG: &str = "application/vnd.wasm.config.v0+json";
 /// The layout's, and the one that tools used before it.
 const LAYERS: [&str; 2] = ["application/wasm", "application/vnd.wasm.content.layer.v1+wasm"];
+/// What the distribution specification asks a registry to accept.
+const MAX_MANIFEST_BYTES: usize = 4 << 20;
+const MAX_REDIRECTS: usize = 5;
 /// Docker's files have Docker Hub under this name.
 const DOCKER_HUB: &str = "https://index.docker.io/v1/";
 /// A registry takes an identity token as the password of this user.
@@ -40,6 +46,9 @@ const TOKEN_USER: &str = "00000000-0000-0000-0000-000000000000";
 /// One place in one registry.
 pub struct Registry {
     client: Client,
+    /// For manifests, with the repository's URL.
+    plain: reqwest::Client,
+    url: String,
     auth: RegistryAuth,
     reference: Reference,
     given: String,
@@ -94,7 +103,9 @@ impl Registry {
         let (registry, network) = (reference.registry(), setup.network()?);
         let is_here =
             ["localhost", "127.0.0.1"].contains(&registry.split(':').next().unwrap_or_default());
-        let (proxy, direct) = network.proxy.clone().filter(|_| !is_here).unzip();
+        // Naming a proxy that nothing goes through is the library's only way to leave out the environment's.
+        let unused = ("http://localhost".to_owned(), vec!["localhost,127.0.0.1".to_owned()]);
+        let (proxy, direct) = if is_here { Some(unused) } else { network.proxy.clone() }.unzip();
         let pem =
             |data: &Vec<u8>| Certificate { encoding: CertificateEncoding::Pem, data: data.clone() };
         let config = ClientConfig {
@@ -115,7 +126,22 @@ impl Registry {
         let client = Client::try_from(config).map_err(|cause| {
             error!(Unavailable, "No HTTP client can be made: {}.", root_cause(&cause))
         })?;
-        Ok(Self { client, auth: credentials(registry)?, reference, given: given.to_owned() })
+        let plain = network.client(|builder| {
+            let builder =
+                builder.redirect(Policy::limited(MAX_REDIRECTS)).timeout(setup.limits.web_timeout);
+            if is_here { builder.no_proxy() } else { builder.https_only(true) }
+        })?;
+        let scheme = if is_here { "http" } else { "https" };
+        let url =
+            format!("{scheme}://{}/v2/{}", reference.resolve_registry(), reference.repository());
+        Ok(Self {
+            client,
+            plain,
+            url,
+            auth: credentials(registry)?,
+            reference,
+            given: given.to_owned(),
+        })
     }
 
     fn failed(&self, fault: Fault) -> Error {
@@ -154,22 +180,38 @@ impl Registry {
         }
     }
 
+    /// A small document of the repository's. The library would read one of any size.
+    async fn document(&self, path: &str) -> Result<Vec<u8>> {
+        let authorising = self.client.auth(&self.reference, &self.auth, RegistryOperation::Pull);
+        let request = self.plain.get(format!("{}/{path}", self.url));
+        let request = match (authorising.await.map_err(|it| self.failed(it))?, &self.auth) {
+            (Some(token), _) => request.bearer_auth(token),
+            (None, RegistryAuth::Basic(user, password)) => request.basic_auth(user, Some(password)),
+            (None, _) => request,
+        };
+        let kinds = [OCI_IMAGE_MEDIA_TYPE, OCI_IMAGE_INDEX_MEDIA_TYPE, IMAGE_MANIFEST_MEDIA_TYPE]
+            .join(", ");
+        let response =
+            request.header(ACCEPT, kinds).send().await.map_err(|it| self.failed(it.into()))?;
+        if !response.status().is_success() {
+            let (code, message) = (response.status().as_u16(), response.status().to_string());
+            return Err(self.failed(Fault::ServerError { code, url: self.url.clone(), message }));
+        }
+        body(response, MAX_MANIFEST_BYTES).await.map_err(|fault| match fault.code {
+            ErrorCode::TooLarge => error!(
+                TooLarge,
+                "A manifest of {} is over {}. Check its name.",
+                self.given,
+                size(MAX_MANIFEST_BYTES)
+            ),
+            _ => fault,
+        })
+    }
+
     /// A manifest of the same repository by a tag or a digest, with the digest that its bytes have.
     pub(super) async fn manifest_at(&self, name: &str) -> Result<(String, Vec<u8>)> {
-        let (registry, repository) =
-            (self.reference.registry().into(), self.reference.repository().into());
-        let is_digest = name.contains(':');
-        let place = if is_digest { Reference::with_digest } else { Reference::with_tag };
-        let (place, kinds) = (
-            place(registry, repository, name.into()),
-            [OCI_IMAGE_MEDIA_TYPE, OCI_IMAGE_INDEX_MEDIA_TYPE],
-        );
-        let (bytes, _) = self
-            .client
-            .pull_manifest_raw(&place, &self.auth, &kinds)
-            .await
-            .map_err(|it| self.failed(it))?;
-        let digest = digest_of(&bytes);
+        let bytes = self.document(&format!("manifests/{name}")).await?;
+        let (digest, is_digest) = (digest_of(&bytes), name.contains(':'));
         if is_digest && digest != name {
             fail!(
                 Conflict,
@@ -177,20 +219,31 @@ impl Registry {
                 self.given
             );
         }
-        Ok((digest, bytes.into()))
+        Ok((digest, bytes))
     }
 
     pub async fn manifest(&self) -> Result<(String, Vec<u8>)> {
         self.manifest_at(self.reference.digest().or(self.reference.tag()).unwrap_or("latest")).await
     }
 
-    /// The digests of the manifests that say they are about this one. A registry may not keep such a list.
-    pub(super) async fn referrers(&self, digest: &str) -> Vec<String> {
-        let listed = self
-            .client
-            .pull_referrers(&self.reference.clone_with_digest(digest.into()), None)
-            .await;
-        listed.into_iter().flat_map(|index| index.manifests).map(|it| it.digest).collect()
+    /// The digests of the manifests that say they are about this one. Where a registry keeps no such
+    /// list, clients keep it under a tag.
+    pub(super) async fn referrers(&self, digest: &str) -> Result<Vec<String>> {
+        let index = match self.document(&format!("referrers/{digest}")).await {
+            Err(_) => self.document(&format!("manifests/{}", digest.replace(':', "-"))).await,
+            listed => listed,
+        };
+        let index = index.or_else(|fault| {
+            if fault.code == ErrorCode::NotFound { Ok(Vec::new()) } else { Err(fault) }
+        })?;
+        let listed = serde_json::from_slice(&index)
+            .map(|it: OciImageIndex| it.manifests)
+            .unwrap_or_default();
+        let is_digest = |it: &String| {
+            it.strip_prefix("sha256:")
+                .is_some_and(|hex| hex.bytes().all(|it| it.is_ascii_hexdigit()))
+        };
+        Ok(listed.into_iter().map(|it| it.digest).filter(is_digest).collect())
     }
 
     /// All of it, as its descriptor has it.

@@ -70,26 +70,34 @@ pub async fn check(registry: &Registry, given: &str, digest: &str, pem: &str) ->
         );
     };
     let (mut places, mut count) = (vec![format!("{}.sig", digest.replace(':', "-"))], 0);
-    places.extend(registry.referrers(digest).await.into_iter().take(MAX_SIGNATURES));
+    places.extend(registry.referrers(digest).await?.into_iter().take(MAX_SIGNATURES));
+    // One that cannot be fetched matters only if no other is good.
+    let mut unfetched = None;
+    let mut fetched = |result: Result<Vec<u8>>| {
+        result.unwrap_or_else(|fault| {
+            if fault.code != ErrorCode::NotFound {
+                unfetched = Some(fault);
+            }
+            Vec::new()
+        })
+    };
     for place in places {
-        let manifest = match registry.manifest_at(&place).await {
-            Err(missing) if missing.code == ErrorCode::NotFound => continue,
-            found => found?.1,
-        };
+        let manifest = fetched(registry.manifest_at(&place).await.map(|(_, bytes)| bytes));
         let layers = serde_json::from_slice(&manifest)
             .map(|it: OciImageManifest| it.layers)
             .unwrap_or_default();
-        let is_signature = |it: &&OciDescriptor| {
-            (it.media_type == PAYLOAD || it.media_type.starts_with(BUNDLE))
-                && it.size.unsigned_abs() <= MAX_BYTES
-        };
+        let is_signature =
+            |it: &&OciDescriptor| it.media_type == PAYLOAD || it.media_type.starts_with(BUNDLE);
         for layer in layers.iter().filter(is_signature).take(MAX_SIGNATURES - count) {
-            if key.vouches(layer, &registry.blob(layer, MAX_BYTES).await?, digest) == Some(true) {
+            if key.vouches(layer, &fetched(registry.blob(layer, MAX_BYTES).await), digest)
+                == Some(true)
+            {
                 return Ok(());
             }
             count += 1;
         }
     }
+    unfetched.map_or(Ok(()), Err)?;
     let found = if count == 0 { "has no signature" } else { "is not signed by that key" };
     fail!(
         PermissionDenied,

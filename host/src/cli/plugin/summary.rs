@@ -2,10 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use turnbox_gate::Capability;
+
 use crate::store::{Installed, Manifest, Requests, Source, Tool};
 
 fn lines(Requests { capabilities, hosts, secrets }: &Requests, indent: &str) -> String {
-    let capabilities = capabilities.iter().map(|it| format!("{it}: {}", it.meaning()));
+    let capabilities = capabilities.iter().map(|it| match it {
+        Capability::Web if !hosts.is_empty() => {
+            "web: make requests, only to the hosts that it names".to_owned()
+        }
+        _ => format!("{it}: {}", it.meaning()),
+    });
     let hosts = hosts.iter().map(|host| format!("host: {host}"));
     let secrets = secrets.iter().map(|name| format!("secret: {name}"));
     capabilities.chain(hosts).chain(secrets).map(|line| format!("\n{indent}{line}")).collect()
@@ -40,7 +47,10 @@ fn allowed(manifest: &Manifest, tool: &Tool) -> BTreeSet<String> {
         both().flat_map(|it| &it.capabilities).map(|it| format!("`{it}`")).collect();
     let hosts: Vec<_> =
         both().flat_map(|it| &it.hosts).map(|it| format!("The host `{it}`")).collect();
-    // So to stop naming hosts is to ask for more.
+    if all.contains("`write`") {
+        all.remove("`read`");
+    }
+    // With no hosts named it may read from any, which is more than from some.
     let reads_any = all.contains("`web`") && hosts.is_empty();
     all.extend(hosts.into_iter().chain(reads_any.then(|| "Reading from any host".to_owned())));
     all.extend(both().flat_map(|it| &it.secrets).map(|it| format!("The secret `{it}`")));
@@ -54,7 +64,9 @@ pub fn more(old: &Manifest, new: &Manifest) -> Vec<String> {
     let mut sentences = BTreeSet::new();
     for tool in &new.tools {
         let before = old.tools.iter().find(|it| it.name == tool.name).map(|it| allowed(old, it));
-        for request in allowed(new, tool).difference(before.as_ref().unwrap_or(&by_any)) {
+        let before = before.as_ref().unwrap_or(&by_any);
+        let is_less = |request: &&String| *request == "`read`" && before.contains("`write`");
+        for request in allowed(new, tool).difference(before).filter(|it| !is_less(it)) {
             let whose =
                 if by_any.contains(request) { format!(" of {}", tool.name) } else { String::new() };
             sentences.insert(format!("{request} is a new request{whose}."));

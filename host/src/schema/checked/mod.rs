@@ -48,7 +48,7 @@ impl CheckedSchema {
 }
 
 /// To a schema `2.0` is an integer, and to most languages it is not.
-fn tidy_numbers(value: &mut Value) {
+pub(crate) fn tidy_numbers(value: &mut Value) {
     const EXACT: f64 = (1_u64 << 53) as f64;
     match value {
         Value::Array(items) => items.iter_mut().for_each(tidy_numbers),
