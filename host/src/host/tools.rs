@@ -110,6 +110,7 @@ impl Host {
     }
 
     /// Text that changes whenever a plugin is added, replaced or removed.
+    #[doc(hidden)]
     pub fn plugins_stamp(&self) -> String {
         crate::actions::Installations::stamp(&*self.0.plugins)
     }

@@ -158,11 +158,11 @@ impl PluginRunner {
             let index =
                 function("describe").ok_or(wasmtime::format_err!("it has no `describe`"))?;
             let (manifest,) =
-                instance.get_typed_func(&mut *store, &index)?.call_async(&mut *store, ()).await?;
+                instance.get_typed_func(&mut *store, index)?.call_async(&mut *store, ()).await?;
             // WIT 1.0.0 has none.
             let (requests,) = match function("requests") {
                 Some(index) => {
-                    instance.get_typed_func(&mut *store, &index)?.call_async(store, ()).await?
+                    instance.get_typed_func(&mut *store, index)?.call_async(store, ()).await?
                 }
                 None => (Vec::new(),),
             };

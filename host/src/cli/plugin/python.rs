@@ -28,8 +28,7 @@ pub fn build(project: &Path) -> Result<()> {
     }
     let mut files = Tree::new();
     let mut add = |folder: &Path, path: &Path| {
-        let bytes = read(&folder.join(path))?;
-        Ok(drop(files.insert(os::name_to_text(path).into(), bytes.into())))
+        read(&folder.join(path)).map(|bytes| _ = files.insert(os::name_to_text(path), bytes.into()))
     };
     if let Some(packages) = fetch(project)? {
         let is_left_out = |path: &Path| {
@@ -48,10 +47,7 @@ pub fn build(project: &Path) -> Result<()> {
         let is_library = path.starts_with("turnbox") || path == Path::new("turnbox.py");
         path.starts_with(sources::DATA) || (has_ending(path, &["py"]) && !is_library)
     };
-    sources::of(project)?
-        .into_iter()
-        .filter(is_wanted)
-        .try_for_each::<_, Result<()>>(|path| add(project, &path))?;
+    sources::of(project)?.into_iter().filter(is_wanted).try_for_each(|path| add(project, &path))?;
     let bytes: usize = files.iter().map(|(path, bytes)| path.len() + bytes.len() + 16).sum();
     if bytes > MAX_BYTES {
         fail!(
