@@ -40,6 +40,9 @@ if (tools.includes("submit_plan")) {
   await call("finish", { summary: "I will." });
 } else if (prompt.includes("Ask me")) {
   await call("finish", { summary: `${(await call("clarify", { question: "Which colour?" })).answer} it is.` });
+} else if (prompt.includes("Wait for go")) {
+  while (!(await call("workspace_list", {})).entries.length) await new Promise((resolve) => setTimeout(resolve, 20));
+  await call("finish", { summary: "Gone." });
 } else if (prompt.includes("Take long") && !prompt.includes("An earlier try")) {
   await new Promise((resolve) => setTimeout(resolve, 600_000));
 } else {

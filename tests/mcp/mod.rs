@@ -30,6 +30,7 @@ in_node! {
     tools_are_listed_and_found: "discovery.js",
     a_server_is_safe_with_no_settings: "defaults.js",
     the_http_server_guards_itself: "http.js",
+    the_http_server_speaks_tls: "tls.js",
     other_servers_tools_are_actions: "mounts.js",
     pictures_reach_the_model_and_outputs_get_types: "pictures.js",
     runs_are_kept_paused_counted_and_traced: "runs.js",

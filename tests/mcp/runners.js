@@ -6,11 +6,11 @@ import { test } from "node:test";
 import { Box, LINGER, ONLY_UNIX, TURNBOX, isRunning, until } from "./harness.js";
 
 /** An agent `coder` whose runner is `agent.js`, and ways to see what became of it. */
-function staffed(t, limits = {}) {
+function staffed(t, limits = {}, serve = { drain: "200ms" }) {
   const box = new Box(t);
   const log = path.join(box.home, "log");
   const runner = [process.execPath, path.join(import.meta.dirname, "agent.js"), log];
-  box.configure({ agents: { coder: { workspace: box.workspace, access: "full", runner } }, limits });
+  box.configure({ agents: { coder: { workspace: box.workspace, access: "full", runner } }, limits, serve });
   fs.writeFileSync(log, "");
   const ask = async (...words) => JSON.parse(await box.turnbox(...words, "--json"));
   return {
@@ -69,6 +69,49 @@ for (const signal of ["SIGKILL", "SIGTERM"]) {
     assert.match(entries()[1].prompt, /An earlier try/);
   });
 }
+
+test("at SIGTERM a host is not ready, ends the turn that it has, and begins no other", ONLY_UNIX, async (t) => {
+  const { box, ask, entries, said } = staffed(t, {}, { drain: "3m" });
+  const server = await box.serve();
+  const statuses = () =>
+    Promise.all(["/health", "/ready"].map(async (path) => (await fetch(new URL(path, server.url))).status));
+  assert.deepEqual(await statuses(), [200, 200]);
+  await box.turnbox("send", "coder", "Wait for go");
+  await box.turnbox("send", "coder", "Later");
+  await until(() => entries().length === 1);
+  server.kill("SIGTERM");
+  await until(async () => (await statuses())[1] === 503);
+  assert.deepEqual(await statuses(), [200, 503]);
+  box.put("go", "");
+  assert.deepEqual(await server.exited, [0, null]);
+  assert.deepEqual([(await said()).at(-1), entries().length, (await ask("wakes")).wakes.length], ["Gone.", 1, 1]);
+});
+
+for (const signals of [["SIGINT"], ["SIGTERM", "SIGTERM"]]) {
+  test(`${signals.join(" and ")} does not wait for a turn`, ONLY_UNIX, async (t) => {
+    const { box, entries } = staffed(t, {}, { drain: "1h" });
+    const server = await box.serve();
+    await box.turnbox("send", "coder", "Take long");
+    await until(() => entries().length === 1);
+    for (const signal of signals) {
+      server.kill(signal);
+      await until(() => fetch(new URL("/ready", server.url)).then(({ ok }) => !ok, Boolean));
+    }
+    assert.deepEqual(await server.exited, [0, null]);
+    await until(() => !isRunning(entries()[0].pid));
+  });
+}
+
+test("a host whose store cannot be read is up, and not ready until it can", async (t) => {
+  const box = new Box(t);
+  const ledger = path.join(box.home, "store/ledger.db");
+  fs.mkdirSync(ledger, { recursive: true });
+  const { url } = await box.serve();
+  const [health, ready] = await Promise.all(["/health", "/ready"].map((path) => fetch(new URL(path, url))));
+  assert.deepEqual([health.status, ready.status, (await ready.text()).includes(box.home)], [200, 503, false]);
+  fs.rmdirSync(ledger);
+  await until(async () => (await fetch(new URL("/ready", url))).ok);
+});
 
 test("a frozen host loses its turn when the time is up, and cannot finish it afterwards", ONLY_UNIX, async (t) => {
   const { box, entries, said } = staffed(t, { turn_timeout: "6s" });

@@ -62,7 +62,7 @@ fn provider() -> Option<SdkTracerProvider> {
     {
         return None;
     }
-    let _ = crate::web::cryptography().install_default();
+    let _ = crate::os::cryptography().install_default();
     let exporter = match otlp("PROTOCOL") {
         Some(other) if other != "http/protobuf" => Err(format!(
             "turnbox does not speak `{other}`. Set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf, and use the collector's port for that."

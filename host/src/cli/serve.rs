@@ -2,7 +2,9 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
+use futures_util::FutureExt;
 use serde_json::json;
 use turnbox_gate::{Grant, Result, error};
 
@@ -15,8 +17,13 @@ use crate::host::{Host, Scheduler};
 use crate::mcp::http::{Server, Settings};
 use crate::mcp::{SessionConfig, roots, stdio};
 use crate::os;
+use crate::os::service::Interruption;
 
 pub fn interruption() -> Result<impl Future<Output = ()>> {
+    next_interruption().map(|next| next.map(drop))
+}
+
+fn next_interruption() -> Result<impl Future<Output = Interruption>> {
     os::service::interruption()
         .map_err(|cause| error!(Unavailable, "Signals cannot be heard: {cause}."))
 }
@@ -53,9 +60,9 @@ pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }:
     // The current folder is no agent's here.
     grant.workspace = grant.workspace.filter(|_| turn.agent.is_some() || turn.workspace.is_some());
     check(&endpoint.host, grant).await?;
-    let mut settings = setup.config.serve();
+    let mut settings = setup.config.serve(&setup.config_file);
     settings.listen = listen.unwrap_or(settings.listen);
-    let is_local = settings.listen.ip().is_loopback();
+    let is_private = settings.listen.ip().is_loopback() || settings.tls.is_some();
     let has_tokens = !endpoint.host.0.agents.ledger.tokens().await?.is_empty();
     let (host, only, for_runners) = (endpoint.host.clone(), turn.agent.clone(), setup.clone());
     let folders = setup.folders.clone();
@@ -63,12 +70,12 @@ pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }:
         let is_served = turn.agent.as_ref().is_none_or(|only| only == agent);
         is_served.then(|| Ok(setup.for_agent(Some(agent))?.session_config(surface))).transpose()
     };
-    let (interruption, wants_json) = (interruption()?, turn.json);
+    let (interruption, wants_json) = (next_interruption()?, turn.json);
     let server = Server::bind(endpoint, settings, Box::new(config_of)).await?;
 
-    let Settings { listen, allowed_hosts, .. } = server.settings().clone();
+    let Settings { listen, allowed_hosts, drain, .. } = server.settings().clone();
     let (routes, console) =
-        console::open(host.clone(), for_runners.clone(), listen, allowed_hosts)?;
+        console::open(host.clone(), for_runners.clone(), server.scheme(), listen, allowed_hosts)?;
     let routes = routes.merge(metrics.route(host.clone()));
 
     if wants_json {
@@ -85,9 +92,9 @@ pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }:
             "turnbox: only runners can connect so far. `turnbox token new AGENT` makes a token for a client.",
         );
     }
-    if !is_local {
+    if !is_private {
         terminal::note(
-            "turnbox: this is plain HTTP. Put a TLS proxy in front, or tokens can be overheard.",
+            "turnbox: this is plain HTTP. Set `serve.tls`, or put a TLS proxy in front, or tokens can be overheard.",
         );
     }
     let program_of = Box::new(move |agent: &str| {
@@ -97,10 +104,18 @@ pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }:
     let runner = ProgramRunner { runner_tokens: server.runner_tokens(), program_of, folders };
     let mut scheduler = Scheduler::new(host, runner, only);
     // Runners are stopped first, so that the shutdown is not counted as their failure.
+    let is_draining = server.is_draining();
     let delivering = async {
-        tokio::select! {
-            () = interruption => {}
+        let interruption = tokio::select! {
+            interruption = interruption => interruption,
             never = scheduler.deliver() => match never {},
+        };
+        is_draining.store(true, Ordering::Relaxed);
+        if let (Interruption::System, Ok(another)) = (interruption, next_interruption()) {
+            tokio::select! {
+                _ = tokio::time::timeout(drain, scheduler.drain()) => {}
+                _ = another => {}
+            }
         }
         scheduler.stop().await;
     };

@@ -135,6 +135,15 @@ impl Scheduler {
         }
     }
 
+    /// Waits for the turns that it has begun, and begins no other.
+    #[cfg(feature = "cli")]
+    pub async fn drain(&mut self) {
+        if !self.turns.is_empty() {
+            tracing::info!("no more turns are begun, and {} may still end", self.turns.len());
+        }
+        while self.turns.join_next().await.is_some() {}
+    }
+
     /// Stops its turns, and waits until their wakes have been put back.
     pub async fn stop(mut self) {
         self.turns.shutdown().await;

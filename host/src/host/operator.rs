@@ -202,6 +202,11 @@ impl Host {
         self.0.agents.set_folder(agent, folder.as_deref()).await
     }
 
+    /// Fails if what hosts share cannot be read now.
+    pub async fn check_store(&self) -> Result<()> {
+        self.0.agents.ledger.check().await
+    }
+
     /// The agent that a token from `turnbox token new` is for, unless it has been revoked.
     pub async fn agent_of_token(&self, token: &str) -> Result<Option<String>> {
         self.0.agents.ledger.agent_of_token(token).await

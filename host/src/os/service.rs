@@ -37,22 +37,35 @@ fn sockets() -> Option<(Input, Output)> {
     None
 }
 
-/// Resolves at Ctrl-C, or when the system asks the process to end. It listens from now on.
+/// Who wants the process to end.
+#[derive(PartialEq, Eq)]
+pub enum Interruption {
+    /// A person, with Ctrl-C.
+    Keyboard,
+    /// The system, or what manages its services.
+    #[cfg_attr(not(unix), expect(dead_code))]
+    System,
+}
+
+/// Resolves at the next. It listens from now on.
 #[cfg(unix)]
-pub fn interruption() -> io::Result<impl Future<Output = ()>> {
+pub fn interruption() -> io::Result<impl Future<Output = Interruption>> {
     use tokio::signal::unix::{SignalKind, signal};
 
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move {
         tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
+            _ = interrupt.recv() => Interruption::Keyboard,
+            _ = terminate.recv() => Interruption::System,
         }
     })
 }
 
 #[cfg(not(unix))]
-pub fn interruption() -> io::Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
+pub fn interruption() -> io::Result<impl Future<Output = Interruption>> {
+    Ok(async {
+        let _ = tokio::signal::ctrl_c().await;
+        Interruption::Keyboard
+    })
 }

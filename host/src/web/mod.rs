@@ -13,8 +13,6 @@ pub(crate) use self::destination::{Destination, Openings};
 #[cfg(feature = "cli")]
 pub(crate) use self::fetch::{FROM_AN_AGENT, FROM_THE_CONSOLE};
 pub(crate) use self::fetch::{Fetcher, Outgoing, Purpose, Redirects, Response, StandIn};
-#[cfg(feature = "cli")]
-pub(crate) use self::network::cryptography;
 pub(crate) use self::network::{Network, body, root_cause};
 pub(crate) use self::providers::Service;
 pub(crate) use self::search::{AnyProvider, Findings, Searcher};

@@ -10,6 +10,8 @@ use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::Verifier;
 use turnbox_gate::{Result, error, fail, hint, size};
 
+use crate::os::cryptography;
+
 /// The operator's way out to the network.
 #[derive(Clone, Default)]
 pub(crate) struct Network {
@@ -95,11 +97,6 @@ impl Network {
         }
         set_up(builder).build().map_err(|cause| failed(&cause))
     }
-}
-
-#[allow(deprecated, reason = "ring builds in seconds with any C compiler, and aws-lc does not")]
-pub(crate) fn cryptography() -> rustls::crypto::CryptoProvider {
-    rustls::crypto::ring::default_provider()
 }
 
 /// The innermost cause, which says what really happened and quotes no URL.

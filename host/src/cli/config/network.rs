@@ -117,6 +117,7 @@ impl Config {
     /// Those that no tool or sandboxed command may read.
     pub fn secret_files(&self, file: &Path) -> Vec<PathBuf> {
         let entries = self.secrets.iter().flatten();
-        entries.filter_map(|(_, entry)| Some(expand(entry.0.file.as_ref()?, file))).collect()
+        let files = entries.filter_map(|(_, entry)| Some(expand(entry.0.file.as_ref()?, file)));
+        files.chain(self.serve(file).tls.map(|tls| tls.key)).collect()
     }
 }

@@ -45,6 +45,7 @@ type Reply = Exit<Json<Value>>;
 pub fn open(
     host: Host,
     setup: Setup,
+    scheme: &str,
     address: SocketAddr,
     allowed_hosts: Vec<String>,
 ) -> Exit<(Router, String)> {
@@ -82,7 +83,7 @@ pub fn open(
         true => format!("localhost:{}", address.port()),
         false => address.to_string(),
     };
-    Ok((router, format!("http://{shown}/console/#token={token}")))
+    Ok((router, format!("{scheme}://{shown}/console/#token={token}")))
 }
 
 async fn overview(State(console): Shared) -> Reply {
@@ -105,7 +106,7 @@ pub async fn run(given: Option<SocketAddr>, state: &StateArgs) -> Exit {
         Err(_) if given.is_none() => listen(local(0)).await?,
         bound => bound?,
     };
-    let (router, url) = open(setup.host()?, setup, address, Vec::new())?;
+    let (router, url) = open(setup.host()?, setup, "http", address, Vec::new())?;
     state.print(&json!({ "url": url }), &url)?;
     terminal::note(
         "turnbox: open that address. Whoever has it can approve anything. Ctrl-C stops this.",

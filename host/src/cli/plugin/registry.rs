@@ -26,10 +26,11 @@ use super::signature;
 use crate::cli::flags::TurnArgs;
 use crate::cli::setup::Setup;
 use crate::cli::{Exit, terminal};
+use crate::os::cryptography;
 use crate::plugins::Adoption;
 use crate::run::Outline;
 use crate::store::Source;
-use crate::web::{body, cryptography, root_cause};
+use crate::web::{body, root_cause};
 
 pub const SCHEME: &str = "oci://";
 const CONFIG: &str = "application/vnd.wasm.config.v0+json";

@@ -10,7 +10,7 @@ use turnbox_gate::{ErrorCode, Result, fail};
 use webpki::RawPublicKeyEntity;
 
 use super::registry::Registry;
-use crate::web::cryptography;
+use crate::os::cryptography;
 
 /// Cosign 3 signs a statement in a bundle, and cosign 2 a payload of its own.
 const BUNDLE: &str = "application/vnd.dev.sigstore.bundle";

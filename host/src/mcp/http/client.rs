@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::num::NonZeroU32;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
@@ -42,6 +43,7 @@ pub(super) struct TokenSessions {
 pub(super) struct AllSessions {
     pub endpoint: Arc<Endpoint>,
     pub settings: Settings,
+    pub is_draining: Arc<AtomicBool>,
     config_of: ConfigOf,
     room: Arc<Semaphore>,
     open: Mutex<HashMap<Hash, Arc<TokenSessions>>>,
@@ -52,8 +54,8 @@ pub(super) struct AllSessions {
 impl AllSessions {
     pub fn new(endpoint: Arc<Endpoint>, settings: Settings, config_of: ConfigOf) -> Self {
         let room = Arc::new(Semaphore::new(settings.sessions.into()));
-        let (open, runner_tokens) = Default::default();
-        Self { endpoint, settings, config_of, room, open, runner_tokens }
+        let (is_draining, open, runner_tokens) = Default::default();
+        Self { endpoint, settings, is_draining, config_of, room, open, runner_tokens }
     }
 
     /// Looks at the store each time, so that a token stops working the moment it is revoked.

@@ -1,7 +1,8 @@
 //! What a request must pass before MCP sees it.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{Request, State};
@@ -12,6 +13,7 @@ use axum::{Json, Router};
 use http_body_util::LengthLimitError;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::time::timeout;
 use turnbox_gate::{Error, ErrorCode, error, size};
 
 use super::READ_TIMEOUT;
@@ -19,11 +21,13 @@ use super::client::AllSessions;
 use crate::json_rpc::message::readable;
 
 pub(super) const MCP: &str = "/mcp";
+const STORE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) fn router(clients: Arc<AllSessions>) -> Router {
-    let unknown =
-        async || Refusal(error!(NotFound, "The routes are /mcp, /console, /health and /metrics."));
-    let routes = [(MCP, any(mcp)), ("/health", any(health))].into_iter();
+    let unknown = async || {
+        Refusal(error!(NotFound, "The routes are /mcp, /console, /health, /ready and /metrics."))
+    };
+    let routes = [(MCP, any(mcp)), ("/health", any(health)), ("/ready", any(ready))].into_iter();
     let router = routes.fold(Router::new(), |all, (path, route)| {
         all.route(path, route.clone()).route(&format!("{path}/"), route)
     });
@@ -50,6 +54,20 @@ impl IntoResponse for Refusal {
 
 async fn health(State(clients): State<Arc<AllSessions>>) -> Result<Json<Value>, Refusal> {
     check_open(&clients).map(|()| Json(json!({ "status": "ok" })))
+}
+
+/// Whether it should be sent more work. Anyone may ask, so the reason names no path.
+async fn ready(State(clients): State<Arc<AllSessions>>) -> Result<Json<Value>, Refusal> {
+    if clients.is_draining.load(Ordering::Relaxed) {
+        return Err(Refusal(error!(Unavailable, "turnbox is shutting down.")));
+    }
+    match timeout(STORE_TIMEOUT, clients.endpoint.host.check_store()).await {
+        Ok(Ok(())) => Ok(Json(json!({ "status": "ready" }))),
+        _ => Err(Refusal(error!(
+            Unavailable,
+            "The store cannot be read. `turnbox agents` says why."
+        ))),
+    }
 }
 
 fn check_open(clients: &AllSessions) -> Result<(), Refusal> {
@@ -118,7 +136,7 @@ async fn read(body: Body, limit: usize) -> Result<Bytes, Refusal> {
         std::error::Error::source(cause).is_some_and(|it| it.is::<LengthLimitError>())
     };
     if body.size_hint().lower() <= limit as u64 {
-        match tokio::time::timeout(READ_TIMEOUT, axum::body::to_bytes(body, limit)).await {
+        match timeout(READ_TIMEOUT, axum::body::to_bytes(body, limit)).await {
             Ok(Ok(body)) => return Ok(body),
             Ok(Err(cause)) if is_over(&cause) => {}
             _ => {

@@ -10,7 +10,8 @@ use super::routes::MCP;
 use crate::mcp::{SessionConfig, Surface, Turns};
 use crate::{Turn, os};
 
-pub struct RunnerTokens(pub(super) Arc<AllSessions>);
+/// With the address at which runners reach the server.
+pub struct RunnerTokens(pub(super) Arc<AllSessions>, pub(super) SocketAddr);
 
 /// Dropping it withdraws the token.
 pub struct RunnerToken {
@@ -21,7 +22,7 @@ pub struct RunnerToken {
 
 impl RunnerTokens {
     pub fn issue(&self, turn: Arc<Turn>, surface: Surface) -> Result<RunnerToken> {
-        let (token, mut address) = (format!("tbx_{}", os::secret()?), self.0.settings.listen);
+        let (token, mut address) = (format!("tbx_{}", os::secret()?), self.1);
         match address {
             _ if !address.ip().is_unspecified() => {}
             SocketAddr::V4(_) => address.set_ip(Ipv4Addr::LOCALHOST.into()),

@@ -112,6 +112,11 @@ impl Ledger {
         millis(now.duration_since(UNIX_EPOCH).unwrap_or_default())
     }
 
+    /// Fails if it cannot be read now.
+    pub async fn check(&self) -> Result<()> {
+        self.read(|sql| sql.count::<WakeRecord>("id = 0", []).map(drop)).await
+    }
+
     /// Waits for the writes that have been asked for so far.
     pub async fn flush(&self) {
         let _ = self.on(&self.shared.writer, Size::Any, |_, _| Ok(())).await;
