@@ -28,15 +28,15 @@ pub fn call(table: &mut Table) -> Result<()> {
         ensure!(sum == n + 1, "{sum}");
         Ok(())
     };
-    let [ours, extism] = in_turns([&mut || typical(5000, ours), &mut || {
-        peer(Command::new("target/extism/release/extism-peer").arg(EXTISM))
-    }])?;
-    table.compare(
-        "Fresh call to a Rust plugin",
-        ours,
-        "Extism, fresh instance",
-        extism,
-        Faster(5.0),
-    );
+    let extism = |more: &[&str]| {
+        peer(Command::new("target/extism/release/extism-peer").arg(EXTISM).args(more))
+    };
+    let [ours, plain, pooled] =
+        in_turns([&mut || typical(5000, ours), &mut || extism(&[]), &mut || extism(&["pooled"])])?;
+    for (name, figure) in
+        [("Extism, fresh instance", plain), ("Extism given a pool of instances", pooled)]
+    {
+        table.compare("Fresh call to a Rust plugin", ours, name, figure, Faster(5.0));
+    }
     Ok(())
 }

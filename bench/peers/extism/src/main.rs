@@ -1,6 +1,6 @@
 //! Times a call in a fresh instance of a precompiled Extism plugin, and prints the median in µs.
 //!
-//! It is tried with Extism's defaults and with wasmtime's pool of instances, and the quicker counts.
+//! It has Extism's defaults, or with a second argument a pool of instances that is set up as turnbox's is.
 
 use std::time::Instant;
 
@@ -25,12 +25,15 @@ fn median(builder: PluginBuilder<'_>) -> Result<f64, Error> {
 
 fn main() -> Result<(), Error> {
     let wasm = std::fs::read(std::env::args().nth(1).ok_or(Error::msg("give a .wasm"))?)?;
-    let (mut pool, mut pooled) = (PoolingAllocationConfig::new(), Config::new());
-    pool.linear_memory_keep_resident(8 << 20)
-        .table_keep_resident(1 << 20)
-        .pagemap_scan(wasmtime::Enabled::Auto);
-    pooled.allocation_strategy(pool);
-    let plain = median(PluginBuilder::new(&*wasm))?;
-    println!("{}", plain.min(median(PluginBuilder::new(&*wasm).with_wasmtime_config(pooled))?));
+    let mut builder = PluginBuilder::new(&*wasm);
+    if std::env::args().len() > 2 {
+        let (mut pool, mut config) = (PoolingAllocationConfig::new(), Config::new());
+        pool.linear_memory_keep_resident(8 << 20)
+            .table_keep_resident(1 << 20)
+            .pagemap_scan(wasmtime::Enabled::Auto);
+        config.allocation_strategy(pool);
+        builder = builder.with_wasmtime_config(config);
+    }
+    println!("{}", median(builder)?);
     Ok(())
 }
