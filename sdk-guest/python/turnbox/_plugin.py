@@ -54,6 +54,7 @@ class Plugin:
     @overload
     def tool(
         self,
+        /,
         *,
         capabilities: Sequence[str] = (),
         hosts: Sequence[str] = (),

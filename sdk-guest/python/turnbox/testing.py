@@ -165,5 +165,7 @@ def answer(name: str, *arguments: Any) -> Any:
                 if wanted.search(line)
             ]
         case "fs.writeMany", updates:
-            return [write(update["path"], update["content"]) for update in updates]
+            for update in updates:
+                write(update["path"], update["content"])
+            return None
     raise needs_a_host(arguments[0] if name == "actions.run" else name)
