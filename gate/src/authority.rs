@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use crate::gate::Bounds;
-use crate::{Access, AnyApprover, Approvals, Gate, Grant, Limits};
+use crate::{Access, AnyApprover, Approvals, Gate, Grant, Limits, Result};
+
+type Condition = Box<dyn Fn() -> Result<()> + Send + Sync>;
 
 /// A turn's grant. Whoever has this can lower it or end it, and can admit no call.
 pub struct Authority {
@@ -21,6 +23,7 @@ pub struct Authority {
     has_ended: AtomicBool,
     /// Its [`Access`], which can only fall.
     level: AtomicU8,
+    condition: OnceLock<Condition>,
 }
 
 impl Authority {
@@ -43,6 +46,15 @@ impl Authority {
         }
     }
 
+    /// From now on every call is refused for as long as `condition` fails. Only the first counts.
+    pub fn depend_on(&self, condition: impl Fn() -> Result<()> + Send + Sync + 'static) {
+        let _ = self.condition.set(Box::new(condition));
+    }
+
+    pub(crate) fn check_condition(&self) -> Result<()> {
+        self.condition.get().map_or(Ok(()), |condition| condition())
+    }
+
     /// From now on every call is refused.
     pub fn end(&self) {
         self.has_ended.store(true, Ordering::SeqCst);
@@ -61,7 +73,17 @@ impl TurnGate {
     /// Begins a turn. `cargo xtask lint` refuses this outside the few files that do so.
     pub fn new(grant: Grant, turn_id: String, limits: Arc<Limits>, approvals: Approvals) -> Self {
         let (level, has_ended, calls) = ((grant.access as u8).into(), false.into(), 0.into());
-        Self(Arc::new(Authority { grant, turn_id, limits, approvals, calls, has_ended, level }))
+        let condition = OnceLock::new();
+        Self(Arc::new(Authority {
+            grant,
+            turn_id,
+            limits,
+            approvals,
+            calls,
+            has_ended,
+            level,
+            condition,
+        }))
     }
 
     /// What the rest of the host may know of the turn.

@@ -241,6 +241,7 @@ impl CallContext {
         if self.authority.has_ended() {
             return Err(self.refusal("this turn has ended. Go on in the next one"));
         }
+        self.authority.check_condition()?;
         if let Some(rule) = table::always_blocked(grant, operation) {
             return Err(Error { code: ErrorCode::Blocked, ..self.refusal(rule) });
         }

@@ -106,6 +106,10 @@ pub struct Limits {
     pub runner_back_off: Duration,
     /// How many turns can come of one message or one direct call, by any route: 100.
     pub chain_turns: u32,
+    /// How many woken turns a host has under way at once: 1,000. Agents then take turns.
+    pub concurrent_turns: u32,
+    /// How many wakes one agent can have pending: 250,000.
+    pub pending_wakes: u32,
 }
 
 impl Default for Limits {
@@ -148,6 +152,8 @@ impl Default for Limits {
             runner_attempts: 3,
             runner_back_off: Duration::from_secs(10),
             chain_turns: 100,
+            concurrent_turns: 1000,
+            pending_wakes: 250_000,
         }
     }
 }
@@ -171,6 +177,7 @@ impl Limits {
             (self.timeout.is_zero(), "The timeout"),
             (self.deadline == Some(Duration::ZERO), "The deadline"),
             (self.concurrent_runs == 0, "The number of concurrent runs"),
+            (self.concurrent_turns == 0, "The number of concurrent turns"),
             (self.tenant_runs == 0, "The number of a tenant's runs"),
             (self.journal_changes == 0, "The number of changes that the journal keeps"),
         ];

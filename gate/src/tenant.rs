@@ -44,10 +44,16 @@ impl Tenant {
 
     /// What stands for its agent of this name wherever tenants meet, or not every name will do.
     pub fn key_of<'a>(&self, agent: &'a str) -> Cow<'a, str> {
-        if self.0.is_none() && is_plain_name(agent) {
+        Self::key_within(self.key(), agent)
+    }
+
+    /// The same, for a tenant of which only the key is known.
+    #[doc(hidden)]
+    pub fn key_within<'a>(tenants_key: &str, agent: &'a str) -> Cow<'a, str> {
+        if tenants_key.is_empty() && is_plain_name(agent) {
             return agent.into();
         }
-        key(self.key(), agent).into()
+        key(tenants_key, agent).into()
     }
 }
 

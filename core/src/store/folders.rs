@@ -31,6 +31,10 @@ impl Folders {
         })
     }
 
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
     pub fn config(&self) -> PathBuf {
         self.home.join("config.yaml")
     }

@@ -20,7 +20,9 @@ pub use self::change::{Change, ChangeKind};
 pub use self::folders::Folders;
 pub use self::journal::{Journal, Replaced, Written};
 pub use self::lock::{AtWork, WriteLock};
-pub use self::own_files::{create_folder, read_versioned, refuse_newer, replace_file, unusable};
+pub use self::own_files::{
+    create_folder, parse_versioned, read_file, read_versioned, refuse_newer, replace_file, unusable,
+};
 pub use self::record::{
     ChangeId, Entry, Hash, Hashing, Header, Origin, RunStep, State, Step, hash,
 };

@@ -28,14 +28,27 @@ pub fn read_versioned<T: DeserializeOwned>(
     path: &Path,
     known: u32,
 ) -> Result<Option<serde_json::Result<T>>> {
-    let json = match std::fs::read(path).map_err(|cause| (cause.kind(), cause)) {
-        Err((ErrorKind::NotFound | ErrorKind::NotADirectory, _)) => return Ok(None),
-        read => read.map_err(|(_, cause)| unusable(path, &cause))?,
-    };
-    let fields = serde_json::from_slice::<Value>(&json);
+    read_file(path)?.map(|json| parse_versioned(path, &json, known)).transpose()
+}
+
+/// None if there is no such file.
+pub fn read_file(path: &Path) -> Result<Option<Vec<u8>>> {
+    match std::fs::read(path).map_err(|cause| (cause.kind(), cause)) {
+        Err((ErrorKind::NotFound | ErrorKind::NotADirectory, _)) => Ok(None),
+        read => read.map(Some).map_err(|(_, cause)| unusable(path, &cause)),
+    }
+}
+
+/// As [`read_versioned`], for what has been read already.
+pub fn parse_versioned<T: DeserializeOwned>(
+    path: &Path,
+    json: &[u8],
+    known: u32,
+) -> Result<serde_json::Result<T>> {
+    let fields = serde_json::from_slice::<Value>(json);
     let format = fields.as_ref().ok().and_then(|it| it["format"].as_u64());
     refuse_newer(path, format.unwrap_or(0), known)?;
-    Ok(Some(fields.and_then(serde_json::from_value)))
+    Ok(fields.and_then(serde_json::from_value))
 }
 
 /// Says that one of turnbox's own files cannot be used.
