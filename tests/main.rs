@@ -41,6 +41,7 @@ mod os;
 mod patches;
 mod person;
 mod plugins;
+mod postgres;
 mod protected;
 mod python;
 mod reading;

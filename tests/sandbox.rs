@@ -10,10 +10,12 @@ use serde_json::Value;
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 use turnbox::{
-    Access, Error, ErrorCode, Grant, Host, HostBuilder, Limits, Outcome, Script, ScriptError, Turn,
+    Access, Error, ErrorCode, Grant, Host, HostBuilder, Limits, Outcome, Postgres, Script,
+    ScriptError, Turn,
 };
 
 use crate::os;
+use crate::postgres::server::Database;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_turnbox");
 
@@ -35,6 +37,8 @@ pub fn wait<T>(future: impl Future<Output = T>) -> T {
 pub struct Sandbox {
     top: TempDir,
     pub host: Host,
+    /// Its store, if that is not in its state folder.
+    pub database: Option<Database>,
 }
 
 impl Sandbox {
@@ -56,20 +60,31 @@ impl Sandbox {
     }
 
     pub fn hosted(set_up: impl FnOnce(HostBuilder) -> HostBuilder) -> Self {
+        let wants_database = std::env::var("TEST_STORE").is_ok_and(|it| it == "postgres");
+        Self::on(wants_database.then(Database::new), set_up)
+    }
+
+    /// For a test of that very store.
+    pub fn in_a_state_folder() -> Self {
+        Self::on(None, |builder| builder)
+    }
+
+    fn on(database: Option<Database>, set_up: impl FnOnce(HostBuilder) -> HostBuilder) -> Self {
         // On macOS the usual folder is behind a link, and on Windows it can have a short name.
         let real = turnbox_core::os::canonical(std::env::temp_dir()).unwrap();
         let top = tempfile::tempdir_in(real).unwrap();
         fs::create_dir(top.path().join("ws")).unwrap();
-        Self { host: set_up(Self::builder(top.path())).build().unwrap(), top }
+        Self { host: set_up(Self::builder(top.path(), &database)).build().unwrap(), top, database }
     }
 
-    fn builder(top: &Path) -> HostBuilder {
-        Host::builder().home(top.join("home")).cache(CACHE).limits(Self::limits())
+    fn builder(top: &Path, database: &Option<Database>) -> HostBuilder {
+        let builder = Host::builder().home(top.join("home")).cache(CACHE).limits(Self::limits());
+        database.iter().fold(builder, |builder, it| builder.postgres(Postgres::new(it.url())))
     }
 
     /// Another host on the same state, which sees the plugins that have been added.
     pub fn rehost(&mut self, set_up: impl FnOnce(HostBuilder) -> HostBuilder) -> Result<(), Error> {
-        self.host = set_up(Self::builder(self.top.path())).build()?;
+        self.host = set_up(Self::builder(self.top.path(), &self.database)).build()?;
         Ok(())
     }
 
@@ -160,6 +175,7 @@ impl Sandbox {
         let mut command = Command::new(program);
         command.current_dir(self.path("")).stdin(Stdio::null());
         command.env("TURNBOX_HOME", self.path("../home")).env("TURNBOX_CACHE", CACHE);
+        command.envs(self.database.iter().map(|it| ("TURNBOX_POSTGRES", it.url())));
         command
     }
 

@@ -78,6 +78,8 @@ pub use crate::host::fuzzing;
 pub use crate::host::{
     Checkpoint, Host, HostBuilder, Message, Runner, Tool, Turn, TurnBuilder, Wake,
 };
+#[cfg(feature = "postgres")]
+pub use crate::store::Postgres;
 pub use crate::store::{
     CallRecord, GateDecision, PendingApproval, RunDetails, RunFilter, RunStatus, RunSummary,
     WakeReason,

@@ -7,8 +7,9 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use serde_json::json;
-use turnbox::{Access, Error, Grant, Host, Runner, Turn, Wake};
+use turnbox::{Access, Error, Grant, Host, Postgres, Runner, Turn, Wake};
 
+use crate::postgres::server::Database;
 use crate::sandbox::{BINARY, CACHE, Printed, repository, wait};
 
 struct Listener(Arc<Mutex<Vec<Wake>>>);
@@ -22,6 +23,16 @@ impl Runner for Listener {
 
 #[test]
 fn the_state_of_0_1_0_opens() {
+    opens(None);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_state_of_0_1_0_is_copied_to_postgres() {
+    opens(Some(Database::new()));
+}
+
+fn opens(database: Option<Database>) {
     let archive = repository().join("tests/released/0.1.0.tar.gz");
     let top = Path::new("/tmp/turnbox-0.1.0");
     // Any other checkout's tests use the same place.
@@ -37,6 +48,7 @@ fn the_state_of_0_1_0_opens() {
     let shows = |words: &[&str], wanted: &str| {
         let mut turnbox = Command::new(BINARY);
         turnbox.env("TURNBOX_HOME", top.join("home")).env("TURNBOX_CACHE", CACHE);
+        turnbox.envs(database.iter().map(|it| ("TURNBOX_POSTGRES", it.url())));
         let output = turnbox.current_dir(top.join("ws")).args(words).output();
         let printed = Printed::from(output.unwrap()).success();
         assert!(printed.contains(wanted), "{words:?} lacks {wanted:?}: {printed}");
@@ -46,6 +58,13 @@ fn the_state_of_0_1_0_opens() {
     let mut names = spools.map(|entry| entry.file_name().into_string().unwrap());
     let spool = names.find_map(|name| Some(json!({ "spool_id": name.strip_suffix("@coder")? })));
 
+    if database.is_some() {
+        shows(&["store", "copy"], "Copied");
+        fs::remove_file(top.join("home/store/ledger.db")).unwrap();
+        for folder in ["store/agents", "tokens", "approvals"] {
+            fs::remove_dir_all(top.join("home").join(folder)).unwrap();
+        }
+    }
     shows(&["call", "shell_output", &spool.unwrap().to_string(), "--agent=coder"], "spooled");
     shows(&["audit"], "fs.move");
     shows(&["token", "list"], "coder");
@@ -60,6 +79,7 @@ fn the_state_of_0_1_0_opens() {
     let (wakes, later) = (Arc::default(), SystemTime::now() + Duration::from_secs(400 * 86_400));
     let grant = Grant::new().agent("coder").workspace(top.join("ws")).access(Access::Approval);
     let host = Host::builder().home(top.join("home")).cache(CACHE).clock(move || later);
+    let host = database.iter().fold(host, |host, it| host.postgres(Postgres::new(it.url())));
     wait(host.agent(grant, Listener(Arc::clone(&wakes))).build().unwrap().deliver_due()).unwrap();
     let prompts: Vec<_> = wakes.lock().unwrap().iter().map(Wake::to_string).collect();
     assert_eq!(prompts.len(), 3, "{prompts:?}");

@@ -62,9 +62,13 @@ impl Sleepers {
         Self(format!("200.{}{}", NEXT.fetch_add(1, Ordering::Relaxed), std::process::id()))
     }
 
+    pub fn command(&self) -> String {
+        format!("sleep {}", self.0)
+    }
+
     /// Leaves three behind: a plain child, one in its own session, and a deaf orphan in its own.
     pub fn scatter(&self) -> String {
-        let sleep = format!("sleep {}", self.0);
+        let sleep = self.command();
         format!("{sleep} & setsid {sleep} & (trap '' TERM; setsid {sleep} >/dev/null 2>&1 &)")
     }
 

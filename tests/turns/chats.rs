@@ -297,7 +297,7 @@ fn what_version_1_kept_for_no_agent_goes_whole_to_the_first_workspace() {
         INSERT INTO checklists VALUES (1, '{"id": "checklist-1", "subject": "chat-1", "items": [{"text": "listed"}]}');"#;
     let ledger = rusqlite::Connection::open(sandbox.path("../home/store/ledger.db")).unwrap();
     ledger
-        .execute_batch(&[include_str!("../../host/src/store/ledger/ledger-1.sql"), rows].concat())
+        .execute_batch(&[include_str!("../../host/src/store/local/ledger-1.sql"), rows].concat())
         .unwrap();
     for (words, kept) in [
         (&["call", "read_notes"][..], "noted"),

@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use turnbox::{CallStatus, Error, Grant, Message, Runner, Turn, Wake};
+use turnbox::{CallStatus, Error, ErrorCode, Grant, Message, Runner, Turn, Wake};
 
 use super::Office;
-use crate::sandbox::{Sandbox, wait};
+use crate::sandbox::{Sandbox, assert_says, wait};
 use crate::shell::{call, eventually};
 
 #[test]
@@ -91,12 +91,17 @@ fn cancelling_a_wake_stops_its_turn_for_good() {
 #[test]
 fn a_later_format_is_refused() {
     let office = Office::new();
-    office.put("../home/store/agents/a.json", r#"{"format": 3, "access": {"new": 1}}"#);
-    assert!(office.host.begin_turn(office.own("a")).unwrap_err().message.contains("format 3"));
-    rusqlite::Connection::open(office.path("../home/store/ledger.db"))
-        .unwrap()
-        .pragma_update(None, "user_version", 99)
-        .unwrap();
+    let settings = r#"{"format": 98, "access": {"new": 1}}"#;
+    if let Some(database) = &office.database {
+        wait(office.host.check_store()).unwrap();
+        database.sql(&format!("INSERT INTO documents VALUES ('store/agents', 'a', '{settings}'); UPDATE format SET version = 99"));
+    } else {
+        office.put("../home/store/agents/a.json", settings);
+        let ledger = rusqlite::Connection::open(office.path("../home/store/ledger.db")).unwrap();
+        ledger.pragma_update(None, "user_version", 99).unwrap();
+    }
+    let refusal = office.host.begin_turn(office.own("a")).unwrap_err();
+    assert!(refusal.message.contains("format 9"), "{refusal}");
     assert!(wait(office.host.add_task("x")).unwrap_err().message.contains("format 99"));
 }
 
@@ -128,4 +133,21 @@ fn a_reply_too_long_for_one_message_is_kept_whole_and_marked() {
     let reply = office.status(&sent).reply.unwrap();
     assert!(reply.starts_with("start") && reply.contains("left out") && reply.ends_with("end"));
     assert_eq!(office.said(&sent.chat_id)[1..3].concat().matches('é').count(), 40_000);
+}
+
+#[test]
+fn an_agent_has_a_quota_of_wakes_and_its_backlog_keeps_no_other_waiting() {
+    let (mut office, mut limits) = (Office::new(), Sandbox::limits());
+    (limits.concurrent_turns, limits.pending_wakes) = (1, 3);
+    office.restart(|host| host.limits(limits));
+    let send = |agent| wait(office.host.send(Message::to(agent, "hello")));
+    let sent = ["a", "a", "a"].map(|agent| send(agent).unwrap());
+    assert_says(&send("a").unwrap_err(), ErrorCode::Busy, "has its 3 wakes pending");
+    wait(office.host.cancel_call(&sent[0].call_id)).unwrap();
+    send("a").unwrap();
+    *office.now.lock().unwrap() += std::time::Duration::from_secs(1);
+    send("b").unwrap();
+    let order: Vec<_> = office.after(1).into_iter().map(|(wake, _)| wake.agent).collect();
+    assert_eq!(order, ["a", "b", "a", "a"]);
+    (0..3).for_each(|_| drop(send("a").unwrap()));
 }

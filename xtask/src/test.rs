@@ -5,7 +5,7 @@ use xshell::{Shell, cmd};
 
 use crate::{guests, tools, wasi_rust};
 
-const PROGRAMS: [&str; 11] = [
+const PROGRAMS: [&str; 12] = [
     tools::NODE,
     "cosign=3",
     "go-nocgo=1.26",
@@ -14,6 +14,7 @@ const PROGRAMS: [&str; 11] = [
     "openpyxl=3.1",
     "opentelemetry-proto=1",
     "pillow>=11",
+    "postgresql=18",
     "pyyaml=6",
     "qpdf=12.3.2",
     "zig=0.15.2",

@@ -1,6 +1,5 @@
 //! One turn of an agent: what it is for, how it has got on, and what it must be told.
 
-use std::fs::File;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -13,7 +12,7 @@ use super::Agents;
 use super::notes::Resets;
 use super::running::RunningAgent;
 use super::settings::moving;
-use crate::store::{Actor, Ledger, Sender, WakeRecord, Worktree, stored};
+use crate::store::{Actor, Held, Ledger, Sender, WakeRecord, Worktree, stored};
 
 /// What is settled before a turn's workspace is opened.
 pub(crate) struct TurnStart {
@@ -21,7 +20,7 @@ pub(crate) struct TurnStart {
     wake: Option<WakeRecord>,
     folder: Option<PathBuf>,
     worktree: Option<Worktree>,
-    held_folder: Option<File>,
+    held_folder: Option<Held>,
     revision: u32,
     corrections: u32,
 }
@@ -39,7 +38,7 @@ pub(crate) struct AgentTurn {
     pub(super) notices: Mutex<Vec<String>>,
     pub(super) resets: Mutex<Resets>,
     /// Keeps the agent from moving to another folder.
-    held_folder: Mutex<Option<File>>,
+    held_folder: Mutex<Option<Held>>,
     /// The last change of access that the turn knows of.
     revision: Mutex<u32>,
     /// Likewise, the last correction.
@@ -57,7 +56,9 @@ impl Agents {
         let agent = grant.agent_name();
         let uses_agents_folder = grant.agent.is_some() && !grant.has_own_folder;
         // A direct turn with no folder has no work there to finish, and a service may have thousands open.
-        let holds_folder = uses_agents_folder && (grant.workspace.is_some() || wake.is_some());
+        // In a database a woken turn's claim does as well, and the server has few locks to give.
+        let holds_folder = uses_agents_folder
+            && if wake.is_some() { !self.ledger.is_remote() } else { grant.workspace.is_some() };
         let running = self.running(agent);
         let (held_folder, settings) = match holds_folder {
             true => (self.ledger.hold_folder(agent).await, self.reload(agent).await?),
@@ -65,6 +66,9 @@ impl Agents {
         };
         if uses_agents_folder && settings.moving.is_some() && wake.is_none() {
             return Err(moving(agent, "Try again then, or send it a message, which is held"));
+        }
+        if uses_agents_folder && grant.workspace.is_some() {
+            self.check_pin(agent, settings.clone()).await?;
         }
         let (folder, revision) = (grant.workspace.clone(), settings.revision);
         let worktree = self.enter_worktree(grant).await?;

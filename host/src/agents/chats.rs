@@ -252,6 +252,7 @@ impl Agents {
             )),
             () => None,
         };
+        let place = self.elsewhere(agent, &settings).await.unwrap_or_default();
         let status = match wake.state {
             WorkState::Completed => CallStatus::Completed,
             WorkState::Failed => CallStatus::Failed,
@@ -283,7 +284,17 @@ impl Agents {
                         None => why,
                     });
                 let held = held.filter(|_| status != CallStatus::Running);
-                (None, asked.or(held).or(failed).or_else(|| self.without_runner(&wake.agent)))
+                let pinned = place
+                    .filter(|_| status == CallStatus::Queued)
+                    .map(|it| format!("It waits for {it}."));
+                (
+                    None,
+                    asked
+                        .or(held)
+                        .or(failed)
+                        .or(pinned)
+                        .or_else(|| self.without_runner(&wake.agent)),
+                )
             }
             _ => (None, wake.outcome),
         };
@@ -341,7 +352,8 @@ impl AgentTurn {
         text: String,
         time: Duration,
     ) -> Result<Option<String>> {
-        let (_alone, mut changes) = (self.asking.lock().await, self.ledger().subscribe());
+        let (_alone, mut changes) =
+            (self.asking.lock().await, self.ledger().subscribe_to(self.agent()));
         let (message, started) = (self.ledger().ask(&self.actor, text).await?, Instant::now());
         loop {
             let remaining = time.saturating_sub(started.elapsed());

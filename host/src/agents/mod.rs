@@ -13,6 +13,7 @@ mod landing;
 mod locks;
 mod merging;
 mod notes;
+mod pins;
 mod plans;
 mod repository;
 mod running;
@@ -43,12 +44,13 @@ pub use self::notes::Reset;
 pub(crate) use self::notes::{ReadsStore, WritesStore};
 pub(crate) use self::plans::Accepted;
 use self::running::RunningAgents;
+pub(crate) use self::running::Watcher;
 pub use self::settings::FolderChange;
 pub(crate) use self::waits::{Target, Waited};
 pub(crate) use self::worktrees::Checkout;
 use crate::runs::Runs;
 use crate::shell::Shells;
-use crate::store::{Ledger, RunStore};
+use crate::store::{Ledger, RunStore, Wakeable};
 
 /// The embedder's test of a turn that wants to finish. It gives what is missing.
 pub(crate) type DoneCheck =
@@ -74,8 +76,12 @@ pub struct Completion {
 pub(crate) trait AgentRegistry: Send + Sync {
     /// An agent's own grant, before anything that the operator has set.
     fn grant(&self, agent: &str) -> Result<Grant>;
-    /// Those that have a runner.
-    fn wakeable(&self) -> Result<Vec<String>>;
+    fn wakeable(&self) -> Result<Wakeable>;
+
+    /// That of the hosts to which the configuration pins it.
+    fn label(&self, _agent: &str) -> Result<Option<String>> {
+        Ok(None)
+    }
 
     /// Its files, if they are in memory.
     fn memory(&self, _agent: &str) -> Option<MemoryWorkspace> {
@@ -112,13 +118,13 @@ impl Agents {
         self.runs.with(self.tenant(), body).await
     }
 
-    /// Those that have a runner, as far as that can be told.
-    pub fn wakeable(&self) -> Vec<String> {
-        self.registry.wakeable().unwrap_or_default()
+    /// As far as that can be told.
+    pub fn wakeable(&self) -> Wakeable {
+        self.registry.wakeable().unwrap_or_else(|_| Arc::new(|_| false))
     }
 
-    fn has_runner(&self, agent: &str) -> bool {
-        self.wakeable().iter().any(|name| name == agent)
+    pub fn has_runner(&self, agent: &str) -> bool {
+        self.wakeable()(agent)
     }
 
     /// What a receipt says of a wake that nothing is set up to deliver.

@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use turnbox_core::dispatch::Receipts;
-use turnbox_gate::{Access, Authority, Tenant};
+use turnbox_gate::{Authority, Tenant};
 
 use super::Agents;
-use crate::store::AgentSettings;
+use crate::shell::Shells;
+use crate::store::{AgentSettings, Documents, Observer};
 
 /// How many agents with no turn and no command are remembered, at least.
 const KEPT_IDLE: usize = 1024;
@@ -35,8 +36,16 @@ impl RunningAgent {
         turns.push(Arc::downgrade(turn));
     }
 
-    pub(super) fn lower_turns(&self, access: Access) {
-        self.turns.lock().iter().filter_map(Weak::upgrade).for_each(|turn| turn.lower(access));
+    /// Lowers its turns and stops its commands to match.
+    pub(super) fn take_in(&self, settings: AgentSettings, shells: &Shells) {
+        let mut seen = self.seen.lock();
+        // Going back to the agent's own access lowers only the turns under way at that moment.
+        let is_news = seen.as_ref().is_some_and(|(_, old)| old.revision != settings.revision);
+        if let Some(access) = settings.access.or(settings.reset_to.filter(|_| is_news)) {
+            self.turns.lock().iter().filter_map(Weak::upgrade).for_each(|turn| turn.lower(access));
+            shells.lower(&self.key, access);
+        }
+        *seen = Some((Instant::now(), settings));
     }
 }
 
@@ -50,7 +59,7 @@ impl Agents {
             return agent.clone();
         }
         if all.len() == all.capacity() && all.len() > KEPT_IDLE {
-            let idle = all.values().filter(|(agent, _)| !self.is_at_work(agent));
+            let idle = all.values().filter(|(agent, _)| !is_at_work(agent, &self.shells));
             let mut idle: Vec<_> = idle.map(|(agent, used)| (*used, agent.key.clone())).collect();
             idle.sort_unstable();
             idle.iter().rev().skip(KEPT_IDLE).for_each(|(_, key)| drop(all.remove(key)));
@@ -68,14 +77,49 @@ impl Agents {
         all.insert(agent.key.clone(), (agent.clone(), now));
         agent
     }
+}
 
-    /// Of every tenant.
-    pub(super) fn all_at_work(&self) -> Vec<Arc<RunningAgent>> {
-        let all = self.running.lock();
-        all.values().map(|(agent, _)| agent).filter(|it| self.is_at_work(it)).cloned().collect()
+/// Of every tenant.
+pub(super) fn all_at_work(all: &RunningAgents, shells: &Shells) -> Vec<Arc<RunningAgent>> {
+    all.lock()
+        .values()
+        .map(|(agent, _)| agent)
+        .filter(|it| is_at_work(it, shells))
+        .cloned()
+        .collect()
+}
+
+fn is_at_work(agent: &Arc<RunningAgent>, shells: &Shells) -> bool {
+    Arc::strong_count(agent) > 1 || shells.knows(&agent.key)
+}
+
+/// Holds a host's turns and commands to what the database says, even while no call comes.
+pub(crate) struct Watcher(Weak<RunningAgents>, Weak<Shells>);
+
+impl Watcher {
+    pub fn of(agents: &Agents) -> Self {
+        Self(Arc::downgrade(&agents.running), Arc::downgrade(&agents.shells))
+    }
+}
+
+impl Observer for Watcher {
+    fn settings_changed(&self, key: Option<&str>, documents: &dyn Documents) {
+        let (Some(all), Some(shells)) = (self.0.upgrade(), self.1.upgrade()) else { return };
+        let agents = match key {
+            Some(key) => all.lock().get(key).map(|(agent, _)| agent.clone()).into_iter().collect(),
+            None => all_at_work(&all, &shells),
+        };
+        for agent in agents {
+            // An agent whose settings cannot be read is refused at its next call.
+            let _ = AgentSettings::read(documents, &agent.key).map(|it| agent.take_in(it, &shells));
+        }
     }
 
-    fn is_at_work(&self, agent: &Arc<RunningAgent>) -> bool {
-        Arc::strong_count(agent) > 1 || self.shells.knows(&agent.key)
+    fn lease_lasts(&self, time: Option<Duration>) {
+        self.1.upgrade().iter().for_each(|shells| shells.last_for(time));
+    }
+
+    fn has_commands(&self) -> bool {
+        self.1.upgrade().is_some_and(|shells| !shells.jobs().is_empty())
     }
 }

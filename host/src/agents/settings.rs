@@ -1,13 +1,13 @@
 //! Changing an agent's access or folder while it works, in this process or in any other.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::Serialize;
 use turnbox_gate::{Access, Grant, Result, error, fail};
 
 use super::Agents;
-use super::running::RunningAgent;
+use super::running::{RunningAgent, all_at_work};
 use crate::store::{AgentSettings, WakeRecord, restored, stored};
 
 /// Settings that were read this recently are not read again. No other process starts and ends within that.
@@ -39,29 +39,25 @@ impl Agents {
         }
     }
 
-    pub(super) async fn reload(&self, agent: &str) -> Result<AgentSettings> {
+    pub async fn reload(&self, agent: &str) -> Result<AgentSettings> {
         self.take_in(&self.running(agent)).await
     }
 
     /// Reads an agent's settings, and lowers its turns and stops its commands to match.
     async fn take_in(&self, agent: &RunningAgent) -> Result<AgentSettings> {
         let settings = self.ledger.of(&agent.tenant).settings(&agent.name).await?;
-        let mut seen = agent.seen.lock();
-        // Going back to the agent's own access lowers only the turns under way at that moment.
-        let is_news = seen.as_ref().is_some_and(|(_, old)| old.revision != settings.revision);
-        if let Some(access) = settings.access.or(settings.reset_to.filter(|_| is_news)) {
-            agent.lower_turns(access);
-            self.shells.lower(&agent.key, access);
-        }
-        *seen = Some((Instant::now(), settings.clone()));
+        agent.take_in(settings.clone(), &self.shells);
         Ok(settings)
     }
 
     /// Takes in what other processes have set, for every tenant.
     pub async fn reload_all(&self) {
-        for agent in self.all_at_work() {
+        // A database's events reach the `Watcher`.
+        for agent in
+            all_at_work(&self.running, &self.shells).iter().filter(|_| !self.ledger.is_remote())
+        {
             // An agent whose settings cannot be read is refused at its next call.
-            let _ = self.take_in(&agent).await;
+            let _ = self.take_in(agent).await;
         }
     }
 

@@ -10,9 +10,7 @@ use turnbox_gate::{Permit, Result, clipped, error, fail, need};
 
 use super::{AgentTurn, Agents, check_text};
 use crate::shell::{Process, Shell, Status};
-use crate::store::{
-    Id, Ledger, Sleep, Task, WakeReason, WakeRecord, WakeWhen, WorkState, shown_time,
-};
+use crate::store::{Ledger, Sleep, Task, WakeReason, WakeRecord, WakeWhen, WorkState, shown_time};
 
 const MAX_NOTE_CHARACTERS: usize = 1500;
 
@@ -97,7 +95,7 @@ impl AgentTurn {
             let sleep = Sleep { until, time: Some(time), note: Some(note) };
             let wake = agents.ledger.sleep(from, sleep).await?;
             if let Some((kept_alive, process)) = command {
-                tokio::spawn(watch(agents.ledger.clone(), wake.id, process, kept_alive));
+                tokio::spawn(watch(agents.ledger.clone(), wake.clone(), process, kept_alive));
             }
             Ok(Waited::set("waiting", &wake, &agents))
         });
@@ -139,14 +137,14 @@ impl AgentTurn {
         let sleep = Sleep { until: WakeWhen::Command(process.id.clone()), time: None, note: None };
         let from = self.sender(permit.ceiling()).await?;
         let wake = self.ledger().schedule(from, WakeReason::Process, sleep).await?;
-        tokio::spawn(watch(self.ledger().clone(), wake.id, process, ()));
+        tokio::spawn(watch(self.ledger().clone(), wake, process, ()));
         Ok(self.agents.without_runner(self.agent()))
     }
 }
 
 /// Makes a wake due when its command ends. `held` lasts until then, or until the wake is withdrawn.
-async fn watch(ledger: Ledger, wake: Id<WakeRecord>, process: Arc<Process>, held: impl Send) {
-    let mut changes = ledger.subscribe();
+async fn watch(ledger: Ledger, wake: WakeRecord, process: Arc<Process>, held: impl Send) {
+    let (mut changes, wake) = (ledger.subscribe_to(&wake.agent), wake.id);
     let withdrawn = async {
         while ledger.is_pending(wake).await != Ok(false) {
             changes.settled().await;

@@ -35,6 +35,12 @@ pub enum AgentCommand {
         /// Make it chat-only, likewise
         #[arg(long, conflicts_with = "workspace", group = "change")]
         no_workspace: bool,
+        /// With PostgreSQL, give its turns to the hosts that have this `store.label`
+        #[arg(long, group = "change")]
+        label: Option<String>,
+        /// Have it stay with the state folder of its next turn
+        #[arg(long, conflicts_with = "label", group = "change")]
+        unpin: bool,
     },
     /// Hold an agent's messages and other wakes, once its turn has ended
     Pause {
@@ -101,6 +107,7 @@ pub async fn describe(host: &Host, name: &str) -> Result<Value> {
     let (grant, settings) = (agents.current_grant(name).await?, agents.settings(name).await?);
     let (pending, notes) = agents.ledger.overview(name).await?;
     let (checkout, work) = (agents.checkout_of(&grant).await?, agents.status_of(name).await?);
+    let label = agents.label_of(name, &settings)?;
     Ok(json!({
         "name": name,
         "status": match &work {
@@ -120,7 +127,9 @@ pub async fn describe(host: &Host, name: &str) -> Result<Value> {
         "branch": checkout.as_ref().map(|it| &it.branch),
         "ahead": checkout.as_ref().map(|it| it.ahead),
         "behind": checkout.as_ref().map(|it| it.behind),
-        "runner": agents.registry.wakeable()?.iter().any(|other| other == name),
+        "runner": agents.registry.wakeable()?(name),
+        "label": label,
+        "state_folder": settings.state_folder.filter(|_| label.is_none()),
         "wakes": pending,
         "notes": notes,
     }))
@@ -167,7 +176,15 @@ pub async fn agents(command: Option<AgentCommand>, state: &StateArgs) -> Exit {
         Some(AgentCommand::Resume { name }) => return pause(name, false, false, state).await,
         _ => {}
     }
-    let Some(AgentCommand::Set { name, access, reset_access, workspace, no_workspace }) = command
+    let Some(AgentCommand::Set {
+        name,
+        access,
+        reset_access,
+        workspace,
+        no_workspace,
+        label,
+        unpin,
+    }) = command
     else {
         let names = names(&setup, &host).await?;
         let agents = try_join_all(names.iter().map(|name| describe(&host, name))).await?;
@@ -186,6 +203,9 @@ pub async fn agents(command: Option<AgentCommand>, state: &StateArgs) -> Exit {
         return list(state, "agents", agents, columns);
     };
     check_plain_agent_name(&name)?;
+    if unpin || label.is_some() {
+        host.pin(&name, label.as_deref()).await?;
+    }
     let change = match no_workspace || workspace.is_some() {
         true => Some(host.set_workspace(&name, workspace.as_deref()).await?),
         false => None,
@@ -206,7 +226,12 @@ pub async fn agents(command: Option<AgentCommand>, state: &StateArgs) -> Exit {
             .map_or("is chat-only".to_owned(), |folder| format!("works in {folder}")),
     };
     let access = agent["access"].as_str().unwrap_or_default();
-    state.print(&agent, &format!("`{name}` has {access} access, and {folder}."))
+    let hosts =
+        agent["label"].as_str().map(|it| format!(" Hosts with the label `{it}` take its turns."));
+    state.print(
+        &agent,
+        &format!("`{name}` has {access} access, and {folder}.{}", hosts.unwrap_or_default()),
+    )
 }
 
 pub async fn tasks(command: Option<TaskCommand>, limit: u32, state: &StateArgs) -> Exit {

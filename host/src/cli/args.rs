@@ -135,6 +135,13 @@ pub enum Command {
     },
     /// Make, list and revoke the bearer tokens of `turnbox serve`
     Token(TokenArgs),
+    /// Move from the state folder to PostgreSQL
+    Store {
+        #[command(subcommand)]
+        command: super::store::StoreCommand,
+        #[command(flatten)]
+        state: StateArgs,
+    },
     /// Send an agent a message, for which it gets a turn
     Send(SendArgs),
     /// List the chats, or read one

@@ -99,7 +99,7 @@ pub async fn send(args: SendArgs) -> Exit {
 /// Follows a message, and its plan, to the end. It says what the operator may have to act on.
 async fn follow(host: &Host, agent: &str, mut sent: Delivery) -> Exit<Delivery> {
     let (id, mut changes, mut told) =
-        (sent.call_id.clone(), host.0.agents.ledger.subscribe(), None);
+        (sent.call_id.clone(), host.0.agents.ledger.subscribe_to(agent), None);
     while !matches!(sent.status, CallStatus::Completed | CallStatus::Failed | CallStatus::Cancelled)
         || !sent.task_ids.is_empty()
     {

@@ -101,7 +101,7 @@ async fn land(
         turn.gate.for_operator().admit(Integrate::Operator, Attempt::new("merge", ""))?;
     let (checked, id) = (admitted.check((), "{}")?.wait().await?, worktree.id);
     let (mut messages, mut asked) = (ledger.unlanded(worktree).await?, Vec::new());
-    if scope.agent_turn.agents.wakeable().iter().any(|name| name == agent) {
+    if scope.agent_turn.agents.has_runner(agent) {
         messages.retain(|it| {
             it.state != WorkState::Pending || it.attempts + it.interruptions + it.waits > 0
         });

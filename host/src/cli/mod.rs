@@ -40,6 +40,7 @@ mod runner;
 mod runs;
 mod serve;
 mod setup;
+mod store;
 mod terminal;
 mod token;
 mod work;
@@ -150,6 +151,7 @@ async fn dispatch(command: Command) -> Exit {
         Command::Serve { listen, args } => serve::http(listen, args).await,
         Command::Console { listen, state } => console::run(listen, &state).await,
         Command::Token(args) => token::dispatch(&args).await,
+        Command::Store { command, state } => store::dispatch(command, &state).await,
         Command::Send(args) => chat::send(args).await,
         Command::Chat { which, limit, state } => chat::show(which.as_deref(), limit, &state).await,
         Command::Agents { command, state } => agents::agents(command, &state).await,

@@ -52,11 +52,11 @@ pub async fn dispatch(command: PolicyCommand) -> Exit {
             check(kind, &target, guest, &turn).await
         }
         PolicyCommand::List(state) => {
-            let all = state.host()?.0.agents.ledger.approvals()?;
+            let all = state.host()?.0.agents.ledger.approvals().await?;
             state.print(&json!({ "approvals": all }), &table(&all))
         }
         PolicyCommand::Forget { which, state } => {
-            let gone = state.host()?.0.agents.ledger.forget_approvals(&which)?;
+            let gone = state.host()?.0.agents.ledger.forget_approvals(which).await?;
             state.print(&json!({ "forgotten": gone }), &format!("Forgotten:\n{}", table(&gone)))
         }
     }

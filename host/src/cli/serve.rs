@@ -59,11 +59,18 @@ pub async fn http(listen: Option<SocketAddr>, McpArgs { surface, limits, turn }:
     let mut grant = setup.grant().map_err(Stop::usage)?;
     // The current folder is no agent's here.
     grant.workspace = grant.workspace.filter(|_| turn.agent.is_some() || turn.workspace.is_some());
-    check(&endpoint.host, grant).await?;
+    let ledger = &endpoint.host.0.agents.ledger;
+    let has_tokens = match ledger.tokens().await {
+        // A database may come up later. Until then the server is not ready.
+        Err(error) if ledger.is_remote() => {
+            terminal::note(&format!("turnbox: {}", error.message));
+            true
+        }
+        tokens => check(&endpoint.host, grant).await.and(Ok(!tokens?.is_empty()))?,
+    };
     let mut settings = setup.config.serve(&setup.config_file);
     settings.listen = listen.unwrap_or(settings.listen);
     let is_private = settings.listen.ip().is_loopback() || settings.tls.is_some();
-    let has_tokens = !endpoint.host.0.agents.ledger.tokens().await?.is_empty();
     let (host, only, for_runners) = (endpoint.host.clone(), turn.agent.clone(), setup.clone());
     let folders = setup.folders.clone();
     let config_of = move |agent: &str| {

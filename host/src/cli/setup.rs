@@ -7,7 +7,7 @@ use std::time::Duration;
 use turnbox_core::run::{Lifetime, LogSink};
 use turnbox_core::store::{Folders, create_folder};
 use turnbox_gate::{
-    Access, DEFAULT_AGENT, Grant, Language, Limits, Result, Sandbox, Switch,
+    Access, DEFAULT_AGENT, ErrorCode, Grant, Language, Limits, Result, Sandbox, Switch,
     check_plain_agent_name, error,
 };
 
@@ -22,6 +22,7 @@ use crate::mcp::{Endpoint, SessionConfig, Surface, Turns};
 use crate::mounts::Program;
 use crate::os;
 use crate::runs::Listener;
+use crate::store::Wakeable;
 use crate::web::Network;
 
 /// `--home`, which holds for every command.
@@ -71,7 +72,7 @@ impl Setup {
             None => folders.config(),
         };
         let has_file = flags.config.is_some() || config_file.symlink_metadata().is_ok();
-        let config = if has_file { Config::load(&config_file)? } else { Config::default() };
+        let config = if has_file { Config::load(&config_file)? } else { Arc::default() };
         let agent = config.agent(flags.agent.as_deref().unwrap_or(DEFAULT_AGENT));
         Ok(Self {
             flags: flags.clone(),
@@ -81,7 +82,7 @@ impl Setup {
             config_file,
             agent,
             limits: config.limits(),
-            config: Arc::new(config),
+            config,
             log_sink: None,
             is_for_one_call: false,
             may_prompt: true,
@@ -138,6 +139,7 @@ impl Setup {
         builder.own_files = self.config.secret_files(&self.config_file);
         builder.own_files.extend(self.flags.config.is_some().then(|| self.config_file.clone()));
         builder.secrets = self.config.secrets();
+        builder = self.config.with_store(builder, &self.config_file)?;
         let flags = if self.flags_hold_for_all { self.flags.clone() } else { self.config_flag() };
         builder.registry = Some(Arc::new(Self { flags, ..self.clone() }));
         builder.web = self.config.web();
@@ -200,7 +202,12 @@ impl Setup {
     }
 
     pub fn begin_turn_with(&self, grant: Grant) -> Exit<Turn> {
-        self.watched_host()?.begin_turn(grant).map_err(Stop::at_start)
+        let host = self.watched_host()?;
+        host.begin_turn(grant).map_err(|error| match error.code {
+            // That is no mistake in the command.
+            ErrorCode::Unavailable if host.0.agents.ledger.is_remote() => error.into(),
+            _ => Stop::at_start(error),
+        })
     }
 
     /// A host for one turn, whose calls are audited.
@@ -329,17 +336,26 @@ impl AgentRegistry for Setup {
         Self::grant(&self.for_agent(Some(agent))?)
     }
 
-    fn wakeable(&self) -> Result<Vec<String>> {
+    fn wakeable(&self) -> Result<Wakeable> {
         let Self { config, .. } = self.for_agent(None)?;
-        let has_runner = |it: &Agent| it.runner.as_ref().is_some_and(|words| !words.is_empty());
-        let agents = config.agents().filter(|(_, agent)| agent.is_some_and(has_runner));
-        Ok(agents.map(|(name, _)| name.clone()).collect())
+        Ok(Arc::new(move |name| {
+            check_plain_agent_name(name).is_ok()
+                && config.agent(name).runner.is_some_and(|it| !it.is_empty())
+        }))
+    }
+
+    fn label(&self, agent: &str) -> Result<Option<String>> {
+        Ok(self.for_agent(Some(agent))?.agent.label)
     }
 }
 
 /// Has a host take in changes of access that other processes make, even while no call comes.
+/// With a database every host does.
 fn watch(host: &Host) {
     let (agents, ledger) = (Arc::downgrade(&host.0.agents), host.0.agents.ledger.clone());
+    if ledger.is_remote() {
+        return;
+    }
     tokio::spawn(async move {
         // Most commands have ended by then, and so never pay for a subscription.
         tokio::time::sleep(Duration::from_millis(200)).await;

@@ -1,21 +1,18 @@
 //! `turnbox token`.
 
-use std::sync::Arc;
-
 use clap::{Args, Subcommand};
 use serde_json::json;
 use turnbox_gate::{ErrorCode, check_plain_agent_name};
 
-use super::{Exit, Stop, terminal};
-use crate::store::Ledger;
+use super::flags::StateArgs;
+use super::{Exit, Stop};
 
 #[derive(Args)]
 pub struct TokenArgs {
     #[command(subcommand)]
     command: TokenCommand,
-    /// Print the result as one line of JSON
-    #[arg(long, global = true)]
-    pub json: bool,
+    #[command(flatten)]
+    state: StateArgs,
 }
 
 #[derive(Subcommand)]
@@ -34,8 +31,8 @@ enum TokenCommand {
     },
 }
 
-pub async fn dispatch(TokenArgs { command, json }: &TokenArgs) -> Exit {
-    let ledger = Ledger::new(super::setup::folders()?, Arc::default(), None);
+pub async fn dispatch(TokenArgs { command, state }: &TokenArgs) -> Exit {
+    let ledger = state.host()?.0.agents.ledger.clone();
     let (value, text) = match command {
         TokenCommand::New { agent } => {
             check_plain_agent_name(agent).map_err(Stop::usage)?;
@@ -57,5 +54,5 @@ pub async fn dispatch(TokenArgs { command, json }: &TokenArgs) -> Exit {
             return Err(ErrorCode::NotFound.because(message).into());
         }
     };
-    terminal::either(*json, &value, &text)
+    state.print(&value, &text)
 }

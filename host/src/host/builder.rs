@@ -12,13 +12,13 @@ use turnbox_gate::{AnyApprover, Approvals, Approver, Limits, Result};
 use super::runner::{AnyRunner, Runners};
 use super::{Host, Runner, Shared, TurnBuilder};
 use crate::actions::{Action, Catalogue, Mount};
-use crate::agents::{AgentRegistry, Agents, Completion, DoneCheck};
+use crate::agents::{AgentRegistry, Agents, Completion, DoneCheck, Watcher};
 use crate::document::{Documents, Sources};
 use crate::plugins::{Configs, Plugins};
 use crate::run::Readers;
 use crate::runs::{self, Runs};
 use crate::shell::Shells;
-use crate::store::{Clock, Journals, Ledger, PendingApproval, RunStore, Spools};
+use crate::store::{Journals, Ledger, LedgerSettings, PendingApproval, RunStore, Spools};
 use crate::tools;
 
 /// Sets up a [`Host`].
@@ -30,7 +30,7 @@ pub struct HostBuilder {
     approver: Option<AnyApprover>,
     limits: Limits,
     agents: Vec<(TurnBuilder, AnyRunner)>,
-    clock: Option<Clock>,
+    pub(crate) ledger: LedgerSettings,
     done_check: Option<DoneCheck>,
     /// In place of `agents`.
     pub(crate) registry: Option<Arc<dyn AgentRegistry>>,
@@ -99,7 +99,7 @@ impl HostBuilder {
 
     /// Replaces the clock by which wakes come due, and locks and pauses expire, as a test may want to.
     pub fn clock(mut self, now: impl Fn() -> SystemTime + Send + Sync + 'static) -> Self {
-        self.clock = Some(Box::new(now));
+        self.ledger.clock = Some(Box::new(now));
         self
     }
 
@@ -163,6 +163,13 @@ impl HostBuilder {
         self
     }
 
+    /// Keeps what hosts share in PostgreSQL, so that hosts on many machines serve the same agents.
+    #[cfg(feature = "postgres")]
+    pub fn postgres(mut self, database: crate::Postgres) -> Self {
+        self.ledger.postgres = Some(database);
+        self
+    }
+
     /// Replaces the default limits.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
@@ -187,7 +194,7 @@ impl HostBuilder {
     /// # Errors
     ///
     /// If a limit is out of range, an Action's id or an agent's name is malformed or taken, a
-    /// secret's hosts, the proxy or a certificate cannot be read, or there is no home folder.
+    /// secret's hosts, the proxy, a certificate or the database's URL cannot be read, or there is no home folder.
     pub fn build(self) -> Result<Host> {
         self.limits.check()?;
         #[cfg(feature = "web")]
@@ -207,7 +214,7 @@ impl HostBuilder {
         let spools = Spools::new(&folders.spools(), limits.spool_bytes, limits.total_spool_bytes);
         let shells =
             Shells::new(spools, folders.scratch(), own_files.clone(), self.secrets, limits.clone());
-        let ledger = Ledger::new(folders.clone(), limits.clone(), self.clock);
+        let ledger = Ledger::new(folders.clone(), limits.clone(), self.ledger)?;
         let remembered = Some(Arc::new(ledger.clone()) as _);
         let Self { lifetime, log_sink, is_debugging, .. } = self;
         let runtime = Arc::new(Runtime {
@@ -226,8 +233,7 @@ impl HostBuilder {
         if has_actions {
             catalogue.refuse_collisions()?;
         }
-        let (shells, kept) =
-            (Arc::new(shells), RunStore::new(&folders, ledger.clone(), limits.clone()));
+        let (shells, kept) = (Arc::new(shells), RunStore::new(ledger.clone(), limits.clone()));
         let agents = Agents {
             runs: Arc::new(Runs::new(kept, self.runs, limits.clone(), shells.clone())),
             ledger,
@@ -238,6 +244,7 @@ impl HostBuilder {
             folders,
             running: Arc::default(),
         };
+        agents.ledger.observe(Watcher::of(&agents));
         let documents = Documents::new(Readers(runtime.clone()), limits.document_timeout);
         let host = Host(Arc::new(Shared {
             documents: Arc::new(documents),

@@ -1,41 +1,23 @@
-//! Delivering wakes: beginning a turn for each, and handing it to the agent's runner.
+//! Delivering wakes: claiming those of the agents that are next in line, and beginning a turn for each.
 
 use std::convert::Infallible;
-use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use futures_util::FutureExt;
 use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
-use turnbox_gate::{Error, ErrorCode, Result, clipped, error, hint, shown_name};
+use tokio::time::{Instant, sleep};
+use turnbox_gate::Result;
 
 use super::runner::AnyRunner;
-use super::{Host, Runner, Turn, Wake};
-use crate::store::{ClaimedWake, Ledger, Subscription, WakeRecord, WorkState, shown_time};
+use super::woken_turn::{Claim, deliver};
+use super::{Host, Runner};
+use crate::store::{ClaimedWake, Place};
 
-/// How long a runner may go on once its turn has ended.
-const EXIT_GRACE: Duration = Duration::from_secs(30);
-
+/// The most that are claimed at once, so that hosts share what is due.
+const BATCH: usize = 16;
+/// After a failure or a change, how long it is until it looks for what other hosts have left.
+const SOON: Duration = Duration::from_secs(1);
 /// Whoever answers a question wakes its agent. Looking this often is for one that was killed in between.
 const RECHECK_ANSWERS: Duration = Duration::from_secs(5);
-
-const PAUSED: &str = "The operator has paused the agent.";
-
-const SHORT_TURN: Duration = Duration::from_millis(200);
-
-/// This host's hold on a wake. Dropping it puts the wake back, and that try does not count.
-struct Claim {
-    ledger: Ledger,
-    /// None once it has been released.
-    wake: Option<Arc<WakeRecord>>,
-}
-
-impl Drop for Claim {
-    fn drop(&mut self) {
-        drop(self.wake.take().map(|wake| self.ledger.release(wake, None, Vec::new())));
-    }
-}
 
 /// Delivers the wakes of a host's agents. Dropping it stops the turns that it has begun.
 pub(crate) struct Scheduler {
@@ -44,93 +26,164 @@ pub(crate) struct Scheduler {
     /// The one agent to deliver to, if not all.
     only: Option<String>,
     turns: JoinSet<()>,
+    /// None while no host is at work.
+    next_recovery: Option<Instant>,
     answers_checked: Option<Instant>,
+    /// Agents that are due, and that an edit of the configuration could give to this host.
+    passed_over: Vec<(Host, String, Offer)>,
+}
+
+/// What the configuration says of an agent: whether it has a runner, and its label.
+type Offer = Option<(bool, Option<String>)>;
+
+fn offer(host: &Host, agent: &str) -> Offer {
+    let registry = &host.0.agents.registry;
+    Some((registry.wakeable().ok()?(agent), registry.label(agent).ok()?))
 }
 
 impl Scheduler {
     pub fn new(host: Host, runner: impl Runner, only: Option<String>) -> Self {
-        Self {
-            host,
-            runner: AnyRunner::new(runner),
-            only,
-            turns: JoinSet::new(),
-            answers_checked: None,
+        let (runner, next_recovery) = (AnyRunner::new(runner), Some(Instant::now()));
+        let (turns, answers_checked, passed_over) = Default::default();
+        Self { host, runner, only, turns, next_recovery, answers_checked, passed_over }
+    }
+
+    /// For the tenant with this key, if that has agents here.
+    fn host_of(&self, key: &str) -> Option<Host> {
+        match self.host.0.agents.tenant().key() == key {
+            true => Some(self.host.clone()),
+            false => Some(self.host.of(&self.host.0.runners.tenant(key)?)),
         }
     }
 
-    /// Begins a turn for each agent that is free and has a wake due. Gives how many, and how long it
-    /// is until the next is due.
-    async fn begin_due(&mut self) -> Result<(usize, Duration)> {
-        let own = self.host.clone();
-        own.0.agents.reload_all().await;
-        let tenants = match own.0.runners.tenants() {
-            none if none.is_empty() => none,
-            all => own.0.agents.ledger.with_wakes(all).await?,
-        };
-        let checks_answers = self.answers_checked.is_none_or(|it| it.elapsed() > RECHECK_ANSWERS);
-        self.answers_checked = checks_answers.then(Instant::now).or(self.answers_checked);
-        let (mut count, mut next) = (0, Duration::MAX);
-        for host in tenants.iter().map(|tenant| own.of(tenant)).chain([own.clone()]) {
-            if checks_answers && let Err(error) = host.0.agents.wake_the_answered().await {
-                tracing::debug!("{}", error.message);
+    /// Takes up what hosts that have gone have left undone.
+    async fn recover(&mut self) -> Result<()> {
+        let ledger = self.host.0.agents.ledger.clone();
+        let (stranded, next) = ledger.stranded().await?;
+        for Host(own) in stranded.iter().filter_map(|key| self.host_of(key)) {
+            own.agents.ledger.recover(own.agents.registry.wakeable()?).await?;
+        }
+        if self.answers_checked.is_none_or(|it| it.elapsed() > RECHECK_ANSWERS) {
+            let waiting = ledger.tenants_waiting_for_approvals().await?;
+            for Host(own) in waiting.iter().filter_map(|key| self.host_of(key)) {
+                let _ =
+                    own.agents.wake_the_answered().await.inspect_err(|it| tracing::debug!("{it}"));
             }
-            let (begun, due) = self.begin_due_of(&host).await?;
-            (count, next) = (count + begun, next.min(due));
+            self.answers_checked = Some(Instant::now());
         }
-        Ok((count, next))
+        self.next_recovery = next.map(|next| Instant::now() + next);
+        Ok(())
     }
 
-    /// The same, for one tenant.
-    async fn begin_due_of(&mut self, host: &Host) -> Result<(usize, Duration)> {
-        let agents = &host.0.agents;
-        let (wakeable, mut wanted) = (agents.registry.wakeable()?, Vec::new());
-        for agent in
-            wakeable.iter().filter(|name| self.only.as_ref().is_none_or(|only| only == *name))
-        {
-            match agents.try_to_move(agent).await {
-                Ok(_) if agents.settings(agent).await.is_ok_and(|it| it.is_paused) => {}
-                Ok(is_settled) => wanted.push((agent.clone(), !is_settled)),
-                Err(error) => tracing::debug!("{}", error.message),
+    /// Begins turns for the agents that are next in line. Gives how many, and how long it is until more are due.
+    async fn begin_due(&mut self) -> Result<(usize, Duration)> {
+        if self.next_recovery.is_some_and(|it| it <= Instant::now()) {
+            self.host.0.agents.reload_all().await;
+            self.recover().await?;
+        }
+        while self.turns.try_join_next().is_some() {}
+        self.passed_over.clear();
+        let room = (self.host.limits().concurrent_turns as usize).saturating_sub(self.turns.len());
+        let (mut after, mut next) = (None, Duration::MAX);
+        if room == 0 {
+            return Ok((0, next));
+        }
+        loop {
+            let mut line = self.host.0.agents.ledger.line(after, BATCH as u32).await?;
+            after = line.get(BATCH - 1).cloned();
+            if let Some(early) = line.iter().position(|place| place.ahead_ms > 0) {
+                next = next.min(Duration::from_millis(line[early].ahead_ms.unsigned_abs()));
+                after = None;
+                line.truncate(early);
+            }
+            let mut count = 0;
+            let mut rest = &line[..];
+            while count < room && !rest.is_empty() {
+                let same =
+                    rest.iter().take(room - count).take_while(|it| it.tenant == rest[0].tenant);
+                let (places, later) = rest.split_at(same.count());
+                let (begun, due) = self.begin_turns(places).await?;
+                (count, next, rest) = (count + begun, next.min(due), later);
+            }
+            match (count, &after) {
+                (0, Some(_)) => {}
+                (0, None) => return Ok((0, next)),
+                _ => return Ok((count, Duration::ZERO)),
+            }
+        }
+    }
+
+    /// The same, for agents of one tenant.
+    async fn begin_turns(&mut self, places: &[Place]) -> Result<(usize, Duration)> {
+        let (mut wanted, mut next) = (Vec::new(), Duration::MAX);
+        let Some(host) = self.host_of(&places[0].tenant) else { return Ok((0, next)) };
+        let (agents, wakeable) = (&host.0.agents, host.0.agents.registry.wakeable()?);
+        for Place { agent, .. } in places {
+            if self.only.as_ref().is_some_and(|only| only != agent) {
+                continue;
+            }
+            let is_moving = async {
+                let is_moving = !agents.try_to_move(agent).await?;
+                let settings = agents.settings(agent).await?;
+                let is_held =
+                    settings.is_paused || agents.elsewhere(agent, &settings).await?.is_some();
+                Result::<_>::Ok((!is_held).then_some(is_moving))
+            };
+            match if wakeable(agent) { is_moving.await } else { Ok(None) } {
+                Ok(Some(is_moving)) => wanted.push((agent.clone(), is_moving)),
+                Ok(None) => {
+                    self.passed_over.push((host.clone(), agent.clone(), offer(&host, agent)))
+                }
+                Err(error) => {
+                    tracing::debug!("{}", error.message);
+                    next = SOON;
+                }
             }
         }
         if wanted.is_empty() {
-            return Ok((0, Duration::MAX));
+            return Ok((0, next));
         }
         let ledger = agents.ledger.clone();
-        let hold = move |it: ClaimedWake| {
-            (Claim { ledger: ledger.clone(), wake: Some(it.wake.clone().into()) }, it)
-        };
-        let (claimed, next) = agents.ledger.claim(wanted, wakeable, hold).await?;
+        let hold = move |it: ClaimedWake| (Claim::new(ledger.clone(), &it), it);
+        let (claimed, due) = agents.ledger.claim(wanted, hold).await?;
         let count = claimed.len();
         for (claim, claimed) in claimed {
             self.turns.spawn(deliver(host.clone(), self.runner.clone(), claim, claimed));
         }
-        Ok((count, next))
+        Ok((count, next.min(due)))
     }
 
     pub async fn deliver_due(mut self) -> Result<usize> {
         let mut count = 0;
         loop {
-            count += self.begin_due().await?.0;
-            if self.turns.join_next().await.is_none() {
-                return Ok(count);
+            match self.begin_due().await?.0 {
+                0 if self.turns.join_next().await.is_none() => return Ok(count),
+                begun => count += begun,
             }
         }
     }
 
     pub async fn deliver(&mut self) -> Infallible {
-        let _offer = self.host.0.agents.ledger.offer_delivery(self.only.as_deref());
-        let (mut changes, mut last_failure) = (self.host.0.agents.ledger.subscribe(), None);
+        let ledger = self.host.0.agents.ledger.clone();
+        let (mut changes, mut loose_ends) = (ledger.subscribe(), ledger.subscribe_to_loose_ends());
+        let (_offer, mut last_failure) = (ledger.offer_delivery(self.only.as_deref()).await, None);
         loop {
             let begun = self.begin_due().await;
-            let (next, failure) = (begun.as_ref().map_or(Duration::MAX, |it| it.1), begun.err());
+            let (next, failure) = (begun.as_ref().map_or(SOON, |it| it.1), begun.err());
             if let Some(error) = failure.as_ref().filter(|_| failure != last_failure) {
                 tracing::warn!("no wake can be delivered. {}", error.message);
             }
+            let recovery = self.next_recovery.filter(|_| failure.is_none());
+            let recovery = recovery.map_or(Duration::MAX, |it| it.duration_since(Instant::now()));
             last_failure = failure;
             tokio::select! {
-                _ = timeout(next, changes.changed()) => {}
+                biased;
+                () = loose_ends.changed() => (self.next_recovery, self.answers_checked) = (Some(Instant::now()), None),
+                () = changes.changed() => self.next_recovery = self.next_recovery.or(Some(Instant::now() + SOON)),
                 Some(_) = self.turns.join_next() => {}
+                () = std::future::ready(()), if next.is_zero() => {}
+                () = sleep(next.min(recovery)) => {}
+                () = new_offer(&self.passed_over) => {}
             }
         }
     }
@@ -151,99 +204,12 @@ impl Scheduler {
     }
 }
 
-async fn deliver(host: Host, runner: AnyRunner, mut claim: Claim, claimed: ClaimedWake) {
-    let (record, agents) = (Arc::new(claimed.wake.clone()), &host.0.agents);
-    let (agent, id, started) = (shown_name(&record.agent), record.id, Instant::now());
-    tracing::info!("`{agent}` begins a turn for {id} ({})", record.reason);
-    let failure = take_turn(&host, &runner, record.clone(), claimed).await.err();
-    let (seconds, why) =
-        (started.elapsed().as_secs(), failure.as_ref().map(|it| it.message.clone()));
-    claim.wake = None;
-    // A pause is no failure, and the try does not count.
-    let failure = failure.filter(|error| error.message != PAUSED);
-    let released = agents.ledger.release(record.clone(), failure, agents.wakeable()).await;
-    match (released, why) {
-        (Err(error), _) => {
-            tracing::warn!("{id} stays with this host until it stops. {}", error.message)
-        }
-        (Ok(now), None) if now.state == WorkState::Pending => {
-            tracing::info!("`{agent}` is waiting in {id}, after {seconds} s")
-        }
-        (Ok(_), None) => tracing::info!("`{agent}` has finished {id}, in {seconds} s"),
-        (Ok(now), Some(why)) => {
-            let next = match (now.state, now.retry_ms) {
-                (WorkState::Failed, _) => {
-                    format!(
-                        ", and has given up. {} tries again",
-                        hint!("`turnbox retry {id}`", "`Host::retry_call`")
-                    )
-                }
-                (WorkState::Pending, Some(time)) => {
-                    format!(", and tries again at {}", shown_time(time))
-                }
-                _ => String::new(),
-            };
-            tracing::warn!(
-                "`{agent}` has not finished {id}{next}. {}",
-                clipped(&why, 500).replace('\n', " ")
-            );
+/// Resolves when the configuration says something new of any of them. It asks the store nothing.
+async fn new_offer(passed_over: &[(Host, String, Offer)]) {
+    loop {
+        sleep(if passed_over.is_empty() { Duration::MAX } else { SOON }).await;
+        if passed_over.iter().any(|(host, agent, old)| offer(host, agent) != *old) {
+            return;
         }
     }
-}
-
-/// The error says why the turn did not end.
-async fn take_turn(
-    host: &Host,
-    runner: &AnyRunner,
-    record: Arc<WakeRecord>,
-    claimed: ClaimedWake,
-) -> Result<()> {
-    let stops = host.0.agents.settings(&record.agent).await?.stops;
-    let mut turn = host.0.runners.turn_of(&record.agent);
-    turn.grant = host.0.agents.grant_for(&record).await?;
-    let turn = Arc::new(host.start(turn, Some(claimed.wake.clone())).await?);
-    let wake = Wake::new(claimed, &turn);
-    let taking = async {
-        let words = AssertUnwindSafe(runner.0(turn.clone(), wake)).catch_unwind().await;
-        let words = words.map_err(|_| error!(Internal, "The runner panicked."))??;
-        if turn.has_ended() { Ok(()) } else { turn.finish_with_words(&words).await }
-    };
-    let taken = tokio::select! {
-        taken = taking => taken,
-        error = must_stop(&turn, record, stops) => Err(error),
-    };
-    let has_ended = turn.has_ended();
-    turn.close().await;
-    if has_ended { Ok(()) } else { taken }
-}
-
-/// Resolves when a runner has had its time, or its wake has been cancelled or taken over, or a pause
-/// has been added to the agent's `stops`.
-async fn must_stop(turn: &Turn, wake: Arc<WakeRecord>, stops: u32) -> Error {
-    let (ledger, time_limit) = (&turn.host.0.agents.ledger, turn.host.limits().turn_timeout);
-    let lost = async {
-        let mut changes = None;
-        while !turn.has_ended() {
-            match &mut changes {
-                Some(changes) => Subscription::settled(changes).await,
-                // A short turn never pays for a subscription.
-                None => changes = Some(sleep(SHORT_TURN).map(|()| ledger.subscribe()).await),
-            }
-            match ledger.check_claim(wake.clone()).await {
-                Err(lost) if lost.code == ErrorCode::PermissionDenied => return Some(lost),
-                _ => {}
-            }
-            if turn.host.0.agents.settings(&wake.agent).await.is_ok_and(|it| it.stops != stops) {
-                return Some(ErrorCode::Cancelled.because(PAUSED));
-            }
-        }
-        None
-    };
-    if let Ok(Some(lost)) = timeout(time_limit, lost).await {
-        return lost;
-    }
-    if turn.has_ended() {
-        sleep(EXIT_GRACE).await;
-    }
-    error!(Timeout, "The runner was stopped after {}.", humantime::format_duration(time_limit))
 }

@@ -14,6 +14,7 @@ mod tools;
 mod turn;
 mod turn_builder;
 mod wake;
+mod woken_turn;
 
 use std::collections::HashSet;
 use std::sync::{Arc, Weak};
@@ -44,7 +45,7 @@ use crate::os;
 use crate::plugins::Plugins;
 use crate::runs::SPANS;
 use crate::shell::Shell;
-use crate::store::WakeRecord;
+use crate::store::{Lease, WakeRecord};
 
 const DEFAULT_CHECKPOINT_MAX_BYTES: u64 = 200 << 20;
 
@@ -114,7 +115,7 @@ impl Host {
 
     /// Begins a turn, whose authority is its [`Grant`] and never more. Give that, or a [`TurnBuilder`].
     ///
-    /// It takes microseconds, unless the agent has [a worktree](Grant::worktree) or is
+    /// It takes microseconds, unless the store is in PostgreSQL, or the agent has [a worktree](Grant::worktree) or is
     /// [moving](Self::set_workspace). It then waits for git or the ledger, so async code should use
     /// [`Self::start_turn`].
     ///
@@ -129,7 +130,7 @@ impl Host {
 
     /// As [`Self::begin_turn`], and never blocks its thread.
     pub async fn start_turn(&self, turn: impl Into<TurnBuilder>) -> Result<Turn> {
-        self.start(turn.into(), None).await
+        self.start(turn.into(), None, self.0.agents.ledger.lease().await?).await
     }
 
     /// Gives a picture or an SVG as models and their clients accept it: a PNG or a JPEG, of up to
@@ -142,7 +143,12 @@ impl Host {
         Ok(self.0.documents.fit_image("That picture", bytes, 1).await?.image)
     }
 
-    async fn start(&self, turn: TurnBuilder, wake: Option<WakeRecord>) -> Result<Turn> {
+    async fn start(
+        &self,
+        turn: TurnBuilder,
+        wake: Option<WakeRecord>,
+        lease: Option<Lease>,
+    ) -> Result<Turn> {
         let Shared { catalogue, agents, .. } = &*self.0;
         let limits = turn.limits_on(&self.0.limits)?;
         let TurnBuilder { grant, memory, actions: own_actions, approver, values, .. } = turn;
@@ -151,12 +157,18 @@ impl Host {
         // Commands need it in its exact spelling.
         grant.time_zone = grant.time_zone.as_deref().map(time_zone::spelled).transpose()?;
         grant.locale = grant.locale.as_deref().map(locale::spelled).transpose()?;
+        let is_woken = wake.is_some();
         let start = agents.start_turn(&mut grant, wake).await?;
         let workspace = self.open_workspace(&mut grant, memory, &limits)?.map(Arc::new);
         let mut approvals = self.0.approvals.clone();
         approvals.approver = approver.or(approvals.approver);
         let gate = TurnGate::new(grant, os::unique_id(), limits.clone(), approvals);
         let authority = gate.authority().clone();
+        if let Some(lease) = lease {
+            authority.depend_on(move || {
+                if is_woken { lease.check_held() } else { Ok(()) }.and(lease.check_in_touch())
+            });
+        }
         let (agent, turn_id) = (authority.grant.agent_name(), &authority.turn_id);
         let span = tracing::debug_span!(target: SPANS, "turn", turnbox.agent = agent, turnbox.turn = turn_id);
         let scope = Arc::new_cyclic(|scope: &Weak<Scope>| {
@@ -259,5 +271,6 @@ impl Host {
             self.0.catalogue.stop_mounts()
         );
         self.0.agents.runs.flush().await;
+        self.0.agents.ledger.leave().await;
     }
 }

@@ -202,6 +202,20 @@ impl Host {
         self.0.agents.set_folder(agent, folder.as_deref()).await
     }
 
+    /// Where hosts share a database, gives an agent's turns to those with this label. With none, it
+    /// stays with the state folder of its next turn. Either way, its files are yours to move.
+    pub async fn pin(&self, agent: &str, label: Option<&str>) -> Result<()> {
+        self.0.agents.registry.check_name(agent)?;
+        self.0.agents.pin(agent, label.map(Into::into)).await
+    }
+
+    /// Its function says whether any token may have been revoked since it was last called.
+    #[cfg(feature = "cli")]
+    pub(crate) fn watch_tokens(&self) -> impl FnMut() -> bool + Send + use<> {
+        let mut changes = self.0.agents.ledger.subscribe_to_tokens();
+        move || changes.has_changed()
+    }
+
     /// Fails if what hosts share cannot be read now.
     pub async fn check_store(&self) -> Result<()> {
         self.0.agents.ledger.check().await

@@ -11,6 +11,7 @@ use turnbox_gate::{Error, Grant, Result, Tenant, check_agent_name, fail};
 
 use crate::agents::AgentRegistry;
 use crate::host::{Turn, TurnBuilder, Wake};
+use crate::store::Wakeable;
 
 /// Takes an agent's turns: it gives a model the wake and the turn's tools, until the turn has ended.
 ///
@@ -111,11 +112,10 @@ impl Runners {
         self.get(agent).map_or_else(unknown, |(turn, _)| turn)
     }
 
-    /// The other tenants that have agents. Only the operator sees any.
-    pub fn tenants(&self) -> Vec<Tenant> {
-        let all = self.all.read();
-        let others = all.values().map(|(tenant, _)| tenant).filter(|it| it.name().is_some());
-        others.filter(|_| self.tenant.name().is_none()).cloned().collect()
+    /// The tenant with this key, if it has agents. Only the operator sees others.
+    pub fn tenant(&self, key: &str) -> Option<Tenant> {
+        let found = self.all.read().get(key).map(|(tenant, _)| tenant.clone());
+        found.filter(|_| self.tenant.name().is_none())
     }
 }
 
@@ -128,9 +128,11 @@ impl AgentRegistry for Runners {
         self.turn_of(agent).memory
     }
 
-    fn wakeable(&self) -> Result<Vec<String>> {
-        let all = self.all.read();
-        Ok(all.get(self.tenant.key()).iter().flat_map(|(_, own)| own.keys()).cloned().collect())
+    fn wakeable(&self) -> Result<Wakeable> {
+        let (all, tenant) = (self.all.clone(), self.tenant.clone());
+        Ok(Arc::new(move |agent| {
+            all.read().get(tenant.key()).is_some_and(|(_, own)| own.contains_key(agent))
+        }))
     }
 }
 

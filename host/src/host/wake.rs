@@ -72,7 +72,7 @@ fn conditions(DoneWhen { files, todo, subtasks, command, .. }: &DoneWhen) -> Vec
 
 impl Wake {
     pub(crate) fn new(
-        ClaimedWake { wake, notes, task, checklist }: ClaimedWake,
+        ClaimedWake { wake, notes, task, checklist, .. }: ClaimedWake,
         turn: &Turn,
     ) -> Self {
         let grant = turn.grant();

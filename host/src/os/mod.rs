@@ -24,7 +24,7 @@ pub(crate) use turnbox_core::os::*;
 pub(crate) use unreadable::{create_unreadable_file, create_unreadable_folder};
 
 /// For every use of TLS and of signatures.
-#[cfg(feature = "web")]
+#[cfg(any(feature = "postgres", feature = "web"))]
 #[allow(deprecated, reason = "ring builds in seconds with any C compiler, and aws-lc does not")]
 pub(crate) fn cryptography() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()

@@ -12,7 +12,7 @@ use tracing::field::Empty;
 use turnbox_core::Outcome;
 use turnbox_core::record::Entry;
 use turnbox_core::store::RunStep;
-use turnbox_gate::{Authority, Decided, Error, ErrorCode, Permit, Result, Tenant, clipped};
+use turnbox_gate::{Authority, Decided, Error, ErrorCode, Permit, Result, Tenant, clipped, fail};
 
 use super::{RUN_CODE, Runs, SPANS, kept};
 use crate::os;
@@ -285,7 +285,13 @@ impl LiveRun {
     pub(super) async fn save_now(self: &Arc<Self>, is_synced: bool) -> Result<()> {
         let run = self.clone();
         os::unblock(move || {
-            run.runs.store.save(is_synced, || run.take_saving(true).into_iter().collect())
+            if !run.runs.store.save(is_synced, || run.take_saving(true).into_iter().collect())? {
+                fail!(
+                    Unavailable,
+                    "This run's host was out of touch, so it counts as interrupted, and stops here."
+                );
+            }
+            Ok(())
         })
         .await
     }

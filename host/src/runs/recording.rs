@@ -53,6 +53,11 @@ impl Recording for Handle {
             reports_lines: script.reports_lines,
             is_agent_named: run.authority.grant.agent.is_some(),
             folder: run.folder.clone(),
+            state_folder: run
+                .folder
+                .as_ref()
+                .and_then(|_| run.runs.store.folder_id().ok()?)
+                .map(Into::into),
             ceiling: Ceiling::of(&run.authority.now()),
             flags: run.runs.settings.flags.clone(),
         });

@@ -142,12 +142,23 @@ impl Runs {
     ) -> Result<(Following, Claim)> {
         let (agent, workspace) =
             (authority.grant.agent_name().to_owned(), super::workspace_of(&authority.grant));
+        let here = self.store.folder_id()?.map(str::to_owned);
         let check = move |summary: &RunSummary, details: &RunDetails, waits_for, has_state| {
             if summary.agent != agent || details.workspace != workspace {
                 fail!(
                     NotFound,
                     "This agent has no run `{}` in this workspace.",
                     clipped(&summary.run_id, 80)
+                );
+            }
+            let there = details.origin.as_ref().and_then(|it| it.state_folder.as_ref());
+            if let Some(there) =
+                there.filter(|there| here.as_ref().is_some_and(|here| here != *there))
+            {
+                fail!(
+                    Unavailable,
+                    "{} has its files on a host of the state folder `{there}`. Resume it there.",
+                    summary.run_id
                 );
             }
             check_can_go_on(summary, details, waits_for, has_state)

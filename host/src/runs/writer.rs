@@ -37,7 +37,7 @@ impl Runs {
         let queued = self.unwritten.lock().clone();
         let has_news = queued.iter().any(|run| run.is_unsaved());
         let take = || queued.iter().filter_map(|run| run.take_saving(false)).collect();
-        let saved = if has_news { self.store.save(false, take) } else { Ok(()) };
+        let saved = if has_news { self.store.save(false, take).map(drop) } else { Ok(()) };
         // One that cannot be written is not tried for ever.
         self.unwritten.lock().retain(|run| !run.has_ended() || (run.is_unsaved() && saved.is_ok()));
         saved

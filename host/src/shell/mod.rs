@@ -21,6 +21,7 @@ mod turn;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use parking_lot::Mutex;
@@ -114,6 +115,14 @@ impl Shells {
     /// Begins to end whatever the agent with this key started with more than `access`.
     pub fn lower(&self, key: &str, access: Access) {
         self.with_key(key).iter().for_each(|agent| agent.lower(access));
+    }
+
+    /// Has every command end after this long, unless it is called again, even if the host is frozen by then.
+    pub fn last_for(&self, time: Option<Duration>) {
+        self.engine.keepers.last_for(time);
+        if time == Some(Duration::ZERO) {
+            self.agents.lock().values().for_each(|(_, agent)| agent.lower(Access::ReadOnly));
+        }
     }
 
     /// The commands and servers that are running.

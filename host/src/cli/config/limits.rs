@@ -60,6 +60,8 @@ section! {
     runner_attempts: u32 => runner_attempts,
     runner_back_off: Time => runner_back_off,
     chain_turns: u32 => chain_turns,
+    concurrent_turns: u32 => concurrent_turns,
+    pending_wakes: u32 => pending_wakes,
 }
 
 impl From<Size> for u64 {

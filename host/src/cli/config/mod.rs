@@ -5,11 +5,14 @@ mod mounts;
 mod network;
 mod on_approval;
 mod serve;
+mod store;
 mod units;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use turnbox_core::text::did_you_mean;
 use turnbox_gate::{
@@ -38,6 +41,7 @@ pub struct Config {
     plugins: Option<BTreeMap<String, Option<PluginSection>>>,
     secrets: Option<BTreeMap<String, network::SecretEntry>>,
     serve: Option<serve::Section>,
+    store: Option<store::Section>,
     tools: Option<ToolsSection>,
 }
 
@@ -86,6 +90,8 @@ pub struct Agent {
     /// A program and its arguments.
     pub runner: Option<Vec<String>>,
     pub done_when: Option<DoneWhen>,
+    /// That of the hosts which take its turns.
+    pub label: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -125,10 +131,16 @@ pub enum OutsideWrites {
 }
 
 impl Config {
-    pub fn load(path: &Path) -> Exit<Self> {
+    /// A server asks several times in each turn, so the same text is parsed once.
+    pub fn load(path: &Path) -> Exit<Arc<Self>> {
+        static LAST: Mutex<Option<(String, Arc<Config>)>> = Mutex::new(None);
         let text = input::text(Some(path), MAX_BYTES)?
             .ok_or_else(|| usage!("{} is over 1 MiB. Is it the right file?", path.display()))?;
-        Self::parse(path, &text)
+        if let Some((_, config)) = LAST.lock().as_ref().filter(|(last, _)| *last == text) {
+            return Ok(config.clone());
+        }
+        let config = Arc::new(Self::parse(path, &text)?);
+        Ok(LAST.lock().insert((text, config)).1.clone())
     }
 
     pub fn parse(path: &Path, text: &str) -> Exit<Self> {
@@ -178,6 +190,7 @@ impl Config {
         keys.chain(sent)
             .chain(servers.flat_map(mounts::Entry::secret_variables))
             .chain(search)
+            .chain(self.store().iter().flat_map(store::Section::secret_variables))
             .collect()
     }
 

@@ -71,7 +71,7 @@ impl TryFrom<Fields> for Entry {
 }
 
 /// The names in each `${NAME}`.
-fn variables(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn variables(text: &str) -> impl Iterator<Item = &str> {
     text.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0))
 }
 

@@ -48,7 +48,7 @@ pub(super) async fn one(State(console): Shared, Path(name): Path<String>) -> Rep
     let mut rules = json!(agents.current_grant(&name).await?.rules);
     rules["allow"] = rules["allow"][0].get("rules").cloned().unwrap_or(json!([]));
     agent["rules"] = rules;
-    agent["remembered"] = own(json!(agents.ledger.approvals()?));
+    agent["remembered"] = own(json!(agents.ledger.approvals().await?));
     agent["jobs"] = own(json!(agents.with_runs(|store| store.jobs()).await?));
     agent["chats"] = own(json!(agents.chats().list(MAX_LOOKED_AT).await?));
     let wakes = agents.ledger.pending_wakes(MAX_LOOKED_AT).await?.into_iter();

@@ -25,12 +25,15 @@ pub const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 /// On a full server, a session that has been idle this long gives way to its own agent's next.
 const STALE: Duration = Duration::from_secs(60);
 
+const SWEEP: Duration = Duration::from_millis(500);
+
 /// Gives the settings of an agent's sessions, or none if this server is not for it.
 pub type ConfigOf = Box<dyn Fn(&str) -> Result<Option<SessionConfig>> + Send + Sync>;
 
 pub(super) struct TokenSessions {
     pub service: StreamableHttpService<Handler, LocalSessionManager>,
-    token: String,
+    /// None for a runner's.
+    token: Option<String>,
     /// Allows a second's worth at once.
     pub rate: DefaultDirectRateLimiter,
     pub last_request: Mutex<Instant>,
@@ -70,20 +73,20 @@ impl AllSessions {
             return Ok(Some(client.clone()));
         }
         let Some(config) = (self.config_of)(&agent)? else { return Ok(None) };
-        Ok(Some(open.entry(key).or_insert(Arc::new(self.client(token, config))).clone()))
+        Ok(Some(open.entry(key).or_insert(Arc::new(self.client(Some(token), config))).clone()))
     }
 
     pub fn issue(&self, token: &str, config: SessionConfig) {
         let key = hash(token.as_bytes());
         self.runner_tokens.lock().insert(key.clone());
-        self.open.lock().insert(key, Arc::new(self.client(token, config)));
+        self.open.lock().insert(key, Arc::new(self.client(None, config)));
     }
 
     pub fn revoke(&self, token: &str) {
         self.runner_tokens.lock().remove(&hash(token.as_bytes()));
     }
 
-    fn client(&self, token: &str, session_config: SessionConfig) -> TokenSessions {
+    fn client(&self, token: Option<&str>, session_config: SessionConfig) -> TokenSessions {
         let (endpoint, settings) = (self.endpoint.clone(), &self.settings);
         let shared = endpoint.open(session_config.clone());
         let open = Arc::new(move || endpoint.open(session_config.clone()));
@@ -110,7 +113,7 @@ impl AllSessions {
             service: StreamableHttpService::new(handler, sessions.clone(), config),
             slots: SessionSlots::default(),
             sessions,
-            token: token.to_owned(),
+            token: token.map(Into::into),
             rate: RateLimiter::direct(Quota::per_second(
                 NonZeroU32::new(settings.requests_per_second).unwrap_or(NonZeroU32::MIN),
             )),
@@ -139,13 +142,30 @@ impl AllSessions {
         take()
     }
 
+    pub async fn sweep_for_ever(self: Arc<Self>) {
+        let (mut tokens_have_changed, mut is_settled) = (self.endpoint.host.watch_tokens(), true);
+        loop {
+            tokio::time::sleep(SWEEP).await;
+            is_settled = self.sweep(tokens_have_changed() || !is_settled).await;
+        }
+    }
+
     /// Closes the sessions of revoked tokens, and ends the turns that nobody has come back to.
-    pub async fn sweep(&self) {
-        let open = self.open.lock().clone();
+    /// The store is asked only if `tokens_have_changed`. Gives whether it answered each time.
+    async fn sweep(&self, tokens_have_changed: bool) -> bool {
+        let (open, mut is_settled) = (self.open.lock().clone(), true);
         for (key, client) in open {
-            let is_runners = self.runner_tokens.lock().contains(&key);
+            let is_revoked = match client.token.as_deref() {
+                None => !self.runner_tokens.lock().contains(&key),
+                Some(token) if tokens_have_changed && is_settled => {
+                    let agent = self.endpoint.host.agent_of_token(token).await;
+                    is_settled = agent.is_ok();
+                    agent == Ok(None)
+                }
+                Some(_) => false,
+            };
             let is_idle = client.last_request.lock().elapsed() > self.settings.idle_timeout;
-            if !is_runners && self.endpoint.host.agent_of_token(&client.token).await == Ok(None) {
+            if is_revoked {
                 self.open.lock().remove(&key);
                 tokio::spawn(async move {
                     tokio::join!(client.slots.close_all(), client.shared.close());
@@ -157,5 +177,6 @@ impl AllSessions {
                 tokio::spawn(async move { client.shared.end_turn().await });
             }
         }
+        is_settled
     }
 }

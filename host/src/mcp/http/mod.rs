@@ -21,6 +21,7 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::{interval, sleep, timeout};
 use tokio_util::either::Either;
+use tokio_util::task::AbortOnDropHandle;
 use turnbox_gate::{Result, error};
 
 use self::client::AllSessions;
@@ -141,7 +142,10 @@ impl Server {
         let service = TowerToHyperService::new(routes::router(clients.clone()).merge(other));
         let most = usize::from(clients.settings.sessions) * CONNECTIONS_PER_SESSION;
         let room = Arc::new(Semaphore::new(most.max(MIN_CONNECTIONS)));
-        let (mut interruption, mut sweeps) = (pin!(interruption), interval(Duration::from_secs(1)));
+        let (mut interruption, mut renewals) =
+            (pin!(interruption), interval(Duration::from_secs(1)));
+        // Apart from accepting, since a store that is down may keep it waiting.
+        let _sweeping = AbortOnDropHandle::new(tokio::spawn(clients.clone().sweep_for_ever()));
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT);
         loop {
@@ -149,9 +153,8 @@ impl Server {
             let (accepted, acceptor) = tokio::select! {
                 accepted = listener.accept() => (accepted, acceptor.cloned()),
                 Some(accepted) = OptionFuture::from(plain.map(TcpListener::accept)) => (accepted, None),
-                _ = sweeps.tick() => {
+                _ = renewals.tick() => {
                     tls.iter_mut().for_each(|(tls, _)| tls.renew());
-                    clients.sweep().await;
                     continue;
                 }
                 () = &mut interruption => break,

@@ -58,9 +58,7 @@ async fn health(State(clients): State<Arc<AllSessions>>) -> Result<Json<Value>, 
 
 /// Whether it should be sent more work. Anyone may ask, so the reason names no path.
 async fn ready(State(clients): State<Arc<AllSessions>>) -> Result<Json<Value>, Refusal> {
-    if clients.is_draining.load(Ordering::Relaxed) {
-        return Err(Refusal(error!(Unavailable, "turnbox is shutting down.")));
-    }
+    refuse_if_stopping(clients.is_draining.load(Ordering::Relaxed))?;
     match timeout(STORE_TIMEOUT, clients.endpoint.host.check_store()).await {
         Ok(Ok(())) => Ok(Json(json!({ "status": "ready" }))),
         _ => Err(Refusal(error!(
@@ -71,8 +69,15 @@ async fn ready(State(clients): State<Arc<AllSessions>>) -> Result<Json<Value>, R
 }
 
 fn check_open(clients: &AllSessions) -> Result<(), Refusal> {
-    let is_closed = clients.endpoint.calls.is_closed();
-    if is_closed { Err(Refusal(error!(Unavailable, "turnbox is shutting down."))) } else { Ok(()) }
+    refuse_if_stopping(clients.endpoint.calls.is_closed())
+}
+
+fn refuse_if_stopping(is_stopping: bool) -> Result<(), Refusal> {
+    if is_stopping {
+        Err(Refusal(error!(Unavailable, "turnbox is shutting down.")))
+    } else {
+        Ok(())
+    }
 }
 
 /// The MCP service checks `Host` and `Origin` for itself.

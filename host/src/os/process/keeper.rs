@@ -1,7 +1,7 @@
 //! The keeper: a small process that stands between the host and one tree of processes at a time.
 //!
 //! It keeps track of whatever a command starts, through `setsid` and any number of forks. It
-//! outlives a host that is killed, and then kills the tree.
+//! outlives a host that is killed, and then kills the tree; likewise one that was to renew a lease.
 //!
 //! A keeper is the host's own executable, started again. A constructor takes over before `main`,
 //! so a program that embeds the library needs no other file and no code for it.
@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs, io, thread};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
@@ -66,14 +67,21 @@ fn serve() -> io::Result<()> {
     let keeper = Keeper { socket, leader: Mutex::default(), changed: Condvar::new() };
     let keeper = &*Box::leak(Box::new(keeper));
     thread::Builder::new().spawn(|| keeper.reap())?;
-    let mut when_orphaned = Stop::default();
+    let (mut when_orphaned, mut patience) = (Stop::default(), None);
     loop {
+        let mut socket = [PollFd::new(&keeper.socket, PollFlags::IN)];
+        if let Some(time) = patience.take()
+            && rustix::io::retry_on_intr(|| poll(&mut socket, Some(&time)))? == 0
+        {
+            keeper.stop(when_orphaned)?;
+        }
         match wire::receive(&keeper.socket) {
             Ok((Order::Start(launch), streams)) => {
                 when_orphaned = launch.when_orphaned;
                 keeper.start(launch, streams);
             }
             Ok((Order::Stop(how), _)) => keeper.stop(how)?,
+            Ok((Order::LastFor(time), _)) => patience = time.try_into().ok(),
             Err(_) => return keeper.stop(when_orphaned),
         }
     }

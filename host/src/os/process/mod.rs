@@ -30,7 +30,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Weak};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, poll};
@@ -78,7 +78,11 @@ impl Drop for Keeper {
 }
 
 #[derive(Default)]
-pub struct Keepers(Arc<Mutex<Vec<Keeper>>>);
+pub struct Keepers {
+    idle: Arc<Mutex<Vec<Keeper>>>,
+    /// While trees last only so long: until when, and those that have been told.
+    lease: Mutex<(Option<Instant>, Vec<Handle>)>,
+}
 
 /// Ends a tree. Once the tree has gone, and its keeper may have another, it does nothing.
 #[derive(Clone)]
@@ -86,14 +90,23 @@ pub struct Handle(Arc<Mutex<Option<Arc<UnixStream>>>>);
 
 impl Handle {
     pub fn stop(&self, how: Stop) {
-        if let Some(socket) = &*self.0.lock() {
-            // If the keeper has gone, whoever follows the tree finds out.
-            let _ = wire::send(socket, &Order::Stop(how), &[]);
-        }
+        self.send(&Order::Stop(how));
+    }
+
+    /// If the keeper has gone, whoever follows the tree finds out.
+    fn send(&self, order: &Order) -> bool {
+        self.0.lock().as_ref().is_some_and(|socket| wire::send(socket, order, &[]).is_ok())
     }
 }
 
 impl Keepers {
+    /// Has each tree end after this long, unless it is called again. With none, later trees last.
+    pub fn last_for(&self, time: Option<Duration>) {
+        let (end, trees) = &mut *self.lease.lock();
+        *end = time.map(|time| Instant::now() + time);
+        trees.retain(|tree| time.is_none_or(|time| tree.send(&Order::LastFor(time))));
+    }
+
     /// Dropping the tree, rather than following it, kills it.
     pub fn start(
         &self,
@@ -116,7 +129,7 @@ impl Keepers {
         let order = Order::Start(launch);
         let streams = [input.as_fd(), output.as_fd(), errors.as_fd()];
         let keeper = loop {
-            let idle = self.0.lock().pop();
+            let idle = self.idle.lock().pop();
             let is_new = idle.is_none();
             let keeper = idle.map_or_else(Keeper::new, Ok)?;
             match wire::send(&keeper.socket, &order, &streams) {
@@ -127,9 +140,16 @@ impl Keepers {
             }
         };
         let handle = Handle(Arc::new(Mutex::new(Some(keeper.socket.clone()))));
+        if let (Some(end), trees) = &mut *self.lease.lock() {
+            handle.send(&Order::LastFor(end.saturating_duration_since(Instant::now())));
+            trees.push(handle.clone());
+        }
         let pipes = [(Stream::Out, out), (Stream::Err, err)];
         let pipes = pipes.into_iter().filter_map(|(stream, pipe)| Some((stream, pipe?))).collect();
-        Ok((Tree { keeper, pipes, handle: handle.clone(), idle: Arc::downgrade(&self.0) }, handle))
+        Ok((
+            Tree { keeper, pipes, handle: handle.clone(), idle: Arc::downgrade(&self.idle) },
+            handle,
+        ))
     }
 }
 

@@ -4,6 +4,7 @@ use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::time::Duration;
 
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
@@ -21,6 +22,8 @@ pub enum Order {
     /// Comes with the three standard streams.
     Start(Launch),
     Stop(Stop),
+    /// Ends the tree after this long, unless it is said again.
+    LastFor(Duration),
 }
 
 #[derive(Serialize, Deserialize)]

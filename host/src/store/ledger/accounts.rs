@@ -107,22 +107,19 @@ impl Ledger {
 
     /// The agents that the ledger has anything of, and that the command line can name.
     pub async fn known_agents(&self) -> Result<Vec<String>> {
-        self.read(|sql| {
-            let accounts = sql.all::<Account>("true", [])?.into_iter().map(|account| account.agent);
-            Ok(accounts
-                .chain(sql.ledger.agents_with_settings())
-                .filter(|it| is_plain_name(it))
-                .collect())
-        })
-        .await
+        let mut all = self
+            .read(|sql| sql.rows::<String>("SELECT agent FROM accounts ORDER BY id", ()))
+            .await?;
+        all.extend(self.agents_with_settings().await?);
+        Ok(all.into_iter().filter(|it| is_plain_name(it)).collect())
     }
 
     /// How many wakes an agent has pending, and its notes.
-    pub async fn overview(&self, agent: &str) -> Result<(u32, String)> {
+    pub async fn overview(&self, agent: &str) -> Result<(i64, String)> {
         let agent = agent.to_owned();
         self.read(move |sql| {
             let notes = sql.first::<Account>("agent = ?", [&agent])?.unwrap_or_default().notes;
-            Ok((sql.count::<WakeRecord>("agent = ? AND state = 'pending'", [&agent])?, notes))
+            Ok((sql.pending_of(&agent)?, notes))
         })
         .await
     }
@@ -145,7 +142,7 @@ impl Ledger {
         body: impl FnOnce(&Transaction<'_>, &Actor) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let actor = actor.clone();
-        self.write(move |sql| body(sql, &actor)).await
+        self.write(move |sql| sql.fence(&actor).and_then(|()| body(sql, &actor))).await
     }
 
     /// With no actor it is the operator's read. A turn that names no agent may have to take over
@@ -165,6 +162,11 @@ impl Ledger {
 }
 
 impl Transaction<'_> {
+    /// Refuses a woken turn whose claim has been cancelled or taken over.
+    pub fn fence(&self, actor: &Actor) -> Result<()> {
+        actor.wake.iter().try_for_each(|claimed| self.check_claim(claimed))
+    }
+
     fn find_account(&self, agent: &str, workspace: Option<&str>) -> Result<Option<Account>> {
         self.first("agent = ? AND coalesce(workspace, '') = ?", [agent, workspace.unwrap_or("")])
     }

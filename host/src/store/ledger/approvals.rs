@@ -1,17 +1,17 @@
-//! What a person has approved for always: a file for each call or rule, which deleting withdraws.
-
-use std::path::{Path, PathBuf};
+//! What a person has approved for always: a document for each call or rule, which deleting withdraws.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use turnbox_core::store::{create_folder, hash, read_versioned, replace_file, unusable};
+use turnbox_core::store::hash;
 use turnbox_gate::{ApprovalRequest, Remembered, Result, Rule, clipped, fail};
 
 use super::Ledger;
 use crate::os;
+use crate::store::Documents;
 
 const FORMAT: u32 = 1;
 const ID_LENGTH: usize = 12;
+const LOCK: &str = "approvals";
 
 #[derive(Deserialize)]
 struct Stored {
@@ -21,7 +21,7 @@ struct Stored {
 /// One call, or with `rule` all that match that.
 #[derive(Deserialize, Serialize)]
 pub(crate) struct Approval {
-    /// The start of its file's name.
+    /// The start of its document's name.
     #[serde(default)]
     pub id: String,
     pub agent: String,
@@ -32,58 +32,46 @@ pub(crate) struct Approval {
     pub input: Option<Value>,
 }
 
-/// The file's name is the hash of its text, so one of another format is never taken for it.
-fn file(folder: &Path, request: &ApprovalRequest, own: Value) -> (PathBuf, String) {
+/// Its name and its text. The name is the hash of its text, so one of another format is never taken for it.
+fn document(request: &ApprovalRequest, own: Value) -> (String, String) {
     let ApprovalRequest { agent, workspace, sandbox, .. } = request;
     let workspace = workspace.as_ref().map(os::name_to_text);
     let mut approved = json!({ "agent": agent, "workspace": workspace, "sandbox": sandbox });
     own.as_object().into_iter().flatten().for_each(|(name, value)| approved[name] = value.clone());
     let text = json!({ "format": FORMAT, "approved": approved }).to_string();
-    (folder.join(format!("{}.json", hash(text.as_bytes()))), text)
+    (hash(text.as_bytes()), text)
 }
 
-async fn keep((path, text): (PathBuf, String)) -> Result<()> {
-    create_folder(&path.with_file_name(""))?;
-    os::unblock(move || replace_file(&path, text.as_bytes()).map_err(|it| unusable(&path, &it)))
-        .await
+fn exact(request: &ApprovalRequest) -> (String, String) {
+    let mut own = json!({ "tool": request.tool, "input": request.input });
+    request.change_hash.iter().for_each(|it| own["diff_sha256"] = it.clone().into());
+    document(request, own)
 }
 
-/// Those that are damaged approve nothing, and are passed over.
-fn all_in(folder: &Path) -> Result<Vec<(PathBuf, Approval)>> {
-    let mut all = Vec::new();
-    for path in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
-        let name = os::name_to_text(path.file_name().unwrap_or_default());
-        if let Some(id) = name.strip_suffix(".json").and_then(|name| name.get(..ID_LENGTH))
-            && let Some(Ok(Stored { approved })) = read_versioned(&path, FORMAT)?
-        {
-            all.push((path, Approval { id: id.to_owned(), ..approved }));
-        }
-    }
-    Ok(all)
+/// Each with its name. Those that are damaged approve nothing.
+fn all_in(documents: &dyn Documents, folder: &str) -> Result<Vec<(String, Approval)>> {
+    let with_id = |(name, Stored { approved }): (String, _)| {
+        let id = name.get(..ID_LENGTH)?.to_owned();
+        Some((name, Approval { id, ..approved }))
+    };
+    Ok(documents.all(folder, FORMAT)?.into_iter().filter_map(with_id).collect())
+}
+
+/// Those of rules, and of exact calls.
+pub(in crate::store) fn approval_folders(tenants_key: &str) -> [String; 2] {
+    let own = match tenants_key {
+        "" => "approvals".to_owned(),
+        key => format!("approvals/tenants/{key}"),
+    };
+    [format!("{own}/rules"), own]
 }
 
 impl Ledger {
-    fn approvals_folder(&self) -> PathBuf {
-        let all = self.shared.folders.approvals();
-        if self.tenant.name().is_some() { all.join("tenants").join(self.tenant.key()) } else { all }
-    }
-
-    fn approved_rules(&self) -> PathBuf {
-        self.approvals_folder().join("rules")
-    }
-
-    fn exact_approval(&self, request: &ApprovalRequest) -> (PathBuf, String) {
-        let mut own = json!({ "tool": request.tool, "input": request.input });
-        request.change_hash.iter().for_each(|it| own["diff_sha256"] = it.clone().into());
-        file(&self.approvals_folder(), request, own)
-    }
-
-    fn approval_files(&self) -> Result<impl Iterator<Item = (PathBuf, Approval)>> {
-        Ok(all_in(&self.approved_rules())?.into_iter().chain(all_in(&self.approvals_folder())?))
-    }
-
-    pub fn approvals(&self) -> Result<Vec<Approval>> {
-        let mut all: Vec<_> = self.approval_files()?.map(|(_, approval)| approval).collect();
+    pub async fn approvals(&self) -> Result<Vec<Approval>> {
+        let [rules, calls] = approval_folders(self.tenant.key());
+        let both = move |it: &dyn Documents| Ok([all_in(it, &rules)?, all_in(it, &calls)?]);
+        let mut all: Vec<_> =
+            self.read_documents(both).await?.into_iter().flatten().map(|it| it.1).collect();
         all.sort_by_key(|it| {
             (it.agent.clone(), it.workspace.clone(), it.rule.is_none(), it.id.clone())
         });
@@ -91,42 +79,57 @@ impl Ledger {
     }
 
     /// Withdraws the approval with this id, or with this rule each that there is. Gives them.
-    pub fn forget_approvals(&self, which: &str) -> Result<Vec<Approval>> {
-        let is_meant = |it: &Approval| {
-            it.id == which || it.rule.as_ref().is_some_and(|rule| rule.to_string() == which)
-        };
-        let remove = |(path, approval): (PathBuf, _)| {
-            std::fs::remove_file(&path).map(|()| approval).map_err(|it| unusable(&path, &it))
-        };
-        let gone = self
-            .approval_files()?
-            .filter(|(_, it)| is_meant(it))
-            .map(remove)
-            .collect::<Result<Vec<_>>>()?;
-        if gone.is_empty() {
-            fail!(
-                NotFound,
-                "No approval is remembered as `{}`. `turnbox policy list` shows their ids.",
-                clipped(which, 200)
-            );
-        }
-        Ok(gone)
+    pub async fn forget_approvals(&self, which: String) -> Result<Vec<Approval>> {
+        let folders = approval_folders(self.tenant.key());
+        self.change_documents(LOCK.to_owned(), move |documents| {
+            let mut gone = Vec::new();
+            for folder in folders {
+                for (name, it) in all_in(documents, &folder)? {
+                    if it.id == which
+                        || it.rule.as_ref().is_some_and(|rule| rule.to_string() == which)
+                    {
+                        documents.remove(&folder, &name)?;
+                        gone.push(it);
+                    }
+                }
+            }
+            if gone.is_empty() {
+                fail!(
+                    NotFound,
+                    "No approval is remembered as `{}`. `turnbox policy list` shows their ids.",
+                    clipped(&which, 200)
+                );
+            }
+            Ok(gone)
+        })
+        .await
+    }
+
+    async fn remember(&self, folder: String, all: Vec<(String, String)>) -> Result<()> {
+        self.change_documents(LOCK.to_owned(), move |documents| {
+            all.iter().try_for_each(|(name, text)| documents.write(&folder, name, text))
+        })
+        .await
     }
 }
 
+/// What cannot be read approves nothing.
 #[async_trait::async_trait]
 impl Remembered for Ledger {
     async fn has(&self, request: &ApprovalRequest) -> bool {
-        self.exact_approval(request).0.exists()
+        let ([_, folder], (name, _)) = (approval_folders(self.tenant.key()), exact(request));
+        matches!(self.read_documents(move |it| it.read(&folder, &name)).await, Ok(Some(_)))
     }
 
     async fn add(&self, request: &ApprovalRequest) -> Result<()> {
-        keep(self.exact_approval(request)).await
+        let [_, folder] = approval_folders(self.tenant.key());
+        self.remember(folder, vec![exact(request)]).await
     }
 
     async fn rules(&self, request: &ApprovalRequest) -> Vec<Rule> {
-        let all =
-            all_in(&self.approved_rules()).inspect_err(|error| tracing::warn!("{}", error.message));
+        let [folder, _] = approval_folders(self.tenant.key());
+        let all = self.read_documents(move |it| all_in(it, &folder)).await;
+        let all = all.inspect_err(|error| tracing::warn!("{}", error.message));
         let workspace = request.workspace.as_ref().map(os::name_to_text);
         let is_own = |it: &Approval| {
             (&it.agent, &it.workspace, &it.sandbox)
@@ -140,9 +143,8 @@ impl Remembered for Ledger {
     }
 
     async fn add_rules(&self, request: &ApprovalRequest) -> Result<()> {
-        for rule in &request.rules {
-            keep(file(&self.approved_rules(), request, json!({ "rule": rule }))).await?;
-        }
-        Ok(())
+        let [folder, _] = approval_folders(self.tenant.key());
+        let all = request.rules.iter().map(|rule| document(request, json!({ "rule": rule })));
+        self.remember(folder, all.collect()).await
     }
 }

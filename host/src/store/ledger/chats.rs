@@ -11,8 +11,7 @@ use crate::store::{Actor, Author, Chat, Id, Post, Record, Sent, WakeRecord};
 /// How many messages are kept, in all chats together.
 const KEPT: i64 = 50_000;
 /// [`Owner::is_in`], or with no agent every chat.
-const IS_IN: &str =
-    "(?1 IS NULL OR (?1 IN (agent, creator) AND (?1 != 'default' OR workspace IS ?2)))";
+const IS_IN: &str = "(?1 IS NULL OR (?1 IN (agent, creator) AND (?1 != 'default' OR workspace IS NOT DISTINCT FROM ?2)))";
 
 /// A message that is about to be sent.
 #[derive(Clone, Default)]
@@ -45,7 +44,8 @@ pub(crate) struct Sender {
 impl Ledger {
     /// The latest first.
     pub async fn chats(&self, viewer: Option<&Arc<Actor>>, limit: u32) -> Result<Vec<Chat>> {
-        let filter = format!("{IS_IN} ORDER BY body ->> 'updated_ms' DESC, id DESC");
+        let filter =
+            format!("{IS_IN} ORDER BY CAST(body ->> 'updated_ms' AS BIGINT) DESC, id DESC");
         self.find_visible(viewer, filter, String::new(), limit).await
     }
 
@@ -58,7 +58,7 @@ impl Ledger {
     ) -> Result<Vec<Post>> {
         let filter = format!(
             "chat IN (SELECT 'chat-' || id FROM chats WHERE {IS_IN})
-             AND instr(lower(body ->> 'text'), lower(?3)) ORDER BY id DESC"
+             AND instr(lower(body ->> 'text'), lower(?3)) > 0 ORDER BY id DESC"
         );
         self.find_visible(viewer, filter, query, limit).await
     }
@@ -142,6 +142,8 @@ impl Ledger {
     ) -> Result<(WakeRecord, Id<Post>)> {
         let Outgoing { agent, chat, title, text, attachments, inbox_folder, .. } = message;
         self.write_sized(super::Size::Small, move |sql| {
+            from.iter().try_for_each(|sender| sql.fence(&sender.actor))?;
+            sql.check_room(&agent)?;
             let chat = match (chat, &from) {
                 (Some(id), _) => sql.named::<Chat>(&id)?.id,
                 (None, None) => sql.account(&Owner::named(&agent))?.chat,
@@ -215,6 +217,9 @@ impl Transaction<'_> {
         self.save(&mut Chat { updated_ms: self.now, ..self.get(chat)? })?;
         let (id, time_ms) = (Id::default(), self.now);
         let id = self.save(&mut Post { id, chat, author, text, attachments, time_ms })?;
-        self.remove::<Post>("id <= ?", [id.number() - KEPT]).map(|()| id)
+        if id.number() > KEPT {
+            self.remove::<Post>("id = ?", [id.number() - KEPT])?;
+        }
+        Ok(id)
     }
 }

@@ -13,16 +13,16 @@ impl Ledger {
         self.write_as(actor, |sql, actor| {
             let mut own = sql.current_wake(actor)?;
             let is_anothers = own.is_none() && sql.count::<WakeRecord>("owner IS NOT NULL AND agent = ?", [actor.agent()])? > 0;
-            if is_anothers || actor.authority.has_ended() || actor.wake.iter().any(|it| sql.check_claim(it).is_err()) {
+            if is_anothers || actor.authority.has_ended() {
                 return Ok(Vec::new());
             }
-            let untold = "agent = ? AND state = 'pending' AND body ->> 'is_correction' AND body ->> 'reason' = 'message'
-                AND body ->> 'attempts' = 0 ORDER BY id";
+            let untold = "agent = ? AND state = 'pending' AND CAST(body -> 'is_correction' AS TEXT) = 'true' AND body ->> 'reason' = 'message'
+                AND CAST(body ->> 'attempts' AS BIGINT) = 0 ORDER BY id";
             let mut texts = Vec::new();
             for wake in sql.all::<WakeRecord>(untold, [actor.agent()])? {
                 texts.extend(wake.call.iter().map(|it| [std::slice::from_ref(&it.text), &it.attachments].concat().join("\n")));
                 let work = own.as_ref().map_or("its turn".to_owned(), |own| own.id.to_string());
-                sql.end_wake(wake, WorkState::Completed, format!("The agent was told during {work}."), &[])?;
+                sql.end_wake(wake, WorkState::Completed, format!("The agent was told during {work}."), &|_| false)?;
             }
             // A later try of the same work must have them too.
             if let Some(own) = own.as_mut().filter(|_| !texts.is_empty()) {

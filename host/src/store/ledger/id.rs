@@ -2,10 +2,10 @@
 
 use std::marker::PhantomData;
 
-use rusqlite::types::{ToSql, ToSqlOutput};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::Record;
+use crate::store::sql::{ToValue, Value};
 
 /// The default is the id of a record that has not been saved.
 #[derive(derive_more::Display)]
@@ -61,8 +61,10 @@ impl<'de, R: Record> Deserialize<'de> for Id<R> {
 }
 
 /// As other records hold it.
-impl<R: Record> ToSql for Id<R> {
-    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-        Ok(self.to_string().into())
+impl<R: Record> ToValue for Id<R> {
+    const NULL: Value = Value::Text(None);
+
+    fn value(&self) -> Value {
+        Value::Text(Some(self.to_string()))
     }
 }

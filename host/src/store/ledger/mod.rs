@@ -1,16 +1,18 @@
 //! What hosts share: chats, wakes, tasks, notes, worktrees, locks, agents' settings, tokens and approvals.
 //!
-//! Each operation is async and whole: one transaction, or one file replaced. Writes go in order to a
-//! thread of their own, and reads to another, so that no read waits for a writer. A write is made
-//! even if its future is dropped. The few small writes of every message are made on the caller's
-//! thread if nothing is in their way, since handing one over takes longer than making it.
+//! Each operation is async and whole: one transaction, or one document replaced. A tenant's writes go in
+//! order to a thread, and reads to another, so that no read waits for a writer. A write is made even if
+//! its future is dropped. In a state folder, the few small writes of every message are made on the
+//! caller's thread if nothing is in their way, since handing one over takes longer than making it.
 
 mod accounts;
 mod approvals;
 mod chats;
+mod claims;
 mod corrections;
-mod host_lock;
+mod hosts;
 mod id;
+mod line;
 mod plans;
 mod questions;
 mod queue;
@@ -18,51 +20,47 @@ mod records;
 mod repository;
 mod settings;
 mod stored;
-mod subscription;
 mod tasks;
 mod tokens;
 mod transaction;
 mod turns;
 mod worker;
 
+use std::collections::HashSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use futures_channel::oneshot;
-use rusqlite::TransactionBehavior::{self, Deferred, Immediate};
-use tokio::sync::watch;
+use futures_util::future::join_all;
+use parking_lot::Mutex;
 use turnbox_core::store::Folders;
 use turnbox_gate::{Limits, Result, Tenant, error};
 
 pub(crate) use self::accounts::Actor;
 pub(crate) use self::approvals::Approval;
+#[cfg(all(feature = "cli", feature = "postgres"))]
+pub(super) use self::approvals::approval_folders;
 pub(crate) use self::chats::{Outgoing, Sender};
-use self::host_lock::HostLock;
+pub(crate) use self::claims::{ClaimedWake, TAKEN_OVER};
 pub(crate) use self::id::Id;
-pub(crate) use self::queue::ClaimedWake;
+pub(crate) use self::line::Place;
+pub(crate) use self::queue::Wakeable;
 pub use self::records::WakeReason;
 pub(crate) use self::records::*;
 pub(crate) use self::repository::MAX_LOCKS;
-pub(crate) use self::settings::{AgentSettings, restored, stored};
-pub(crate) use self::subscription::Subscription;
+pub(crate) use self::settings::{AgentSettings, SETTINGS_FOLDER, restored, stored};
+pub(crate) use self::tokens::TOKENS_FOLDER;
 use self::transaction::Transaction;
 pub(crate) use self::turns::{Ending, Sleep, WakeWhen};
 use self::worker::{Size, Worker};
-use super::database::{Database, Layout};
-
-const LAYOUT: Layout = Layout {
-    name: "ledger",
-    migrations: &[
-        include_str!("ledger-1.sql"),
-        include_str!("ledger-2.sql"),
-        include_str!("ledger-3.sql"),
-        include_str!("ledger-4.sql"),
-        include_str!("ledger-5.sql"),
-        include_str!("ledger-6.sql"),
-    ],
-    views: include_str!("one-tenant.sql"),
-    loss: "chats, notes, stored values, tasks and pending wakes are then lost",
-};
+use super::backend::{Backend, Purpose};
+use super::changes::Changes;
+use super::local::Local;
+use super::sql::Sql;
+use super::{Documents, Observer};
+use crate::os;
 
 pub(crate) type Clock = Box<dyn Fn() -> SystemTime + Send + Sync>;
 
@@ -73,53 +71,107 @@ pub(crate) struct Ledger {
     pub tenant: Tenant,
 }
 
+/// What a ledger is made with.
+#[derive(Default)]
+pub(crate) struct LedgerSettings {
+    pub clock: Option<Clock>,
+    #[cfg(feature = "postgres")]
+    pub postgres: Option<super::Postgres>,
+}
+
 struct Shared {
+    backend: Arc<dyn Backend>,
+    is_remote: bool,
     folders: Folders,
+    label: Option<String>,
+    folder_id: OnceLock<String>,
     limits: Arc<Limits>,
     clock: Option<Clock>,
-    writer: Worker,
-    reader: Worker,
-    host_lock: OnceLock<Result<HostLock>>,
-    changes: watch::Sender<()>,
-    watcher: OnceLock<Option<notify::RecommendedWatcher>>,
+    writers: Vec<Worker>,
+    readers: Vec<Worker>,
+    reads: AtomicUsize,
+    changes: Arc<Changes>,
+    observer: Arc<OnceLock<Box<dyn Observer>>>,
+    /// The wakes that this host knows it has claimed, by their tenants' keys and their numbers.
+    claims: Mutex<HashSet<(String, i64)>>,
 }
 
 impl Ledger {
-    pub fn new(folders: Folders, limits: Arc<Limits>, clock: Option<Clock>) -> Self {
-        let [writer, reader] =
-            [(); 2].map(|()| Worker::new(Database::new(folders.store(), LAYOUT)));
-        let (host_lock, changes, watcher) = Default::default();
+    pub fn new(folders: Folders, limits: Arc<Limits>, settings: LedgerSettings) -> Result<Self> {
+        let (changes, observer): (Arc<Changes>, Arc<OnceLock<_>>) = Default::default();
+        #[cfg(feature = "postgres")]
+        let (label, server) = match settings.postgres {
+            Some(it) => (
+                it.label.clone(),
+                Some(super::postgres::Server::new(it, changes.clone(), observer.clone())?),
+            ),
+            None => (None, None),
+        };
+        #[cfg(not(feature = "postgres"))]
+        let (label, server) = (None, None::<Local>);
+        let (is_remote, threads) = (server.is_some(), if server.is_some() { 4 } else { 1 });
+        let backend: Arc<dyn Backend> = match server {
+            Some(server) => Arc::new(server),
+            None => Arc::new(Local::new(folders.clone(), changes.clone())),
+        };
+        let [writers, readers] =
+            [(); 2].map(|()| (0..threads).map(|_| Worker::new(backend.clone())).collect());
+        let (folder_id, reads, claims) = Default::default();
         let shared = Arc::new(Shared {
+            backend,
+            is_remote,
             folders,
+            label,
+            folder_id,
             limits,
-            clock,
-            writer,
-            reader,
-            host_lock,
+            clock: settings.clock,
+            writers,
+            readers,
+            reads,
             changes,
-            watcher,
+            observer,
+            claims,
         });
-        Self { shared, tenant: Tenant::default() }
+        Ok(Self { shared, tenant: Tenant::default() })
     }
 
     pub fn of(&self, tenant: &Tenant) -> Self {
         Self { shared: self.shared.clone(), tenant: tenant.clone() }
     }
 
-    /// Milliseconds since the Unix epoch.
-    pub(super) fn now(&self) -> i64 {
-        let now = self.shared.clock.as_ref().map_or_else(SystemTime::now, |clock| clock());
-        millis(now.duration_since(UNIX_EPOCH).unwrap_or_default())
+    /// Whether it is in a database that other machines may share.
+    pub fn is_remote(&self) -> bool {
+        self.shared.is_remote
     }
 
     /// Fails if it cannot be read now.
     pub async fn check(&self) -> Result<()> {
-        self.read(|sql| sql.count::<WakeRecord>("id = 0", []).map(drop)).await
+        self.read(|sql| sql.count::<WakeRecord>("id = 0", ()).map(drop)).await
+    }
+
+    /// Copies what its state folder has to its database.
+    #[cfg(feature = "cli")]
+    pub async fn copy_in(&self) -> Result<super::Copied> {
+        self.on(self.writer(), Size::Any, |it| it.backend().copy_in(it, &it.shared.folders)).await
     }
 
     /// Waits for the writes that have been asked for so far.
     pub async fn flush(&self) {
-        let _ = self.on(&self.shared.writer, Size::Any, |_, _| Ok(())).await;
+        join_all(self.shared.writers.iter().map(|it| self.on(it, Size::Any, |_| Ok(())))).await;
+    }
+
+    pub(super) fn backend(&self) -> &(dyn Backend + 'static) {
+        &*self.shared.backend
+    }
+
+    fn writer(&self) -> &Worker {
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(self.tenant.key());
+        &self.shared.writers[hash as usize % self.shared.writers.len()]
+    }
+
+    fn reader(&self) -> &Worker {
+        let Shared { readers, reads, .. } = &*self.shared;
+        &readers[reads.fetch_add(1, Ordering::Relaxed) % readers.len()]
     }
 
     fn read<T, F>(&self, body: F) -> impl Future<Output = Result<T>> + use<T, F>
@@ -127,12 +179,10 @@ impl Ledger {
         T: Send + 'static,
         F: FnOnce(&Transaction<'_>) -> Result<T> + Send + 'static,
     {
-        self.on(&self.shared.reader, Size::Any, |ledger, database| {
-            ledger.transaction(database, Deferred, body)
-        })
+        self.on(self.reader(), Size::Any, |ledger| ledger.transaction(Purpose::ReadLedger, body))
     }
 
-    /// Makes all of `body`'s changes, or if it fails none. No other process writes meanwhile.
+    /// Makes all of `body`'s changes, or if it fails none. No other host writes the tenant's meanwhile.
     fn write<T, F>(&self, body: F) -> impl Future<Output = Result<T>> + use<T, F>
     where
         T: Send + 'static,
@@ -146,7 +196,31 @@ impl Ledger {
         T: Send + 'static,
         F: FnOnce(&Transaction<'_>) -> Result<T> + Send + 'static,
     {
-        self.on(&self.shared.writer, size, |it, database| it.transaction(database, Immediate, body))
+        self.on(self.writer(), size, |ledger| ledger.transaction(Purpose::WriteLedger, body))
+    }
+
+    /// Reading a small file is quicker than handing that to a thread.
+    async fn read_documents<T: Send + 'static>(
+        &self,
+        body: impl FnOnce(&dyn Documents) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        match self.is_remote() {
+            true => {
+                self.on(self.reader(), Size::Any, |it| it.backend().with_documents(None, body))
+                    .await
+            }
+            false => self.backend().with_documents(None, body),
+        }
+    }
+
+    /// It waits behind no write to the ledger.
+    async fn change_documents<T: Send + 'static>(
+        &self,
+        lock: String,
+        body: impl FnOnce(&dyn Documents) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let ledger = self.clone();
+        os::unblock(move || ledger.backend().with_documents(Some(&lock), body)).await
     }
 
     fn on<T, F>(
@@ -157,11 +231,11 @@ impl Ledger {
     ) -> impl Future<Output = Result<T>> + use<T, F>
     where
         T: Send + 'static,
-        F: FnOnce(&Self, &Database) -> Result<T> + Send + 'static,
+        F: FnOnce(&Self) -> Result<T> + Send + 'static,
     {
         let (ledger, (sender, result)) = (self.clone(), oneshot::channel());
-        worker.run(size, move |database| {
-            let result = job(&ledger, database);
+        worker.run(size, move || {
+            let result = job(&ledger);
             drop(ledger);
             drop(sender.send(result));
         });
@@ -169,23 +243,29 @@ impl Ledger {
         async move { result.await.map_err(stopped)? }
     }
 
+    /// One transaction, on this thread.
+    pub(super) fn with_sql<T>(
+        &self,
+        purpose: Purpose,
+        body: impl FnOnce(Sql<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.backend().with(purpose, &self.tenant, |connection| {
+            let own =
+                |clock: &Clock| millis(clock().duration_since(UNIX_EPOCH).unwrap_or_default());
+            let now = self.shared.clock.as_ref().map_or_else(|| connection.now(), own);
+            body(Sql { connection, now })
+        })
+    }
+
     fn transaction<T>(
         &self,
-        database: &Database,
-        behaviour: TransactionBehavior,
+        purpose: Purpose,
         body: impl FnOnce(&Transaction<'_>) -> Result<T>,
     ) -> Result<T> {
-        database.with(&self.tenant, |connection| {
-            let sql = rusqlite::Transaction::new_unchecked(connection, behaviour)?;
-            let now = self.now();
-            let before = connection.total_changes();
-            let limits = &self.shared.limits;
-            let value = body(&Transaction { ledger: self, limits, database, connection, now })?;
-            sql.commit()?;
-            if connection.total_changes() != before {
-                self.announce();
-            }
-            Ok(value)
+        self.with_sql(purpose, |sql| {
+            let (limits, touched) = (&*self.shared.limits, Default::default());
+            let transaction = Transaction { ledger: self, limits, sql, touched };
+            body(&transaction).and_then(|value| transaction.line_up().map(|()| value))
         })
     }
 }

@@ -39,7 +39,7 @@ impl Ledger {
                 WorkState::Pending => {
                     fail!(Conflict, "{id} has not ended, so there is nothing to try again.")
                 }
-                _ if first.owner.as_ref().is_some_and(|host| sql.ledger.is_host_up(host)) => {
+                _ if sql.is_up(first.owner.as_deref())? => {
                     fail!(Busy, "The turn for {id} is still being stopped. Try again in a second.")
                 }
                 WorkState::Failed | WorkState::Cancelled => {}
@@ -100,6 +100,7 @@ impl Transaction<'_> {
         if let Some(task) = old.task {
             self.save(&mut Task { status: WorkState::Pending, result: None, ..self.get(task)? })?;
         }
+        self.count_pending(&old.agent, (old.state != WorkState::Pending).into());
         let tries = old.attempts + old.interruptions;
         let mut wake = WakeRecord {
             state: WorkState::Pending,

@@ -46,8 +46,8 @@ impl Ledger {
     ) -> Result<(WakeRecord, Id<Post>)> {
         self.write(move |sql| {
             let asked = sql.named::<Post>(&question.unwrap_or_default())?.id;
-            let filter = "agent = ? AND state = 'pending' AND body ->> '$.question.message' = ?
-                AND body ->> '$.question.answer' IS NULL";
+            let filter = "agent = ? AND state = 'pending' AND body -> 'question' ->> 'message' = ?
+                AND body -> 'question' ->> 'answer' IS NULL";
             let Some(mut wake) = sql.first::<WakeRecord>(filter, (&agent, asked))? else {
                 fail!(
                     Conflict,

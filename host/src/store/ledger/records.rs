@@ -15,10 +15,15 @@ pub(crate) trait Record: Serialize + DeserializeOwned + Send + 'static {
     const KIND: &str;
 
     fn id(&mut self) -> &mut Id<Self>;
+
+    /// The agent whose place in line it bears on.
+    fn woken(&self) -> Option<&str> {
+        None
+    }
 }
 
 macro_rules! records {
-    ($($type:ident in $table:literal as $kind:literal,)*) => {$(
+    ($($type:ident in $table:literal as $kind:literal $(waking $agent:ident)?,)*) => {$(
         impl Record for $type {
             const TABLE: &str = $table;
             const KIND: &str = $kind;
@@ -26,6 +31,10 @@ macro_rules! records {
             fn id(&mut self) -> &mut Id<Self> {
                 &mut self.id
             }
+
+            $(fn woken(&self) -> Option<&str> {
+                Some(&self.$agent)
+            })?
         }
     )*};
 }
@@ -34,7 +43,7 @@ records! {
     Account in "accounts" as "account",
     Chat in "chats" as "chat",
     Checklist in "checklists" as "checklist",
-    WakeRecord in "wakes" as "wake",
+    WakeRecord in "wakes" as "wake" waking agent,
     Lock in "locks" as "lock",
     Post in "posts" as "message",
     Task in "tasks" as "task",

@@ -18,6 +18,11 @@ fn overlap(a: &str, b: &str) -> bool {
     a == b || holds(a, b) || holds(b, a)
 }
 
+fn in_order(mut locks: Vec<Lock>) -> Vec<Lock> {
+    locks.sort_by(|a, b| (&a.repository, &a.key).cmp(&(&b.repository, &b.key)));
+    locks
+}
+
 impl Ledger {
     /// By agent.
     pub async fn worktrees(&self, repository: String) -> Result<Vec<Worktree>> {
@@ -139,14 +144,16 @@ impl Ledger {
 
     /// In every repository.
     pub async fn all_locks(&self) -> Result<Vec<Lock>> {
-        self.read(|sql| sql.all("expires > ? ORDER BY repository, body ->> 'key'", [sql.now])).await
+        self.read(|sql| sql.all("expires > ?", [sql.now]).map(in_order)).await
     }
 
     /// The operator's doing, in every repository. With no keys it frees all of the agent's.
     pub async fn free_locks(&self, agent: String, keys: Vec<String>) -> Result<Vec<Lock>> {
         self.write(move |sql| {
-            let mut locks =
-                sql.all::<Lock>("body ->> 'agent' = ? AND expires > ?", (&agent, sql.now))?;
+            let mut locks = sql.all::<Lock>(
+                "body ->> 'agent' = ? AND expires > ? ORDER BY id",
+                (&agent, sql.now),
+            )?;
             locks.retain(|lock| keys.is_empty() || keys.contains(&lock.key));
             let missing = keys.iter().find(|key| locks.iter().all(|lock| lock.key != **key));
             if locks.is_empty() || missing.is_some() {
@@ -189,7 +196,7 @@ impl Transaction<'_> {
     }
 
     fn locks(&self, repository: &str) -> Result<Vec<Lock>> {
-        self.all("repository = ? AND expires > ? ORDER BY body ->> 'key'", (repository, self.now))
+        self.all("repository = ? AND expires > ?", (repository, self.now)).map(in_order)
     }
 }
 

@@ -1,19 +1,18 @@
-//! What the operator has set for an agent. It is a small file, so that a turn opens no database for it.
+//! What the operator has set for an agent. It is a small document, so that a turn opens no SQLite for it.
 
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use rusqlite::TransactionBehavior::Immediate;
 use serde::{Deserialize, Serialize};
-use turnbox_core::store::{create_folder, lock, read_versioned, replace_file, unusable};
 use turnbox_gate::{Access, Result, error};
 
-use super::Ledger;
 use super::accounts::Owner;
+use super::{Ledger, Size};
 use crate::os;
-use crate::store::{Author, WakeRecord};
+use crate::store::backend::Purpose::WriteLedger;
+use crate::store::{Author, Documents, Held, WakeRecord};
 
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
+pub(crate) const SETTINGS_FOLDER: &str = "store/agents";
 
 /// Folders are [as they are stored](stored).
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -36,6 +35,34 @@ pub(crate) struct AgentSettings {
     pub stops: u32,
     /// How many corrections it has been sent, so that a turn opens no database to find that there is none.
     pub corrections: u32,
+    /// Only hosts with this label take its turns.
+    pub label: Option<String>,
+    /// With no label, the state folder whose hosts have its workspace, and the journal of that.
+    pub state_folder: Option<String>,
+}
+
+impl AgentSettings {
+    /// One that cannot be read is an error, since it may lower the agent's access.
+    pub fn read(documents: &dyn Documents, key: &str) -> Result<Self> {
+        documents.get(SETTINGS_FOLDER, key, FORMAT)?.unwrap_or(Ok(Self::default())).map_err(
+            |cause| {
+                let next = "Remove it, and set the agent's access and folder again";
+                let place = documents.place(SETTINGS_FOLDER, key);
+                error!(Unavailable, "{} is damaged: {cause}. {next}.", place.display())
+            },
+        )
+    }
+
+    pub(in crate::store) fn change<T>(
+        documents: &dyn Documents,
+        key: &str,
+        change: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let mut settings = Self { format: FORMAT, ..Self::read(documents, key)? };
+        let value = change(&mut settings)?;
+        let json = serde_json::to_string(&settings).map_err(|it| error!(Internal, "{it}."))?;
+        documents.write(SETTINGS_FOLDER, key, &json).map(|()| value)
+    }
 }
 
 /// A folder as it is stored: its real path, or "" for none.
@@ -49,9 +76,9 @@ pub(crate) fn restored(folder: &str) -> Option<PathBuf> {
 }
 
 impl Ledger {
-    /// Reading one small file is quicker than handing that to a thread.
     pub async fn settings(&self, agent: &str) -> Result<AgentSettings> {
-        self.read_settings(agent)
+        let key = self.tenant.key_of(agent).into_owned();
+        self.read_documents(move |documents| AgentSettings::read(documents, &key)).await
     }
 
     /// With no `access`, the agent's `own` holds again. This waits behind no write to the database.
@@ -80,33 +107,28 @@ impl Ledger {
     /// Later wakes are held, and run in the new one.
     pub async fn begin_move(&self, agent: &str, old: String, new: String) -> Result<()> {
         let agent = agent.to_owned();
-        let begin = move |ledger: &Self, database: &_| {
+        let begin = move |ledger: &Self| {
             ledger.change_settings(&agent, |settings| {
                 if old != new && settings.moving.is_none() {
-                    ledger
-                        .transaction(database, Immediate, |sql| sql.tie_to_folder(&agent, &old))?;
+                    ledger.transaction(WriteLedger, |sql| sql.tie_to_folder(&agent, &old))?;
                 }
                 settings.moving = (old != new).then_some((old, new));
                 Ok(())
             })
         };
-        self.on(&self.shared.writer, super::Size::Any, begin).await
+        self.on(self.writer(), Size::Any, begin).await
     }
 
     /// Ends a change of folder, unless a turn is running in the old one or, if the agent
     /// `has_runner` to do it, work is queued there. Gives whether it did.
     pub async fn complete_move(&self, agent: &str, old: String, has_runner: bool) -> Result<bool> {
         let agent = agent.to_owned();
-        let complete = move |ledger: &Self, database: &_| {
-            let no_turns = lock::exclusive_if_free(
-                &ledger.shared.folders.store(),
-                &ledger.lock_name(&agent, "at-work"),
-            );
+        let complete = move |ledger: &Self| {
+            let no_turns = ledger.backend().hold_alone(&ledger.lock_name(&agent, "at-work"));
             let queued = "agent = ? AND state = 'pending' AND folder = ?";
             let has_work = || {
-                ledger.transaction(database, Immediate, |sql| {
-                    sql.first::<WakeRecord>(queued, [&agent, &old])
-                })
+                ledger
+                    .transaction(WriteLedger, |sql| sql.first::<WakeRecord>(queued, [&agent, &old]))
             };
             if no_turns.is_none() || (has_runner && has_work()?.is_some()) {
                 return Ok(false);
@@ -118,46 +140,21 @@ impl Ledger {
                     folder => format!("`{agent}` now works in {folder}. The files in its old folder are still there."),
                 };
                 settings.folder = Some(new);
-                ledger.transaction(database, Immediate, |sql| {
+                ledger.transaction(WriteLedger, |sql| {
                     sql.post(sql.account(&Owner::named(&agent))?.chat, Author::Host, notice).map(|_| true)
                 })
             })
         };
-        self.on(&self.shared.writer, super::Size::Any, complete).await
+        self.on(self.writer(), Size::Any, complete).await
     }
 
-    /// Keeps the agent from moving, for as long as the file is open.
-    pub async fn hold_folder(&self, agent: &str) -> Option<File> {
-        let file =
-            lock::open(&self.shared.folders.store(), &self.lock_name(agent, "at-work")).ok()?;
-        if file.try_lock_shared().is_ok() {
-            return Some(file);
-        }
-        let wait = move || {
-            lock::wait_for_lock("".as_ref(), || file.try_lock_shared()).map(|it| it.map(|()| file))
-        };
-        os::unblock(wait).await.ok()?.ok()
+    /// Keeps the agent from moving.
+    pub async fn hold_folder(&self, agent: &str) -> Option<Held> {
+        self.hold(self.lock_name(agent, "at-work")).await
     }
 
     fn lock_name(&self, agent: &str, kind: &str) -> String {
         format!("{}.{kind}", self.tenant.key_of(agent))
-    }
-
-    fn settings_folder(&self) -> PathBuf {
-        self.shared.folders.store().join("agents")
-    }
-
-    fn settings_path(&self, agent: &str) -> PathBuf {
-        self.settings_folder().join(format!("{}.json", self.tenant.key_of(agent)))
-    }
-
-    /// A file that cannot be read is an error, since it may lower the agent's access.
-    fn read_settings(&self, agent: &str) -> Result<AgentSettings> {
-        let path = self.settings_path(agent);
-        read_versioned(&path, FORMAT)?.unwrap_or(Ok(AgentSettings::default())).map_err(|cause| {
-            let next = "Remove it, and set the agent's access and folder again";
-            error!(Unavailable, "{} is damaged: {cause}. {next}.", path.display())
-        })
     }
 
     pub async fn update_settings(
@@ -173,27 +170,19 @@ impl Ledger {
         os::unblock(move || ledger.change_settings(&agent, change)).await
     }
 
-    /// No other process changes them while `change` runs.
+    /// No other host changes them while `change` runs.
     fn change_settings<T>(
         &self,
         agent: &str,
         change: impl FnOnce(&mut AgentSettings) -> Result<T>,
     ) -> Result<T> {
-        let _lock =
-            lock::exclusive(&self.shared.folders.store(), &self.lock_name(agent, "standing"))?;
-        let mut settings = AgentSettings { format: FORMAT, ..self.read_settings(agent)? };
-        let path = self.settings_path(agent);
-        let value = change(&mut settings)?;
-        create_folder(&self.settings_folder())?;
-        let write = || replace_file(&path, &serde_json::to_vec(&settings)?);
-        write().map_err(|cause| unusable(&path, &cause))?;
-        self.announce();
-        Ok(value)
+        self.backend().with_documents(Some(&self.lock_name(agent, "standing")), |documents| {
+            AgentSettings::change(documents, &self.tenant.key_of(agent), change)
+        })
     }
 
-    pub(super) fn agents_with_settings(&self) -> impl Iterator<Item = String> {
-        let entries = fs::read_dir(self.settings_folder()).into_iter().flatten().flatten();
-        entries
-            .filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(".json")?.to_owned()))
+    pub(super) async fn agents_with_settings(&self) -> Result<impl Iterator<Item = String>> {
+        let all = self.read_documents(|documents| documents.list(SETTINGS_FOLDER)).await?;
+        Ok(all.into_iter().map(|(key, _)| key))
     }
 }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use rusqlite::{OptionalExtension, params};
 use turnbox_gate::{Result, fail, size};
 
 use super::accounts::Owner;
@@ -30,9 +29,7 @@ impl Ledger {
     ) -> Result<Option<String>> {
         self.read_as(Some(actor), move |sql, owner| {
             let (agent, workspace) = columns(owner);
-            sql.run(&format!("SELECT value {OWN} AND key = ?4"), |query| {
-                query.query_row([agent, workspace, plugin, key], |row| row.get(0)).optional()
-            })
+            sql.row(&format!("SELECT value {OWN} AND key = ?4"), [agent, workspace, plugin, key])
         })
         .await
     }
@@ -45,12 +42,8 @@ impl Ledger {
     ) -> Result<Vec<String>> {
         self.read_as(Some(actor), move |sql, owner| {
             let (agent, workspace) = columns(owner);
-            sql.run(
-                &format!("SELECT key {OWN} AND (?4 = '' OR instr(key, ?4) = 1) ORDER BY key"),
-                |query| {
-                    query.query_map([agent, workspace, plugin, prefix], |row| row.get(0))?.collect()
-                },
-            )
+            let keys = format!("SELECT key {OWN} AND (?4 = '' OR instr(key, ?4) = 1) ORDER BY key");
+            sql.rows(&keys, [agent, workspace, plugin, prefix])
         })
         .await
     }
@@ -67,13 +60,12 @@ impl Ledger {
             let owner = sql.owner(actor)?;
             let expires = owner.is_temporary().then_some(sql.now + TEMPORARY_MS);
             let (agent, workspace) = columns(Some(owner));
-            sql.run("DELETE FROM main.stored WHERE expires_ms < ?", |it| it.execute([sql.now]))?;
-            let had = sql.run(&format!("DELETE {OWN} AND key = ?4"), |it| it.execute([&agent, &workspace, &plugin, &key]))?;
+            sql.run("DELETE FROM main.stored WHERE expires_ms < ?", [sql.now])?;
+            let had = sql.run(&format!("DELETE {OWN} AND key = ?4"), [&agent, &workspace, &plugin, &key])?;
             let Some(json) = json else { return Ok(had > 0) };
 
-            let others: i64 = sql.run(&format!("SELECT coalesce(sum(bytes), 0) {OWN}"), |query| {
-                query.query_row([&agent, &workspace, &plugin], |row| row.get(0))
-            })?;
+            let total = format!("SELECT CAST(coalesce(sum(bytes), 0) AS BIGINT) {OWN}");
+            let others = sql.number(&total, [&agent, &workspace, &plugin])?;
             let (bytes, quota) = (key.len() + json.len() + ROW_BYTES, actor.authority.limits.store_bytes);
             if others.unsigned_abs() + bytes as u64 > quota {
                 fail!(
@@ -85,9 +77,8 @@ impl Ledger {
                     size(bytes)
                 );
             }
-            sql.run("INSERT INTO main.stored VALUES (tenant(), ?, ?, ?, ?, ?, ?, ?)", |it| {
-                it.execute(params![agent, workspace, plugin, key, bytes as i64, expires, json])
-            })?;
+            let row = (agent, workspace, plugin, key, bytes as i64, expires, json);
+            sql.run("INSERT INTO main.stored VALUES (tenant(), ?, ?, ?, ?, ?, ?, ?)", row)?;
             Ok(had > 0)
         })
         .await

@@ -45,7 +45,7 @@ impl Ledger {
 
     pub async fn pending_tasks(&self, agent: &str) -> Result<Vec<Task>> {
         let agent = agent.to_owned();
-        self.read(move |sql| sql.all("agent = ? AND status = 'pending'", [agent])).await
+        self.read(move |sql| sql.all("agent = ? AND status = 'pending' ORDER BY id", [agent])).await
     }
 
     pub async fn add_task(&self, title: String) -> Result<Id<Task>> {
@@ -68,7 +68,7 @@ impl Ledger {
                         "{id} comes after {before}, which has not ended. Complete that first."
                     )
                 }
-                Some(wake) => sql.end_wake(wake, WorkState::Completed, result, &[]),
+                Some(wake) => sql.end_wake(wake, WorkState::Completed, result, &|_| false),
                 None => sql.end_task(task.id, WorkState::Completed, &result),
             }
         })
@@ -81,14 +81,14 @@ impl Transaction<'_> {
     pub fn end_task(&self, id: Id<Task>, status: WorkState, result: &str) -> Result<()> {
         let mut task = Task { status, result: Some(result.to_owned()), ..self.get(id)? };
         self.save(&mut task)?;
-        for wake in self.all::<WakeRecord>("target = ?", [id])? {
+        for wake in self.all::<WakeRecord>("target = ? ORDER BY id", [id])? {
             if wake.reason == WakeReason::Task && status != WorkState::Completed {
                 let why = format!(
                     "{} was cancelled, since {id} before it was not completed.",
                     wake.task.unwrap_or(id)
                 );
                 self.post(wake.chat, Author::Host, why.clone())?;
-                self.end_wake(wake, WorkState::Cancelled, why, &[])?;
+                self.end_wake(wake, WorkState::Cancelled, why, &|_| false)?;
             } else {
                 let evidence = task.evidence_for(&wake.agent);
                 self.make_due(wake, evidence)?;

@@ -1,44 +1,33 @@
 //! Reading and writing one tenant's records, within one transaction.
 
-use rusqlite::types::Type;
-use rusqlite::{Connection, Params};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
 use turnbox_gate::{Limits, Result, clipped, error};
 
 use super::{Id, Ledger, Record};
-use crate::store::database::Database;
+use crate::store::sql::{Json, Params, Sql};
 
+#[derive(derive_more::Deref)]
 pub(super) struct Transaction<'a> {
     pub ledger: &'a Ledger,
     pub limits: &'a Limits,
-    pub database: &'a Database,
-    pub connection: &'a Connection,
-    /// Milliseconds since the Unix epoch.
-    pub now: i64,
+    #[deref]
+    pub sql: Sql<'a>,
+    /// The agents whose wakes it has changed, each with how many more are pending.
+    pub touched: RefCell<BTreeMap<String, i64>>,
 }
 
 impl Transaction<'_> {
-    pub fn run<T>(
-        &self,
-        sql: &str,
-        body: impl FnOnce(&mut rusqlite::Statement<'_>) -> rusqlite::Result<T>,
-    ) -> Result<T> {
-        let result =
-            self.connection.prepare_cached(sql).and_then(|mut statement| body(&mut statement));
-        result.map_err(|cause| self.database.explain(cause.into()))
-    }
-
     /// `filter` is what follows `WHERE`, here and below. It is never a caller's text.
     pub fn all<R: Record>(&self, filter: &str, values: impl Params) -> Result<Vec<R>> {
-        let read = |row: &rusqlite::Row<'_>| {
-            let mut record: R =
-                serde_json::from_str(row.get_ref(1)?.as_str()?).map_err(|cause| {
-                    rusqlite::Error::FromSqlConversionFailure(1, Type::Text, cause.into())
-                })?;
-            *record.id() = Id::new(row.get(0)?);
-            Ok(record)
+        let rows =
+            self.rows(&format!("SELECT id, body FROM {} WHERE {filter}", R::TABLE), values)?;
+        let with_id = |(number, Json(mut record)): (i64, Json<R>)| {
+            *record.id() = Id::new(number);
+            record
         };
-        let sql = format!("SELECT id, body FROM {} WHERE {filter}", R::TABLE);
-        self.run(&sql, |query| query.query_map(values, read)?.collect())
+        Ok(rows.into_iter().map(with_id).collect())
     }
 
     pub fn first<R: Record>(&self, filter: &str, values: impl Params) -> Result<Option<R>> {
@@ -47,14 +36,13 @@ impl Transaction<'_> {
 
     pub fn count<R: Record>(&self, filter: &str, values: impl Params) -> Result<u32> {
         let sql = format!("SELECT count(*) FROM {} WHERE {filter}", R::TABLE);
-        self.run(&sql, |query| query.query_row(values, |row| row.get(0)))
+        self.row(&sql, values).map(Option::unwrap_or_default)
     }
 
     pub fn remove<R: Record>(&self, filter: &str, values: impl Params) -> Result<()> {
-        self.run(
-            &format!("DELETE FROM main.{} WHERE tenant = tenant() AND ({filter})", R::TABLE),
-            |it| it.execute(values).map(drop),
-        )
+        let sql =
+            format!("DELETE FROM main.{} AS old WHERE tenant = tenant() AND ({filter})", R::TABLE);
+        self.run(&sql, values).map(drop)
     }
 
     pub fn get<R: Record>(&self, id: Id<R>) -> Result<R> {
@@ -77,18 +65,16 @@ impl Transaction<'_> {
     pub fn save<R: Record>(&self, record: &mut R) -> Result<Id<R>> {
         let body = serde_json::to_string(record).map_err(|cause| error!(Internal, "{cause}."))?;
         let (known, table) = (Some(record.id().number()).filter(|&number| number != 0), R::TABLE);
-        // In place, it writes fewer pages than a new row would.
-        let update = format!(
-            "UPDATE OR REPLACE main.{table} SET body = ?2 WHERE tenant = tenant() AND id = ?1"
-        );
-        if known.is_none() || self.run(&update, |it| it.execute((known, &body)))? == 0 {
+        let update =
+            format!("UPDATE main.{table} SET body = ?2 WHERE tenant = tenant() AND id = ?1");
+        if known.is_none() || self.run(&update, (known, Json(&body)))? == 0 {
             let add = format!(
-                "REPLACE INTO main.{table} (tenant, id, body)
+                "INSERT INTO main.{table} (tenant, id, body)
                  VALUES (tenant(), coalesce(?, (SELECT max(id) + 1 FROM {table}), 1), ?) RETURNING id"
             );
-            *record.id() =
-                Id::new(self.run(&add, |it| it.query_row((known, &body), |row| row.get(0)))?);
+            *record.id() = Id::new(self.number(&add, (known, Json(&body)))?);
         }
+        record.woken().iter().for_each(|agent| self.count_pending(agent, 0));
         Ok(*record.id())
     }
 }

@@ -5,10 +5,10 @@ use std::fmt::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rusqlite::TransactionBehavior::Immediate;
 use turnbox_gate::{Result, fail};
 
-use super::{Ledger, Plan, Transaction, millis};
+use super::{Ledger, Plan, Transaction, Wakeable, millis};
+use crate::store::backend::Purpose;
 use crate::store::{
     Actor, Author, Chat, Checklist, Id, Post, Sender, Subtask, Task, WakeReason, WakeRecord,
     WorkState, stored,
@@ -48,17 +48,22 @@ impl Ledger {
         actor: Arc<Actor>,
         body: impl FnOnce(&Transaction<'_>, &Actor) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let end = move |ledger: &Self, database: &_| {
+        let end = move |ledger: &Self| {
             if actor.authority.has_ended() {
                 fail!(PermissionDenied, "This turn has ended already. Go on in the next one.");
             }
-            let fenced = |sql: &Transaction<'_>| {
-                actor.wake.iter().try_for_each(|claimed| sql.check_claim(claimed))?;
-                body(sql, &actor)
-            };
-            ledger.transaction(database, Immediate, fenced).inspect(|_| actor.authority.end())
+            let mut may_be_made = false;
+            let ended = ledger.transaction(Purpose::WriteLedger, |sql| {
+                sql.fence(&actor)?;
+                body(sql, &actor).inspect(|_| may_be_made = ledger.is_remote())
+            });
+            // If the answer to the commit was lost, a second try could post twice. The queue has the truth.
+            if ended.is_ok() || may_be_made {
+                actor.authority.end();
+            }
+            ended
         };
-        self.on(&self.shared.writer, super::Size::Small, end).await
+        self.on(self.writer(), super::Size::Small, end).await
     }
 
     /// Ends a turn and its wake. Gives the chat, and the ids of the posts.
@@ -66,9 +71,9 @@ impl Ledger {
         &self,
         actor: &Arc<Actor>,
         ending: Ending,
-        wakeable: Vec<String>,
+        wakeable: Wakeable,
     ) -> Result<(Id<Chat>, Vec<Id<Post>>)> {
-        self.end_turn(actor.clone(), move |sql, actor| sql.finish(actor, ending, &wakeable)).await
+        self.end_turn(actor.clone(), move |sql, actor| sql.finish(actor, ending, &*wakeable)).await
     }
 
     /// Ends a planning turn, and queues a turn for each subtask, after the one before it.
@@ -77,13 +82,14 @@ impl Ledger {
         from: Sender,
         summary: String,
         subtasks: Vec<Subtask>,
-        wakeable: Vec<String>,
+        wakeable: Wakeable,
     ) -> Result<Vec<String>> {
         self.end_turn(from.actor.clone(), move |sql, actor| {
             let (mut text, mut task_ids, length) =
                 (format!("Plan: {summary}"), Vec::<Id<Task>>::new(), subtasks.len());
             let is_reviewed = actor.wake.as_ref().is_some_and(|own| own.is_reviewed);
             let done_when = actor.wake.as_ref().and_then(|own| own.done_when.clone());
+            sql.check_room(actor.agent())?;
             for (position, work) in (1..).zip(subtasks) {
                 let plan = Some(Plan { summary: summary.clone(), position, length });
                 let mut task =
@@ -118,7 +124,7 @@ impl Ledger {
                 sql.save(&mut WakeRecord { subtasks: task_ids.clone(), ..own })?;
             }
             let posts = vec![(Author::Agent(actor.agent().to_owned()), text.clone())];
-            sql.finish(actor, Ending { state: WorkState::Completed, text, posts }, &wakeable)
+            sql.finish(actor, Ending { state: WorkState::Completed, text, posts }, &*wakeable)
                 .map(|_| task_ids.iter().map(ToString::to_string).collect())
         })
         .await
@@ -164,6 +170,8 @@ impl Ledger {
         sleep: Sleep,
     ) -> Result<WakeRecord> {
         self.write(move |sql| {
+            sql.fence(&from.actor)?;
+            sql.check_room(from.actor.agent())?;
             let wake =
                 WakeRecord { reason, folder: from.own_folder.clone(), ..sql.follow_up(&from)? };
             sql.check_chain(wake.chain)?;
@@ -211,7 +219,7 @@ impl Transaction<'_> {
             WakeWhen::Time => {}
             WakeWhen::Approval(id) => wake.target = Some(id),
             WakeWhen::Command(id) => {
-                (wake.target, wake.watcher) = (Some(id), Some(self.ledger.host_id()?))
+                (wake.target, wake.watcher) = (Some(id), Some(self.ledger.backend().lease()?.host))
             }
             WakeWhen::Task(id) => match self.get(id)? {
                 Task { status: WorkState::Pending, .. } => wake.target = Some(id.to_string()),
@@ -228,12 +236,13 @@ impl Transaction<'_> {
         &self,
         actor: &Actor,
         Ending { state, text, posts }: Ending,
-        wakeable: &[String],
+        wakeable: &dyn Fn(&str) -> bool,
     ) -> Result<(Id<Chat>, Vec<Id<Post>>)> {
         let chat = self.chat_of(actor)?;
         let posted = posts.into_iter().map(|(author, text)| self.post(chat, author, text));
         let ids = posted.collect::<Result<_>>()?;
-        self.remove::<Checklist>("id = ?", [self.checklist_of(actor)?.id.number()])?;
+        let subject = actor.wake.as_ref().map_or(chat.to_string(), |wake| wake.id.to_string());
+        self.remove::<Checklist>("subject = ?", [subject])?;
         match self.current_wake(actor)? {
             Some(wake) => self.end_wake(wake, state, text, wakeable)?,
             None => self.direct_locks(actor)?.iter().try_for_each(|lock| self.free(lock))?,

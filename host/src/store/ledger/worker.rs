@@ -1,16 +1,16 @@
-//! A connection, and the thread that uses it for one job at a time, in order.
+//! A thread that does one job at a time, in order.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
 
 use parking_lot::Mutex;
 
-use crate::store::database::Database;
+use crate::store::backend::Backend;
 
 /// After this many small jobs the thread empties the log, so that no caller's thread has to.
 const SMALL_JOBS_IN_A_ROW: u32 = 24;
 
-type Job = Box<dyn FnOnce(&Database) + Send>;
+type Job = Box<dyn FnOnce() + Send>;
 
 #[derive(PartialEq, Eq)]
 pub(super) enum Size {
@@ -26,28 +26,28 @@ pub(super) struct Worker {
 }
 
 struct Shared {
-    database: Database,
+    backend: Arc<dyn Backend>,
     /// Held during a job. It counts the small ones since the log was emptied.
     running: Mutex<u32>,
     queued: AtomicUsize,
 }
 
 impl Worker {
-    pub fn new(database: Database) -> Self {
+    pub fn new(backend: Arc<dyn Backend>) -> Self {
         let (running, queued, jobs) = Default::default();
-        Self { shared: Arc::new(Shared { database, running, queued }), jobs }
+        Self { shared: Arc::new(Shared { backend, running, queued }), jobs }
     }
 
     /// Never waits. If the thread cannot be started, the job is dropped.
-    pub fn run(&self, size: Size, job: impl FnOnce(&Database) + Send + 'static) {
-        let Shared { database, running, queued } = &*self.shared;
+    pub fn run(&self, size: Size, job: impl FnOnce() + Send + 'static) {
+        let Shared { backend, running, queued } = &*self.shared;
         if size == Size::Small
             && let Some(mut count) = running.try_lock().filter(|it| **it < SMALL_JOBS_IN_A_ROW)
             && queued.load(Ordering::SeqCst) == 0
-            && database.is_free()
+            && backend.is_free()
         {
             *count += 1;
-            return job(database);
+            return job();
         }
         queued.fetch_add(1, Ordering::SeqCst);
         let _ = self.jobs.get_or_init(|| self.start()).send(Box::new(job));
@@ -59,11 +59,11 @@ impl Worker {
             for job in jobs {
                 let mut count = shared.running.lock();
                 if *count == SMALL_JOBS_IN_A_ROW {
-                    shared.database.empty_log();
+                    shared.backend.tidy();
                     *count = 0;
                 }
                 shared.queued.fetch_sub(1, Ordering::SeqCst);
-                job(&shared.database);
+                job();
             }
         };
         let _ = std::thread::Builder::new().name("turnbox-ledger".to_owned()).spawn(work);

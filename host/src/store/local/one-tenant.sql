@@ -9,3 +9,4 @@ CREATE TEMP VIEW checklists AS SELECT * FROM main.checklists WHERE tenant = tena
 CREATE TEMP VIEW worktrees AS SELECT * FROM main.worktrees WHERE tenant = tenant();
 CREATE TEMP VIEW locks AS SELECT * FROM main.locks WHERE tenant = tenant();
 CREATE TEMP VIEW stored AS SELECT * FROM main.stored WHERE tenant = tenant();
+CREATE TEMP VIEW queues AS SELECT * FROM main.queues WHERE tenant = tenant();

@@ -104,6 +104,9 @@ pub(crate) struct Origin {
     pub is_agent_named: bool,
     /// The folder that it was granted, which for an agent with a worktree is not where it ran.
     pub folder: Option<String>,
+    /// Where hosts share a database, the state folder of those that have that folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state_folder: Option<String>,
     pub ceiling: Ceiling,
     /// Those of the command line that began it.
     pub flags: Option<Value>,

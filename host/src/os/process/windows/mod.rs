@@ -75,6 +75,9 @@ enum News {
 }
 
 impl Keepers {
+    /// There is no keeper to outlast a frozen host, so trees go on until it has thawed.
+    pub fn last_for(&self, _: Option<std::time::Duration>) {}
+
     /// Dropping the tree, rather than following it, kills it.
     pub fn start(&self, launch: Launch, streams: Streams) -> io::Result<(Tree, Handle)> {
         let (job, (sender, news)) = (Arc::new(Job::new()?), mpsc::sync_channel(1));

@@ -1,0 +1,162 @@
+//! From a URL to the way in which a database is reached.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls::{ClientConfig, RootCertStore};
+use rustls_platform_verifier::Verifier;
+use tokio_postgres::Config;
+use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
+use tokio_postgres_rustls::MakeRustlsConnect;
+use turnbox_gate::{Error, Result, error};
+use url::form_urlencoded;
+
+use crate::os::cryptography;
+
+/// How long to wait for a connection, and for a packet to be acknowledged.
+pub(super) const NETWORK_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// A host that stops inside a transaction loses it, since others wait for its locks. Every query
+/// has an index, and a plan that was made while its table was small must not do without.
+const OPTIONS: &str = "-c search_path=turnbox -c idle_in_transaction_session_timeout=3s -c lock_timeout=10s \
+    -c idle_session_timeout=0 -c tcp_keepalives_idle=5 -c tcp_keepalives_interval=1 -c tcp_user_timeout=10s \
+    -c enable_seqscan=off -c enable_bitmapscan=off -c jit=off -c client_min_messages=error";
+
+pub(super) struct Address {
+    pub config: Config,
+    pub tls: MakeRustlsConnect,
+    /// For messages. It has no password.
+    pub shown: String,
+}
+
+/// It never repeats the URL, which may hold a password.
+fn wrong(cause: impl std::fmt::Display) -> Error {
+    error!(
+        BadRequest,
+        "The URL of PostgreSQL cannot be used: {cause}. It is like postgres://user:password@host/database, with any odd character percent-encoded."
+    )
+}
+
+fn is_this_machine(host: &Host) -> bool {
+    !matches!(host, Host::Tcp(name) if name != "localhost" && !name.parse().is_ok_and(|it: IpAddr| it.is_loopback()))
+}
+
+/// Gives the file of roots too, which the driver does not know of.
+fn parse(url: &str) -> Result<(Config, Option<String>)> {
+    if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
+        return Err(wrong("it does not start with postgres://"));
+    }
+    let (start, query) = url.split_once('?').unwrap_or((url, ""));
+    let (own, others): (Vec<_>, Vec<_>) = query
+        .split('&')
+        .partition(|it| it.starts_with("sslmode=") || it.starts_with("sslrootcert="));
+    let value = |name: &str| {
+        let pairs = own.iter().flat_map(|it| form_urlencoded::parse(it.as_bytes()));
+        pairs.filter(|(key, _)| key == name).last().map(|(_, value)| value.into_owned())
+    };
+    let mut config: Config = format!("{start}?{}", others.join("&"))
+        .parse()
+        .map_err(|cause| wrong(super::connection::cause_of(&cause)))?;
+    if config.get_hosts().is_empty() {
+        return Err(wrong("it names no host"));
+    }
+    let roots = value("sslrootcert");
+    let is_near = config.get_hosts().iter().all(is_this_machine)
+        && config.get_hostaddrs().iter().all(IpAddr::is_loopback);
+    config.ssl_mode(match value("sslmode").as_deref() {
+        Some("disable") => SslMode::Disable,
+        None | Some("allow" | "prefer") if is_near && roots.is_none() => SslMode::Disable,
+        None | Some("allow" | "prefer" | "require" | "verify-ca" | "verify-full") => {
+            SslMode::Require
+        }
+        Some(_) => return Err(wrong("its `sslmode` is neither `verify-full` nor `disable`")),
+    });
+    Ok((config, roots.filter(|it| it != "system")))
+}
+
+/// The certificate is always checked, with its name.
+fn tls(is_used: bool, roots: Option<&str>) -> Result<ClientConfig, Box<dyn std::error::Error>> {
+    let (provider, mut trusted) = (Arc::new(cryptography()), RootCertStore::empty());
+    let builder = ClientConfig::builder_with_provider(provider.clone())
+        .with_safe_default_protocol_versions()?;
+    for certificate in roots.map(CertificateDer::pem_file_iter).transpose()?.into_iter().flatten() {
+        trusted.add(certificate?)?;
+    }
+    let builder = match roots {
+        Some(_) if trusted.is_empty() => return Err("it holds no certificate in PEM".into()),
+        None if is_used => {
+            builder.dangerous().with_custom_certificate_verifier(Arc::new(Verifier::new(provider)?))
+        }
+        _ => builder.with_root_certificates(trusted),
+    };
+    Ok(builder.with_no_client_auth())
+}
+
+impl Address {
+    /// `session` is what the server calls this host's connections.
+    pub fn new(url: &str, session: &str) -> Result<Self> {
+        let (mut config, roots) = parse(url.trim())?;
+        let options = format!("{OPTIONS} {}", config.get_options().unwrap_or_default());
+        config
+            .options(options)
+            .application_name(session)
+            .target_session_attrs(TargetSessionAttrs::ReadWrite)
+            .connect_timeout(NETWORK_TIMEOUT)
+            .tcp_user_timeout(NETWORK_TIMEOUT)
+            .keepalives_idle(NETWORK_TIMEOUT)
+            .keepalives_interval(Duration::from_secs(1));
+        let tls = tls(config.get_ssl_mode() == SslMode::Require, roots.as_deref()).map_err(|cause| {
+            let source = roots.as_deref().unwrap_or("the system");
+            error!(BadRequest, "The certificates for PostgreSQL cannot be read from {source}: {cause}. Name a file of them with `sslrootcert` in its URL.")
+        })?;
+        let place = match &config.get_hosts()[0] {
+            Host::Tcp(name) => format!("{name}:{}", config.get_ports().first().unwrap_or(&5432)),
+            #[allow(unreachable_patterns, reason = "Windows has no other kind")]
+            _ => "its socket".to_owned(),
+        };
+        Ok(Self {
+            shown: format!("PostgreSQL at {place}"),
+            config,
+            tls: MakeRustlsConnect::new(tls),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_this_machine_or_a_clear_word_does_without_tls() {
+        for (rest, is_encrypted) in [
+            ("localhost/a", false),
+            ("127.0.0.1:5/a?sslmode=prefer", false),
+            ("[::1]/a", false),
+            ("db/a?sslmode=disable", false),
+            ("db/a", true),
+            ("db/a?sslmode=prefer&connect_timeout=1", true),
+            ("localhost,db/a", true),
+            ("localhost/a?hostaddr=192.0.2.1", true),
+            ("localhost/a?sslmode=verify-full", true),
+            ("localhost/a?sslrootcert=ca.pem", true),
+        ] {
+            let (config, _) = parse(&format!("postgres://user:secret@{rest}")).unwrap();
+            assert_eq!(config.get_ssl_mode() == SslMode::Require, is_encrypted, "{rest}");
+        }
+    }
+
+    #[test]
+    fn a_wrong_url_is_not_repeated() {
+        for url in [
+            "mysql://u:secret@a",
+            "postgres://u:secret@a:x/b",
+            "postgres://u:secret@/b",
+            "postgres://u:secret@a?sslmode=on",
+        ] {
+            assert!(!parse(url).unwrap_err().message.contains("secret"), "{url}");
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! Hosts that share their agents through PostgreSQL. With `TEST_STORE=postgres`, every other test's sandbox has a database too.
+
+#[cfg(target_os = "linux")]
+mod chaos;
+#[cfg(unix)]
+mod outages;
+pub mod server;
+#[cfg(unix)]
+mod setting_up;
+#[cfg(unix)]
+mod sharing;
+#[cfg(unix)]
+mod sites;
