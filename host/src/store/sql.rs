@@ -20,6 +20,10 @@ pub(super) trait Connection {
     fn query(&self, sql: &str, values: &[Value]) -> Result<Vec<Vec<Value>>>;
     /// Gives how many rows it changed.
     fn execute(&self, sql: &str, values: &[Value]) -> Result<usize>;
+    /// The same, if the count is not needed. Its failure may be reported by a later statement, or the commit.
+    fn send(&self, sql: &str, values: Vec<Value>) -> Result<()> {
+        self.execute(sql, &values).map(drop)
+    }
     /// The database's time when the transaction began, in milliseconds since the Unix epoch.
     fn now(&self) -> i64;
     /// A host that may be up is taken to be, so that its work is never done twice at once.
@@ -61,6 +65,11 @@ impl<'a> Sql<'a> {
 
     pub fn run(&self, sql: &str, values: impl Params) -> Result<usize> {
         self.execute(sql, &values.values())
+    }
+
+    /// It costs no round trip of its own.
+    pub fn run_ahead(&self, sql: &str, values: impl Params) -> Result<()> {
+        self.send(sql, values.values())
     }
 }
 

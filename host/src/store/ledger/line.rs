@@ -77,7 +77,7 @@ impl Transaction<'_> {
     /// Ends each transaction.
     pub fn line_up(&self) -> Result<()> {
         for (agent, more) in self.touched.take() {
-            self.run(LINE_UP, (&agent, more, self.now))?;
+            self.run_ahead(LINE_UP, (&agent, more, self.now))?;
             self.announce(&self.ledger.tenant.key_of(&agent));
         }
         Ok(())

@@ -42,7 +42,7 @@ impl Transaction<'_> {
     pub fn remove<R: Record>(&self, filter: &str, values: impl Params) -> Result<()> {
         let sql =
             format!("DELETE FROM main.{} AS old WHERE tenant = tenant() AND ({filter})", R::TABLE);
-        self.run(&sql, values).map(drop)
+        self.run_ahead(&sql, values)
     }
 
     pub fn get<R: Record>(&self, id: Id<R>) -> Result<R> {
@@ -61,18 +61,23 @@ impl Transaction<'_> {
         })
     }
 
-    /// Replaces a record, or adds a new one, to which the database gives an id.
+    /// Replaces a record that this transaction has read, or adds a new one, to which the database gives an id.
     pub fn save<R: Record>(&self, record: &mut R) -> Result<Id<R>> {
         let body = serde_json::to_string(record).map_err(|cause| error!(Internal, "{cause}."))?;
-        let (known, table) = (Some(record.id().number()).filter(|&number| number != 0), R::TABLE);
-        let update =
-            format!("UPDATE main.{table} SET body = ?2 WHERE tenant = tenant() AND id = ?1");
-        if known.is_none() || self.run(&update, (known, Json(&body)))? == 0 {
-            let add = format!(
-                "INSERT INTO main.{table} (tenant, id, body)
-                 VALUES (tenant(), coalesce(?, (SELECT max(id) + 1 FROM {table}), 1), ?) RETURNING id"
-            );
-            *record.id() = Id::new(self.number(&add, (known, Json(&body)))?);
+        let table = R::TABLE;
+        match record.id().number() {
+            0 => {
+                let add = format!(
+                    "INSERT INTO main.{table} (tenant, id, body)
+                     VALUES (tenant(), coalesce((SELECT max(id) + 1 FROM {table}), 1), ?) RETURNING id"
+                );
+                *record.id() = Id::new(self.number(&add, [Json(body)])?);
+            }
+            number => {
+                let update =
+                    format!("UPDATE main.{table} SET body = ? WHERE tenant = tenant() AND id = ?");
+                self.run_ahead(&update, (Json(body), number))?;
+            }
         }
         record.woken().iter().for_each(|agent| self.count_pending(agent, 0));
         Ok(*record.id())

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use bytes::BytesMut;
 use deadpool_postgres::ClientWrapper;
-use futures_util::future::try_join;
+use futures_util::future::{LocalBoxFuture, try_join, try_join_all};
 use tokio::runtime::{Builder, Runtime};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
@@ -57,17 +57,27 @@ pub(super) struct Session<'a> {
     patience: Duration,
     now: Cell<i64>,
     topics: RefCell<Vec<String>>,
+    /// Statements that go with the next one whose answer is waited for.
+    unsent: RefCell<Vec<LocalBoxFuture<'a, Result<u64, tokio_postgres::Error>>>>,
     /// After any failure the connection is closed, which ends its transaction.
     pub has_failed: Cell<bool>,
 }
 
 impl<'a> Session<'a> {
     pub fn new(client: &'a ClientWrapper, shown: &'a str, patience: Duration) -> Self {
-        let (now, topics, has_failed) = Default::default();
-        Self { client, shown, patience, now, topics, has_failed }
+        let (now, topics, unsent, has_failed) = Default::default();
+        Self { client, shown, patience, now, topics, unsent, has_failed }
     }
 
+    /// The driver sends each statement when it is first polled, so they keep their order.
     fn wait<T>(&self, answer: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
+        self.wait_alone(try_join(try_join_all(self.unsent.take()), answer)).map(|(_, it)| it)
+    }
+
+    fn wait_alone<T>(
+        &self,
+        answer: impl Future<Output = Result<T, tokio_postgres::Error>>,
+    ) -> Result<T> {
         let shown = self.shown;
         if self.has_failed.get() {
             fail!(Unavailable, "{shown} has failed. Try again.");
@@ -91,7 +101,7 @@ impl<'a> Session<'a> {
             Value::Blob(_) => Type::BYTEA,
         };
         let types: Vec<_> = values.iter().map(type_of).collect();
-        self.wait(self.client.prepare_typed_cached(&text::statement(sql), &types))
+        self.wait_alone(self.client.prepare_typed_cached(&text::statement(sql), &types))
     }
 
     /// Any number of statements, as they are.
@@ -112,7 +122,7 @@ impl<'a> Session<'a> {
     pub fn commit(&self) -> Result<()> {
         let topics = self.topics.take();
         let sql = "SELECT pg_notify('turnbox', topic) FROM unnest($1::text[]) AS topic";
-        let notify = self.wait(self.client.prepare_cached(sql))?;
+        let notify = self.wait_alone(self.client.prepare_cached(sql))?;
         let announce = async {
             if topics.is_empty() { Ok(0) } else { self.client.execute(&notify, &[&topics]).await }
         };
@@ -145,6 +155,14 @@ impl Connection for Session<'_> {
     fn execute(&self, sql: &str, values: &[Value]) -> Result<usize> {
         let count = self.wait(self.client.execute(&self.prepare(sql, values)?, &refs(values)))?;
         Ok(count as usize)
+    }
+
+    fn send(&self, sql: &str, values: Vec<Value>) -> Result<()> {
+        let (client, statement) = (self.client, self.prepare(sql, &values)?);
+        let execute = async move { client.execute(&statement, &refs(&values)).await };
+        self.unsent.borrow_mut().push(Box::pin(execute));
+        // Past this many, `try_join_all` makes no promise of order.
+        if self.unsent.borrow().len() == 16 { self.wait(async { Ok(()) }) } else { Ok(()) }
     }
 
     fn now(&self) -> i64 {

@@ -149,7 +149,9 @@ impl Server {
         let client = scopeguard::guard(self.connect()?, |client| drop(Object::take(client)));
         let session = Session::new(&client, &self.address.shown, PATIENCE);
         let result = self.migrate(&session).and_then(|()| body(&session));
-        if result.is_ok() || session.batch("ROLLBACK").is_ok() {
+        let is_sound = result.is_ok() || session.batch("ROLLBACK").is_ok();
+        drop(session);
+        if is_sound {
             drop(scopeguard::ScopeGuard::into_inner(client));
         } else {
             // The others may be dead too, and each would take seconds to show it.
@@ -243,7 +245,9 @@ impl Backend for Server {
         let session = Session::new(&client, &self.address.shown, PATIENCE);
         session.batch(WRITE).ok()?;
         let take = "SELECT pg_try_advisory_xact_lock(lock_of(?))";
-        (Sql::on(&session).row(take, [name]) == Ok(Some(true))).then(|| Box::new(client) as _)
+        let is_free = Sql::on(&session).row(take, [name]) == Ok(Some(true));
+        drop(session);
+        is_free.then(|| Box::new(client) as _)
     }
 
     #[cfg(feature = "cli")]
