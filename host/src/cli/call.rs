@@ -4,7 +4,7 @@ use serde_json::json;
 use turnbox_gate::{error, size};
 
 use super::args::CallArgs;
-use super::setup::{self, Setup};
+use super::setup::{self, Setup, begin_on};
 use super::{Exit, Stop, input, terminal};
 use crate::host::Host;
 use crate::tools::{RESUME_RUN, RUN_CODE};
@@ -35,8 +35,7 @@ pub(super) async fn call_on(
     let text = if input == "-" { input::text(None, limit)? } else { Some(input.clone()) };
     let input = text.map(|text| input::json("The input", text)).transpose()?;
 
-    let turn = match setup.grant().and_then(|grant| host.begin_turn(grant)).map_err(Stop::at_start)
-    {
+    let turn = match setup.grant().map_err(Stop::at_start).and_then(|grant| begin_on(host, grant)) {
         Err(Stop::Failed(error)) => {
             return terminal::json(&json!({ "error": error }), flags.json).and(Err(Stop::Reported));
         }

@@ -202,12 +202,7 @@ impl Setup {
     }
 
     pub fn begin_turn_with(&self, grant: Grant) -> Exit<Turn> {
-        let host = self.watched_host()?;
-        host.begin_turn(grant).map_err(|error| match error.code {
-            // That is no mistake in the command.
-            ErrorCode::Unavailable if host.0.agents.ledger.is_remote() => error.into(),
-            _ => Stop::at_start(error),
-        })
+        begin_on(&self.watched_host()?, grant)
     }
 
     /// A host for one turn, whose calls are audited.
@@ -347,6 +342,14 @@ impl AgentRegistry for Setup {
     fn label(&self, agent: &str) -> Result<Option<String>> {
         Ok(self.for_agent(Some(agent))?.agent.label)
     }
+}
+
+pub fn begin_on(host: &Host, grant: Grant) -> Exit<Turn> {
+    host.begin_turn(grant).map_err(|error| match error.code {
+        // That is no mistake in the command.
+        ErrorCode::Unavailable if host.0.agents.ledger.is_remote() => error.into(),
+        _ => Stop::at_start(error),
+    })
 }
 
 /// Has a host take in changes of access that other processes make, even while no call comes.
