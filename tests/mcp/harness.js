@@ -1,7 +1,7 @@
 // Ways to start turnbox and reach it. Everything that a test starts ends with the test.
 
 import assert from "node:assert/strict";
-import { execFile, spawn } from "node:child_process";
+import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
@@ -14,7 +14,7 @@ import { promisify } from "node:util";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
-export const { TURNBOX } = process.env;
+export const { TURNBOX, TURNBOX_POSTGRES } = process.env;
 export const MODULES = path.join(import.meta.dirname, "../../node_modules/@modelcontextprotocol");
 export const VERSIONS = ["2025-11-25", "2026-07-28"];
 
@@ -55,6 +55,13 @@ export const TOUCH = IS_WINDOWS ? "New-Item" : "touch";
 /** A command that runs JavaScript, which has no quotation marks but backticks. */
 export const inNode = (code) => `node -e '${code}'`;
 
+/** The URL of an empty one, on the server that this process was given. */
+function newDatabase() {
+  const name = `box_${crypto.randomUUID().replaceAll("-", "")}`;
+  execFileSync("psql", ["-Xq", TURNBOX_POSTGRES, "-c", `CREATE DATABASE ${name}`]);
+  return TURNBOX_POSTGRES.replace(/\w+$/, name);
+}
+
 /** A workspace and a state folder. The state starts as a copy of the one that this process was given. */
 export class Box {
   constructor(test, config = {}, variables = {}) {
@@ -62,6 +69,7 @@ export class Box {
     [this.workspace, this.home] = [path.join(top, "ws"), path.join(top, "home")];
     fs.mkdirSync(this.workspace);
     fs.cpSync(process.env.TURNBOX_HOME, this.home, { recursive: true });
+    this.store = TURNBOX_POSTGRES && { postgres: newDatabase(), takeover: "3s" };
     this.configure(config);
     this.options = { cwd: this.workspace, env: { ...process.env, TURNBOX_HOME: this.home, ...variables } };
     this.chores = [() => fs.rmSync(top, { recursive: true, force: true })];
@@ -71,7 +79,7 @@ export class Box {
   }
 
   configure(config) {
-    fs.writeFileSync(path.join(this.home, "config.yaml"), JSON.stringify(config));
+    fs.writeFileSync(path.join(this.home, "config.yaml"), JSON.stringify({ store: this.store, ...config }));
   }
 
   put(name, content) {

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 
-import { Box, LINGER, ONLY_UNIX, TURNBOX, isRunning, until } from "./harness.js";
+import { Box, LINGER, ONLY_UNIX, TURNBOX, TURNBOX_POSTGRES, isRunning, until } from "./harness.js";
 
 /** An agent `coder` whose runner is `agent.js`, and ways to see what became of it. */
 function staffed(t, limits = {}, serve = { drain: "200ms" }) {
@@ -102,7 +102,7 @@ for (const signals of [["SIGINT"], ["SIGTERM", "SIGTERM"]]) {
   });
 }
 
-test("a host whose store cannot be read is up, and not ready until it can", async (t) => {
+test("a host whose store cannot be read is up, and not ready until it can", { skip: !!TURNBOX_POSTGRES }, async (t) => {
   const box = new Box(t);
   const ledger = path.join(box.home, "store/ledger.db");
   fs.mkdirSync(ledger, { recursive: true });

@@ -1,12 +1,9 @@
-//! A real PostgreSQL of the tests' own, which ends with them.
+//! A real PostgreSQL of the tests' own, which ends with them. The benchmark uses it too.
 
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
-
-use crate::sandbox::Printed;
-use crate::shell::eventually;
 
 /// Runs the server until its input closes, as it does however the tests end.
 const SUPERVISE: &str = r#"postgres -D "$1" 2>>"$1/log" & read -r word; kill -QUIT $!; wait; [ -n "$word" ] || rm -rf "$1""#;
@@ -19,11 +16,17 @@ pub struct Server {
     running: Option<Child>,
 }
 
+#[track_caller]
+fn printed(output: Output) -> String {
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap().trim().to_owned()
+}
+
 /// PostgreSQL will not run as root. In a user namespace it can still read a checkout that only root can.
 fn as_a_user() -> &'static [&'static str] {
     const UNSHARE: [&str; 4] = ["unshare", "--user", "--map-user=65534", "--map-group=65534"];
     let works = |words: &[&str]| Command::new(words[0]).args(&words[1..]).arg("true").status();
-    match Printed::from(Command::new("id").arg("-u").output().unwrap()).success().trim() {
+    match &*printed(Command::new("id").arg("-u").output().unwrap()) {
         "0" if works(&UNSHARE).is_ok_and(|it| it.success()) => &UNSHARE,
         "0" => &["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"],
         _ => &[],
@@ -39,8 +42,7 @@ impl Server {
         let server = Self { folder, port, prefix, running: None };
         let options =
             ["--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync", "--username=turnbox"];
-        Printed::from(server.program("initdb").args(options).arg(&server.folder).output().unwrap())
-            .success();
+        printed(server.program("initdb").args(options).arg(&server.folder).output().unwrap());
         let own = format!(
             "port = {port}\nunix_socket_directories = '{}'\nlisten_addresses = ''\nmax_connections = 400\nfsync = off\n",
             server.folder.display()
@@ -53,7 +55,7 @@ impl Server {
     pub fn put(&self, name: &str, content: &str) {
         let mut write = self.program("sh");
         write.args(["-c", r#"umask 077; printf '%s\n' "$1" >"$0""#]).arg(self.folder.join(name));
-        Printed::from(write.arg(content).output().unwrap()).success();
+        printed(write.arg(content).output().unwrap());
     }
 
     fn program(&self, name: &str) -> Command {
@@ -66,7 +68,11 @@ impl Server {
         let mut supervise = self.program("sh");
         supervise.args(["-c", SUPERVISE, "sh"]).arg(&self.folder).stdin(Stdio::piped());
         self.running = Some(supervise.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
-        eventually("PostgreSQL is up", || self.psql("postgres", "SELECT").status == Some(0));
+        let is_up = |_| {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            self.psql("postgres", "SELECT").status.success()
+        };
+        assert!((0..3000).any(is_up), "{:?}", std::fs::read_to_string(self.folder.join("log")));
     }
 
     /// With no checkpoint, as if it had crashed.
@@ -76,16 +82,16 @@ impl Server {
         running.wait().unwrap();
     }
 
-    fn psql(&self, database: &str, sql: &str) -> Printed {
+    fn psql(&self, database: &str, sql: &str) -> Output {
         let mut psql = Command::new("psql");
         psql.args(["-XAtq", &self.url(database), "-c", sql])
             .env("PGOPTIONS", "-c search_path=turnbox");
-        psql.output().unwrap().into()
+        psql.output().unwrap()
     }
 
     #[track_caller]
     pub fn sql(&self, database: &str, sql: &str) -> String {
-        self.psql(database, sql).success().trim().to_owned()
+        printed(self.psql(database, sql))
     }
 
     pub fn url(&self, database: &str) -> String {

@@ -31,7 +31,7 @@ fn killing(stage: usize) -> Vec<(String, String)> {
     let mut ends = Vec::new();
     for (syscall, stride) in SYSCALLS {
         for nth in (1..).step_by(stride) {
-            let sandbox = Sandbox::new().with([
+            let sandbox = Sandbox::in_a_state_folder().with([
                 ("log", ""),
                 ("../home/config.yaml", "agents: {default: {checkpoints: false}}"),
             ]);

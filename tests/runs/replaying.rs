@@ -102,7 +102,7 @@ fn a_run_that_failed_timed_out_or_is_paused_replays_so() {
 
 #[test]
 fn a_record_that_a_later_guest_cannot_follow_fails_clearly_and_repeats_nothing() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::in_a_state_folder();
     let turn = sandbox.pausing(&["ask write(b)"]);
     let first = run(&turn, "await fs.append('a', 'x'); await fs.write('b', '')");
     sandbox.approve();
@@ -127,7 +127,7 @@ fn a_record_that_a_later_guest_cannot_follow_fails_clearly_and_repeats_nothing()
 
 #[test]
 fn nothing_that_is_kept_holds_a_secret_and_a_run_that_read_one_still_goes_on() {
-    let sandbox = Sandbox::new().with([(".env", "KEY=hunter2hunter2")]);
+    let sandbox = Sandbox::in_a_state_folder().with([(".env", "KEY=hunter2hunter2")]);
     let turn = sandbox.pausing(&["ask write(b)"]);
     let mut outcome = run(
         &turn,
@@ -176,9 +176,11 @@ fn a_large_answer_is_kept_once_and_goes_with_the_last_run_that_had_it() {
         .with([("big", "x".repeat(1 << 20))]);
     let (turn, count) = (recording(&sandbox), |table| {
         wait(sandbox.host.runs(Default::default())).unwrap();
-        runs_db(&sandbox)
-            .query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get::<_, u32>(0))
-            .unwrap()
+        let count = format!("SELECT count(*) FROM {table}");
+        match &sandbox.database {
+            Some(database) => database.sql(&count).parse().unwrap(),
+            None => runs_db(&sandbox).query_row(&count, [], |row| row.get::<_, u32>(0)).unwrap(),
+        }
     });
     (0..5).for_each(|_| drop(run(&turn, "await fs.read('big'); await fs.read('big'); 1")));
     assert_eq!([count("runs"), count("answers")], [5, 1]);

@@ -208,7 +208,7 @@ fn no_agent_can_pass_for_the_operator_or_for_another() {
 
 #[test]
 fn the_ledger_is_read_while_a_write_waits_for_another_process() {
-    let office = Office::new();
+    let office = Office::in_sandbox(Sandbox::in_a_state_folder());
     let sent = office.send("a", json!([]));
     let other = rusqlite::Connection::open(office.path("../home/store/ledger.db")).unwrap();
     other.execute_batch("BEGIN IMMEDIATE").unwrap();
@@ -288,8 +288,8 @@ fn turns_that_name_no_agent_keep_to_their_own_workspace() {
 
 #[test]
 fn what_version_1_kept_for_no_agent_goes_whole_to_the_first_workspace() {
-    let sandbox =
-        crate::sandbox::Sandbox::new().with([("../home/store/ledger.db", ""), ("../b/own", "")]);
+    let sandbox = crate::sandbox::Sandbox::in_a_state_folder()
+        .with([("../home/store/ledger.db", ""), ("../b/own", "")]);
     let rows = r#"PRAGMA user_version = 1;
         INSERT INTO accounts VALUES (1, '{"id": "account-1", "agent": "default", "notes": "noted", "chat": "chat-1"}');
         INSERT INTO chats VALUES (1, '{"id": "chat-1", "agent": "default", "title": "Main"}');

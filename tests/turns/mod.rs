@@ -58,9 +58,13 @@ impl Deref for Office {
 
 impl Office {
     fn new() -> Self {
+        Self::in_sandbox(Sandbox::new())
+    }
+
+    fn in_sandbox(sandbox: Sandbox) -> Self {
         let now = Arc::new(Mutex::new(SystemTime::UNIX_EPOCH + Duration::from_secs(1_800_000_000)));
         let mut office =
-            Self { sandbox: Sandbox::new().with([("../b/own", "")]), now, log: Log::default() };
+            Self { sandbox: sandbox.with([("../b/own", "")]), now, log: Log::default() };
         office.restart(|host| host);
         office
     }

@@ -5,8 +5,15 @@ use xshell::{Shell, cmd};
 
 use crate::{guests, python, tools, wasi_rust};
 
-const PROGRAMS: [&str; 6] =
-    [tools::NODE, python::PYTHON, "bubblewrap", "deno=2.8.0", "ripgrep=15.2.0", "time"];
+const PROGRAMS: [&str; 7] = [
+    tools::NODE,
+    tools::POSTGRES,
+    python::PYTHON,
+    "bubblewrap",
+    "deno=2.8.0",
+    "ripgrep=15.2.0",
+    "time",
+];
 pub const PYTHON_PEERS: [&str; 4] =
     ["pydantic==2.14.4", "pydantic-monty==1.7.0", "pyeryx==0.11.0", "openpyxl==3.1.5"];
 

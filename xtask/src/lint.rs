@@ -5,7 +5,7 @@ use xshell::{Shell, cmd};
 
 use crate::files::files_in;
 use crate::test::{self, PACKAGES, TESTED_GUESTS};
-use crate::{bench, chart, console, guests, layers, other_systems, python, tools};
+use crate::{bench, chart, console, deploy, guests, layers, other_systems, python, tools};
 
 const PROGRAMS: [&str; 4] =
     ["actionlint=1.7", "cargo-deny=0.19.0", "ruff=0.16.9", "shellcheck=0.11.0"];
@@ -47,6 +47,7 @@ pub fn all(shell: &Shell) -> Result<()> {
         "xtask/other-systems/no-cc",
         "xtask/wasi-sdk/bin/clang",
     ];
+    deploy::check(&shell)?;
     cmd!(shell, "actionlint").run()?;
     Ok(cmd!(shell, "shellcheck {scripts...}").run()?)
 }

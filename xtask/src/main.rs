@@ -4,6 +4,7 @@ mod bench;
 mod chart;
 mod clients;
 mod console;
+mod deploy;
 mod dist;
 mod files;
 mod fuzz;
@@ -29,8 +30,10 @@ const USAGE: &str = "\
 cargo xtask test               run the tests that need no root
 cargo xtask test --privileged  run those that need root or a daemon
 cargo xtask test --windows     run the tests for Windows, there or under wine
+cargo xtask chaos              send 10,000 messages through hosts that fail, as root
 cargo xtask tools              install what the tests need, and run none
 cargo xtask lint               run the formatters, linters and type checkers
+cargo xtask lint --other-systems  only clippy for macOS and Windows
 cargo xtask guests             rebuild the Wasm guests whose sources have changed
 cargo xtask guests --check     build them all afresh, and fail if the bytes differ
 cargo xtask guests --train     profile QuickJS and CPython afresh, and rebuild them
@@ -52,8 +55,10 @@ fn main() -> Result<()> {
         ["test"] => test::ordinary(&shell),
         ["test", "--privileged"] => test::privileged(&shell),
         ["test", "--windows"] => other_systems::test_windows(&shell),
+        ["chaos"] => test::chaos(&shell),
         ["tools"] => test::equipped(&shell).map(drop),
         ["lint"] => lint::all(&shell),
+        ["lint", "--other-systems"] => other_systems::lint(&shell),
         ["guests"] => guests::rebuild(&shell),
         ["guests", "--check"] => guests::check(&shell),
         ["guests", "--train"] => guests::train(&shell),

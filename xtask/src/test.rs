@@ -7,6 +7,7 @@ use crate::{guests, tools, wasi_rust};
 
 const PROGRAMS: [&str; 12] = [
     tools::NODE,
+    tools::POSTGRES,
     "cosign=3",
     "go-nocgo=1.26",
     "mypy=1.19",
@@ -14,7 +15,6 @@ const PROGRAMS: [&str; 12] = [
     "openpyxl=3.1",
     "opentelemetry-proto=1",
     "pillow>=11",
-    "postgresql=18",
     "pyyaml=6",
     "qpdf=12.3.2",
     "zig=0.15.2",
@@ -35,6 +35,20 @@ pub const TESTED_GUESTS: [&str; 3] =
 /// One list wherever tests are built, since each different one would build wasmtime again.
 pub const PACKAGES: [&str; 5] = ["--workspace", "--exclude", "snapshot", "--exclude", "xtask"];
 
+/// The tests that use the store, which are run again with each sandbox's in PostgreSQL.
+const ON_BOTH_STORES: [&str; 9] = [
+    "embedding::tenants",
+    "embedding::turns",
+    "mcp::runners",
+    "mcp::runs_are_kept",
+    "rules::asking",
+    "runs::pausing",
+    "runs::replaying",
+    "store::",
+    "turns::",
+];
+const CHAOS: &str = "postgres::chaos";
+
 /// The starts of tests' names, with what they need.
 type Needs = [(&'static str, &'static str)];
 
@@ -44,6 +58,7 @@ const PRIVILEGED: &Needs = &[
     ("formats::office::libreoffice", "LibreOffice"),
     ("letter_case::a_change_of_letter_case", "root, to mount an exFAT disk"),
     ("plugins::registries::", "Debian's docker-registry"),
+    (CHAOS, "root, to make network namespaces"),
     ("rules::paths::native", "user namespaces, which some systems allow only to root"),
     ("shell::containers::docker", "root, and the daemon dockerd"),
     ("shell::containers::podman", "podman, which root must set up"),
@@ -52,6 +67,7 @@ const PRIVILEGED: &Needs = &[
 const LINUX_ONLY: &Needs = &[
     ("crashes::", "strace"),
     ("plugins::installing::a_script_that_uses_no_plugin", "strace"),
+    ("postgres::", "/proc"),
     ("runs::killing", "strace"),
     ("shell::", "/proc, setsid and Landlock"),
     ("mcp::", "/proc"),
@@ -59,12 +75,13 @@ const LINUX_ONLY: &Needs = &[
 ];
 
 /// What the privileged tests need from Debian, each with a file that shows it is there.
-const SYSTEM: [(&str, &str); 11] = [
+const SYSTEM: [(&str, &str); 12] = [
     ("busybox-static", "/usr/share/doc/busybox-static"),
     ("chromium", "/usr/bin/chromium"),
     ("docker-registry", "/usr/bin/docker-registry"),
     ("exfat-fuse", "/usr/sbin/mount.exfat-fuse"),
     ("exfatprogs", "/usr/sbin/mkfs.exfat"),
+    ("iproute2", "/usr/share/doc/iproute2"),
     ("libreoffice-calc", "/usr/bin/localc"),
     ("libreoffice-writer", "/usr/bin/lowriter"),
     ("openssh-client", "/usr/bin/ssh"),
@@ -106,8 +123,11 @@ pub fn ordinary(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo test --locked --manifest-path plugins/Cargo.toml {TESTED_GUESTS...}")
         .run()?;
     // The tests that need outside programs are `#[ignore]`d, so that plain `cargo test` needs none.
-    let skips = left_out.iter().flat_map(|&(name, _)| ["--skip", name]);
+    let skips: &Vec<_> = &left_out.iter().flat_map(|&(name, _)| ["--skip", name]).collect();
     cmd!(shell, "cargo test --locked {PACKAGES...} -- --include-ignored {skips...}").run()?;
+    let again =
+        cmd!(shell, "cargo test --locked {PACKAGES...} --test end_to_end -- --include-ignored");
+    again.args(skips).args(ON_BOTH_STORES).env("TEST_STORE", "postgres").run()?;
     println!("The tests passed. These were left out:");
     left_out.iter().for_each(|(name, need)| println!("  {name}… need {need}"));
     println!("On Debian or Ubuntu, `cargo xtask test --privileged` runs them, as root or by sudo.");
@@ -124,4 +144,14 @@ pub fn privileged(shell: &Shell) -> Result<()> {
     let (shell, names) = (equipped(shell)?, PRIVILEGED.iter().map(|(name, _)| name));
     Ok(cmd!(shell, "cargo test --locked {PACKAGES...} --test end_to_end -- --ignored {names...}")
         .run()?)
+}
+
+/// One of those, with many more messages.
+pub fn chaos(shell: &Shell) -> Result<()> {
+    let shell = equipped(shell)?;
+    let test = cmd!(
+        shell,
+        "cargo test --locked {PACKAGES...} --test end_to_end -- --ignored --nocapture {CHAOS}"
+    );
+    Ok(test.env("CHAOS_MESSAGES", "10000").run()?)
 }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 pub const NODE: &str = "nodejs=22.22.3";
+pub const POSTGRES: &str = "postgresql=18";
 pub const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
 const VENV_PYTHON: &str = if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" };
 pub const RATTLER: &str = "py-rattler==0.30.0";
