@@ -9,9 +9,13 @@ mod documents;
 mod files;
 mod formats;
 mod growth;
+mod machines;
 mod mcp;
 mod measure;
 mod plugins;
+#[allow(dead_code, clippy::disallowed_methods, reason = "it is the tests' own")]
+#[path = "../../tests/postgres/server.rs"]
+mod postgres;
 mod process;
 mod python;
 mod rules;
@@ -28,7 +32,7 @@ use crate::measure::Table;
 
 type Group = fn(&mut Table) -> Result<()>;
 
-const GROUPS: [(&str, Group); 26] = [
+const GROUPS: [(&str, Group); 27] = [
     ("fresh", scripts::fresh),
     ("calls", scripts::calls),
     ("clients", clients::all),
@@ -55,6 +59,7 @@ const GROUPS: [(&str, Group); 26] = [
     ("formats", formats::all),
     ("turns", turns::start),
     ("tenants", tenants::all),
+    ("machines", machines::all),
 ];
 
 fn main() -> Result<()> {
