@@ -208,7 +208,7 @@ fn no_agent_can_pass_for_the_operator_or_for_another() {
 
 #[test]
 fn the_ledger_is_read_while_a_write_waits_for_another_process() {
-    let office = Office::in_sandbox(Sandbox::in_a_state_folder());
+    let office = Office::in_sandbox(crate::sandbox::Sandbox::in_a_state_folder());
     let sent = office.send("a", json!([]));
     let other = rusqlite::Connection::open(office.path("../home/store/ledger.db")).unwrap();
     other.execute_batch("BEGIN IMMEDIATE").unwrap();

@@ -52,10 +52,11 @@ impl Agents {
 
     /// Takes in what other processes have set, for every tenant.
     pub async fn reload_all(&self) {
-        // A database's events reach the `Watcher`.
-        for agent in
-            all_at_work(&self.running, &self.shells).iter().filter(|_| !self.ledger.is_remote())
-        {
+        if self.ledger.is_remote() {
+            // Its events reach the `Watcher`.
+            return;
+        }
+        for agent in &all_at_work(&self.running, &self.shells) {
             // An agent whose settings cannot be read is refused at its next call.
             let _ = self.take_in(agent).await;
         }

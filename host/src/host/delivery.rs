@@ -77,8 +77,8 @@ impl Scheduler {
 
     /// Begins turns for the agents that are next in line. Gives how many, and how long it is until more are due.
     async fn begin_due(&mut self) -> Result<(usize, Duration)> {
+        self.host.0.agents.reload_all().await;
         if self.next_recovery.is_some_and(|it| it <= Instant::now()) {
-            self.host.0.agents.reload_all().await;
             self.recover().await?;
         }
         while self.turns.try_join_next().is_some() {}

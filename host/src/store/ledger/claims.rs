@@ -25,6 +25,9 @@ const NEXT: &str = "agent = ?1 AND state = 'pending' AND due IS NOT NULL ORDER B
 /// index by folder, and so skip those that are held.
 const NEXT_WITH_FOLDER: &str = "agent = ?1 AND state = 'pending' AND +due IS NOT NULL AND folder IS NOT NULL ORDER BY +due, id";
 
+/// A tenant's key, a wake's number, and when the claim ends.
+pub(super) type ClaimKey = (String, i64, i64);
+
 /// A wake that this host has claimed, with all that its turn is told.
 pub(crate) struct ClaimedWake {
     pub wake: WakeRecord,
@@ -69,8 +72,8 @@ impl Ledger {
         self.on(self.writer(), Size::Small, claim).await
     }
 
-    fn key_of(&self, wake: &WakeRecord) -> (String, i64) {
-        (self.tenant.key().to_owned(), wake.id.number())
+    fn key_of(&self, wake: &WakeRecord) -> ClaimKey {
+        (self.tenant.key().to_owned(), wake.id.number(), wake.claimed_until_ms.unwrap_or(i64::MAX))
     }
 
     /// Fails if the turn that was begun for `claimed` may not go on.
@@ -155,7 +158,7 @@ impl Ledger {
                     if !up.contains_key(&host) {
                         up.insert(host.clone(), sql.is_host_up(&host)?);
                     }
-                    let is_lost = |until| sql.is_lost(&(tenant.clone(), number), &host, until);
+                    let is_lost = |until| sql.is_lost(&(tenant.clone(), number, until), &host);
                     if !up[&host] || until.is_some_and(is_lost) {
                         tenants.insert(tenant);
                     }
@@ -172,10 +175,9 @@ impl Ledger {
         self.write(move |sql| {
             for mut wake in sql.all::<WakeRecord>("owner IS NOT NULL", ())? {
                 let (host, key) = (wake.owner.take().unwrap_or_default(), sql.ledger.key_of(&wake));
-                let until = wake.claimed_until_ms.unwrap_or(i64::MAX);
                 // A turn of this host's own is being stopped, and is then released.
                 let is_stopping = sql.ledger.shared.claims.lock().contains(&key);
-                if !is_stopping && (sql.is_lost(&key, &host, until) || !sql.is_host_up(&host)?) {
+                if !is_stopping && (sql.is_lost(&key, &host) || !sql.is_host_up(&host)?) {
                     sql.save(&mut wake)?;
                     if wake.attempts >= sql.limits.runner_attempts {
                         sql.give_up(wake, "its host stopped", &*wakeable)?;
@@ -206,10 +208,10 @@ impl Transaction<'_> {
     }
 
     /// Whether a claim is past its time, or is one that this host failed to release.
-    fn is_lost(&self, key: &(String, i64), host: &str, until: i64) -> bool {
+    fn is_lost(&self, key @ (.., until): &ClaimKey, host: &str) -> bool {
         match self.ledger.backend().is_own(host) {
             true => !self.ledger.shared.claims.lock().contains(key),
-            false => until < self.now,
+            false => *until < self.now,
         }
     }
 

@@ -92,8 +92,8 @@ struct Shared {
     reads: AtomicUsize,
     changes: Arc<Changes>,
     observer: Arc<OnceLock<Box<dyn Observer>>>,
-    /// The wakes that this host knows it has claimed, by their tenants' keys and their numbers.
-    claims: Mutex<HashSet<(String, i64)>>,
+    /// Those that this host has made, and has yet to release.
+    claims: Mutex<HashSet<claims::ClaimKey>>,
 }
 
 impl Ledger {

@@ -126,11 +126,14 @@ impl Ledger {
         let complete = move |ledger: &Self| {
             let no_turns = ledger.backend().hold_alone(&ledger.lock_name(&agent, "at-work"));
             let queued = "agent = ? AND state = 'pending' AND folder = ?";
-            let has_work = || {
-                ledger
-                    .transaction(WriteLedger, |sql| sql.first::<WakeRecord>(queued, [&agent, &old]))
+            let has_work = |sql: &super::Transaction<'_>| {
+                // In a database, a woken turn holds no folder.
+                let is_woken = ledger.is_remote()
+                    && sql.count::<WakeRecord>("owner IS NOT NULL AND agent = ?", [&agent])? > 0;
+                Ok(is_woken
+                    || (has_runner && sql.first::<WakeRecord>(queued, [&agent, &old])?.is_some()))
             };
-            if no_turns.is_none() || (has_runner && has_work()?.is_some()) {
+            if no_turns.is_none() || ledger.transaction(WriteLedger, has_work)? {
                 return Ok(false);
             }
             ledger.change_settings(&agent, |settings| {

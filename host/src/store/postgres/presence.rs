@@ -210,6 +210,7 @@ impl Link {
             true => session.batch("").map(|()| value),
             false => Ok(value),
         });
+        drop(session);
         result.map_err(|failure| self.fail(failure)).ok()
     }
 
@@ -327,8 +328,8 @@ impl Link {
             self.lose();
             return self.next = Some(Instant::now());
         }
-        *self.contact.term.lock() = Some((host.clone(), sent));
-        self.tell_of_lease(Some(self.contact.time_left(&host)));
+        self.tell_of_lease(Some(self.contact.lasts.saturating_sub(sent.elapsed())));
+        *self.contact.term.lock() = Some((host, sent));
         self.next = Some(Instant::now() + RENEWAL);
     }
 }
