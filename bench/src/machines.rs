@@ -89,7 +89,8 @@ async fn send(host: Host, agent: usize, tenants: usize) -> Result<()> {
 /// Dropping it stops them.
 fn delivering(runtime: &Runtime, hosts: &[Host]) -> JoinSet<()> {
     let mut all = JoinSet::new();
-    for host in hosts.iter().cloned() {
+    for host in hosts {
+        let host = host.clone();
         all.spawn_on(async move { match host.deliver().await {} }, runtime.handle());
     }
     all
@@ -152,7 +153,6 @@ fn usage(server: &Server) -> Result<[f64; 3]> {
     let numbers = server.sql("postgres", counts);
     let mut numbers: Vec<&str> = numbers.lines().collect();
     let [log, statements] = [(); 2].map(|()| numbers.pop().context("no row"));
-    #[expect(clippy::disallowed_methods, reason = "it is no file of a workspace")]
     let nanoseconds = |pid: &&str| {
         std::fs::read_to_string(format!("/proc/{pid}/schedstat"))
             .ok()?

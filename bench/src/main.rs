@@ -13,7 +13,7 @@ mod machines;
 mod mcp;
 mod measure;
 mod plugins;
-#[allow(dead_code, clippy::disallowed_methods, reason = "it is the tests' own")]
+#[allow(dead_code, reason = "it is the tests' own")]
 #[path = "../../tests/postgres/server.rs"]
 mod postgres;
 mod process;

@@ -34,7 +34,11 @@ impl Ledger {
     /// For a host that is about to stop, so that no other waits for its lease to run out.
     pub async fn leave(&self) {
         if self.is_remote() {
-            let _ = self.on(self.writer(), Size::Any, |it| Ok(it.backend().leave())).await;
+            let leave = |ledger: &Self| {
+                ledger.backend().leave();
+                Ok(())
+            };
+            let _ = self.on(self.writer(), Size::Any, leave).await;
         }
     }
 

@@ -180,7 +180,8 @@ impl Transaction<'_> {
             self.post_with(chat, &call)?;
         }
         // A sender that was itself woken has a runner, if not on this host.
-        if !wakeable(&sender) && !(self.ledger.is_remote() && wake.chain.is_some()) {
+        let has_runner = wakeable(&sender) || (self.ledger.is_remote() && wake.chain.is_some());
+        if !has_runner {
             return Ok(());
         }
         if let Err(error) = self.check_chain(chain) {

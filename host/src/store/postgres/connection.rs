@@ -60,13 +60,21 @@ pub(super) struct Session<'a> {
     /// Statements that go with the next one whose answer is waited for.
     unsent: RefCell<Vec<LocalBoxFuture<'a, Result<u64, tokio_postgres::Error>>>>,
     /// After any failure the connection is closed, which ends its transaction.
-    pub has_failed: Cell<bool>,
+    has_failed: Cell<bool>,
 }
 
 impl<'a> Session<'a> {
     pub fn new(client: &'a ClientWrapper, shown: &'a str, patience: Duration) -> Self {
         let (now, topics, unsent, has_failed) = Default::default();
         Self { client, shown, patience, now, topics, unsent, has_failed }
+    }
+
+    /// Fails if any statement has, even one whose failure was passed over.
+    pub fn check(&self) -> Result<()> {
+        if self.has_failed.get() {
+            fail!(Unavailable, "{} has failed. Try again.", self.shown);
+        }
+        Ok(())
     }
 
     /// The driver sends each statement when it is first polled, so they keep their order.
@@ -79,9 +87,7 @@ impl<'a> Session<'a> {
         answer: impl Future<Output = Result<T, tokio_postgres::Error>>,
     ) -> Result<T> {
         let shown = self.shown;
-        if self.has_failed.get() {
-            fail!(Unavailable, "{shown} has failed. Try again.");
-        }
+        self.check()?;
         wait(self.patience, answer).map_err(|failure| {
             self.has_failed.set(true);
             match failure.downcast_ref().and_then(tokio_postgres::Error::code) {

@@ -118,7 +118,8 @@ pub(super) fn copy(ledger: &Ledger, folders: &Folders, session: &Session<'_>) ->
         source.with(purpose, &Tenant::default(), |from| {
             tables.iter().try_for_each(|(table, columns)| {
                 let count = copy_table(Sql::on(from), to, table, columns)?;
-                Ok(_ = copied.insert(table.trim_start_matches("main."), count))
+                copied.insert(table.trim_start_matches("main."), count);
+                Ok(())
             })
         })?;
     }
@@ -135,7 +136,7 @@ pub(super) fn copy(ledger: &Ledger, folders: &Folders, session: &Session<'_>) ->
     for key in
         keys.chain(with_folders).chain(session.list(SETTINGS_FOLDER)?.into_iter().map(|it| it.0))
     {
-        AgentSettings::change(session, &key, |it| Ok(it.state_folder = Some(own.to_owned())))?;
+        AgentSettings::change(session, &key, |it| Ok(it.state_folder.replace(own.to_owned())))?;
     }
     Ok(copied)
 }

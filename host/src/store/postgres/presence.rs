@@ -174,7 +174,7 @@ impl Link {
             Order::Heard(topic) => {
                 let key = topic.strip_prefix(SETTINGS);
                 if key.is_some() {
-                    self.with(|link, session| Ok(link.tell_of_settings(key, session)));
+                    self.with(|link, session| link.tell_of_settings(key, session));
                 }
                 self.changes.tell(key.or(Some(&topic)));
             }
@@ -206,10 +206,7 @@ impl Link {
     /// Any failure gives up the connection.
     fn with<T>(&mut self, body: impl FnOnce(&Self, &Session<'_>) -> Result<T>) -> Option<T> {
         let session = Session::new(self.client.as_ref()?, &self.address.shown, NETWORK_TIMEOUT);
-        let result = body(self, &session).and_then(|value| match session.has_failed.get() {
-            true => session.batch("").map(|()| value),
-            false => Ok(value),
-        });
+        let result = body(self, &session);
         drop(session);
         result.map_err(|failure| self.fail(failure)).ok()
     }
@@ -222,8 +219,9 @@ impl Link {
         self.next = Some(Instant::now() + RETRY);
     }
 
-    fn tell_of_settings(&self, key: Option<&str>, session: &Session<'_>) {
+    fn tell_of_settings(&self, key: Option<&str>, session: &Session<'_>) -> Result<()> {
         self.observer.get().iter().for_each(|it| it.settings_changed(key, session));
+        session.check()
     }
 
     fn connect(&mut self) {
@@ -248,7 +246,7 @@ impl Link {
             // A renewal that a crash loses only brings the takeover nearer, by far less than the margin.
             session.batch("SET synchronous_commit = off; LISTEN turnbox")?;
             link.held.keys().try_for_each(|name| Sql::on(session).run(HOLD, [name]).map(drop))?;
-            Ok(link.tell_of_settings(None, session))
+            link.tell_of_settings(None, session)
         });
         if ready.is_some() {
             self.failure = None;
