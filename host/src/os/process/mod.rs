@@ -90,12 +90,19 @@ pub struct Handle(Arc<Mutex<Option<Arc<UnixStream>>>>);
 
 impl Handle {
     pub fn stop(&self, how: Stop) {
-        self.send(&Order::Stop(how));
+        if let Some(socket) = &*self.0.lock() {
+            // If the keeper has gone, whoever follows the tree finds out.
+            let _ = wire::send(socket, &Order::Stop(how), &[]);
+        }
     }
 
-    /// If the keeper has gone, whoever follows the tree finds out.
-    fn send(&self, order: &Order) -> bool {
-        self.0.lock().as_ref().is_some_and(|socket| wire::send(socket, order, &[]).is_ok())
+    /// Gives whether the tree is still there. It never waits, for a keeper that has been suspended.
+    fn last_for(&self, time: Duration) -> bool {
+        let Some(socket) = &*self.0.lock() else { return false };
+        if poll(&mut [PollFd::new(socket, PollFlags::OUT)], Some(&Default::default())) == Ok(1) {
+            let _ = wire::send(socket, &Order::LastFor(time), &[]);
+        }
+        true
     }
 }
 
@@ -104,7 +111,7 @@ impl Keepers {
     pub fn last_for(&self, time: Option<Duration>) {
         let (end, trees) = &mut *self.lease.lock();
         *end = time.map(|time| Instant::now() + time);
-        trees.retain(|tree| time.is_none_or(|time| tree.send(&Order::LastFor(time))));
+        trees.retain(|tree| time.is_none_or(|time| tree.last_for(time)));
     }
 
     /// Dropping the tree, rather than following it, kills it.
@@ -141,7 +148,7 @@ impl Keepers {
         };
         let handle = Handle(Arc::new(Mutex::new(Some(keeper.socket.clone()))));
         if let (Some(end), trees) = &mut *self.lease.lock() {
-            handle.send(&Order::LastFor(end.saturating_duration_since(Instant::now())));
+            handle.last_for(end.saturating_duration_since(Instant::now()));
             trees.push(handle.clone());
         }
         let pipes = [(Stream::Out, out), (Stream::Err, err)];
