@@ -6,7 +6,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
-use turnbox_gate::{Permit, Result, clipped, error, fail, need};
+use turnbox_gate::{ErrorCode, Permit, Result, clipped, error, fail, need};
 
 use super::{AgentTurn, Agents, check_text};
 use crate::shell::{Process, Shell, Status};
@@ -145,6 +145,8 @@ impl AgentTurn {
 /// Makes a wake due when its command ends. `held` lasts until then, or until the wake is withdrawn.
 async fn watch(ledger: Ledger, wake: WakeRecord, process: Arc<Process>, held: impl Send) {
     let (mut changes, wake) = (ledger.subscribe_to(&wake.agent), wake.id);
+    // With the lease, other hosts do not take the command for killed before its end is written.
+    let _lease = ledger.lease().await;
     let withdrawn = async {
         while ledger.is_pending(wake).await != Ok(false) {
             changes.settled().await;
@@ -154,7 +156,11 @@ async fn watch(ledger: Ledger, wake: WakeRecord, process: Arc<Process>, held: im
         () = withdrawn => return,
         () = process.ended() => drop(held),
     }
-    if let Err(error) = ledger.target_ended(wake, process.id.clone(), ending_of(&process)).await {
-        tracing::warn!("{wake} will come late. {}", error.message);
+    let write = || ledger.target_ended(wake, process.id.clone(), ending_of(&process));
+    let Err(error) = write().await else { return };
+    tracing::warn!("{wake} will come late. {}", error.message);
+    while write().await.is_err_and(|it| matches!(it.code, ErrorCode::Busy | ErrorCode::Unavailable))
+    {
+        tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }
