@@ -28,6 +28,8 @@ const OPTIONS: &str = "-c search_path=turnbox -c idle_in_transaction_session_tim
 pub(super) struct Address {
     pub config: Config,
     pub tls: MakeRustlsConnect,
+    /// How long a connection may take, if each server but the last is silent.
+    pub patience: Duration,
     /// For messages. It has no password.
     pub shown: String,
 }
@@ -48,6 +50,9 @@ fn is_this_machine(host: &Host) -> bool {
 fn parse(url: &str) -> Result<(Config, Option<String>)> {
     if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
         return Err(wrong("it does not start with postgres://"));
+    }
+    if url.matches('@').count() > 1 {
+        return Err(wrong("it has more than one `@`"));
     }
     let (start, query) = url.split_once('?').unwrap_or((url, ""));
     let (own, others): (Vec<_>, Vec<_>) = query
@@ -100,11 +105,14 @@ impl Address {
     pub fn new(url: &str, session: &str) -> Result<Self> {
         let (mut config, roots) = parse(url.trim())?;
         let options = format!("{OPTIONS} {}", config.get_options().unwrap_or_default());
+        let for_each = config.get_connect_timeout().copied().unwrap_or(NETWORK_TIMEOUT);
+        let patience = for_each.saturating_mul(config.get_hosts().len() as u32 - 1)
+            + for_each.max(NETWORK_TIMEOUT);
         config
             .options(options)
             .application_name(session)
             .target_session_attrs(TargetSessionAttrs::ReadWrite)
-            .connect_timeout(NETWORK_TIMEOUT)
+            .connect_timeout(for_each)
             .tcp_user_timeout(NETWORK_TIMEOUT)
             .keepalives_idle(NETWORK_TIMEOUT)
             .keepalives_interval(Duration::from_secs(1));
@@ -119,6 +127,7 @@ impl Address {
         };
         Ok(Self {
             shown: format!("PostgreSQL at {place}"),
+            patience,
             config,
             tls: MakeRustlsConnect::new(tls),
         })
@@ -152,6 +161,7 @@ mod tests {
     fn a_wrong_url_is_not_repeated() {
         for url in [
             "mysql://u:secret@a",
+            "postgres://u:a@secret@b/c",
             "postgres://u:secret@a:x/b",
             "postgres://u:secret@/b",
             "postgres://u:secret@a?sslmode=on",
