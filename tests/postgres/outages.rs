@@ -2,11 +2,11 @@ use std::time::Duration;
 
 use serde_json::json;
 use turnbox::ErrorCode::Unavailable;
-use turnbox::{Access, CallStatus, Message, Script};
+use turnbox::{Access, CallStatus, Message, Postgres, Script};
 
 use super::server::{Database, Server};
 use super::sites::{Serving, send, site, status};
-use crate::sandbox::{assert_says, error_of, refusal, wait, with_sdk};
+use crate::sandbox::{Sandbox, assert_says, error_of, refusal, wait, with_sdk};
 use crate::shell::{Sleepers, call, eventually};
 
 #[test]
@@ -20,6 +20,7 @@ fn while_the_database_is_down_nothing_is_allowed_and_then_all_goes_on() {
         ["/health", "/ready", "/mcp"].map(|path| serving.status_of(path, "any")),
         [200, 503, 503]
     );
+    assert!(site.turnbox(&["doctor"]).success().contains("missing  store"));
     server.start();
     eventually("it is ready", || serving.status_of("/ready", "") == 200);
 
@@ -51,6 +52,26 @@ fn while_the_database_is_down_nothing_is_allowed_and_then_all_goes_on() {
     });
     let sent = send(&site.host, "a", "hello");
     eventually("it is delivered", || status(&site.host, &sent).status == CallStatus::Completed);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_command_that_ends_in_a_short_outage_still_wakes_its_agent() {
+    let mut server = Server::new(&[], 5432, "");
+    server.start();
+    let site = Sandbox::hosted(|host| {
+        host.postgres(Postgres::new(server.url("postgres")).takeover(Duration::from_secs(600)))
+    });
+    let turn = site.host.begin_turn(site.grant(Access::Full).agent("a")).unwrap();
+    let command = "until [ -e go ]; do sleep 0.02; done; touch gone";
+    call(&turn, "exec", json!({ "command": command, "background": true, "notify": true }));
+    server.stop();
+    site.put("go", "");
+    eventually("it has ended", || site.has("gone"));
+    server.start();
+    let evidence =
+        || server.sql("postgres", "SELECT body -> 'evidence' ->> 'status' FROM all_wakes");
+    eventually("its wake is due", || evidence() == "completed");
 }
 
 /// The first try starts a command, waits for the file `go`, and then tries to write, post and finish.

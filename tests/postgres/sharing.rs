@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 use turnbox::ErrorCode::{PermissionDenied, Unavailable};
-use turnbox::{Access, CallStatus, Error, Grant, Runner, Turn, Wake};
+use turnbox::{Access, CallStatus, Error, Grant, Message, Runner, Turn, Wake};
 
 use super::server::Database;
 use super::sites::{Serving, send, site, site_with, status};
@@ -72,6 +72,14 @@ fn an_agent_with_a_folder_stays_with_its_files_until_it_is_pinned_elsewhere() {
         "has its files on",
     );
 
+    let attaching = Message::to("filer", "see this").attach("a.txt", "text");
+    assert_says(&wait(two.host.send(attaching)).unwrap_err(), Unavailable, "has its files on");
+    assert_says(
+        &wait(two.host.set_workspace("filer", None)).unwrap_err(),
+        Unavailable,
+        "has its files on",
+    );
+
     wait(one.host.pin("filer", Some("two"))).unwrap();
     assert_eq!([&one, &two].map(|site| wait(site.host.deliver_due()).unwrap()), [0, 1]);
     assert_eq!(status(&one.host, &waiting).reply.unwrap(), "two");
@@ -119,4 +127,19 @@ fn a_paused_run_goes_on_from_another_host_that_has_its_files() {
         &["--no-workspace", "--agent=a", "--ask=action(store_set)"],
     );
     assert_eq!(apart.turnbox(&["resume", &chatting]).success().trim(), "2");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn only_work_pins_an_agent_and_a_sender_hears_if_no_host_is_there() {
+    let database = Database::new();
+    let config = json!({ "agents": { "looked": { "runner": ["echo", "done"] }, "worked": { "runner": ["echo", "done"] } } });
+    let [laptop, server] = [(); 2].map(|()| site(&database.url(), config.clone()));
+    let _serving = Serving::start(&server);
+    for command in ["history", "checkpoints"] {
+        laptop.turnbox(&[command, "--agent=looked"]).success();
+    }
+    assert_eq!(laptop.turnbox(&["send", "looked", "hello", "--wait"]).success(), "done\n");
+    laptop.turnbox(&["run", "-e", "1", "--agent=worked"]).success();
+    assert!(laptop.turnbox(&["send", "worked", "hello"]).success().contains("No host is running"));
 }

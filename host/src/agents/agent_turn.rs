@@ -52,6 +52,7 @@ impl Agents {
         &self,
         grant: &mut Grant,
         wake: Option<WakeRecord>,
+        is_only_looking: bool,
     ) -> Result<TurnStart> {
         let agent = grant.agent_name();
         let uses_agents_folder = grant.agent.is_some() && !grant.has_own_folder;
@@ -67,8 +68,10 @@ impl Agents {
         if uses_agents_folder && settings.moving.is_some() && wake.is_none() {
             return Err(moving(agent, "Try again then, or send it a message, which is held"));
         }
-        if uses_agents_folder && grant.workspace.is_some() {
-            self.check_pin(agent, settings.clone()).await?;
+        match uses_agents_folder && grant.workspace.is_some() {
+            true if is_only_looking => self.check_pin(agent).await?,
+            true => self.settle_here(agent).await?,
+            false => {}
         }
         let (folder, revision) = (grant.workspace.clone(), settings.revision);
         let worktree = self.enter_worktree(grant).await?;

@@ -73,6 +73,9 @@ impl Agents {
         if !files.is_empty() {
             _held_folder = self.ledger.hold_folder(&message.agent).await;
             let mut grant = self.current_grant(&message.agent).await?;
+            if grant.workspace.is_some() {
+                self.settle_here(&message.agent).await?;
+            }
             // The operator's files go in whatever the rules, and an agent's under those of both.
             grant.rules =
                 from.as_ref().map(|it| it.ceiling.limit(grant.clone()).rules).unwrap_or_default();

@@ -78,6 +78,11 @@ pub(crate) trait AgentRegistry: Send + Sync {
     fn grant(&self, agent: &str) -> Result<Grant>;
     fn wakeable(&self) -> Result<Wakeable>;
 
+    /// It changes when the configuration does.
+    fn edition(&self) -> u64 {
+        0
+    }
+
     /// That of the hosts to which the configuration pins it.
     fn label(&self, _agent: &str) -> Result<Option<String>> {
         Ok(None)

@@ -113,8 +113,17 @@ impl Agents {
                 "`{agent}` has a workspace in memory. Remove the agent, and add it with another."
             );
         }
+        self.check_pin(agent).await?;
         if self.existing_worktree(&grant).await?.is_some() {
             return Ok(FolderChange::KeptWorktree);
+        }
+        if folder.is_some() && self.ledger.is_remote() && grant.workspace.is_none() {
+            // It has no files to stay with, and the new folder is this machine's.
+            self.ledger.update_settings(agent, |it| it.state_folder = None).await?;
+            self.reload(agent).await?;
+        }
+        if folder.is_some() {
+            self.settle_here(agent).await?;
         }
         self.ledger.begin_move(agent, stored(grant.workspace.as_deref()), stored(folder)).await?;
         Ok(if self.try_to_move(agent).await? { FolderChange::Done } else { FolderChange::Pending })

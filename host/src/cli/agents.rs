@@ -203,13 +203,13 @@ pub async fn agents(command: Option<AgentCommand>, state: &StateArgs) -> Exit {
         return list(state, "agents", agents, columns);
     };
     check_plain_agent_name(&name)?;
-    if unpin || label.is_some() {
-        host.pin(&name, label.as_deref()).await?;
-    }
     let change = match no_workspace || workspace.is_some() {
         true => Some(host.set_workspace(&name, workspace.as_deref()).await?),
         false => None,
     };
+    if unpin || label.is_some() {
+        host.pin(&name, label.as_deref()).await?;
+    }
     if reset_access || access.is_some() {
         host.0.agents.set_access(&name, access).await?;
     }

@@ -121,10 +121,13 @@ async fn follow(host: &Host, agent: &str, mut sent: Delivery) -> Exit<Delivery> 
     Ok(sent)
 }
 
-pub fn note_undelivered(host: &Host, agent: &str, sent: &mut Delivery) {
+pub async fn note_undelivered(host: &Host, agent: &str, sent: &mut Delivery) {
+    let agents = &host.0.agents;
+    let pin = agents.pin_of(agent, &agents.settings(agent).await.unwrap_or_default()).await;
+    let place = pin.ok().flatten().map(|pin| pin.to_string()).unwrap_or_default();
     if sent.status == CallStatus::Queued
         && sent.detail.is_none()
-        && !host.0.agents.ledger.is_delivered_to(agent)
+        && !agents.ledger.is_delivered_to(agent, &place).await
     {
         sent.detail =
             Some("No host is running to deliver it. Start one with `turnbox serve`.".to_owned());
@@ -135,7 +138,7 @@ pub fn note_undelivered(host: &Host, agent: &str, sent: &mut Delivery) {
 pub async fn report(host: &Host, mut sent: Delivery, waits: bool, state: &StateArgs) -> Exit {
     let agents = &host.0.agents;
     let agent = agents.ledger.find_wake(None, sent.call_id.clone()).await?.agent;
-    note_undelivered(host, &agent, &mut sent);
+    note_undelivered(host, &agent, &mut sent).await;
     if waits {
         sent = follow(host, &agent, sent).await?;
     }

@@ -15,7 +15,7 @@ use crate::host::Checkpoint;
 const MAX_LISTED: usize = 50;
 
 pub async fn list(flags: &TurnArgs) -> Exit {
-    let checkpoints = Setup::new(flags)?.begin_turn()?.checkpoints().await?;
+    let checkpoints = Setup::new(flags)?.begin_looking()?.checkpoints().await?;
     if flags.json {
         return terminal::json(&json!({ "checkpoints": checkpoints }), true);
     }

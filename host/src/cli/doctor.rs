@@ -1,4 +1,4 @@
-//! `turnbox doctor`. It contacts no other machine, and starts no container.
+//! `turnbox doctor`. It contacts no other machine but the store's, and starts no container.
 
 use std::time::Duration;
 
@@ -37,7 +37,15 @@ impl Check {
 
 pub async fn doctor(flags: &TurnArgs) -> Exit {
     let setup = Setup::new(flags)?;
-    let host = setup.host()?;
+    let shared = setup.host()?;
+    let store = match shared.0.agents.ledger.is_remote() {
+        true => Some(shared.check_store().await.map_err(|error| error.message)),
+        false => None,
+    };
+    // The rest is about this machine.
+    let mut builder = setup.builder()?;
+    builder.ledger = Default::default();
+    let host = setup.host_from(builder)?;
     let script = host.begin_turn(Grant::new())?.run_code("1").await.error;
     let script = script.map_or(Ok("the isolate runs".to_owned()), |error| Err(error.message));
     let plain = try_command(&host, Grant::new())
@@ -48,7 +56,7 @@ pub async fn doctor(flags: &TurnArgs) -> Exit {
         .and_then(|()| native_level());
     host.stop_processes().await;
 
-    let checks = [
+    let mut checks = vec![
         Check::new("scripts", script, "Set TURNBOX_CACHE to a folder that you can write."),
         Check::new(
             "sandbox none",
@@ -82,6 +90,10 @@ pub async fn doctor(flags: &TurnArgs) -> Exit {
             "Install Node.js 20.6 or later, for scripts that import the SDK from a command.",
         ),
     ];
+    let store = store.map(|found| found.map(|()| "PostgreSQL answers".to_owned()));
+    checks.extend(
+        store.map(|found| Check::new("store", found, "Check `store.postgres`, and the server.")),
+    );
     if flags.json {
         return terminal::json(&json!({ "checks": checks }), true);
     }

@@ -9,7 +9,7 @@ use super::setup::Setup;
 use super::{Exit, Stop, terminal};
 
 pub async fn history(limit: u32, flags: &TurnArgs) -> Exit {
-    let turn = Setup::new(flags)?.begin_turn()?;
+    let turn = Setup::new(flags)?.begin_looking()?;
     let page = turn.call("workspace_history", json!({ "limit": limit })).await?;
     if flags.json {
         return terminal::json(&page, true);

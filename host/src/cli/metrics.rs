@@ -18,6 +18,8 @@ use crate::host::Host;
 use crate::runs::RUN_CODE;
 use crate::store::RunSummary;
 
+const STORE_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(2);
+
 type Labels<const N: usize> = [(&'static str, String); N];
 
 pub struct Metrics {
@@ -27,6 +29,7 @@ pub struct Metrics {
     durations: Family<Labels<1>, Histogram>,
     calls: Counter,
     waiting: [Gauge; 2],
+    is_store_up: Gauge,
 }
 
 impl Metrics {
@@ -40,6 +43,7 @@ impl Metrics {
             }),
             calls: Counter::default(),
             waiting: Default::default(),
+            is_store_up: Gauge::default(),
         };
         let (registry, [approvals, paused]) = (&mut it.registry, it.waiting.clone());
         registry.register(
@@ -61,10 +65,15 @@ impl Metrics {
         );
         registry.register(
             "pending_approvals",
-            "Questions that wait, in the whole state folder",
+            "Questions that wait, in the whole store",
             approvals,
         );
         registry.register("paused_runs", "Runs that are paused, likewise", paused);
+        registry.register(
+            "store_up",
+            "Whether those two are fresh, and not as they last were",
+            it.is_store_up.clone(),
+        );
         Arc::new(it)
     }
 
@@ -80,8 +89,10 @@ impl Metrics {
     }
 
     async fn to_text(&self, host: &Host) -> Exit<String> {
-        let counts = host.0.agents.with_runs(|store| store.waiting()).await?;
-        for (gauge, count) in self.waiting.iter().zip(counts) {
+        let counting = host.0.agents.with_runs(|store| store.waiting());
+        let counts = tokio::time::timeout(STORE_TIMEOUT, counting).await.ok().and_then(Result::ok);
+        self.is_store_up.set(counts.is_some().into());
+        for (gauge, count) in self.waiting.iter().zip(counts.into_iter().flatten()) {
             gauge.set(count.into());
         }
         let mut text = String::new();

@@ -13,7 +13,7 @@ use super::metrics::Metrics;
 use super::runner::ProgramRunner;
 use super::setup::Setup;
 use super::{Exit, Stop, console, terminal};
-use crate::host::{Host, Scheduler};
+use crate::host::{Host, Scheduler, TurnBuilder};
 use crate::mcp::http::{Server, Settings};
 use crate::mcp::{SessionConfig, roots, stdio};
 use crate::os;
@@ -30,7 +30,7 @@ fn next_interruption() -> Result<impl Future<Output = Interruption>> {
 
 /// Fails now if no turn could ever begin with this grant.
 async fn check(host: &Host, grant: Grant) -> Exit {
-    match host.start_turn(grant).await.map_err(Stop::at_start) {
+    match host.start_turn(TurnBuilder::only_looking(grant)).await.map_err(Stop::at_start) {
         Err(usage @ Stop::Usage(_)) => Err(usage),
         _ => Ok(()),
     }

@@ -17,7 +17,7 @@ use super::flags::{LimitArgs, TurnArgs};
 use super::runs::Flags;
 use super::{Exit, Stop, audit, terminal};
 use crate::agents::AgentRegistry;
-use crate::host::{Host, HostBuilder, Turn};
+use crate::host::{Host, HostBuilder, Turn, TurnBuilder};
 use crate::mcp::{Endpoint, SessionConfig, Surface, Turns};
 use crate::mounts::Program;
 use crate::os;
@@ -167,7 +167,10 @@ impl Setup {
 
     /// A host for one command.
     pub fn host(&self) -> Exit<Host> {
-        let mut builder = self.builder()?;
+        self.host_from(self.builder()?)
+    }
+
+    pub(super) fn host_from(&self, mut builder: HostBuilder) -> Exit<Host> {
         if self.may_prompt && Prompt::is_attended() {
             builder = builder.approver(Prompt);
         }
@@ -199,6 +202,12 @@ impl Setup {
 
     pub fn begin_turn(&self) -> Exit<Turn> {
         self.begin_turn_with(self.grant().map_err(Stop::at_start)?)
+    }
+
+    /// For a command that only shows what there is.
+    pub fn begin_looking(&self) -> Exit<Turn> {
+        let grant = self.grant().map_err(Stop::at_start)?;
+        begin_on(&self.watched_host()?, TurnBuilder::only_looking(grant))
     }
 
     pub fn begin_turn_with(&self, grant: Grant) -> Exit<Turn> {
@@ -339,13 +348,17 @@ impl AgentRegistry for Setup {
         }))
     }
 
+    fn edition(&self) -> u64 {
+        self.for_agent(None).map_or(0, |it| it.config.edition)
+    }
+
     fn label(&self, agent: &str) -> Result<Option<String>> {
         Ok(self.for_agent(Some(agent))?.agent.label)
     }
 }
 
-pub fn begin_on(host: &Host, grant: Grant) -> Exit<Turn> {
-    host.begin_turn(grant).map_err(|error| match error.code {
+pub fn begin_on(host: &Host, turn: impl Into<TurnBuilder>) -> Exit<Turn> {
+    host.begin_turn(turn).map_err(|error| match error.code {
         // That is no mistake in the command.
         ErrorCode::Unavailable if host.0.agents.ledger.is_remote() => error.into(),
         _ => Stop::at_start(error),

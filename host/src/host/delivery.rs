@@ -1,5 +1,6 @@
 //! Delivering wakes: claiming those of the agents that are next in line, and beginning a turn for each.
 
+use std::collections::HashMap;
 use std::convert::Infallible;
 use std::time::Duration;
 
@@ -10,10 +11,12 @@ use turnbox_gate::Result;
 use super::runner::AnyRunner;
 use super::woken_turn::{Claim, deliver};
 use super::{Host, Runner};
-use crate::store::{ClaimedWake, Place};
+use crate::store::{ClaimedWake, Place, Subscription};
 
 /// The most that are claimed at once, so that hosts share what is due.
 const BATCH: usize = 16;
+/// How many more are read at once, if none of those was for this host.
+const PAGE: usize = 1024;
 /// After a failure or a change, how long it is until it looks for what other hosts have left.
 const SOON: Duration = Duration::from_secs(1);
 /// Whoever answers a question wakes its agent. Looking this often is for one that was killed in between.
@@ -29,23 +32,17 @@ pub(crate) struct Scheduler {
     /// None while no host is at work.
     next_recovery: Option<Instant>,
     answers_checked: Option<Instant>,
-    /// Agents that are due, and that an edit of the configuration could give to this host.
-    passed_over: Vec<(Host, String, Offer)>,
-}
-
-/// What the configuration says of an agent: whether it has a runner, and its label.
-type Offer = Option<(bool, Option<String>)>;
-
-fn offer(host: &Host, agent: &str) -> Offer {
-    let registry = &host.0.agents.registry;
-    Some((registry.wakeable().ok()?(agent), registry.label(agent).ok()?))
+    /// Agents that are due and not for this host, by their tenants' keys and their names. Each is
+    /// looked at again when something of its own changes, or the configuration.
+    passed_over: HashMap<(String, String), Subscription>,
+    edition: u64,
 }
 
 impl Scheduler {
     pub fn new(host: Host, runner: impl Runner, only: Option<String>) -> Self {
         let (runner, next_recovery) = (AnyRunner::new(runner), Some(Instant::now()));
-        let (turns, answers_checked, passed_over) = Default::default();
-        Self { host, runner, only, turns, next_recovery, answers_checked, passed_over }
+        let (turns, answers_checked, passed_over, edition) = Default::default();
+        Self { host, runner, only, turns, next_recovery, answers_checked, passed_over, edition }
     }
 
     /// For the tenant with this key, if that has agents here.
@@ -82,22 +79,29 @@ impl Scheduler {
             self.recover().await?;
         }
         while self.turns.try_join_next().is_some() {}
-        self.passed_over.clear();
+        let edition = self.host.0.agents.registry.edition();
+        if std::mem::replace(&mut self.edition, edition) != edition {
+            self.passed_over.clear();
+        }
+        self.passed_over.retain(|_, changes| !changes.has_changed());
         let room = (self.host.limits().concurrent_turns as usize).saturating_sub(self.turns.len());
-        let (mut after, mut next) = (None, Duration::MAX);
+        let (room, mut after, mut next) = (room.min(BATCH), None, Duration::MAX);
         if room == 0 {
             return Ok((0, next));
         }
         loop {
-            let mut line = self.host.0.agents.ledger.line(after, BATCH as u32).await?;
-            after = line.get(BATCH - 1).cloned();
+            let length = if after.is_some() { PAGE } else { BATCH };
+            let mut line = self.host.0.agents.ledger.line(after, length as u32).await?;
+            after = line.get(length - 1).cloned();
             if let Some(early) = line.iter().position(|place| place.ahead_ms > 0) {
                 next = next.min(Duration::from_millis(line[early].ahead_ms.unsigned_abs()));
                 after = None;
                 line.truncate(early);
             }
-            let mut count = 0;
-            let mut rest = &line[..];
+            line.retain(|it| {
+                !self.passed_over.contains_key(&(it.tenant.clone(), it.agent.clone()))
+            });
+            let (mut count, mut rest) = (0, &line[..]);
             while count < room && !rest.is_empty() {
                 let same =
                     rest.iter().take(room - count).take_while(|it| it.tenant == rest[0].tenant);
@@ -108,7 +112,12 @@ impl Scheduler {
             match (count, &after) {
                 (0, Some(_)) => {}
                 (0, None) => return Ok((0, next)),
-                _ => return Ok((count, Duration::ZERO)),
+                _ => {
+                    return Ok((
+                        count,
+                        if after.is_some() || !rest.is_empty() { Duration::ZERO } else { next },
+                    ));
+                }
             }
         }
     }
@@ -118,10 +127,11 @@ impl Scheduler {
         let (mut wanted, mut next) = (Vec::new(), Duration::MAX);
         let Some(host) = self.host_of(&places[0].tenant) else { return Ok((0, next)) };
         let (agents, wakeable) = (&host.0.agents, host.0.agents.registry.wakeable()?);
-        for Place { agent, .. } in places {
+        for Place { tenant, agent, .. } in places {
             if self.only.as_ref().is_some_and(|only| only != agent) {
                 continue;
             }
+            let changes = agents.ledger.is_remote().then(|| agents.ledger.subscribe_to(agent));
             let is_moving = async {
                 let is_moving = !agents.try_to_move(agent).await?;
                 let settings = agents.settings(agent).await?;
@@ -132,7 +142,7 @@ impl Scheduler {
             match if wakeable(agent) { is_moving.await } else { Ok(None) } {
                 Ok(Some(is_moving)) => wanted.push((agent.clone(), is_moving)),
                 Ok(None) => {
-                    self.passed_over.push((host.clone(), agent.clone(), offer(&host, agent)))
+                    self.passed_over.extend(changes.map(|it| ((tenant.clone(), agent.clone()), it)))
                 }
                 Err(error) => {
                     tracing::debug!("{}", error.message);
@@ -166,7 +176,11 @@ impl Scheduler {
     pub async fn deliver(&mut self) -> Infallible {
         let ledger = self.host.0.agents.ledger.clone();
         let (mut changes, mut loose_ends) = (ledger.subscribe(), ledger.subscribe_to_loose_ends());
-        let (_offer, mut last_failure) = (ledger.offer_delivery(self.only.as_deref()).await, None);
+        let (mut offers, mut last_failure) = (Vec::new(), None);
+        let pins = self.host.0.agents.own_pins().into_iter().map(|pin| pin.to_string());
+        for place in pins.chain([String::new()]) {
+            offers.push(ledger.offer_delivery(self.only.as_deref(), &place).await);
+        }
         loop {
             let begun = self.begin_due().await;
             let (next, failure) = (begun.as_ref().map_or(SOON, |it| it.1), begun.err());
@@ -178,12 +192,15 @@ impl Scheduler {
             last_failure = failure;
             tokio::select! {
                 biased;
-                () = loose_ends.changed() => (self.next_recovery, self.answers_checked) = (Some(Instant::now()), None),
+                () = loose_ends.changed() => {
+                    (self.next_recovery, self.answers_checked) = (Some(Instant::now()), None);
+                    self.passed_over.clear();
+                }
                 () = changes.changed() => self.next_recovery = self.next_recovery.or(Some(Instant::now() + SOON)),
                 Some(_) = self.turns.join_next() => {}
                 () = std::future::ready(()), if next.is_zero() => {}
                 () = sleep(next.min(recovery)) => {}
-                () = new_offer(&self.passed_over) => {}
+                () = edit_of(&self.host, self.edition), if !self.passed_over.is_empty() => {}
             }
         }
     }
@@ -204,12 +221,9 @@ impl Scheduler {
     }
 }
 
-/// Resolves when the configuration says something new of any of them. It asks the store nothing.
-async fn new_offer(passed_over: &[(Host, String, Offer)]) {
-    loop {
-        sleep(if passed_over.is_empty() { Duration::MAX } else { SOON }).await;
-        if passed_over.iter().any(|(host, agent, old)| offer(host, agent) != *old) {
-            return;
-        }
+/// Resolves when the configuration has changed. It asks the store nothing.
+async fn edit_of(host: &Host, edition: u64) {
+    while host.0.agents.registry.edition() == edition {
+        sleep(SOON).await;
     }
 }

@@ -151,14 +151,22 @@ impl Host {
     ) -> Result<Turn> {
         let Shared { catalogue, agents, .. } = &*self.0;
         let limits = turn.limits_on(&self.0.limits)?;
-        let TurnBuilder { grant, memory, actions: own_actions, approver, values, .. } = turn;
+        let TurnBuilder {
+            grant,
+            memory,
+            actions: own_actions,
+            approver,
+            values,
+            is_only_looking,
+            ..
+        } = turn;
         catalogue.check_further(&own_actions)?;
         let mut grant = self.resolve(grant, &own_actions).await?;
         // Commands need it in its exact spelling.
         grant.time_zone = grant.time_zone.as_deref().map(time_zone::spelled).transpose()?;
         grant.locale = grant.locale.as_deref().map(locale::spelled).transpose()?;
         let is_woken = wake.is_some();
-        let start = agents.start_turn(&mut grant, wake).await?;
+        let start = agents.start_turn(&mut grant, wake, is_only_looking).await?;
         let workspace = self.open_workspace(&mut grant, memory, &limits)?.map(Arc::new);
         let mut approvals = self.0.approvals.clone();
         approvals.approver = approver.or(approvals.approver);

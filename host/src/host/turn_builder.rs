@@ -42,6 +42,8 @@ pub struct TurnBuilder {
     pub(super) approver: Option<AnyApprover>,
     pub(super) values: Values,
     limits: Vec<ChangeLimits>,
+    /// Whether it is the operator's look at an agent, which pins that to no host.
+    pub(crate) is_only_looking: bool,
 }
 
 impl Turn {
@@ -58,6 +60,11 @@ impl From<Grant> for TurnBuilder {
 }
 
 impl TurnBuilder {
+    #[cfg(feature = "cli")]
+    pub(crate) fn only_looking(grant: Grant) -> Self {
+        Self { is_only_looking: true, ..grant.into() }
+    }
+
     /// Gives it files in memory, in place of any folder of its grant's. It then has no commands, git or locks.
     pub fn workspace(mut self, files: MemoryWorkspace) -> Self {
         (self.grant.workspace, self.grant.is_in_memory, self.memory) = (None, true, Some(files));

@@ -64,6 +64,11 @@ pub(super) trait Backend: Send + Sync {
     /// Begins to pass on the changes that other hosts make. It does not block.
     fn listen(&self);
 
+    /// Fails if they cannot be heard of now.
+    fn check_listening(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether a write to the ledger would wait for nothing.
     fn is_free(&self) -> bool {
         false

@@ -76,7 +76,6 @@ impl Subscription {
     }
 
     /// Whether anything may have changed since this was last asked.
-    #[cfg(feature = "cli")]
     pub fn has_changed(&mut self) -> bool {
         self.events.borrow_and_update().has_changed() || self.recheck.is_some()
     }

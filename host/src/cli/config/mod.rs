@@ -33,6 +33,9 @@ const MAX_BYTES: usize = 1 << 20;
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    /// It grows each time that this process finds the file changed.
+    #[serde(skip)]
+    pub edition: u64,
     agents: Option<BTreeMap<String, Option<Agent>>>,
     limits: Option<LimitsSection>,
     mcp_servers: Option<BTreeMap<mounts::Name, mounts::Entry>>,
@@ -139,8 +142,9 @@ impl Config {
         if let Some((_, config)) = LAST.lock().as_ref().filter(|(last, _)| *last == text) {
             return Ok(config.clone());
         }
-        let config = Arc::new(Self::parse(path, &text)?);
-        Ok(LAST.lock().insert((text, config)).1.clone())
+        let (config, mut last) = (Self::parse(path, &text)?, LAST.lock());
+        let edition = last.as_ref().map_or(0, |(_, it)| it.edition) + 1;
+        Ok(last.insert((text, Arc::new(Self { edition, ..config }))).1.clone())
     }
 
     pub fn parse(path: &Path, text: &str) -> Exit<Self> {

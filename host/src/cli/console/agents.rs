@@ -125,6 +125,6 @@ pub(super) async fn send(
     check_known(&console, &agent).await?;
     let message = chat.into_iter().fold(Message::to(&agent, text), Message::chat);
     let mut sent = console.host.send(question.into_iter().fold(message, Message::answer)).await?;
-    note_undelivered(&console.host, &agent, &mut sent);
+    note_undelivered(&console.host, &agent, &mut sent).await;
     Ok(Json(json!(sent)))
 }

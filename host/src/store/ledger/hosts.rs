@@ -114,19 +114,22 @@ impl Ledger {
         os::unblock(move || Ok(ledger.backend().hold(&name))).await.ok()?
     }
 
-    fn delivering(&self, only: Option<&str>) -> String {
+    /// `place` is which hosts the agents are pinned to, or empty.
+    fn delivering(&self, only: Option<&str>, place: &str) -> String {
         let all = || format!("+all{}", self.tenant.key()).into();
-        format!("{}.delivering", only.map_or_else(all, |agent| self.tenant.key_of(agent)))
+        format!("{}.delivering{place}", only.map_or_else(all, |agent| self.tenant.key_of(agent)))
     }
 
     /// Shows, while it is held, that this host delivers one agent's wakes, or all.
-    pub async fn offer_delivery(&self, only: Option<&str>) -> Option<Held> {
-        self.hold(self.delivering(only)).await
+    pub async fn offer_delivery(&self, only: Option<&str>, place: &str) -> Option<Held> {
+        self.hold(self.delivering(only, place)).await
     }
 
     #[cfg(feature = "cli")]
-    pub fn is_delivered_to(&self, agent: &str) -> bool {
-        let is_held = |only| self.backend().hold_alone(&self.delivering(only)).is_none();
-        is_held(None) || is_held(Some(agent))
+    pub async fn is_delivered_to(&self, agent: &str, place: &str) -> bool {
+        let (ledger, names) =
+            (self.clone(), [None, Some(agent)].map(|only| self.delivering(only, place)));
+        let look = move || Ok(names.iter().any(|name| ledger.backend().hold_alone(name).is_none()));
+        os::unblock(look).await != Ok(false)
     }
 }

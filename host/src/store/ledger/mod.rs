@@ -146,7 +146,8 @@ impl Ledger {
 
     /// Fails if it cannot be read now.
     pub async fn check(&self) -> Result<()> {
-        self.read(|sql| sql.count::<WakeRecord>("id = 0", ()).map(drop)).await
+        self.read(|sql| sql.count::<WakeRecord>("id = 0", ())).await?;
+        self.on(self.reader(), Size::Any, |ledger| ledger.backend().check_listening()).await
     }
 
     /// Copies what its state folder has to its database.

@@ -19,7 +19,7 @@ use deadpool_postgres::{Manager, Object, Pool};
 use parking_lot::Mutex;
 use turnbox_gate::{Error, Result, Tenant, error, fail};
 
-use self::address::{Address, NETWORK_TIMEOUT};
+use self::address::Address;
 use self::connection::{Session, cause_of, wait};
 use self::presence::Presence;
 use super::backend::{Backend, Documents, Held, Purpose};
@@ -137,7 +137,7 @@ impl Server {
         {
             return Err(error.clone());
         }
-        wait(NETWORK_TIMEOUT, self.pool.get()).map_err(|cause| {
+        wait(self.address.patience, self.pool.get()).map_err(|cause| {
             let error = unreachable(&self.address.shown, &*cause);
             self.unreachable.lock().insert((Instant::now(), error)).1.clone()
         })
@@ -240,7 +240,7 @@ impl Backend for Server {
 
     /// It lasts for as long as a transaction may be idle.
     fn hold_alone(&self, name: &str) -> Option<Held> {
-        self.presence.catch_up();
+        let _ = self.presence.catch_up();
         let client = Object::take(self.with(|_| Ok(())).and_then(|()| self.connect()).ok()?);
         let session = Session::new(&client, &self.address.shown, PATIENCE);
         session.batch(WRITE).ok()?;
@@ -264,6 +264,10 @@ impl Backend for Server {
 
     fn listen(&self) {
         self.presence.start();
+    }
+
+    fn check_listening(&self) -> Result<()> {
+        self.presence.catch_up()
     }
 
     fn leave(&self) {

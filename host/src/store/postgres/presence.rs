@@ -118,11 +118,9 @@ impl Presence {
         Some(Box::new(scopeguard::guard(name, move |name| drop(orders.send(Order::Free(name))))))
     }
 
-    /// Waits until the names that have been dropped are free.
-    pub fn catch_up(&self) {
-        if self.unstarted.lock().is_none() {
-            let _ = self.ask(Order::CatchUp);
-        }
+    /// Waits until the names that have been dropped are free. Fails if it has lost its connection.
+    pub fn catch_up(&self) -> Result<()> {
+        if self.unstarted.lock().is_none() { self.ask(Order::CatchUp) } else { Ok(()) }
     }
 
     pub fn leave(&self) {
@@ -184,7 +182,7 @@ impl Link {
                 if self.contact.in_touch().is_none() && !has_just_failed {
                     self.keep_up();
                 }
-                self.failure.iter().for_each(|failure| drop(reply.send(failure.clone())));
+                self.obey(Order::CatchUp(reply));
             }
             Order::Hold(name, _reply) => {
                 let count = self.held.entry(name.clone()).or_default();
@@ -198,8 +196,8 @@ impl Link {
                 _ => drop(self.with(|_, session| Sql::on(session).run(FREE, [&name]))),
             },
             Order::Leave(_reply) if !self.is_in_use() => self.leave(),
-            Order::CatchUp(_reply) | Order::Leave(_reply) => {}
-            Order::Stop => {}
+            Order::CatchUp(reply) => drop(self.failure.clone().map(|failure| reply.send(failure))),
+            Order::Leave(_) | Order::Stop => {}
         }
     }
 
@@ -225,8 +223,9 @@ impl Link {
     }
 
     fn connect(&mut self) {
-        let (Address { config, tls, shown }, orders) = (&*self.address, self.orders.clone());
-        let (client, mut connection) = match wait(NETWORK_TIMEOUT, config.connect(tls.clone())) {
+        let (Address { config, tls, shown, patience }, orders) =
+            (&*self.address, self.orders.clone());
+        let (client, mut connection) = match wait(*patience, config.connect(tls.clone())) {
             Ok(both) => both,
             Err(cause) => return self.fail(unreachable(shown, &*cause)),
         };
