@@ -191,7 +191,9 @@ fn work(table: &mut Table, runtime: &Runtime, cluster: &Cluster<'_>, tenants: us
     answer(MESSAGES)?;
     let (rate, after) = (MESSAGES as f64 / started.elapsed().as_secs_f64(), usage(cluster.server)?);
     let [seconds, statements, log] = [0, 1, 2].map(|it| (after[it] - before[it]) / MESSAGES as f64);
-    let what = format!("Messages sent and answered by three hosts, for {tenants} tenant(s)");
+    let whose =
+        if tenants == 1 { "for one tenant".to_owned() } else { format!("for {tenants} tenants") };
+    let what = format!("Messages sent and answered by three hosts, {whose}");
     let each = format!(
         "{}, {statements:.0} statements, {:.1} KiB of log",
         shown(Duration::from_secs_f64(seconds)),

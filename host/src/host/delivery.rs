@@ -166,9 +166,10 @@ impl Scheduler {
     pub async fn deliver_due(mut self) -> Result<usize> {
         let mut count = 0;
         loop {
-            match self.begin_due().await?.0 {
-                0 if self.turns.join_next().await.is_none() => return Ok(count),
-                begun => count += begun,
+            let (begun, next) = self.begin_due().await?;
+            count += begun;
+            if !next.is_zero() && self.turns.join_next().await.is_none() {
+                return Ok(count);
             }
         }
     }
@@ -198,7 +199,7 @@ impl Scheduler {
                 }
                 () = changes.changed() => self.next_recovery = self.next_recovery.or(Some(Instant::now() + SOON)),
                 Some(_) = self.turns.join_next() => {}
-                () = std::future::ready(()), if next.is_zero() => {}
+                () = tokio::task::yield_now(), if next.is_zero() => {}
                 () = sleep(next.min(recovery)) => {}
                 () = edit_of(&self.host, self.edition), if !self.passed_over.is_empty() => {}
             }

@@ -69,8 +69,8 @@ pub(super) trait Backend: Send + Sync {
         Ok(())
     }
 
-    /// Whether a write to the ledger would wait for nothing.
-    fn is_free(&self) -> bool {
+    /// Whether such a transaction of the ledger's would wait for nothing.
+    fn is_free(&self, _: Purpose) -> bool {
         false
     }
 

@@ -59,16 +59,22 @@ impl Database {
         body(connection).map_err(|failure| self.explain(failure))
     }
 
-    /// Whether a write would wait for nothing: it is open, has a write-ahead log, and nobody else is writing.
-    pub fn is_free(&self) -> bool {
+    /// Whether it is open with a write-ahead log, so that no read waits.
+    pub fn has_log(&self) -> bool {
+        let mode = |it: &Connection| {
+            it.prepare_cached("PRAGMA journal_mode")?.query_row([], |row| row.get::<_, String>(0))
+        };
+        self.connection.lock().as_ref().is_some_and(|it| mode(it).is_ok_and(|mode| mode == "wal"))
+    }
+
+    /// Whether it is open, and nobody else is writing.
+    pub fn is_unlocked(&self) -> bool {
         let probe = |it: &Connection| {
-            let mode: String =
-                it.prepare_cached("PRAGMA journal_mode")?.query_row([], |row| row.get(0))?;
             it.busy_timeout(Duration::ZERO)?;
             let taken = it.execute_batch("BEGIN IMMEDIATE; ROLLBACK");
-            it.busy_timeout(LOCK_TIMEOUT).and(taken).map(|()| mode == "wal")
+            it.busy_timeout(LOCK_TIMEOUT).and(taken)
         };
-        self.connection.lock().as_ref().is_some_and(|connection| probe(connection) == Ok(true))
+        self.connection.lock().as_ref().is_some_and(|connection| probe(connection).is_ok())
     }
 
     /// Moves the log into the database, which syncs both.

@@ -166,7 +166,7 @@ impl Ledger {
                 Ok((tenants, next))
             })
         };
-        self.on(self.reader(), Size::Any, look).await
+        self.on(self.reader(), Size::Small, look).await
     }
 
     /// Frees the claims of hosts that have stopped or overrun, and wakes those who wait for a command

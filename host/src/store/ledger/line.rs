@@ -3,7 +3,7 @@
 
 use turnbox_gate::{Result, fail, hint, shown_name};
 
-use super::{Ledger, Transaction};
+use super::{Ledger, Size, Transaction};
 
 /// Where an agent stands.
 #[derive(Clone)]
@@ -37,7 +37,7 @@ impl Ledger {
         let (due, tenant, agent) = after.map_or((i64::MIN, String::new(), String::new()), |it| {
             (it.due_ms, it.tenant, it.agent)
         });
-        self.read(move |sql| {
+        self.read_sized(Size::Small, move |sql| {
             let place = |(due_ms, tenant, agent)| Place {
                 due_ms,
                 ahead_ms: due_ms - sql.now,

@@ -2,7 +2,7 @@
 //!
 //! Each operation is async and whole: one transaction, or one document replaced. A tenant's writes go in
 //! order to a thread, and reads to another, so that no read waits for a writer. A write is made even if
-//! its future is dropped. In a state folder, the few small writes of every message are made on the
+//! its future is dropped. In a state folder, the few small steps of every message are made on the
 //! caller's thread if nothing is in their way, since handing one over takes longer than making it.
 
 mod accounts;
@@ -114,8 +114,8 @@ impl Ledger {
             Some(server) => Arc::new(server),
             None => Arc::new(Local::new(folders.clone(), changes.clone())),
         };
-        let [writers, readers] =
-            [(); 2].map(|()| (0..threads).map(|_| Worker::new(backend.clone())).collect());
+        let [writers, readers] = [Purpose::WriteLedger, Purpose::ReadLedger]
+            .map(|purpose| (0..threads).map(|_| Worker::new(backend.clone(), purpose)).collect());
         let (folder_id, reads, claims) = Default::default();
         let shared = Arc::new(Shared {
             backend,
@@ -180,7 +180,15 @@ impl Ledger {
         T: Send + 'static,
         F: FnOnce(&Transaction<'_>) -> Result<T> + Send + 'static,
     {
-        self.on(self.reader(), Size::Any, |ledger| ledger.transaction(Purpose::ReadLedger, body))
+        self.read_sized(Size::Any, body)
+    }
+
+    fn read_sized<T, F>(&self, size: Size, body: F) -> impl Future<Output = Result<T>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&Transaction<'_>) -> Result<T> + Send + 'static,
+    {
+        self.on(self.reader(), size, |ledger| ledger.transaction(Purpose::ReadLedger, body))
     }
 
     /// Makes all of `body`'s changes, or if it fails none. No other host writes the tenant's meanwhile.

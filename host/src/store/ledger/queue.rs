@@ -54,7 +54,7 @@ impl Ledger {
     /// The keys of the tenants that have such wakes.
     pub async fn tenants_waiting_for_approvals(&self) -> Result<Vec<String>> {
         let query = "SELECT DISTINCT tenant FROM main.wakes WHERE target > 'approval-' AND target < 'approval.'";
-        self.read(|sql| sql.rows(query, ())).await
+        self.read_sized(super::Size::Small, |sql| sql.rows(query, ())).await
     }
 
     pub async fn is_pending(&self, wake: Id<WakeRecord>) -> Result<bool> {

@@ -5,10 +5,10 @@ use std::sync::{Arc, OnceLock, mpsc};
 
 use parking_lot::Mutex;
 
-use crate::store::backend::Backend;
+use crate::store::backend::{Backend, Purpose};
 
-/// After this many small jobs the thread empties the log, so that no caller's thread has to.
-const SMALL_JOBS_IN_A_ROW: u32 = 24;
+/// After this many small writes the thread empties the log, so that no caller's thread has to.
+const SMALL_WRITES_IN_A_ROW: u32 = 24;
 
 type Job = Box<dyn FnOnce() + Send>;
 
@@ -27,26 +27,27 @@ pub(super) struct Worker {
 
 struct Shared {
     backend: Arc<dyn Backend>,
-    /// Held during a job. It counts the small ones since the log was emptied.
+    purpose: Purpose,
+    /// Held during a job. It counts the small writes since the log was emptied.
     running: Mutex<u32>,
     queued: AtomicUsize,
 }
 
 impl Worker {
-    pub fn new(backend: Arc<dyn Backend>) -> Self {
+    pub fn new(backend: Arc<dyn Backend>, purpose: Purpose) -> Self {
         let (running, queued, jobs) = Default::default();
-        Self { shared: Arc::new(Shared { backend, running, queued }), jobs }
+        Self { shared: Arc::new(Shared { backend, purpose, running, queued }), jobs }
     }
 
     /// Never waits. If the thread cannot be started, the job is dropped.
     pub fn run(&self, size: Size, job: impl FnOnce() + Send + 'static) {
-        let Shared { backend, running, queued } = &*self.shared;
+        let Shared { backend, purpose, running, queued } = &*self.shared;
         if size == Size::Small
-            && let Some(mut count) = running.try_lock().filter(|it| **it < SMALL_JOBS_IN_A_ROW)
+            && let Some(mut count) = running.try_lock().filter(|it| **it < SMALL_WRITES_IN_A_ROW)
             && queued.load(Ordering::SeqCst) == 0
-            && backend.is_free()
+            && backend.is_free(*purpose)
         {
-            *count += 1;
+            *count += u32::from(*purpose == Purpose::WriteLedger);
             return job();
         }
         queued.fetch_add(1, Ordering::SeqCst);
@@ -58,7 +59,7 @@ impl Worker {
         let work = move || {
             for job in jobs {
                 let mut count = shared.running.lock();
-                if *count == SMALL_JOBS_IN_A_ROW {
+                if *count == SMALL_WRITES_IN_A_ROW {
                     shared.backend.tidy();
                     *count = 0;
                 }

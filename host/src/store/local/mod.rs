@@ -189,8 +189,11 @@ impl Backend for Local {
         });
     }
 
-    fn is_free(&self) -> bool {
-        self.writer.is_free()
+    fn is_free(&self, purpose: Purpose) -> bool {
+        match purpose {
+            Purpose::WriteLedger => self.writer.has_log() && self.writer.is_unlocked(),
+            _ => self.reader.has_log(),
+        }
     }
 
     fn tidy(&self) {
