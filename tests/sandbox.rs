@@ -133,6 +133,17 @@ impl Sandbox {
         self.path(path).symlink_metadata().is_ok()
     }
 
+    /// Changes the ledger, whichever store it is in. `main.` goes before a table's name.
+    pub fn in_ledger(&self, sql: &str) {
+        match &self.database {
+            Some(database) => drop(database.sql(&sql.replace("main.", "all_"))),
+            None => rusqlite::Connection::open(self.path("../home/store/ledger.db"))
+                .unwrap()
+                .execute_batch(sql)
+                .unwrap(),
+        }
+    }
+
     pub fn tree(&self) -> Tree {
         tree(&self.path(""))
     }

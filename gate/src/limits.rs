@@ -110,6 +110,8 @@ pub struct Limits {
     pub concurrent_turns: u32,
     /// How many wakes one agent can have pending: 250,000.
     pub pending_wakes: u32,
+    /// How many wakes and tasks that have ended are kept for each tenant, to be asked about: 10,000.
+    pub kept_wakes: u32,
 }
 
 impl Default for Limits {
@@ -154,6 +156,7 @@ impl Default for Limits {
             chain_turns: 100,
             concurrent_turns: 1000,
             pending_wakes: 250_000,
+            kept_wakes: 10_000,
         }
     }
 }

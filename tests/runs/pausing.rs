@@ -361,3 +361,20 @@ fn a_run_that_is_cut_off_after_its_question_still_minds_what_it_had_read() {
     sandbox.put("read", "2");
     assert_says(&error_of(wait(turn.resume(id))), Conflict, "read has changed");
 }
+
+#[test]
+fn one_agents_paused_runs_leave_room_for_anothers() {
+    let sandbox = Sandbox::limited(|limits| limits.total_run_bytes = 4 << 20);
+    let pause = |agent: &str, letter: &str| {
+        sandbox.put("big", letter.repeat(800 << 10));
+        let turn =
+            sandbox.host.begin_turn(sandbox.pausing_grant(&["ask write(b)"]).agent(agent)).unwrap();
+        error_of(run(&turn, "await fs.read('big'); await fs.write('b', '')")).message
+    };
+    for letter in ["a", "b", "c"] {
+        assert!(pause("busy", letter).contains("has paused"));
+    }
+    let refusal = pause("busy", "d");
+    assert!(refusal.contains("This agent has 2 MiB"), "{refusal}");
+    assert!(pause("other", "e").contains("has paused"));
+}

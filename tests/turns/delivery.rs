@@ -151,3 +151,38 @@ fn an_agent_has_a_quota_of_wakes_and_its_backlog_keeps_no_other_waiting() {
     assert_eq!(order, ["a", "b", "a", "a"]);
     (0..3).for_each(|_| drop(send("a").unwrap()));
 }
+
+#[test]
+fn old_messages_go_and_each_agent_keeps_its_latest() {
+    let office = Office::new();
+    let send =
+        |agent, text: &str| wait(office.host.send(Message::to(agent, text))).unwrap().chat_id;
+    let quiet = send("b", "once");
+    let aside = call(&office.begin("a"), "chat_send", json!({ "agent": "b", "message": "aside" }));
+    let busy = (0..10).map(|number| send("a", &number.to_string())).last().unwrap();
+    office.in_ledger(
+        r#"INSERT INTO main.posts (tenant, id, body) VALUES ('', 49800, '{"chat": "chat-99"}')"#,
+    );
+    (10..214).for_each(|number| drop(send("a", &number.to_string())));
+    let texts = |chat: &str| {
+        let oldest = wait(office.host.messages(chat, Some("message-49801"), 100)).unwrap();
+        oldest.into_iter().map(|it| it.text).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(
+        [&*quiet, aside["chat_id"].as_str().unwrap(), &busy].map(texts),
+        ["once", "", "2 3 4 5 6 7 8 9"]
+    );
+}
+
+#[test]
+fn the_latest_wakes_that_have_ended_are_kept_and_all_that_have_not() {
+    let (mut office, mut limits) = (Office::new(), Sandbox::limits());
+    limits.kept_wakes = 1;
+    office.restart(|host| host.limits(limits));
+    let sent = ["idle", "a", "a", "a", "a"].map(|agent| office.send(agent, json!([])));
+    office.after(0);
+    office.in_ledger(r#"INSERT INTO main.wakes (tenant, id, body) VALUES ('', 999, '{"agent": "idle", "state": "pending"}')"#);
+    office.send("a", json!([]));
+    let is_kept = sent.map(|it| wait(office.host.call_status(&it.call_id)).is_ok());
+    assert_eq!(is_kept, [true, false, false, false, true]);
+}

@@ -62,6 +62,7 @@ section! {
     chain_turns: u32 => chain_turns,
     concurrent_turns: u32 => concurrent_turns,
     pending_wakes: u32 => pending_wakes,
+    kept_wakes: u32 => kept_wakes,
 }
 
 impl From<Size> for u64 {

@@ -10,6 +10,8 @@ use crate::store::{Actor, Author, Chat, Id, Post, Record, Sent, WakeRecord};
 
 /// How many messages are kept, in all chats together.
 const KEPT: i64 = 50_000;
+/// Besides those, how many of each agent's main chat, so that no other can push them out.
+const KEPT_IN_MAIN: i64 = 200;
 /// [`Owner::is_in`], or with no agent every chat.
 const IS_IN: &str = "(?1 IS NULL OR (?1 IN (agent, creator) AND (?1 != 'default' OR workspace IS NOT DISTINCT FROM ?2)))";
 
@@ -218,8 +220,18 @@ impl Transaction<'_> {
         let (id, time_ms) = (Id::default(), self.now);
         let id = self.save(&mut Post { id, chat, author, text, attachments, time_ms })?;
         if id.number() > KEPT {
-            self.remove::<Post>("id = ?", [id.number() - KEPT])?;
+            self.forget_post(id.number() - KEPT)?;
         }
         Ok(id)
+    }
+
+    fn forget_post(&self, number: i64) -> Result<()> {
+        let is_passing =
+            "id = ? AND EXISTS (SELECT 1 FROM chats WHERE id = CAST(substr(old.chat, 6) AS BIGINT)
+            AND (creator IS NOT NULL OR workspace LIKE 'turn-%'))";
+        self.remove::<Post>(is_passing, [number])?;
+        let beyond_its_share = "chat = (SELECT chat FROM posts WHERE id = ?1) AND id <= ?1 AND id <= (
+            SELECT id FROM posts WHERE chat = (SELECT chat FROM posts WHERE id = ?1) ORDER BY id DESC LIMIT 1 OFFSET ?2)";
+        self.remove::<Post>(beyond_its_share, [number, KEPT_IN_MAIN])
     }
 }

@@ -8,8 +8,6 @@ use turnbox_gate::{Result, fail};
 use super::{Ledger, Transaction};
 use crate::store::{Author, Checklist, Id, Sent, Task, WakeReason, WakeRecord, WorkState};
 
-/// A wake or a task that has ended is deleted once this many later ones have.
-const KEPT: i64 = 10_000;
 /// Old records are deleted at each wake whose number is a multiple of this.
 const TIDY_EVERY: i64 = 1000;
 
@@ -117,12 +115,12 @@ impl Transaction<'_> {
         if self.save(&mut wake)?.number() % TIDY_EVERY == 0 {
             // The wakes of a chain that goes on are kept, since its length is counted from them.
             let old_wakes = "state != 'pending' AND owner IS NULL
-                AND id < (SELECT id FROM wakes WHERE state != 'pending' ORDER BY id DESC LIMIT 1 OFFSET ?)
+                AND id <= (SELECT id FROM wakes WHERE state != 'pending' ORDER BY id DESC LIMIT 1 OFFSET ?)
                 AND NOT EXISTS (SELECT 1 FROM wakes WHERE chain = coalesce(old.chain, 'wake-' || old.id) AND state || '' = 'pending')";
-            self.remove::<WakeRecord>(old_wakes, [KEPT])?;
+            self.remove::<WakeRecord>(old_wakes, [self.limits.kept_wakes])?;
             self.remove::<Task>(
                 "status != 'pending' AND id < (SELECT max(id) FROM tasks) - ?",
-                [KEPT],
+                [self.limits.kept_wakes],
             )?;
         }
         Ok(wake)

@@ -4,7 +4,7 @@
 //! other is for the next call that asks exactly the same, and is used up by it.
 
 use serde_json::json;
-use turnbox_gate::{Result, clipped, error, fail, hint, size};
+use turnbox_gate::{DEFAULT_AGENT, Result, clipped, error, fail, hint, size};
 
 use super::{PendingApproval, RunStore, to_json};
 use crate::store::changes::LOOSE_ENDS;
@@ -79,6 +79,7 @@ impl RunStore {
             {
                 return Ok(id);
             }
+            self.check_quotas(sql, &question.request.agent)?;
             self.check_room(sql)?;
             let expires = self.expiry(sql);
             (question.asked, question.expires) = (shown_time(sql.now), shown_time(expires));
@@ -88,19 +89,38 @@ impl RunStore {
         })
     }
 
-    pub(super) fn check_tenants_room(&self, sql: Sql<'_>) -> Result<()> {
+    /// The size of the tenant's paused runs and pending questions, or of one agent's.
+    fn held_by(sql: Sql<'_>, agent: Option<&str>) -> Result<u64> {
         let held = "SELECT CAST(coalesce((
             SELECT sum(octet_length(details) + coalesce(octet_length(state), 0)
                 + coalesce((SELECT sum(octet_length(entries)) FROM parts WHERE run = runs.id), 0)
                 + coalesce((SELECT sum(octet_length(data)) FROM uses JOIN answers USING (sha256) WHERE run = runs.id), 0))
-            FROM runs WHERE status = 'paused' AND tenant = tenant()
-        ), 0) + coalesce((SELECT sum(octet_length(request) + 1024) FROM approvals WHERE tenant = tenant() AND status = 'pending'), 0) AS BIGINT)";
-        let most = self.limits.tenant_paused_bytes;
-        if self.ledger.tenant.name().is_some() && sql.number(held, ())?.unsigned_abs() > most {
+            FROM runs WHERE status = 'paused' AND tenant = tenant() AND (?1 IS NULL OR agent = ?1)
+        ), 0) + coalesce((
+            SELECT sum(octet_length(request) + 1024) FROM approvals
+            WHERE tenant = tenant() AND status = 'pending' AND (?1 IS NULL OR request -> 'request' ->> 'agent' = ?1)
+        ), 0) AS BIGINT)";
+        sql.number(held, [agent]).map(i64::unsigned_abs)
+    }
+
+    /// So that none fills the store for the rest.
+    fn check_quotas(&self, sql: Sql<'_>, agent: &str) -> Result<()> {
+        let (tenants, agents) = (self.limits.tenant_paused_bytes, self.limits.total_run_bytes / 2);
+        if self.ledger.tenant.name().is_some() && Self::held_by(sql, None)? > tenants {
             fail!(
                 Busy,
                 "This tenant has {} of paused runs and questions. Answer and resume some first.",
-                size(most)
+                size(tenants)
+            );
+        }
+        if agent != DEFAULT_AGENT
+            && sql.used_bytes()? > agents
+            && Self::held_by(sql, Some(agent))? > agents
+        {
+            fail!(
+                Busy,
+                "This agent has {} of paused runs and questions. The operator can answer and resume some.",
+                size(agents)
             );
         }
         Ok(())

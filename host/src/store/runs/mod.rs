@@ -338,7 +338,6 @@ impl RunStore {
 
     /// Paused runs are never forgotten, so no more are taken once they alone have filled the store.
     fn check_room(&self, sql: Sql<'_>) -> Result<()> {
-        self.check_tenants_room(sql)?;
         let is_full = || Ok(sql.used_bytes()? > self.limits.total_run_bytes);
         if is_full()? && self.forget_oldest(sql).and_then(|()| is_full())? {
             fail!(
