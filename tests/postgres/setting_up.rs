@@ -138,3 +138,12 @@ fn a_copy_has_the_runs_and_waits_until_nothing_is_at_work() {
     there(&["approve", paused["error"]["approval_id"].as_str().unwrap()]).success();
     assert_eq!(there(&["resume", paused["run_id"].as_str().unwrap()]).success().trim(), "9000");
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_server_that_says_nothing_is_passed_over_for_the_next() {
+    let (database, silent) = (Database::new(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let url = database.url().replace('@', &format!("@{},", silent.local_addr().unwrap()));
+    let site = site(&format!("{url}?connect_timeout=2"), json!({}));
+    assert_eq!(wait(site.host.add_task("one")).unwrap(), "task-1");
+}

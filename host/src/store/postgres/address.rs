@@ -2,14 +2,20 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use deadpool_postgres::Connect;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::Verifier;
-use tokio_postgres::Config;
+use tokio::task::JoinHandle;
 use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
+use tokio_postgres::tls::MakeTlsConnect;
+use tokio_postgres::{Client, Config, Connection, Socket};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use turnbox_gate::{Error, Result, error};
 use url::form_urlencoded;
@@ -26,13 +32,18 @@ const OPTIONS: &str = "-c search_path=turnbox -c idle_in_transaction_session_tim
     -c enable_seqscan=off -c enable_bitmapscan=off -c jit=off -c client_min_messages=error";
 
 pub(super) struct Address {
-    pub config: Config,
-    pub tls: MakeRustlsConnect,
+    /// One for each server that the URL lists.
+    servers: Vec<Config>,
+    /// The one to try first.
+    last_reached: AtomicUsize,
+    tls: MakeRustlsConnect,
     /// How long a connection may take, if each server but the last is silent.
     pub patience: Duration,
     /// For messages. It has no password.
     pub shown: String,
 }
+
+type Stream = <MakeRustlsConnect as MakeTlsConnect<Socket>>::Stream;
 
 /// It never repeats the URL, which may hold a password.
 fn wrong(cause: impl std::fmt::Display) -> Error {
@@ -100,36 +111,83 @@ fn tls(is_used: bool, roots: Option<&str>) -> Result<ClientConfig, Box<dyn std::
     Ok(builder.with_no_client_auth())
 }
 
+/// The driver would try them in turn too, but waits for ever for one that accepts and then says nothing.
+fn for_each_server(url: &str) -> Vec<String> {
+    let start = url.find('@').or_else(|| url.find("//").map(|at| at + 1)).map_or(0, |at| at + 1);
+    let end = url[start..].find(['/', '?']).map_or(url.len(), |at| start + at);
+    url[start..end].split(',').map(|server| [&url[..start], server, &url[end..]].concat()).collect()
+}
+
 impl Address {
     /// `session` is what the server calls this host's connections.
     pub fn new(url: &str, session: &str) -> Result<Self> {
-        let (mut config, roots) = parse(url.trim())?;
-        let options = format!("{OPTIONS} {}", config.get_options().unwrap_or_default());
-        let for_each = config.get_connect_timeout().copied().unwrap_or(NETWORK_TIMEOUT);
-        let patience = for_each.saturating_mul(config.get_hosts().len() as u32 - 1)
-            + for_each.max(NETWORK_TIMEOUT);
-        config
-            .options(options)
-            .application_name(session)
-            .target_session_attrs(TargetSessionAttrs::ReadWrite)
-            .connect_timeout(for_each)
-            .tcp_user_timeout(NETWORK_TIMEOUT)
-            .keepalives_idle(NETWORK_TIMEOUT)
-            .keepalives_interval(Duration::from_secs(1));
-        let tls = tls(config.get_ssl_mode() == SslMode::Require, roots.as_deref()).map_err(|cause| {
+        let (whole, roots) = parse(url.trim())?;
+        let options = format!("{OPTIONS} {}", whole.get_options().unwrap_or_default());
+        let for_each = whole.get_connect_timeout().copied().unwrap_or(NETWORK_TIMEOUT);
+        let server = |url: &String| {
+            let (mut config, _) = parse(url)?;
+            config
+                .ssl_mode(whole.get_ssl_mode())
+                .options(&options)
+                .application_name(session)
+                .target_session_attrs(TargetSessionAttrs::ReadWrite)
+                .connect_timeout(for_each)
+                .tcp_user_timeout(NETWORK_TIMEOUT)
+                .keepalives_idle(NETWORK_TIMEOUT)
+                .keepalives_interval(Duration::from_secs(1));
+            Ok(config)
+        };
+        let servers = for_each_server(url.trim()).iter().map(server).collect::<Result<Vec<_>>>()?;
+        let tls = tls(whole.get_ssl_mode() == SslMode::Require, roots.as_deref()).map_err(|cause| {
             let source = roots.as_deref().unwrap_or("the system");
             error!(BadRequest, "The certificates for PostgreSQL cannot be read from {source}: {cause}. Name a file of them with `sslrootcert` in its URL.")
         })?;
-        let place = match &config.get_hosts()[0] {
-            Host::Tcp(name) => format!("{name}:{}", config.get_ports().first().unwrap_or(&5432)),
+        let place = match &whole.get_hosts()[0] {
+            Host::Tcp(name) => format!("{name}:{}", whole.get_ports().first().unwrap_or(&5432)),
             #[allow(unreachable_patterns, reason = "Windows has no other kind")]
             _ => "its socket".to_owned(),
         };
+        let others = for_each.saturating_mul(servers.len() as u32 - 1);
         Ok(Self {
             shown: format!("PostgreSQL at {place}"),
-            patience,
-            config,
+            patience: others.saturating_add(for_each.max(NETWORK_TIMEOUT)),
+            servers,
+            last_reached: AtomicUsize::new(0),
             tls: MakeRustlsConnect::new(tls),
+        })
+    }
+
+    /// To a server that takes writes. The last to be tried has whatever time the caller gives.
+    pub async fn connect(
+        &self,
+    ) -> Result<(Client, Connection<Socket, Stream>), tokio_postgres::Error> {
+        let (first, count) = (self.last_reached.load(Ordering::Relaxed), self.servers.len());
+        let attempt = |step: usize| async move {
+            let number = (first + step) % count;
+            let connected = self.servers[number].connect(self.tls.clone()).await;
+            connected.inspect(|_| self.last_reached.store(number, Ordering::Relaxed))
+        };
+        let for_each = self.servers[0].get_connect_timeout().copied().unwrap_or_default();
+        for step in 0..count - 1 {
+            if let Ok(Ok(both)) = tokio::time::timeout(for_each, attempt(step)).await {
+                return Ok(both);
+            }
+        }
+        attempt(count - 1).await
+    }
+}
+
+/// How the pool connects.
+pub(super) struct Connector(pub Arc<Address>);
+
+impl Connect for Connector {
+    fn connect(
+        &self,
+        _: &Config,
+    ) -> BoxFuture<'_, Result<(Client, JoinHandle<()>), tokio_postgres::Error>> {
+        Box::pin(async {
+            let (client, connection) = self.0.connect().await?;
+            Ok((client, tokio::spawn(connection.map(drop))))
         })
     }
 }

@@ -19,7 +19,7 @@ use deadpool_postgres::{Manager, Object, Pool};
 use parking_lot::Mutex;
 use turnbox_gate::{Error, Result, Tenant, error, fail};
 
-use self::address::Address;
+use self::address::{Address, Connector};
 use self::connection::{Session, cause_of, wait};
 use self::presence::Presence;
 use super::backend::{Backend, Documents, Held, Purpose};
@@ -118,7 +118,11 @@ impl Server {
             );
         }
         let address = Arc::new(Address::new(&url, &format!("turnbox {}", os::unique_id()))?);
-        let manager = Manager::new(address.config.clone(), address.tls.clone());
+        let manager = Manager::from_connect(
+            Default::default(),
+            Connector(address.clone()),
+            Default::default(),
+        );
         let pool = Pool::builder(manager).max_size(connections).build();
         let (is_migrated, unreachable, writing_runs) = Default::default();
         Ok(Self {
@@ -241,13 +245,22 @@ impl Backend for Server {
     /// It lasts for as long as a transaction may be idle.
     fn hold_alone(&self, name: &str) -> Option<Held> {
         let _ = self.presence.catch_up();
-        let client = Object::take(self.with(|_| Ok(())).and_then(|()| self.connect()).ok()?);
-        let session = Session::new(&client, &self.address.shown, PATIENCE);
-        session.batch(WRITE).ok()?;
-        let take = "SELECT pg_try_advisory_xact_lock(lock_of(?))";
-        let is_free = Sql::on(&session).row(take, [name]) == Ok(Some(true));
-        drop(session);
-        is_free.then(|| Box::new(client) as _)
+        let shown = self.address.shown.clone();
+        let client = scopeguard::guard(
+            self.with(|_| Ok(())).and_then(|()| self.connect()).ok()?,
+            move |client| {
+                if Session::new(&client, &shown, PATIENCE).batch("ROLLBACK").is_err() {
+                    drop(Object::take(client));
+                }
+            },
+        );
+        let is_free = {
+            let session = Session::new(&client, &self.address.shown, PATIENCE);
+            session.batch(WRITE).and_then(|()| {
+                Sql::on(&session).row("SELECT pg_try_advisory_xact_lock(lock_of(?))", [name])
+            })
+        };
+        (is_free == Ok(Some(true))).then(|| Box::new(client) as _)
     }
 
     #[cfg(feature = "cli")]

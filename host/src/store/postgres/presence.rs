@@ -223,11 +223,10 @@ impl Link {
     }
 
     fn connect(&mut self) {
-        let (Address { config, tls, shown, patience }, orders) =
-            (&*self.address, self.orders.clone());
-        let (client, mut connection) = match wait(*patience, config.connect(tls.clone())) {
+        let (address, orders) = (self.address.clone(), self.orders.clone());
+        let (client, mut connection) = match wait(address.patience, address.connect()) {
             Ok(both) => both,
-            Err(cause) => return self.fail(unreachable(shown, &*cause)),
+            Err(cause) => return self.fail(unreachable(&address.shown, &*cause)),
         };
         let listening = RUNTIME.spawn(async move {
             while let Some(Ok(message)) =
