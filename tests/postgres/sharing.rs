@@ -142,4 +142,18 @@ fn only_work_pins_an_agent_and_a_sender_hears_if_no_host_is_there() {
     assert_eq!(laptop.turnbox(&["send", "looked", "hello", "--wait"]).success(), "done\n");
     laptop.turnbox(&["run", "-e", "1", "--agent=worked"]).success();
     assert!(laptop.turnbox(&["send", "worked", "hello"]).success().contains("No host is running"));
+
+    // A folder that cannot be opened pins nothing, and one command takes an agent from a host that has died.
+    laptop.put(
+        "../home/config.yaml",
+        laptop
+            .text("../home/config.yaml")
+            .replace("\"worked\":", r#""lost":{"workspace":"missing"},"worked":"#),
+    );
+    assert!(
+        laptop.turnbox(&["run", "-e", "1", "--agent=lost"]).stderr.contains("cannot be opened")
+    );
+    server.turnbox(&["run", "-e", "1", "--agent=lost"]).success();
+    laptop.turnbox(&["agents", "set", "lost", "--unpin", "--workspace=."]).success();
+    laptop.turnbox(&["run", "-e", "1", "--agent=lost"]).success();
 }

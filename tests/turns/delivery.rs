@@ -159,7 +159,8 @@ fn old_messages_go_and_each_agent_keeps_its_latest() {
         |agent, text: &str| wait(office.host.send(Message::to(agent, text))).unwrap().chat_id;
     let quiet = send("b", "once");
     let aside = call(&office.begin("a"), "chat_send", json!({ "agent": "b", "message": "aside" }));
-    let busy = (0..10).map(|number| send("a", &number.to_string())).last().unwrap();
+    let busy = send("a", "0");
+    (1..10).for_each(|number| drop(send("a", &number.to_string())));
     office.in_ledger(
         r#"INSERT INTO main.posts (tenant, id, body) VALUES ('', 49800, '{"chat": "chat-99"}')"#,
     );

@@ -16,6 +16,8 @@ use crate::store::{Actor, Held, Ledger, Sender, WakeRecord, Worktree, stored};
 
 /// What is settled before a turn's workspace is opened.
 pub(crate) struct TurnStart {
+    /// Whether it works in its agent's folder.
+    pub is_in_own_folder: bool,
     running: Arc<RunningAgent>,
     wake: Option<WakeRecord>,
     folder: Option<PathBuf>,
@@ -52,7 +54,6 @@ impl Agents {
         &self,
         grant: &mut Grant,
         wake: Option<WakeRecord>,
-        is_only_looking: bool,
     ) -> Result<TurnStart> {
         let agent = grant.agent_name();
         let uses_agents_folder = grant.agent.is_some() && !grant.has_own_folder;
@@ -68,14 +69,14 @@ impl Agents {
         if uses_agents_folder && settings.moving.is_some() && wake.is_none() {
             return Err(moving(agent, "Try again then, or send it a message, which is held"));
         }
-        match uses_agents_folder && grant.workspace.is_some() {
-            true if is_only_looking => self.check_pin(agent).await?,
-            true => self.settle_here(agent).await?,
-            false => {}
+        let is_in_own_folder = uses_agents_folder && grant.workspace.is_some();
+        if is_in_own_folder {
+            self.check_pin(agent).await?;
         }
         let (folder, revision) = (grant.workspace.clone(), settings.revision);
         let worktree = self.enter_worktree(grant).await?;
         Ok(TurnStart {
+            is_in_own_folder,
             running,
             wake,
             folder,
@@ -89,8 +90,9 @@ impl Agents {
 
 impl AgentTurn {
     pub fn new(agents: Arc<Agents>, authority: Arc<Authority>, start: TurnStart) -> Self {
-        let TurnStart { running, wake, folder, worktree, held_folder, revision, corrections } =
-            start;
+        let TurnStart {
+            running, wake, folder, worktree, held_folder, revision, corrections, ..
+        } = start;
         running.add(&authority);
         let actor = Arc::new(Actor { authority, wake, folder });
         let (asking, has_set_up, notices, resets, has_locked) = Default::default();

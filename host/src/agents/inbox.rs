@@ -74,7 +74,7 @@ impl Agents {
             _held_folder = self.ledger.hold_folder(&message.agent).await;
             let mut grant = self.current_grant(&message.agent).await?;
             if grant.workspace.is_some() {
-                self.settle_here(&message.agent).await?;
+                self.check_pin(&message.agent).await?;
             }
             // The operator's files go in whatever the rules, and an agent's under those of both.
             grant.rules =
@@ -106,7 +106,8 @@ impl Agents {
         let memory = self.registry.memory(&agent).filter(|_| own.is_in_memory);
         let workspace = match (&own.workspace, memory) {
             (Some(folder), _) => {
-                self.workspaces.open(folder, self.tenant(), Checkpoints::default())?
+                let opened = self.workspaces.open(folder, self.tenant(), Checkpoints::default())?;
+                self.settle_here(&agent).await.map(|()| opened)?
             }
             (None, Some(memory)) => self.workspaces.open_in_memory(memory, self.tenant()),
             (None, None) => fail!(

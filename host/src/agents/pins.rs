@@ -63,8 +63,8 @@ impl Agents {
         Ok(())
     }
 
-    /// The same, for work that pins an agent here if it is pinned nowhere.
-    pub(super) async fn settle_here(&self, agent: &str) -> Result<()> {
+    /// The same, for work that pins an agent here if it is pinned nowhere. Its folder has been opened.
+    pub async fn settle_here(&self, agent: &str) -> Result<()> {
         if !self.ledger.is_remote() {
             return Ok(());
         }

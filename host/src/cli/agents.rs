@@ -203,11 +203,16 @@ pub async fn agents(command: Option<AgentCommand>, state: &StateArgs) -> Exit {
         return list(state, "agents", agents, columns);
     };
     check_plain_agent_name(&name)?;
+    // Only a host that it is pinned to can change its folder.
+    let comes_here = unpin || (label.is_some() && label.as_deref() == host.0.agents.ledger.label());
+    if comes_here {
+        host.pin(&name, label.as_deref()).await?;
+    }
     let change = match no_workspace || workspace.is_some() {
         true => Some(host.set_workspace(&name, workspace.as_deref()).await?),
         false => None,
     };
-    if unpin || label.is_some() {
+    if label.is_some() && !comes_here {
         host.pin(&name, label.as_deref()).await?;
     }
     if reset_access || access.is_some() {

@@ -75,7 +75,7 @@ async fn check(kind: Kind, target: &str, is_guests: bool, flags: &TurnArgs) -> E
     let host = setup.host()?;
     let turn = setup
         .grant()
-        .and_then(|grant| host.begin_turn(crate::TurnBuilder::only_looking(grant)))
+        .and_then(|grant| host.begin_turn(crate::host::TurnBuilder::only_looking(grant)))
         .map_err(Stop::at_start)?;
     let (found, grant) = (turn.check(kind, target, is_guests).await, turn.grant().into_owned());
     setup::end(turn).await;

@@ -165,7 +165,7 @@ impl HostBuilder {
 
     /// Keeps what hosts share in PostgreSQL, so that hosts on many machines serve the same agents.
     #[cfg(feature = "postgres")]
-    pub fn postgres(mut self, database: crate::Postgres) -> Self {
+    pub fn postgres(mut self, database: crate::store::Postgres) -> Self {
         self.ledger.postgres = Some(database);
         self
     }

@@ -74,15 +74,15 @@ impl Scheduler {
 
     /// Begins turns for the agents that are next in line. Gives how many, and how long it is until more are due.
     async fn begin_due(&mut self) -> Result<(usize, Duration)> {
+        let edition = self.host.0.agents.registry.edition();
+        if std::mem::replace(&mut self.edition, edition) != edition {
+            self.passed_over.clear();
+        }
         self.host.0.agents.reload_all().await;
         if self.next_recovery.is_some_and(|it| it <= Instant::now()) {
             self.recover().await?;
         }
         while self.turns.try_join_next().is_some() {}
-        let edition = self.host.0.agents.registry.edition();
-        if std::mem::replace(&mut self.edition, edition) != edition {
-            self.passed_over.clear();
-        }
         self.passed_over.retain(|_, changes| !changes.has_changed());
         let room = (self.host.limits().concurrent_turns as usize).saturating_sub(self.turns.len());
         let (room, mut after, mut next) = (room.min(BATCH), None, Duration::MAX);

@@ -166,8 +166,11 @@ impl Host {
         grant.time_zone = grant.time_zone.as_deref().map(time_zone::spelled).transpose()?;
         grant.locale = grant.locale.as_deref().map(locale::spelled).transpose()?;
         let is_woken = wake.is_some();
-        let start = agents.start_turn(&mut grant, wake, is_only_looking).await?;
+        let start = agents.start_turn(&mut grant, wake).await?;
         let workspace = self.open_workspace(&mut grant, memory, &limits)?.map(Arc::new);
+        if start.is_in_own_folder && !is_only_looking {
+            agents.settle_here(grant.agent_name()).await?;
+        }
         let mut approvals = self.0.approvals.clone();
         approvals.approver = approver.or(approvals.approver);
         let gate = TurnGate::new(grant, os::unique_id(), limits.clone(), approvals);

@@ -32,13 +32,14 @@ impl Section {
     #[cfg(feature = "postgres")]
     fn apply(self, builder: HostBuilder) -> Result<HostBuilder, String> {
         use super::mounts::filled;
-        let mut database = crate::Postgres::new(filled(&self.postgres)?);
+        let mut database = crate::store::Postgres::new(filled(&self.postgres)?);
         if let Some(label) = self.label {
             database = database.label(filled(&label)?);
         }
         database = self.takeover.into_iter().fold(database, |it, Time(time)| it.takeover(time));
-        Ok(builder
-            .postgres(self.connections.into_iter().fold(database, crate::Postgres::connections)))
+        Ok(builder.postgres(
+            self.connections.into_iter().fold(database, crate::store::Postgres::connections),
+        ))
     }
 
     #[cfg(not(feature = "postgres"))]

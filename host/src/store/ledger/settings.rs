@@ -8,7 +8,7 @@ use turnbox_gate::{Access, Result, error};
 use super::accounts::Owner;
 use super::{Ledger, Size};
 use crate::os;
-use crate::store::backend::Purpose::WriteLedger;
+use crate::store::backend::Purpose::{ReadLedger, WriteLedger};
 use crate::store::{Author, Documents, Held, WakeRecord};
 
 const FORMAT: u32 = 3;
@@ -124,7 +124,6 @@ impl Ledger {
     pub async fn complete_move(&self, agent: &str, old: String, has_runner: bool) -> Result<bool> {
         let agent = agent.to_owned();
         let complete = move |ledger: &Self| {
-            let no_turns = ledger.backend().hold_alone(&ledger.lock_name(&agent, "at-work"));
             let queued = "agent = ? AND state = 'pending' AND folder = ?";
             let has_work = |sql: &super::Transaction<'_>| {
                 // In a database, a woken turn holds no folder.
@@ -133,6 +132,11 @@ impl Ledger {
                 Ok(is_woken
                     || (has_runner && sql.first::<WakeRecord>(queued, [&agent, &old])?.is_some()))
             };
+            // Hosts ask again and again while a move is pending, so the first look takes no lock.
+            if ledger.transaction(ReadLedger, has_work)? {
+                return Ok(false);
+            }
+            let no_turns = ledger.backend().hold_alone(&ledger.lock_name(&agent, "at-work"));
             if no_turns.is_none() || ledger.transaction(WriteLedger, has_work)? {
                 return Ok(false);
             }
