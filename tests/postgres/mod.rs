@@ -4,6 +4,7 @@
 mod chaos;
 #[cfg(unix)]
 mod outages;
+#[cfg_attr(windows, allow(dead_code, reason = "no test starts one there"))]
 pub mod server;
 #[cfg(unix)]
 mod setting_up;

@@ -76,7 +76,7 @@ enum News {
 
 impl Keepers {
     /// There is no keeper to outlast a frozen host, so trees go on until it has thawed.
-    pub fn last_for(&self, _: Option<std::time::Duration>) {}
+    pub fn last_for(&self, _: Option<Duration>) {}
 
     /// Dropping the tree, rather than following it, kills it.
     pub fn start(&self, launch: Launch, streams: Streams) -> io::Result<(Tree, Handle)> {
