@@ -16,7 +16,7 @@ pub fn check(shell: &Shell) -> Result<()> {
     let shell = tools::conda(shell, "deploy", &PROGRAMS)?;
     let compose = cmd!(shell, "docker-compose --file deploy/compose.yaml config --quiet");
     run_without_warnings(compose.env("POSTGRES_PASSWORD", "unused"), "deploy/compose.yaml")?;
-    for overlay in ["deploy/kubernetes/pinned", "deploy/kubernetes/shared"] {
+    for overlay in ["deploy/kubernetes/pinned", "deploy/kubernetes/one-volume"] {
         let manifests = cmd!(shell, "kustomize build {overlay}").read()?;
         let validate =
             cmd!(shell, "{python} -m kubernetes_validate --strict --quiet -k {KUBERNETES} -");

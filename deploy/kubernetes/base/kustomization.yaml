@@ -1,4 +1,4 @@
-# Apply `../pinned` or `../shared`, which add the volume `state` and the configuration:
+# Apply `../pinned` or `../one-volume`, which add the volume `state` and the configuration:
 #
 #   kubectl create namespace turnbox
 #   kubectl -n turnbox create secret generic turnbox --from-env-file=FILE   # DATABASE_URL=postgres://…
