@@ -30,9 +30,10 @@ impl Ledger {
     /// The next `most` in line. The operator sees every tenant's.
     pub async fn line(&self, after: Option<Place>, most: u32) -> Result<Vec<Place>> {
         let table = if self.tenant.name().is_some() { "queues" } else { "main.queues" };
+        // SQLite compiles a statement again each time that its limit is bound.
         let query = format!(
             "SELECT due, tenant, agent FROM {table} WHERE due IS NOT NULL AND (due, tenant, agent) > (?, ?, ?)
-             ORDER BY due, tenant, agent LIMIT ?"
+             ORDER BY due, tenant, agent LIMIT {most}"
         );
         let (due, tenant, agent) = after.map_or((i64::MIN, String::new(), String::new()), |it| {
             (it.due_ms, it.tenant, it.agent)
@@ -44,7 +45,7 @@ impl Ledger {
                 tenant,
                 agent,
             };
-            Ok(sql.rows(&query, (due, tenant, agent, most))?.into_iter().map(place).collect())
+            Ok(sql.rows(&query, (due, tenant, agent))?.into_iter().map(place).collect())
         })
         .await
     }
