@@ -88,10 +88,8 @@ impl Agents {
             None => self.ledger.send(message, from).await?,
         };
         if is_correction {
-            self.ledger
-                .update_settings(&wake.agent, |it| it.corrections = it.corrections.wrapping_add(1))
+            self.update_settings(&wake.agent, |it| it.corrections = it.corrections.wrapping_add(1))
                 .await?;
-            self.reload(&wake.agent).await?;
         }
         Ok(Delivery { message_id: Some(post.to_string()), ..self.receipt(wake).await? })
     }

@@ -71,8 +71,7 @@ impl Agents {
         let settings = self.settings(agent).await?;
         if settings.state_folder.is_none() && self.label_of(agent, &settings)?.is_none() {
             let own = self.ledger.folder_id()?.to_owned();
-            self.ledger.update_settings(agent, |it| _ = it.state_folder.get_or_insert(own)).await?;
-            self.reload(agent).await?;
+            self.update_settings(agent, |it| _ = it.state_folder.get_or_insert(own)).await?;
         }
         self.check_pin(agent).await
     }
@@ -91,9 +90,6 @@ impl Agents {
             );
         }
         label.iter().try_for_each(|label| super::check_text("label", label, 200))?;
-        self.ledger
-            .update_settings(agent, |it| (it.label, it.state_folder) = (label, None))
-            .await?;
-        self.reload(agent).await.map(drop)
+        self.update_settings(agent, |it| (it.label, it.state_folder) = (label, None)).await
     }
 }

@@ -43,6 +43,16 @@ impl Agents {
         self.take_in(&self.running(agent)).await
     }
 
+    /// Changes them for every host, and takes that in here at once.
+    pub(super) async fn update_settings(
+        &self,
+        agent: &str,
+        update: impl FnOnce(&mut AgentSettings) + Send + 'static,
+    ) -> Result<()> {
+        self.ledger.update_settings(agent, update).await?;
+        self.reload(agent).await.map(drop)
+    }
+
     /// Reads an agent's settings, and lowers its turns and stops its commands to match.
     async fn take_in(&self, agent: &RunningAgent) -> Result<AgentSettings> {
         let settings = self.ledger.of(&agent.tenant).settings(&agent.name).await?;
@@ -101,8 +111,7 @@ impl Agents {
         let change = move |it: &mut AgentSettings| {
             (it.is_paused, it.stops) = (is_paused, it.stops.wrapping_add(stops_turn.into()))
         };
-        self.ledger.update_settings(agent, change).await?;
-        self.reload(agent).await.map(drop)
+        self.update_settings(agent, change).await
     }
 
     pub async fn set_folder(&self, agent: &str, folder: Option<&Path>) -> Result<FolderChange> {
@@ -119,8 +128,7 @@ impl Agents {
         }
         if folder.is_some() && self.ledger.is_remote() && grant.workspace.is_none() {
             // It has no files to stay with, and the new folder is this machine's.
-            self.ledger.update_settings(agent, |it| it.state_folder = None).await?;
-            self.reload(agent).await?;
+            self.update_settings(agent, |it| it.state_folder = None).await?;
         }
         if folder.is_some() {
             self.settle_here(agent).await?;

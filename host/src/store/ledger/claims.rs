@@ -147,7 +147,7 @@ impl Ledger {
     /// Gives the keys of the tenants that have something to [recover](Self::recover), and when to look again.
     pub async fn stranded(&self) -> Result<(BTreeSet<String>, Option<Duration>)> {
         let query = "SELECT tenant, id, owner, CAST(body ->> 'claimed_until_ms' AS BIGINT) FROM main.wakes WHERE owner IS NOT NULL
-            UNION ALL SELECT DISTINCT tenant, 0 * id, watcher, nullif(id, id) FROM main.wakes WHERE watcher IS NOT NULL";
+            UNION ALL SELECT DISTINCT tenant, 0, watcher, CAST(NULL AS BIGINT) FROM main.wakes WHERE watcher IS NOT NULL";
         let look = |ledger: &Self| {
             let next = ledger.backend().expire_leases()?;
             ledger.transaction(Purpose::ReadLedger, |sql| {
