@@ -53,24 +53,25 @@ pub(super) async fn deliver(host: Host, runner: AnyRunner, mut claim: Claim, cla
     let released = agents.ledger.release(record.clone(), failure, agents.wakeable()).await;
     // Its work may have been the last in a folder that it is leaving.
     let _ = agents.try_to_move(&record.agent).await;
-    match (released, why) {
-        (Err(error), _) => {
-            agents.ledger.nudge();
-            tracing::warn!("{id} is put back once the store can be used. {}", error.message)
-        }
-        (Ok(now), None) if now.state == WorkState::Pending => {
+    if let Err(error) = &released {
+        agents.ledger.nudge();
+        tracing::warn!("{id} is put back once the store can be used. {}", error.message);
+    }
+    match (released.map(|now| (now.state, now.retry_ms)), why) {
+        (Err(_), None) => {}
+        (Ok((WorkState::Pending, _)), None) => {
             tracing::info!("`{agent}` is waiting in {id}, after {seconds} s")
         }
         (Ok(_), None) => tracing::info!("`{agent}` has finished {id}, in {seconds} s"),
-        (Ok(now), Some(why)) => {
-            let next = match (now.state, now.retry_ms) {
-                (WorkState::Failed, _) => {
+        (now, Some(why)) => {
+            let next = match now {
+                Ok((WorkState::Failed, _)) => {
                     format!(
                         ", and has given up. {} tries again",
                         hint!("`turnbox retry {id}`", "`Host::retry_call`")
                     )
                 }
-                (WorkState::Pending, Some(time)) => {
+                Ok((WorkState::Pending, Some(time))) => {
                     format!(", and tries again at {}", shown_time(time))
                 }
                 _ => String::new(),
